@@ -1,0 +1,52 @@
+INVENTORY ?= inventories/local
+# Further arguments for ansible-playbook, such as ARGS="--check --diff".
+ARGS ?=
+
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+
+# Only the local inventory is known to need this machine's sudo password.
+ASK_PASSWORD = $(if $(filter inventories/local,$(INVENTORY:/=)),$(shell \
+	[ "$$(id -u)" = 0 ] || sudo -n -k true 2>/dev/null || echo --ask-become-pass))
+# Named, because Ansible ignores an ansible.cfg in a folder that everyone can write to.
+export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
+DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
+
+.PHONY: up down test test-fast lint test-unit test-integration test-molecule lock
+
+up: .venv/installed
+	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
+
+down: .venv/installed
+	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/remove.yml
+
+test: test-fast test-integration test-molecule
+
+test-fast: lint test-unit
+
+lint: .venv-dev/installed
+	$(DEV) ruff check
+	$(DEV) ruff format --check
+	$(DEV) mypy
+	$(DEV) ansible-lint --offline
+
+test-unit: .venv-dev/installed
+	$(DEV) pytest -q tests/unit
+
+test-integration: .venv-dev/installed
+	$(DEV) pytest -q tests/integration
+
+test-molecule: .venv-dev/installed
+	$(DEV) python -m tests.rig molecule test
+
+lock:
+	for name in run dev; do uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \
+		--custom-compile-command "make lock" requirements/$$name.in -o requirements/$$name.txt || exit; done
+
+.venv/installed: requirements/run.txt
+.venv-dev/installed: requirements/dev.txt
+.venv/installed .venv-dev/installed:
+	@test -n "$(PYTHON)" || { echo "Python 3.11 or newer is needed here. Install it, or give PYTHON=/path."; exit 1; }
+	@$(PYTHON) -m venv --clear $(@D) || { echo "On Debian and Ubuntu, install python3-venv."; exit 1; }
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --require-hashes --requirement $<
+	@touch $@

@@ -1,0 +1,5 @@
+---
+ansible_user: admin  # any user who may sudo
+
+# Needed for every instance that listens beyond loopback. Ansible Vault is the other usual home for it.
+llama_server_api_key: "{{ lookup('ansible.builtin.env', 'LLAMA_API_KEY') }}"

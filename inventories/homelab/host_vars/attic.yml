@@ -1,0 +1,13 @@
+---
+# GTX 1070 and Tesla P40. Pascal needs CUDA 12, which NVIDIA does not package for Debian 13,
+# so the plan takes 12.9 from conda-forge. The P40 has no fan: give it airflow before you load it.
+llama_server_instances:
+  coder:
+    model: {path: /srv/models/coder-Q4_K_M.gguf}
+    cards: {where: "memory_mib > `16000`"}
+    context: 16384
+  embeddings:
+    model: {path: /srv/models/embedding-Q8_0.gguf}
+    cards: [GTX 1070]
+    port: 8081
+    options: {embeddings: true}

@@ -1,0 +1,13 @@
+---
+# RTX 5060 Ti and RTX 3060, with an old nvcc first on PATH and CUDA 13.3 beside it.
+# The toolchain needs no setting: the plan is the installed 13.3, for 86-real;120a-real.
+llama_server_instances:
+  glimmer:
+    model: {path: /srv/models/glimmer-Q4_K_M.gguf}
+    mmproj: {path: /srv/models/mmproj-glimmer.gguf}
+    cards: all
+    context: 32768
+    parallel: 2
+    host: 0.0.0.0
+    port: 8082
+    options: {temp: 1.0, top-p: 0.95, top-k: 64}

@@ -1,0 +1,12 @@
+---
+- name: Remove the servers, the builds and the toolkits that site.yml added, and keep the models
+  hosts: "{{ gpufleet_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  roles:
+    - role: gpufleet.lab.llama_server
+      llama_server_state: absent
+    - role: gpufleet.lab.llama_cpp
+      llama_cpp_state: absent
+    - role: gpufleet.lab.cuda_toolchain
+      cuda_toolchain_state: absent

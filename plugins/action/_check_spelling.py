@@ -1,0 +1,41 @@
+"""Refuse a variable that is one typo away from a role's own.
+
+Ansible ignores unknown variables, and a misspelt llama_server_instances would remove every instance.
+"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..module_utils._core.errors import FleetError
+from ..plugin_utils._actions import Action
+
+_SHARED = ("gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel")
+
+
+def public_variables() -> set[str]:
+    roles = Path(__file__).parents[2] / "roles"
+    return {
+        *_SHARED,
+        *(name for file in roles.glob("*/defaults/main.yml") for name in yaml.safe_load(file.read_text())),
+    }
+
+
+def check_spelling(names: Collection[str], known: Collection[str]) -> None:
+    for name in sorted(set(names) - set(known)):
+        # The roles' private variables, and users' helpers such as llama_server_instances_small, are no typos.
+        if name.startswith(("_", *(f"{variable}_" for variable in known))):
+            continue
+        if close := difflib.get_close_matches(name, list(known), n=1, cutoff=0.94):
+            raise FleetError(f"The variable {name} is not one that gpufleet.lab reads. Did you mean {close[0]}?")
+
+
+class ActionModule(Action):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        check_spelling(task_vars.keys(), public_variables())
+        return {}

@@ -1,0 +1,9 @@
+"""Follow downloads and conversions."""
+
+from __future__ import annotations
+
+from ..plugin_utils._actions import FollowingAction
+
+
+class ActionModule(FollowingAction):
+    pass

@@ -1,0 +1,24 @@
+"""Each instance's API key, in the shape that lets the module hide it from logs."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _api_keys
+short_description: List the instances' API keys
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..module_utils._server.instances import api_keys
+
+
+def list_api_keys(instances: object, shared_key: object) -> list[dict[str, str]]:
+    return [{"instance": name, "secret": key} for name, key in api_keys(instances, shared_key).items()]
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"_api_keys": list_api_keys}

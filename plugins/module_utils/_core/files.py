@@ -1,0 +1,84 @@
+"""Files that are whole or absent, and the records that the collection keeps on hosts."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from .errors import FleetError
+
+RECORD_FORMAT = 1
+
+
+def read_text(path: Path) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace").strip()
+    except OSError:
+        return None
+
+
+def write_atomically(path: Path, text: str, mode: int = 0o644, group: int = -1) -> None:
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            os.fchown(descriptor, -1, group)
+            os.fchmod(descriptor, mode)
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=2, sort_keys=True) + "\n"
+
+
+def write_record(path: Path, record: dict[str, Any], mode: int = 0o644, group: int = -1) -> None:
+    write_atomically(path, as_json({**record, "format": RECORD_FORMAT}), mode, group)
+
+
+def read_record(path: Path) -> dict[str, Any] | None:
+    """None if absent or damaged, so that it is made again. A later release's record is never guessed at."""
+    try:
+        record = json.loads(read_text(path) or "")
+    except ValueError:
+        return None
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        return None
+    if record.pop("format") > RECORD_FORMAT:
+        raise FleetError(f"{path} was written by a newer release of gpufleet.lab. Upgrade the collection.")
+    return record
+
+
+def hash_file(path: Path, algorithm: str = "sha256", prefix: bytes = b"") -> str:
+    digest = hashlib.new(algorithm, prefix)
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(as_json(value).encode()).hexdigest()[:16]
+
+
+def remove_tree(path: Path) -> None:
+    if path.exists():
+        shutil.rmtree(path)
+
+
+def require_space(folder: Path, needed: int, purpose: str) -> None:
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    if free < needed:
+        raise FleetError(
+            f"{purpose} needs {needed / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f} GB free. "
+            "Free some space, or choose a folder on another disk."
+        )

@@ -1,0 +1,98 @@
+"""Long work in a detached process, which outlives the SSH connection that started it.
+
+A module call starts the job or joins it, waits a little, and reports progress. The action plugin calls again
+until the job ends. One job runs in a folder at a time; a run that wants another job waits its turn.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import FleetError
+from .files import read_record, write_record
+from .locks import try_lock
+
+Report = Callable[[str], None]
+
+# The action plugin sets `joined` from the previous call's result.
+POLL_ARGUMENTS = {"poll_seconds": {"type": "int", "default": 30}, "joined": {"type": "bool", "default": False}}
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    key: str
+
+    def advance(self, work: Callable[[Report], None], seconds: float, joined: bool) -> dict[str, Any]:
+        """Start or follow the job. `joined` tells this run's own failure from an old one, which is retried."""
+        deadline = time.monotonic() + seconds
+        while True:
+            lock = try_lock(self.folder / ".job.lock")
+            state = read_record(self._state_file) or {}
+            ours = state.get("key") == self.key
+            if lock is not None:
+                try:
+                    if joined and ours:
+                        return self._conclude(state)
+                    self._detach(work, lock)
+                finally:
+                    os.close(lock)
+            joined = ours or lock is not None
+            if time.monotonic() >= deadline:
+                progress = state.get("progress", "starting") if joined else "waiting for another run's job"
+                return {"finished": False, "joined": joined, "progress": progress}
+            time.sleep(0.2)
+
+    @property
+    def _state_file(self) -> Path:
+        return self.folder / ".job.json"
+
+    def _write(self, **state: object) -> None:
+        write_record(self._state_file, {"key": self.key, **state}, 0o600)
+
+    @staticmethod
+    def _conclude(state: dict[str, Any]) -> dict[str, Any]:
+        if "error" in state:
+            raise FleetError(state["error"])
+        if not state.get("done"):
+            raise FleetError(
+                f"The background job was killed at '{state.get('progress')}', by a reboot, a signal or "
+                "a lack of memory. Run again to finish it."
+            )
+        return {"finished": True}
+
+    def _detach(self, work: Callable[[Report], None], lock: int) -> None:
+        self._write(progress="starting")
+        if child := os.fork():
+            os.waitpid(child, 0)
+            return
+        try:
+            os.setsid()
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            if os.fork() == 0:
+                # Compilers inherit the lock: if only this process is killed, the folder stays taken until they end.
+                os.set_inheritable(lock, True)
+                self._work(work)
+        finally:
+            os._exit(0)
+
+    def _work(self, work: Callable[[Report], None]) -> None:
+        null = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 1, 2):
+            os.dup2(null, stream)
+        os.chdir("/")
+        try:
+            work(lambda progress: self._write(progress=progress))
+        except (FleetError, OSError) as error:
+            self._write(error=str(error))
+        except Exception:
+            self._write(error=traceback.format_exc())
+        else:
+            self._write(done=True)

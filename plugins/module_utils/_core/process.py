@@ -1,0 +1,96 @@
+"""Run programs with a timeout that holds even when the program cannot be killed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pwd
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import FleetError
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+OUTPUT_LIMIT = 16 << 20
+NOT_STARTED = 127
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int | None  # None after a timeout
+    output: str  # stdout and stderr: nvidia-smi and llama.cpp each use both for the same things
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+
+def account(user: str) -> pwd.struct_passwd:
+    try:
+        return pwd.getpwnam(user)
+    except KeyError:
+        raise FleetError(f"The user '{user}' does not exist on this host. Create it first.") from None
+
+
+def as_user(user: str | None) -> dict[str, Any]:
+    """Popen arguments that drop to the user, and to that user's groups alone."""
+    if user is None or account(user).pw_uid == os.geteuid():
+        return {}
+    entry = account(user)
+    return {"user": entry.pw_uid, "group": entry.pw_gid, "extra_groups": os.getgrouplist(user, entry.pw_gid)}
+
+
+def kill_group(process: subprocess.Popen[bytes]) -> None:
+    # A process stuck in a wedged driver ignores SIGKILL, so the wait is bounded too.
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait(0.5)
+
+
+def run(
+    argv: Sequence[str | Path],
+    timeout: float,
+    *,
+    environment: Mapping[str, str] | None = None,
+    user: str | None = None,
+    cwd: Path | str = "/",
+) -> Result:
+    """Run without a shell. A program that cannot start gives code 127, with the reason as its output."""
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(
+                [str(word) for word in argv],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                cwd=cwd,
+                env={**(os.environ if environment is None else environment), "LC_ALL": "C"},
+                start_new_session=True,
+                **as_user(user),
+            )
+        except OSError as error:
+            return Result(NOT_STARTED, f"{argv[0]}: {error.strerror}")
+        code = None
+        try:
+            code = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            kill_group(process)
+        output.seek(0)
+        return Result(code, output.read(OUTPUT_LIMIT).decode(errors="replace"))
+
+
+def last_lines(text: str, count: int = 8) -> str:
+    return "\n".join(line[:400] for line in text.strip().splitlines()[-count:])
+
+
+def require(result: Result, what: str) -> str:
+    """The output of a program that had to succeed."""
+    if result.ok:
+        return result.output
+    ending = "timed out" if result.code is None else f"failed with exit status {result.code}"
+    raise FleetError(f"{what} {ending}:\n{last_lines(result.output)}")

@@ -1,0 +1,144 @@
+"""Search the installed toolkits, then the installable ones, for the first that builds and runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.versions import dotted, parse_version
+from . import rules
+from .candidates import Candidate, installed_candidates, objection
+from .compilers import choose_compiler
+from .demands import Driver, Target
+from .sources import CONDA_TOOLKITS, DISTRIBUTIONS, Distribution
+from .wishes import Wishes
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What trying things on the host has shown. It outranks the tables."""
+
+    failed_trials: Mapping[str, str] = field(default_factory=dict)  # toolkit root: its first error
+    nvidia_offers: Sequence[str] | None = None  # nvcc versions in NVIDIA's repository, once it was asked
+
+
+@dataclass
+class Planner:
+    gpu: Mapping[str, Any]
+    targets: Sequence[Target]
+    driver: Driver
+    architectures: Sequence[str]
+    wishes: Wishes
+    evidence: Evidence
+    passed_over: list[str] = field(default_factory=list)
+
+    @property
+    def host(self) -> Mapping[str, Any]:
+        return self.gpu.get("host") or {}
+
+    @property
+    def distribution(self) -> Distribution | None:
+        return DISTRIBUTIONS.get((self.host.get("distribution", ""), self.host.get("release", "")))
+
+    def choose(self) -> tuple[Candidate, dict[str, Any]]:
+        for name, group in self._groups():
+            wished = sorted(filter(self._wished, group), key=self._preference, reverse=True)
+            judged = [(toolkit, self._judge(toolkit)) for toolkit in wished]
+            refusals = [f"{toolkit} {why}." for toolkit, why in judged if isinstance(why, str)]
+            if name == "installed":
+                self.passed_over += refusals
+            for toolkit, compiler in judged:
+                if not isinstance(compiler, str):
+                    return toolkit, compiler
+            if name != "installed":
+                self.passed_over.append(f"{name} has no fitting toolkit{self._why_none(group, refusals)}")
+        raise FleetError(self._refusal())
+
+    def _groups(self) -> Iterator[tuple[str, list[Candidate]]]:
+        source = self.wishes.source
+        installed = installed_candidates(self.gpu)
+        if source in ("conda", "nvidia"):
+            installed = [toolkit for toolkit in installed if bool(toolkit.facts.get("conda")) == (source == "conda")]
+        yield "installed", installed
+        if source == "installed" or isinstance(self.wishes.toolkit, str):
+            return
+        if source in ("auto", "nvidia"):
+            yield from self._nvidia()
+        if source in ("auto", "conda"):
+            yield "conda-forge", [Candidate(build, "conda") for build in CONDA_TOOLKITS]
+
+    def _nvidia(self) -> Iterator[tuple[str, list[Candidate]]]:
+        distribution, wish = self.distribution, self.wishes.toolkit
+        releases = list(rules.RELEASES)
+        if isinstance(wish, tuple) and wish[:2] > rules.NEWEST_RELEASE:
+            releases.append(wish[:2])
+        if not self.host.get("distribution"):
+            yield "NVIDIA", [Candidate(release, None) for release in releases]
+        elif not distribution:
+            system = f"{self.host['distribution']} {self.host.get('release') or ''}".strip()
+            self.passed_over.append(f"NVIDIA has no known repository for {system}.")
+        elif not (distribution.key.fingerprint or self.wishes.key_fingerprint):
+            self.passed_over.append(
+                f"The key of NVIDIA's {distribution.repository} repository cannot be checked until "
+                "cuda_toolchain_nvidia_key_fingerprint is set."
+            )
+        else:
+            if self.evidence.nvidia_offers is not None:
+                releases = list(filter(None, map(parse_version, self.evidence.nvidia_offers)))
+            elif self.wishes.source == "auto":
+                hinted = (distribution.first_toolkit, distribution.last_toolkit)
+                releases = [r for r in releases if hinted[0] <= r <= hinted[1] or r > rules.NEWEST_RELEASE]
+            yield f"NVIDIA's {distribution.repository} repository", [Candidate(r, "nvidia") for r in releases]
+
+    def _wished(self, toolkit: Candidate) -> bool:
+        wish = self.wishes.toolkit
+        if isinstance(wish, str):
+            return toolkit.facts.get("root") == wish
+        return wish is None or all(asked == actual for asked, actual in zip(wish, toolkit.version))
+
+    def _preference(self, toolkit: Candidate) -> tuple[object, ...]:
+        """The newest that the driver knows, else the nearest above it. A release with bad builds comes last."""
+        release = toolkit.version[:2]
+        trusted = toolkit.installed or release not in rules.MISCOMPILING
+        known = release <= self.driver.cuda
+        return trusted, known, toolkit.version if known else (-release[0], -release[1], *toolkit.version[2:])
+
+    def _judge(self, toolkit: Candidate) -> dict[str, Any] | str:
+        wish = self.wishes.toolkit
+        # An exact build that was asked for is judged as that build, even where only its release is listed.
+        exact = isinstance(wish, tuple) and len(wish) > len(toolkit.version)
+        judged = Candidate(wish, toolkit.source) if exact and isinstance(wish, tuple) else toolkit
+        if why := objection(judged, self.targets, self.driver, self.architectures):
+            return why
+        if error := self.evidence.failed_trials.get(toolkit.facts.get("root", "")):
+            return f"fails a trial compile and link with cuBLAS: {error.rstrip('.')}"
+        if not toolkit.installed and any(
+            self._asked_already(toolkit, other) for other in installed_candidates(self.gpu)
+        ):
+            return "is installed already, and its nvcc does not list every card"
+        compilers, known = self.gpu.get("compilers") or [], bool(self.host.get("distribution"))
+        return choose_compiler(toolkit, compilers, self.wishes.host_compiler, self.distribution, known)
+
+    def _asked_already(self, toolkit: Candidate, installed: Candidate) -> bool:
+        listed = installed.facts.get("capabilities")
+        unlisted = listed and any(not t.generation and dotted(t.capability) not in listed for t in self.targets)
+        return bool(unlisted) and installed.version[:2] >= toolkit.version[:2]
+
+    @staticmethod
+    def _why_none(group: Sequence[Candidate], refusals: Sequence[str]) -> str:
+        if refusals:
+            return f": {refusals[0]}"
+        return f": it has {', '.join(dotted(toolkit.version[:2]) for toolkit in group) or 'none at all'}."
+
+    def _refusal(self) -> str:
+        wish = self.wishes.toolkit
+        lines = "".join(f"\n- {line}" for line in self.passed_over)
+        if wish is None:
+            fix = "Change the driver, the cuda_toolchain_* overrides or gpufleet_ignored_cards, as the rules say."
+            return f"No CUDA toolkit can serve this host (cuda_toolchain_source is {self.wishes.source}).{lines}\n{fix}"
+        name = wish if isinstance(wish, str) else dotted(wish)
+        number = " YAML reads 12.10 as 12.1, so quote versions." if self.wishes.toolkit_was_number else ""
+        lines = lines or "\n- No such toolkit is installed."
+        return f"cuda_toolchain_toolkit: {name} cannot be used.{lines}\nChoose another, or remove the override.{number}"

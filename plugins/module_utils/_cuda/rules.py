@@ -1,0 +1,125 @@
+"""Which cards, drivers, toolkits, compilers and C libraries work together.
+
+This file is data: a new toolkit, generation or driver branch is one more row. docs/toolchain.md explains the rules.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._core.versions import Version
+
+
+@dataclass(frozen=True)
+class Release:
+    max_gcc: int
+    ptx_isa: Version
+    newest_glibc: Version | None  # later ones clash with the toolkit's maths header; None if no clash is known
+
+
+RELEASES: dict[Version, Release] = {
+    (11, 7): Release(11, (7, 7), (2, 40)),
+    (11, 8): Release(11, (7, 8), (2, 40)),
+    (12, 0): Release(12, (8, 0), (2, 40)),
+    (12, 1): Release(12, (8, 1), (2, 40)),
+    (12, 2): Release(12, (8, 2), (2, 40)),
+    (12, 3): Release(12, (8, 3), (2, 40)),
+    (12, 4): Release(13, (8, 4), (2, 40)),
+    (12, 5): Release(13, (8, 5), (2, 40)),
+    (12, 6): Release(13, (8, 5), (2, 40)),
+    (12, 8): Release(14, (8, 7), (2, 40)),
+    (12, 9): Release(14, (8, 8), (2, 40)),
+    (13, 0): Release(15, (9, 0), (2, 41)),
+    (13, 1): Release(15, (9, 1), (2, 41)),
+    (13, 2): Release(15, (9, 2), None),
+    (13, 3): Release(15, (9, 3), None),
+    (13, 4): Release(16, (9, 4), None),
+    (13, 5): Release(16, (9, 5), None),
+}
+OLDEST_RELEASE, NEWEST_RELEASE = min(RELEASES), max(RELEASES)
+
+# llama.cpp is C++17, whose <filesystem> GCC has from 8.
+MIN_GCC = 8
+
+
+@dataclass(frozen=True)
+class Generation:
+    name: str
+    first_toolkit: Version = (0, 0)
+    last_toolkit: Version | None = None
+    first_branch: int = 0
+    last_branch: int | None = None
+    flavour: str | None = None  # the only kernel module that drives it; None if either does
+
+
+_FERMI = Generation("Fermi", last_toolkit=(8, 0), last_branch=390, flavour="proprietary")
+_KEPLER = Generation("Kepler", last_toolkit=(11, 8), last_branch=470, flavour="proprietary")
+_MAXWELL = Generation("Maxwell", last_toolkit=(12, 9), last_branch=580, flavour="proprietary")
+_PASCAL = Generation("Pascal", last_toolkit=(12, 9), last_branch=580, flavour="proprietary")
+
+GENERATIONS: dict[Version, Generation] = {
+    (2, 0): _FERMI,
+    (2, 1): _FERMI,
+    (3, 0): Generation("Kepler", last_toolkit=(10, 2), last_branch=470, flavour="proprietary"),
+    (3, 5): _KEPLER,
+    (3, 7): _KEPLER,
+    (5, 0): _MAXWELL,
+    (5, 2): _MAXWELL,
+    (6, 0): _PASCAL,
+    (6, 1): _PASCAL,
+    (7, 0): Generation("Volta", last_toolkit=(12, 9), last_branch=580, flavour="proprietary"),
+    (7, 5): Generation("Turing"),
+    (8, 0): Generation("Ampere", (11, 0)),
+    (8, 6): Generation("Ampere", (11, 1)),
+    (8, 7): Generation("Ampere", (11, 4)),
+    (8, 9): Generation("Ada", (11, 8)),
+    (9, 0): Generation("Hopper", (11, 8)),
+    (10, 0): Generation("Blackwell", (12, 8), first_branch=570, flavour="open"),
+    (10, 3): Generation("Blackwell", (12, 9), first_branch=570, flavour="open"),
+    (10, 7): Generation("Rubin", (13, 4), flavour="open"),
+    (11, 0): Generation("Blackwell", (13, 0)),
+    (12, 0): Generation("Blackwell", (12, 8), first_branch=570, flavour="open"),
+    (12, 1): Generation("Blackwell", (12, 9), first_branch=570, flavour="open"),
+}
+
+# llama.cpp compiles these majors as architecture-specific code (120a), whatever it is asked for.
+SPECIFIC_MAJORS = (12,)
+
+# The newest CUDA that each driver branch reports. A running driver's own word comes first.
+BRANCH_CUDA: dict[int, Version] = {
+    450: (11, 0), 470: (11, 4), 510: (11, 6), 515: (11, 7), 520: (11, 8), 525: (12, 0), 530: (12, 1), 535: (12, 2),
+    545: (12, 3), 550: (12, 4), 555: (12, 5), 560: (12, 6), 565: (12, 7), 570: (12, 8), 575: (12, 9), 580: (13, 0),
+    590: (13, 1), 595: (13, 2), 610: (13, 3), 615: (13, 4), 620: (13, 5),
+}  # fmt: skip
+
+# The oldest driver that runs any toolkit of a major version.
+DRIVER_FLOORS: dict[int, Version] = {11: (450, 80, 2), 12: (525, 60, 13), 13: (580,)}
+
+# With no driver to ask, plan for this long-term branch. Every later driver runs the result too.
+ASSUMED_BRANCH = 580
+
+# From this toolkit on llama.cpp compresses its kernels, which drivers older than this CUDA cannot unpack.
+COMPRESSING_TOOLKIT, UNPACKING_DRIVER_CUDA = (12, 8), (12, 4)
+
+# Release: the first sound nvcc build, and what the earlier ones do.
+MISCOMPILING: dict[Version, tuple[Version, str]] = {
+    (13, 2): ((13, 2, 86), "miscompiles llama.cpp's IQ1_S, IQ2_S and IQ3_S kernels, so models answer with garbage"),
+}
+
+# Toolkits from, and before; the driver that cures it; the fault. Worth a mention, not a refusal.
+BLACKWELL_REGISTER_FAULT = ((12, 8), (13, 2, 86), (615, 71, 9), "can, rarely, corrupt registers on Blackwell")
+
+
+def release_rule(version: Version) -> Release:
+    """The row for a toolkit. One that is not listed takes after the nearest earlier row."""
+    return RELEASES[max((release for release in RELEASES if release <= version[:2]), default=OLDEST_RELEASE)]
+
+
+def cuda_of_branch(branch: int) -> Version:
+    return BRANCH_CUDA.get(max((known for known in BRANCH_CUDA if known <= branch), default=0), (10, 2))
+
+
+def toolkit_of_ptx(isa: Version) -> Version:
+    """The oldest toolkit that writes this PTX version. CUDA 11.x wrote 7.x, and 13.x writes 9.x."""
+    listed = [release for release, rule in RELEASES.items() if rule.ptx_isa == isa]
+    return min(listed, default=(isa[0] + 4, isa[1]))

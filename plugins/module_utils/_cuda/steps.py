@@ -1,0 +1,53 @@
+"""Plan, try the result, and say what the cuda_toolchain role has to do next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from .._core.errors import FleetError
+from .._gpu.selection import require_working
+from .plan import toolchain_plan
+from .planner import Evidence
+
+Trial = Callable[[Mapping[str, Any], list[str]], object]
+
+
+def next_step(
+    gpu: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    offers: Sequence[str] | None,
+    done: Sequence[str],
+    trial: Trial,
+) -> dict[str, Any]:
+    """`step` is ready, compiler, nvidia_repository, nvidia_packages or conda. `done` holds earlier calls' `key`."""
+    failed: dict[str, str] = {}
+    while True:
+        plan = toolchain_plan(gpu, overrides, Evidence(failed, offers))
+        require_working(gpu, overrides.get("ignored_cards"))
+        step = _step(plan, offers)
+        if step != "ready" or not plan["toolkit"]:
+            break
+        # The user's own flags stay out: a typo in them must not condemn a sound toolkit.
+        own_flags = toolchain_plan(gpu, {**overrides, "cuda_flags": None}, Evidence(failed, offers))["cuda_flags"]
+        if not (error := trial(plan, own_flags)):
+            break
+        failed[plan["toolkit"]["root"]] = str(error)
+    key = f"{step} {plan['toolkit']['root']}" if plan["toolkit"] else step
+    if key in done:
+        reasons = "".join(f"\n- {reason}" for reason in plan["reasons"])
+        raise FleetError(f"The toolchain is still unusable after the step '{key}'. The plan says:{reasons}")
+    return {"plan": plan, "step": step, "key": key}
+
+
+def _step(plan: Mapping[str, Any], offers: Sequence[str] | None) -> str:
+    toolkit = plan["toolkit"]
+    if not toolkit:
+        return "ready"
+    if toolkit["source"] is None:
+        raise FleetError("/etc/os-release does not name this distribution. Set cuda_toolchain_source: conda.")
+    if toolkit["source"] == "nvidia":
+        return "nvidia_repository" if offers is None else "nvidia_packages"
+    if toolkit["source"] == "conda":
+        return "conda"
+    return "ready" if plan["host_compiler"]["installed"] else "compiler"

@@ -1,0 +1,44 @@
+"""Ask the real compilers: a toolkit is usable if it compiles a kernel and links cuBLAS, the runtime and the driver."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .._build.failures import explain
+from .._core.process import run
+from .._host.system import clean_environment
+from .verdicts import codes_of
+
+# <cmath> and <type_traits> are where a wrong glibc or GCC shows.
+_PROGRAM = """\
+#include <cmath>
+#include <type_traits>
+#include <cublas_v2.h>
+#include <cuda.h>
+__global__ void kernel(float *x) { *x = rsqrtf(*x); }
+int main() {
+    cublasHandle_t handle;
+    kernel<<<1, 1>>>(nullptr);
+    return cublasCreate(&handle) + cuInit(0);
+}
+"""
+
+
+def trial_error(plan: Mapping[str, Any], flags: list[str], timeout: float) -> str | None:
+    """The first error and its likely cause, or None if the plan's toolchain works."""
+    toolkit = plan["toolkit"]
+    if not toolkit["include"] or not toolkit["lib"]:
+        return "its CUDA runtime headers or libraries are not installed"
+    codes = [f"-gencode=arch=compute_{c.name.split('_')[1]},code={c.name}" for c in codes_of(plan["architectures"], ())]
+    with tempfile.TemporaryDirectory(prefix="gpufleet-trial-") as folder:
+        Path(folder, "trial.cu").write_text(_PROGRAM)
+        compile_words = [toolkit["nvcc"], "-ccbin", plan["host_compiler"]["path"], "-std=c++17", *codes, *flags]
+        link_words = [f"-L{toolkit['lib']}", f"-L{toolkit['lib']}/stubs", "-cudart=shared", "-lcublas", "-lcuda"]
+        link_words += ["-Xlinker", f"-rpath-link={toolkit['lib']}", "-Xlinker", "--allow-shlib-undefined"]
+        result = run([*compile_words, "trial.cu", *link_words], timeout, environment=clean_environment(), cwd=folder)
+    if result.code is None:
+        return f"nvcc did not finish in {timeout:.0f} s"
+    return None if result.ok else " ".join(filter(None, explain(result.output, context=0)))

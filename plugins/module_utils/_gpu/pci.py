@@ -1,0 +1,46 @@
+"""NVIDIA cards on the PCI bus, read from sysfs, so that they are known without a driver."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._core.files import read_text
+
+_NAME_DATABASES = ("usr/share/misc/pci.ids", "usr/share/hwdata/pci.ids")
+
+
+@dataclass(frozen=True)
+class PciCard:
+    address: str
+    device_id: str | None
+    kernel_driver: str | None
+
+
+def normalise_address(text: object) -> str | None:
+    """`21:00.0` and nvidia-smi's `00000000:21:00.0` both become sysfs's `0000:21:00.0`."""
+    match = re.fullmatch(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{1,2}):([0-9a-f]{2})(?:\.([0-7]))?", str(text).strip().lower())
+    if not match:
+        return None
+    return f"{int(match[1] or '0', 16):04x}:{int(match[2], 16):02x}:{match[3]}.{match[4] or 0}"
+
+
+def read_cards(root: Path) -> list[PciCard]:
+    cards = []
+    for device in sorted((root / "sys/bus/pci/devices").glob("*")):
+        # Class 03 is a display or 3D controller. NVIDIA's audio functions and bridges share the vendor.
+        if read_text(device / "vendor") == "0x10de" and (read_text(device / "class") or "").startswith("0x03"):
+            driver = device / "driver"
+            device_id = (read_text(device / "device") or "").removeprefix("0x") or None
+            cards.append(PciCard(device.name, device_id, driver.readlink().name if driver.is_symlink() else None))
+    return cards
+
+
+def database_name(root: Path, device_id: str | None) -> str | None:
+    for database in _NAME_DATABASES:
+        vendor = re.search(r"^10de .*\n((?:[\t#].*\n)+)", (read_text(root / database) or "") + "\n", re.MULTILINE)
+        line = vendor and re.search(rf"^\t{re.escape(str(device_id))}  (?:.*\[(.+)\]|(.+))$", vendor[1], re.MULTILINE)
+        if line:
+            return f"NVIDIA {line[1] or line[2]}"
+    return None

@@ -1,0 +1,87 @@
+"""Pick cards by UUID, PCI address or name. Never by index, which changes between boots and between tools."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.inputs import as_list
+from .pci import normalise_address
+
+Card = Mapping[str, Any]
+
+_DRIVER_FIXES = {
+    "mismatch": "Reboot, so that the new kernel module is loaded.",
+    "not_loaded": "Reboot; if that does not help, check that `dkms status` lists the running kernel.",
+    "absent": "Install your distribution's NVIDIA driver and reboot.",
+}
+
+
+def label(card: Card) -> str:
+    name = card.get("name") or (f"NVIDIA card {card['device_id']}" if card.get("device_id") else "NVIDIA card")
+    return f"{name} ({card['address']})" if card.get("address") else str(name)
+
+
+def matches(card: Card, selector: object) -> bool:
+    text = str(selector).strip().lower()
+    if address := normalise_address(text):
+        return bool(card.get("address") == address)
+    if text.startswith("gpu-"):
+        return str(card.get("uuid")).lower() == text
+    # Whole words, so that 'RTX 3060' fits 'NVIDIA GeForce RTX 3060' and 'P4' does not fit a P40.
+    return bool(text) and fnmatch.fnmatchcase(f" {card.get('name') or ''} ".lower(), f"* {text} *")
+
+
+def pick(cards: Sequence[Card], selectors: Sequence[object], where: str) -> list[Card]:
+    """The cards that the selectors name, in the selectors' order."""
+    picked: list[Card] = []
+    for selector in map(_unmangle, selectors):
+        if str(selector).strip().isdigit() and int(str(selector)) < 100:
+            raise FleetError(f"{where}: {selector} is an index, which can change at a reboot. {choices(cards)}")
+        found = [card for card in cards if matches(card, selector)]
+        if not found:
+            raise FleetError(f"{where}: no usable card matches '{selector}'. {choices(cards)}")
+        picked += [card for card in found if card not in picked]
+    return picked
+
+
+def choices(cards: Sequence[Card]) -> str:
+    if not cards:
+        return "This host has no usable NVIDIA card; write `cards: all` or `cards: none` to use the CPU."
+    listing = "; ".join(f"{label(card)} {card.get('uuid') or ''}".strip() for card in cards)
+    return f"Give the UUID, PCI address or name of one of: {listing}."
+
+
+def own_cards(gpu: Mapping[str, Any], ignored: object = None) -> list[Card]:
+    """The cards that this host is meant to compute on."""
+    cards = [card for card in gpu.get("cards") or [] if card.get("state") != "passthrough"]
+    # An entry that fits no card is fine, since one list may serve a whole group of hosts.
+    skipped = [_unmangle(selector) for selector in as_list(ignored)]
+    return [card for card in cards if not any(matches(card, selector) for selector in skipped)]
+
+
+def _unmangle(selector: object) -> object:
+    """Undo YAML's base-60 reading of an unquoted PCI address: 1260.0 was typed as 21:00.0."""
+    if not isinstance(selector, float):
+        return selector
+    whole, function = divmod(round(selector * 10), 10)
+    return f"{whole // 60:02d}:{whole % 60:02d}.{function}"
+
+
+def require_working(gpu: Mapping[str, Any], ignored: object = None) -> list[Card]:
+    """This host's own cards, provided that the driver runs every one of them."""
+    cards = own_cards(gpu, ignored)
+    for card in cards:
+        if card.get("state") == "lost":
+            fix = "Check its cooling, power cables and riser, then power the host off and on."
+        elif card.get("state") == "no_driver":
+            fix = _DRIVER_FIXES.get((gpu.get("driver") or {}).get("state", ""), "Get `nvidia-smi` to list it.")
+        else:
+            continue
+        raise FleetError(
+            f"{label(card)} has no working driver: {card.get('reason') or card['state']}. {fix} "
+            f'To go on without this card, add "{card.get("address")}" to gpufleet_ignored_cards.'
+        )
+    return cards

@@ -1,0 +1,88 @@
+"""The operating system, as far as choosing a toolchain and a supervisor depends on it."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import stat
+from pathlib import Path
+from typing import Any
+
+from .._core.files import read_text
+from .._core.process import SYSTEM_PATH
+
+TOOLS = ("cmake", "ninja", "ccache", "git", "patch", "g++", "python3")
+_UBUNTU_RELEASES = {"jammy": "22.04", "noble": "24.04", "resolute": "26.04"}
+# Container runtimes and WSL2 mount the driver's files here, and may announce that only in the environment.
+MOUNTED_DRIVERS = {"/usr/local/nvidia/lib64": "/usr/local/nvidia/bin", "/usr/lib/wsl/lib": "/usr/lib/wsl/lib"}
+
+
+def read_host(root: Path) -> dict[str, Any]:
+    distribution, release = _distribution(read_text(root / "etc/os-release") or "")
+    kernel = read_text(root / "proc/sys/kernel/osrelease")
+    return {
+        "distribution": distribution,
+        "release": release,
+        "machine": platform.machine(),
+        "kernel": kernel,
+        "container": _container(root, kernel or ""),
+        "systemd": (root / "run/systemd/system").is_dir(),
+    }
+
+
+def _distribution(os_release: str) -> tuple[str | None, str | None]:
+    """Derivatives count as the system whose packages they use."""
+    fields = dict(re.findall(r"""^(\w+)=["']?(.*?)["']?\s*$""", os_release, re.MULTILINE))
+    names = [fields.get("ID", ""), *fields.get("ID_LIKE", "").split()]
+    version = fields.get("VERSION_ID")
+    if "ubuntu" in names:
+        return "ubuntu", _UBUNTU_RELEASES.get(fields.get("UBUNTU_CODENAME", ""), version)
+    if "rhel" in names:
+        return "el", version and version.split(".")[0]
+    return next((name for name in names if name in ("debian", "fedora", "arch")), names[0] or None), version
+
+
+def _container(root: Path, kernel: str) -> str | None:
+    if "microsoft" in kernel.lower():
+        return "wsl2"
+    if name := read_text(root / "run/systemd/container"):
+        return name
+    if match := re.search(r"(?:^|\0)container=([\w-]+)", read_text(root / "proc/1/environ") or ""):
+        return match[1]
+    markers = {".dockerenv": "docker", "run/.containerenv": "podman", "run/secrets/kubernetes.io": "kubernetes"}
+    return next((name for marker, name in markers.items() if os.access(root / marker, os.F_OK)), None)
+
+
+def glibc_version() -> str | None:
+    try:
+        return (os.confstr("CS_GNU_LIBC_VERSION") or "").removeprefix("glibc ") or None
+    except (OSError, ValueError):
+        return None
+
+
+def open_to_all(path: Path) -> bool:
+    """Whether any user can run it. A tool under root's home is of no use to the build user."""
+    try:
+        steps = {path, *path.parents, *path.resolve().parents}
+        return path.is_file() and all(step.stat().st_mode & stat.S_IXOTH for step in steps)
+    except OSError:
+        return False
+
+
+def search_path() -> list[Path]:
+    """The distribution's folders first, so that the answer does not hang on who logged in, and how."""
+    folders = ["/usr/bin", *SYSTEM_PATH.split(":"), *os.get_exec_path()]
+    return [Path(folder) for folder in dict.fromkeys(folders) if folder.startswith("/")]
+
+
+def find_tool(name: str) -> str | None:
+    return next((str(folder / name) for folder in search_path() if open_to_all(folder / name)), None)
+
+
+def clean_environment() -> dict[str, str]:
+    """What builds and servers start from: nothing of the login's, but the driver's library is found."""
+    environment = {"PATH": SYSTEM_PATH}
+    if mounted := [folder for folder in MOUNTED_DRIVERS if Path(folder, "libcuda.so.1").exists()]:
+        environment["LD_LIBRARY_PATH"] = ":".join(mounted)
+    return environment

@@ -1,0 +1,153 @@
+"""The models on a host: which are ready, and fetching the others."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.files import fingerprint, hash_file, read_record, require_space, write_record
+from .._core.inputs import suggestion
+from .._core.jobs import Job, Report
+from .convert import Converter
+from .download import Download, fetch
+from .gguf import require_whole
+from .hub import Hub
+from .spec import parts_of
+
+Model = Mapping[str, Any]
+
+
+class Ledger:
+    """Checksums by size and modification time, so that a rerun hashes nothing."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / ".checksums.json"
+        self._files: dict[str, Any] = (read_record(self._path) or {}).get("files", {})
+
+    def known(self, path: Path) -> str | None:
+        entry = self._files.get(str(path), {})
+        return entry.get("sha256") if path.is_file() and self._identity(path).items() <= entry.items() else None
+
+    def digest(self, path: Path, report: Report) -> str:
+        if not (digest := self.known(path)):
+            report(f"checking {path.name}")
+            self.note(path, digest := hash_file(path))
+        return digest
+
+    def note(self, path: Path, digest: str) -> None:
+        self._files[str(path)] = {**self._identity(path), "sha256": digest}
+        write_record(self._path, {"files": self._files})
+
+    @staticmethod
+    def _identity(path: Path) -> dict[str, int]:
+        return {"size": path.stat().st_size, "mtime_ns": path.stat().st_mtime_ns}
+
+
+def _paths(model: Model) -> list[Path]:
+    return [Path(name) for name in parts_of(model["path"])]
+
+
+def _is_ready(model: Model, ledger: Ledger) -> bool:
+    """Raises for the faults that no download can cure."""
+    paths = _paths(model)
+    if model["kind"] == "path":
+        for path in paths:
+            require_whole(path)
+    elif not all(ledger.known(path) for path in paths):
+        return False
+    for path, wanted in zip(paths, model["sha256"]):
+        if not (actual := ledger.known(path)):
+            return False
+        if actual != wanted:
+            if model["kind"] == "hf_repo":
+                return False
+            raise FleetError(f"{path} has checksum {actual}, not {wanted}. Correct sha256, or replace the file.")
+    return True
+
+
+def _named(model: Model, error: Exception) -> FleetError:
+    return FleetError(f"{model['where']}: {error}")
+
+
+def pending(models: Sequence[Model], ledger: Ledger) -> list[Model]:
+    waiting = []
+    for model in models:
+        try:
+            waiting += [] if _is_ready(model, ledger) else [model]
+        except FleetError as error:
+            raise _named(model, error) from None
+    return waiting
+
+
+@dataclasses.dataclass(frozen=True)
+class Fetcher:
+    models: Sequence[Model]
+    folder: Path
+    hub: Hub
+    converter: Converter
+
+    def __call__(self, report: Report) -> None:
+        ledger = Ledger(self.folder)
+        for model in self.models:
+            try:
+                if not _is_ready(model, ledger):
+                    self._get(model, ledger, report)
+            except FleetError as error:
+                raise _named(model, error) from None
+        pending(self.models, ledger)
+
+    def _get(self, model: Model, ledger: Ledger, report: Report) -> None:
+        if model.get("convert"):
+            try:
+                require_whole(Path(model["path"]))  # a converted file has no checksum to meet
+            except FleetError:
+                self.converter.convert(model, self.hub, report)
+        elif model["kind"] != "path":
+            downloads = self._downloads(model)
+            missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
+            require_space(self.folder, sum((d.size or 0) - d.received for d in missing), "The download")
+            for download in missing:
+                fetch(download, self.hub.token if model["kind"] == "hf_repo" else None, report)
+                require_whole(download.path)
+                if len(download.digest) == 64:
+                    ledger.note(download.path, download.digest)
+        for path in _paths(model):
+            require_whole(path)
+            ledger.digest(path, report)
+
+    def _downloads(self, model: Model) -> list[Download]:
+        if model["kind"] == "url":
+            return [Download(*part) for part in zip(parts_of(model["url"]), _paths(model), model["sha256"])]
+        names = parts_of(model["file"])
+        listed = self.hub.files(model["repository"], model["revision"], Path(model["path"].removesuffix(names[0])))
+        offered = [name for name in listed if name.endswith(".gguf")]
+        for name in names:
+            if name not in listed:
+                hint = f"It has: {', '.join(offered[:20])}." if offered else "It has no GGUF file: use 'convert: q8_0'."
+                raise FleetError(f"{model['repository']} has no file '{name}'.{suggestion(name, offered)} {hint}")
+        for name, wanted in zip(names, model["sha256"]):
+            if listed[name].digest != wanted:
+                raise FleetError(
+                    f"the hub gives '{name}' checksum {listed[name].digest}, not {wanted}. Correct sha256."
+                )
+        return [listed[name] for name in names]
+
+
+def ensure_models(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    folder = Path(params["folder"])
+    waiting = pending(params["models"], Ledger(folder))
+    result = {
+        "changed": bool(waiting) or params["joined"],
+        "finished": True,
+        "waiting": [model["path"] for model in waiting],
+        "needs_converter": any(model.get("convert") for model in waiting),
+    }
+    if check_mode or not waiting:
+        return result
+    hub = Hub(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
+    fetcher = Fetcher(params["models"], folder, hub, Converter(**params["converter"]))
+    job = Job(folder, fingerprint(params["models"]))
+    return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}

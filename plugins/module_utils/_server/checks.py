@@ -1,0 +1,65 @@
+"""What can be found wrong with an instance before any running server is touched."""
+
+from __future__ import annotations
+
+import errno
+import re
+import socket
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.process import last_lines, run
+from .._models.spec import parts_of
+from .flags import advice
+
+_TIMEOUT = 120
+
+
+def _where(instance: Mapping[str, Any]) -> str:
+    return f"llama_server_instances.{instance['name']}"
+
+
+def check_port(instance: Mapping[str, Any], our_ports: Collection[int]) -> None:
+    """Another program on the port would also answer the proof in the new server's place."""
+    host, port = instance["host"], instance["port"]
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise FleetError(f"{_where(instance)}.host: cannot listen on {host}: {error.strerror}.") from None
+        if port not in our_ports:
+            raise FleetError(
+                f"{_where(instance)}.port: another program listens on {port}. Choose another port."
+            ) from None
+
+
+def check_readable(instance: Mapping[str, Any], user: str) -> None:
+    for key, first in instance["files"].items():
+        for path in parts_of(first):
+            if Path(path).exists() and not run(["test", "-r", path], 30, user=user).ok:
+                raise FleetError(
+                    f"{_where(instance)}.{key}: the service's user, {user}, cannot read {path}. Make the file and "
+                    "its folders readable, or move it to a place such as /srv/models."
+                )
+
+
+def check_flags(instance: Mapping[str, Any], argv: list[str], environment: Mapping[str, str], user: str) -> None:
+    """With --version last, llama-server parses every flag and finds its devices, and loads no model."""
+    result = run([*argv, "--version"], _TIMEOUT, environment=environment, user=user)
+    if result.ok:
+        return
+    said = re.search(r"^error.*$", result.output, re.MULTILINE)
+    flag = re.search(r"argument:? \"?-+([\w.-]+)", said[0]) if said else None
+    if flag and flag[1] == "device":
+        raise FleetError(
+            f"{_where(instance)}.cards: {argv[0]} cannot use these cards. It is a CPU build, or CUDA does not "
+            f"start for the user {user}.\n{last_lines(result.output.split('usage:')[0], 4)}"
+        )
+    detail = (
+        f"{said[0].rstrip('.')}. {advice(flag[1])}" if said and flag else last_lines(result.output, 4) or "no answer"
+    )
+    raise FleetError(f"{_where(instance)}.options: llama-server refuses its flags: {detail}")

@@ -1,0 +1,118 @@
+"""Turn an instance into llama-server's arguments, guided by the --help of the very binary that will run."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.inputs import as_mapping, suggestion
+
+# Flags that the role sets or must know about: the key to use instead.
+_MANAGED = {
+    r"m|model|mu|model-url|hfr?|hf-repo|hff|hf-file|dr|docker-repo|models-dir|models-preset": "model",
+    r"mm|mmproj|mmu|mmproj-url": "mmproj",
+    r"md|model-draft|spec-draft-model|hfr?d|hf-repo-draft|spec-draft-hf": "draft",
+    r"dev|device": "cards",
+    r"host": "host",
+    r"port|reuse-port": "port",
+    r"a|alias": "alias",
+    r"api-key|api-key-file": "api_key",
+    r"hft|hf-token": "llama_server_hf_token",
+}
+_SHORTHANDS = {"context": ("c", "ctx-size"), "parallel": ("np", "parallel")}
+_GPU_LAYERS = {"ngl", "gpu-layers", "n-gpu-layers"}
+_FILE_FLAGS = {"model": "--model", "mmproj": "--mmproj", "draft": "--model-draft"}
+
+# The binary has the last word on what exists. This only says what to write instead.
+_REPLACEMENTS = {
+    r"(no-)?mmap|mlock|(no-)?direct-io": "Use load-mode (none, mmap, mlock, mmap+mlock or dio).",
+    r"draft|draft-max|draft-n": "Use spec-draft-n-max.",
+    r"draft-min|draft-n-min": "Use spec-draft-n-min.",
+    r"defrag-thold|dt": "It has no successor: remove it.",
+}
+
+
+@dataclass(frozen=True)
+class Flag:
+    spelling: str
+    values: int
+    opposite: str | None
+
+
+def read_options(value: object, where: str, instance_keys: Collection[str]) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for key, item in as_mapping(value, where).items():
+        name = key.strip().lstrip("-").replace("_", "-")
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.-]*", name) or name in options:
+            raise FleetError(f"{where}: '{key}' must be the name of a flag, given once. Write name: value.")
+        taken = [key for pattern, key in _MANAGED.items() if re.fullmatch(pattern, name)]
+        taken += [key for key, names in _SHORTHANDS.items() if name in names and key in instance_keys]
+        if taken:
+            raise FleetError(f"{where}: '{name}' is set through '{taken[0]}'. Remove it from options.")
+        if "\0" in str(item):
+            raise FleetError(f"{where}.{name} holds a NUL character, which no command line can carry.")
+        options[name] = item
+    return options
+
+
+def parse_help(text: str) -> dict[str, Flag]:
+    """Flags by their name without dashes. An entry's head is `-a, --alias VALUE`, and two spaces end it."""
+    flags = {}
+    for names, rest in re.findall(r"^((?:--?[A-Za-z][\w.-]*, +)*--?[A-Za-z][\w.-]*)(.*)$", text, re.MULTILINE):
+        spellings = re.split(r", +", names)
+        placeholders = rest.split("  ")[0].split()
+        values = 2 if len(placeholders) == 2 and all(map(str.isupper, placeholders)) else min(len(placeholders), 1)
+        long = [spelling for spelling in spellings if spelling.startswith("--")]
+        for index, spelling in enumerate(spellings):
+            # A short form, such as -nkvo, means what the long form after it means.
+            negative = next((later for later in spellings[index:] if later in long), "").startswith("--no-")
+            opposite = next((other for other in long if other.startswith("--no-") != negative), None)
+            flags[spelling.lstrip("-")] = Flag(spelling, values, opposite)
+    return flags
+
+
+def advice(name: str, known: Collection[str] = ()) -> str:
+    replacement = next((text for pattern, text in _REPLACEMENTS.items() if re.fullmatch(pattern, name)), None)
+    return replacement or f"{suggestion(name, known)} See `llama-server --help`.".strip()
+
+
+def arguments(instance: Mapping[str, Any], flags: Mapping[str, Flag]) -> list[str]:
+    cards, options = instance["cards"], instance["options"]
+    words = [word for key, path in instance["files"].items() for word in (_FILE_FLAGS[key], path)]
+    words += ["--alias", instance["alias"], "--host", instance["host"], "--port", str(instance["port"])]
+    # Without --device, a server that cannot reach its card runs on the CPU and reports good health.
+    words += ["--device", ",".join(f"CUDA{index}" for index in range(len(cards))) or "none"]
+    # Left to itself, it would also move layers to the CPU when the card happens to be full.
+    if cards and not _GPU_LAYERS & set(options):
+        words += ["--n-gpu-layers", "all"]
+    for key, (_, name) in _SHORTHANDS.items():
+        words += [f"--{name}", str(instance[key])] if key in instance else []
+    for name, value in sorted(options.items()):
+        where = f"llama_server_instances.{instance['name']}.options"
+        if name not in flags:
+            raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
+        words += _option(flags[name], value, f"{where}.{name}")
+    return words
+
+
+def _option(flag: Flag, value: object, where: str) -> list[str]:
+    if flag.values == 0:
+        word = "true" if value is None else str(value).strip().lower()
+        if word in ("true", "yes", "on", "1", ""):
+            return [flag.spelling]
+        if word in ("false", "no", "off", "0"):
+            return [flag.opposite] if flag.opposite else []
+        raise FleetError(f"{where} is a switch: write true or false.")
+    if value is None:
+        raise FleetError(f"{where} needs a value.")
+    if isinstance(value, bool):
+        # YAML reads `flash-attn: on` as true.
+        return [flag.spelling, "on" if value else "off"]
+    if isinstance(value, Mapping):
+        return [flag.spelling, json.dumps(value, sort_keys=True)]
+    items = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+    return [flag.spelling, *(" ".join(items).split() if flag.values == 2 else [",".join(items)])]

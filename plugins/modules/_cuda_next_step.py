@@ -1,0 +1,40 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _cuda_next_step
+short_description: Plan the toolchain, try it, and name the next thing to install
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from functools import partial
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._cuda.steps import next_step
+from ..module_utils._cuda.trial import trial_error
+
+ARGUMENTS = {
+    "gpu": {"type": "dict", "required": True},
+    "overrides": {"type": "dict", "default": {}},
+    "offers": {"type": "list", "elements": "str"},
+    "done": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    trial = partial(trial_error, timeout=300)
+    result = next_step(params["gpu"], params["overrides"], params["offers"], params["done"], trial)
+    return {**result, "changed": check_mode and result["step"] != "ready"}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

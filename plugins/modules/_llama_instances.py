@@ -1,0 +1,34 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_instances
+short_description: Configure, start, prove and remove llama-server instances
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from ..module_utils._core.module import run_module
+from ..module_utils._server.ensure import ensure_instances
+
+_API_KEY = {"instance": {"type": "str", "required": True}, "secret": {"type": "str", "required": True, "no_log": True}}
+ARGUMENTS = {
+    "instances": {"type": "list", "elements": "dict", "required": True},
+    "api_keys": {"type": "list", "elements": "dict", "default": [], "options": _API_KEY, "no_log": False},
+    "binary": {"type": "path"},  # left out, only the ports are checked
+    "paths": {"type": "dict", "required": True},
+    "user": {"type": "str", "required": True},
+    "systemd": {"type": "bool", "required": True},
+    "python": {"type": "path"},
+}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, ensure_instances)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Bases for the action plugins."""
+
+from __future__ import annotations
+
+import time
+from abc import abstractmethod
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._core.errors import FleetError
+
+_RECONNECT_SECONDS = 300
+
+
+class Action(ActionBase):
+    """Shows a FleetError as the task's one message."""
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        try:
+            return {"changed": False, **self.act(dict(self._task.args), task_vars or {})}
+        except FleetError as error:
+            return {"failed": True, "msg": str(error)}
+
+    @abstractmethod
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]: ...
+
+
+class FollowingAction(Action):
+    """Calls the task's module until its detached job ends, shows the progress, and rides out a dropped connection."""
+
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        joined, shown, last_answer = False, None, None
+        while True:
+            try:
+                result: dict[str, Any] = self._execute_module(
+                    module_args={**args, "joined": joined}, task_vars=task_vars
+                )
+            except AnsibleConnectionFailure:
+                if last_answer is None or time.monotonic() > last_answer + _RECONNECT_SECONDS:
+                    raise
+                result = {"finished": False, "joined": joined, "progress": "connection lost; the job goes on"}
+                time.sleep(3)
+            else:
+                last_answer = time.monotonic()
+            if result.get("failed") or result["finished"]:
+                return result
+            joined = result["joined"]
+            if result["progress"] != shown:
+                shown = result["progress"]
+                Display().display(f"{task_vars.get('inventory_hostname')}: {shown}")

@@ -1,0 +1,8 @@
+---
+- name: Look for misspelt variables
+  gpufleet.lab._check_spelling:
+
+- name: Read the cards, driver and toolchains
+  gpufleet.lab.gpu_facts:
+    toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
+  when: ansible_facts.gpu is not defined

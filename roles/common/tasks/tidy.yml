@@ -1,0 +1,15 @@
+---
+- name: Remove the conda installer
+  ansible.builtin.file:
+    path: "{{ __common_rattler_dir | dirname }}"
+    state: absent
+
+# The file module would remove a folder with everything in it.
+- name: Remove the shared folders that are now empty
+  ansible.builtin.command:
+    argv: [find, "{{ item }}", -maxdepth, "0", -empty, -delete, -print]
+    removes: "{{ item }}"
+  loop: [/opt/gpufleet, /etc/gpufleet, /var/cache/gpufleet, /var/lib/gpufleet]
+  register: __common_tidy
+  changed_when: __common_tidy.stdout == item
+  timeout: 60

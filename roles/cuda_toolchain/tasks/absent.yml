@@ -1,0 +1,40 @@
+---
+- name: Look for packages that this role installed
+  ansible.builtin.stat:
+    path: "{{ __cuda_toolchain_records }}/v1"
+  register: __cuda_toolchain_noted
+
+- name: Remove those packages
+  when: __cuda_toolchain_noted.stat.exists
+  block:
+    - name: List the packages
+      ansible.builtin.find:
+        paths: "{{ __cuda_toolchain_noted.stat.path }}"
+      register: __cuda_toolchain_list
+
+    # By name, never by autoremove, which could take a kernel or the driver along.
+    - name: Remove the toolkit's packages
+      ansible.builtin.package:
+        name: "{{ __cuda_toolchain_list.files | map(attribute='path') | map('basename') }}"
+        state: absent
+      module_defaults:
+        ansible.builtin.apt: {purge: true, lock_timeout: 600}
+      timeout: 1800
+
+- name: Remove the repository, the conda-forge toolkits and the records
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop:
+    # The sources go before the pin, so that no upgrade in between sees NVIDIA's driver.
+    - "{{ __cuda_toolchain_files.apt_source }}"
+    - "{{ __cuda_toolchain_files.dnf_source }}"
+    - "{{ __cuda_toolchain_files.apt_pin }}"
+    - "{{ __cuda_toolchain_files.key }}"
+    - "{{ __cuda_toolchain_conda_root }}"
+    - "{{ __cuda_toolchain_records }}"
+
+- name: Tidy up
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: tidy

@@ -1,0 +1,58 @@
+---
+- name: Install GnuPG
+  ansible.builtin.include_role:
+    name: gpufleet.lab.common
+    tasks_from: packages
+  vars:
+    common_packages: [gnupg, ca-certificates]
+
+- name: Make a folder for the unchecked key
+  ansible.builtin.tempfile:
+    state: directory
+  register: __cuda_toolchain_scratch
+
+- name: Check the key before it is trusted
+  block:
+    - name: Download the key
+      ansible.builtin.get_url:
+        url: "{{ __cuda_toolchain_url }}/{{ __cuda_toolchain_repository.key_file }}"
+        dest: "{{ __cuda_toolchain_scratch.path }}/key"
+        mode: "0644"
+        timeout: 60
+
+    - name: Read the key's fingerprint
+      ansible.builtin.command:
+        argv: [gpg, --batch, --homedir, ., --with-colons, --show-keys, key]
+        chdir: "{{ __cuda_toolchain_scratch.path }}"
+      changed_when: false
+      timeout: 60
+      register: __cuda_toolchain_key
+
+    # The whole list is compared, since every key in the file would be trusted.
+    - name: Refuse any other key
+      ansible.builtin.fail:
+        msg: >-
+          The key at {{ __cuda_toolchain_url }} has the fingerprint {{ __cuda_toolchain_found | join(' and ') }}, not
+          {{ __cuda_toolchain_repository.key_fingerprint }}. The repository was not added. If NVIDIA has announced
+          a new key, set cuda_toolchain_nvidia_key_fingerprint.
+      vars:
+        __cuda_toolchain_found: "{{ __cuda_toolchain_key.stdout | regex_findall('(?m)^pub:.*\\nfpr:+(\\w+):') }}"
+      when: __cuda_toolchain_found != [__cuda_toolchain_repository.key_fingerprint]
+
+    - name: Make the keyring folder
+      ansible.builtin.file:
+        path: "{{ __cuda_toolchain_files.key | dirname }}"
+        state: directory
+        mode: "0755"
+
+    - name: Trust the key, for this repository alone
+      ansible.builtin.copy:
+        src: "{{ __cuda_toolchain_scratch.path }}/key"
+        remote_src: true
+        dest: "{{ __cuda_toolchain_files.key }}"
+        mode: "0644"
+  always:
+    - name: Remove the folder
+      ansible.builtin.file:
+        path: "{{ __cuda_toolchain_scratch.path }}"
+        state: absent

@@ -1,0 +1,16 @@
+---
+- name: Remove the builds and caches
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: ["{{ __llama_cpp_prefix }}", "{{ __llama_cpp_work_dir }}"]
+
+- name: Remove the build user
+  ansible.builtin.user:
+    name: "{{ __llama_cpp_user }}"
+    state: absent
+
+- name: Tidy up
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: tidy

@@ -1,0 +1,20 @@
+---
+- name: Install the converter's Python packages
+  ansible.builtin.include_role:
+    name: gpufleet.lab.common
+    tasks_from: conda
+  vars:
+    common_conda_path: "{{ __llama_server_converter_dir }}"
+    common_conda_packages: "{{ __llama_server_converter_packages }}"
+  when: __llama_server_models.needs_converter
+
+- name: Download, convert and check the models
+  gpufleet.lab._llama_models:
+    models: "{{ __llama_server_plan.models }}"
+    folder: "{{ llama_server_models_dir }}"
+    hf_endpoint: "{{ llama_server_hf_endpoint }}"
+    hf_token: "{{ llama_server_hf_token }}"
+    converter:
+      python: "{{ __llama_server_converter_dir }}/bin/python"
+      script: "{{ llama_server_binary | dirname | dirname }}/converter/convert_hf_to_gguf.py"
+      user: "{{ __llama_server_user }}"
