@@ -1,0 +1,2 @@
+---
+ansible_python_interpreter: "{{ rig_python_3_9 }}"

@@ -1,0 +1,5 @@
+---
+# The real llama.cpp and a real model: what `make up` does.
+rig_local: "{{ lookup('ansible.builtin.file', inventory_dir ~ '/../../../inventories/local/group_vars/all.yml') | from_yaml }}"
+llama_cpp_source: "{{ rig_local.llama_cpp_source }}"
+llama_server_instances: "{{ rig_local.llama_server_instances }}"

@@ -1,0 +1,63 @@
+"""Rebuilds and failed builds, on the probe project."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+CURRENT = "/opt/gpufleet/llama.cpp/current"
+
+
+@pytest.fixture
+def rack(hosts):
+    before = hosts["rack"].sh(f"readlink {CURRENT}")
+    yield hosts["rack"]
+    hosts["rack"].sh(f"ln -sfn {before} {CURRENT}")
+
+
+def patch(tmp_path, text):
+    (tmp_path / "change.patch").write_text(text)
+    return [str(tmp_path / "change.patch")]
+
+
+def version(host):
+    return host.sh(f"{CURRENT}/bin/llama-server --version")
+
+
+def test_a_changed_input_is_named_and_built_beside_the_old(rack):
+    old = rack.sh(f"readlink {CURRENT}")
+    run = rack.play("playbooks/site.yml", "--diff", llama_cpp_cmake_options={"PROBE_VERSION": "2"})
+    assert '+    "PROBE_VERSION": "2"' in run.output
+    assert version(rack) == "version: 2"
+    assert rack.sh(f"{old}/bin/llama-server --version") == "version: 1"
+    assert rack.play().changed == 1  # only the link: the old build is still there
+
+
+def test_a_failed_build_leaves_the_old_one(rack, tmp_path):
+    broken = "--- a/main.cpp\n+++ b/main.cpp\n@@ -1,3 +1,3 @@\n #include <cstdio>\n-\n+#error broken by the patch\n int launch();\n"
+    error = rack.play(llama_cpp_patches=patch(tmp_path, broken)).error
+    assert all(text in error for text in ("main.cpp:2:2: error: #error broken", "Likely cause", "build.log"))
+    assert "does not apply" in rack.play(llama_cpp_patches=patch(tmp_path, broken.replace("launch", "other"))).error
+    assert "does not use GGML_TYPO" in rack.play(llama_cpp_cmake_options={"GGML_TYPO": True}).error
+    assert version(rack) == "version: 1"
+
+
+def test_a_build_without_code_for_a_card_is_not_put_into_service(rack, tmp_path):
+    old = rack.sh(f"readlink {CURRENT}")
+    wrong = (
+        "--- a/CMakeLists.txt\n+++ b/CMakeLists.txt\n@@ -16,3 +16,4 @@\n     find_package(CUDAToolkit REQUIRED)\n"
+        "     enable_language(CUDA)\n+    set(CMAKE_CUDA_ARCHITECTURES 89-real)\n     add_library(ggml-cuda kernel.cu)\n"
+    )
+    assert "Build for 86-real" in rack.play(llama_cpp_patches=patch(tmp_path, wrong)).error
+    assert rack.sh(f"readlink {CURRENT}") == old
+
+
+def test_a_build_outlives_a_dropped_connection(rack):
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(rack.play, llama_cpp_cmake_options={"PROBE_VERSION": "3", "PROBE_PAUSE": 40})
+        rack.sh("timeout 200 sh -c 'until pgrep -fx \"sleep 40\"; do sleep 0.5; done'")
+        rack.sh("pkill -KILL -f '^sshd: root'")
+        run = running.result()
+    assert run.code == 0, run.output
+    assert "connection lost; the job goes on" in run.output
+    assert version(rack) == "version: 3"
+    assert rack.manifest()["seconds"] < 80  # built once

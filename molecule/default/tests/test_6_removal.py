@@ -1,0 +1,23 @@
+"""remove.yml takes away everything but the models."""
+
+import pytest
+
+
+@pytest.mark.parametrize("name", ["cpu", "desk", "attic", "rack"])
+def test_removal(hosts, name):
+    host = hosts[name]
+    if name == "cpu":
+        host.sh("umount /var/cache/gpufleet/llama.cpp/ccache")  # the rig's, kept between runs
+    assert host.play("playbooks/remove.yml").changed > 0
+    assert host.play("playbooks/remove.yml").changed == 0
+
+    left = host.sh(
+        "find /etc /opt /run /usr /var/cache /var/log -path /var/cache/dnf -prune -o -name '*gpufleet*' -print"
+    )
+    assert left == ""
+    assert host.pids() == []
+    assert "gpufleet" not in host.file("/etc/passwd").content_string
+    assert not host.file("/usr/local/cuda-13.3/bin/nvcc").exists
+    assert host.infra.exists("nvidia-smi") == (name != "cpu")
+    models = host.sh("find /var/lib -name '*.gguf' -printf '%f'")
+    assert models == ("SmolLM2-135M-Instruct-q8_0.gguf" if name == "cpu" else "")

@@ -1,0 +1,62 @@
+"""Slow things that tests need, made once and kept outside the checkout."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("GPUFLEET_TEST_CACHE", "/var/tmp/gpufleet-tests"))
+
+
+def run(*words, **options):
+    options = {"check": True, "timeout": 1800, "text": True, "stdout": subprocess.PIPE, **options}
+    return subprocess.run([str(word) for word in words], **options).stdout  # noqa: PLW1510
+
+
+def cached(name, make, *inputs):
+    """The folder that `make` filled. It is made again if it was left unfinished, or if an input file changed."""
+    folder, stamp = CACHE / name, CACHE / f"{name}.done"
+    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in inputs)).hexdigest()
+    if not (folder.exists() and stamp.exists() and stamp.read_text() == digest):
+        print(f"Preparing {folder}", flush=True)
+        stamp.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        make(folder)
+        stamp.write_text(digest)
+    return folder
+
+
+def require_packages(*names):
+    states = run("dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *names, check=False)
+    if missing := [name for name in names if f"{name} installed" not in states.splitlines()]:
+        if os.geteuid():
+            sys.exit(f"The tests need these packages: sudo apt-get install {' '.join(missing)}")
+        run("apt-get", "update", check=False)
+        environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+        run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env=environment)
+
+
+def real_toolkit(release, *extras):
+    """NVIDIA's own compiler, from its Python packages."""
+
+    def make(folder):
+        parts = ",".join(("nvcc", "crt", "nvvm", "cudart", "cccl", *extras))
+        run(sys.executable, "-m", "pip", "install", "-qq", "--target", folder, f"cuda-toolkit[{parts}]=={release}")
+        root = folder / "nvidia/cu13"
+        (root / "lib64").symlink_to("lib")
+        for library in root.glob("lib/*.so.13"):
+            library.with_suffix("").symlink_to(library.name)
+
+    return cached(f"cuda-{release}", make) / "nvidia/cu13"
+
+
+def cuda_13_0():
+    return real_toolkit("13.0.3")
+
+
+def cuda_13_3():
+    return real_toolkit("13.3.1", "cublas", "cuobjdump")

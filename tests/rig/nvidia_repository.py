@@ -1,0 +1,123 @@
+"""Stand-ins for NVIDIA's apt and dnf repositories: their layout, labels and package names, under a key of our own.
+
+The 13.3 packages hold the real toolkit. The others are empty decoys that must never be installed: drivers, and a
+miscompiling nvcc 13.2.
+"""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from tests.rig.cache import REPOSITORY, cuda_13_3, run
+
+ROOT = "usr/local/cuda-13.3"
+TARGET = f"{ROOT}/targets/x86_64-linux"
+DECOYS = ("nvidia-driver", "cuda-drivers", "libcuda1", "dkms")
+
+
+def package_of(path):
+    if "cublas" in path.name or "nvblas" in path.name:
+        return "libcublas-dev-13-3"
+    return "cuda-cudart-dev-13-3" if path.parts[0] in ("include", "lib") else "cuda-nvcc-13-3"
+
+
+def lay_out(stage):
+    """One folder of files for each package, as NVIDIA's packages place them."""
+    toolkit = cuda_13_3()
+    for file in toolkit.rglob("*"):
+        path = file.relative_to(toolkit)
+        if file.is_dir():
+            continue
+        copy = stage / package_of(path) / (TARGET if path.parts[0] in ("include", "lib") else ROOT) / path
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        os.link(file, copy, follow_symlinks=False)
+    (stage / "cuda-cudart-dev-13-3" / ROOT / "lib64").symlink_to("targets/x86_64-linux/lib")
+    (stage / "cuda-cudart-dev-13-3" / ROOT / "include").symlink_to("targets/x86_64-linux/include")
+    compile_libcuda(stage / "cuda-driver-dev-13-3" / TARGET / "lib/stubs/libcuda.so")
+
+
+def compile_libcuda(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    run("gcc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", path, REPOSITORY / "tests/simulator/libcuda.c")
+
+
+def packages():
+    real = ("cuda-nvcc-13-3", "cuda-cudart-dev-13-3", "cuda-driver-dev-13-3", "libcublas-dev-13-3")
+    yield from ((name, "13.3.73") for name in real)
+    yield from ((name, "620.70.06") for name in DECOYS)
+    yield "cuda-nvcc-13-2", "13.2.78"
+
+
+def build_apt(stage, folder, gpg):
+    for name, version in packages():
+        depends = "Depends: build-essential\n" if name == "cuda-nvcc-13-3" else ""
+        control = stage / name / "DEBIAN/control"
+        control.parent.mkdir(parents=True)
+        control.write_text(
+            f"Package: {name}\nVersion: {version}-1\nArchitecture: amd64\n{depends}"
+            "Maintainer: tests <tests@example.invalid>\nDescription: stand-in\n"
+        )
+        run("dpkg-deb", "-Znone", "--root-owner-group", "--build", stage / name, folder / f"{name}.deb")
+        shutil.rmtree(control.parent)
+    (folder / "Packages").write_text(
+        run("apt-ftparchive", "--no-md5", "--no-sha1", "--no-sha512", "packages", ".", cwd=folder)
+    )
+    labels = ("-o", "APT::FTPArchive::Release::Origin=NVIDIA", "-o", "APT::FTPArchive::Release::Label=NVIDIA CUDA")
+    (folder / "Release").write_text(run("apt-ftparchive", *labels, "release", ".", cwd=folder))
+    run(*gpg, "--clearsign", "--output", folder / "InRelease", folder / "Release")
+
+
+def build_rpm(stage, folder, name, version, files):
+    spec = stage / "package.spec"
+    listing = "".join(
+        f'"/{path.relative_to(files)}"\n' for path in files.rglob("*") if path.is_symlink() or path.is_file()
+    )
+    spec.write_text(
+        f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: stand-in\nLicense: none\nAutoReqProv: no\n"
+        f"%description\nstand-in\n%install\nmkdir -p {files}\ncp -al {files}/. %{{buildroot}}\n%files\n{listing}"
+    )
+    macros = {"_topdir": stage / "rpm", "_rpmdir": folder, "_binary_payload": "w0.ufdio", "__os_install_post": "%{nil}"}
+    macros |= {"_build_name_fmt": "%%{NAME}.rpm", "_build_id_links": "none", "debug_package": "%{nil}"}
+    run("rpmbuild", "--quiet", "-bb", *(f"--define={key} {value}" for key, value in macros.items()), spec)
+
+
+def build_dnf(stage, folder, base, home):
+    for name, version in packages():
+        build_rpm(stage, folder, name.replace("-dev-", "-devel-"), version, stage / name)
+    signing = (f"--define=_gpg_path {home}", "--define=_gpg_name tests", "--define=__gpg /usr/bin/gpg")
+    run("rpmsign", "--addsign", *signing, *folder.glob("*.rpm"))
+    # What the role asks of an EL host's own repositories. The container has the real programs already.
+    for name in ("gnupg2", "ca-certificates"):
+        build_rpm(stage, base, name, "1", stage / name)
+    for repository in (folder, base):
+        run("createrepo_c", repository)
+
+
+def build(destination):
+    apt, dnf, base = (destination / name for name in ("debian12/x86_64", "rhel9/x86_64", "el-base"))
+    for folder in (apt, dnf, base):
+        folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory(dir=destination) as scratch, tempfile.TemporaryDirectory() as home:
+        gpg = ("gpg", "--batch", "--quiet", "--homedir", home)
+        try:
+            run(
+                *gpg,
+                "--passphrase",
+                "",
+                "--quick-generate-key",
+                "tests <tests@example.invalid>",
+                "rsa3072",
+                "sign",
+                "0",
+            )
+            key = run(*gpg, "--armor", "--export")
+            (apt / "3bf863cc.pub").write_text(key)
+            (dnf / "D42D0685.pub").write_text(key)
+            listing = run(*gpg, "--with-colons", "--list-keys")
+            (destination / "fingerprint").write_text(listing.split("fpr:")[1].split()[0].strip(":"))
+            lay_out(Path(scratch))
+            build_apt(Path(scratch), apt, gpg)
+            build_dnf(Path(scratch), dnf, base, home)
+        finally:
+            run("gpgconf", "--homedir", home, "--kill", "gpg-agent")

@@ -1,0 +1,45 @@
+// A ggml backend that shows the real llama-server one "CUDA" device for each pinned card, and computes on the CPU.
+#include <cerrno>
+#include <cstdlib>
+#include <fcntl.h>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "ggml-backend-impl.h"
+
+static std::vector<ggml_backend_device> devices;
+static std::vector<std::string> names;
+static ggml_backend_reg registry;
+
+static const char * name_of(ggml_backend_dev_t device) { return names[device - devices.data()].c_str(); }
+static ggml_backend_dev_t cpu() { return ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU); }
+
+// No driver is behind the nodes, so opening one gives ENXIO if the sandbox allows it, and EPERM if not.
+static bool reachable(const char * node) { return open(node, O_RDWR) >= 0 || errno == ENXIO; }
+
+extern "C" ggml_backend_reg_t ggml_backend_init() {
+    if (registry.api_version) {
+        return &registry;
+    }
+    const char * pinned = getenv("CUDA_VISIBLE_DEVICES");
+    std::istringstream cards(pinned && reachable("/dev/nvidiactl") && reachable("/dev/nvidia-uvm") ? pinned : "");
+    for (std::string uuid; std::getline(cards, uuid, ',');) {
+        names.push_back("CUDA" + std::to_string(names.size()));
+        ggml_backend_device device = *cpu();
+        device.reg = &registry;
+        device.iface.get_name = name_of;
+        device.iface.get_type = [](ggml_backend_dev_t) { return GGML_BACKEND_DEVICE_TYPE_GPU; };
+        device.iface.get_props = [](ggml_backend_dev_t self, ggml_backend_dev_props * properties) {
+            ggml_backend_dev_get_props(cpu(), properties);
+            properties->name = name_of(self);
+            properties->type = GGML_BACKEND_DEVICE_TYPE_GPU;
+        };
+        devices.push_back(device);
+    }
+    registry.api_version = GGML_BACKEND_API_VERSION;
+    registry.iface.get_name = [](ggml_backend_reg_t) { return "SIMULATED"; };
+    registry.iface.get_device_count = [](ggml_backend_reg_t) { return devices.size(); };
+    registry.iface.get_device = [](ggml_backend_reg_t, size_t index) { return &devices[index]; };
+    return &registry;
+}

@@ -1,0 +1,74 @@
+"""Helpers that several tiers of tests share."""
+
+import contextlib
+import os
+import re
+import struct
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from tests.rig.cache import REPOSITORY
+
+
+@contextlib.contextmanager
+def refused(*phrases):
+    with pytest.raises(FleetError) as caught:
+        yield
+    for phrase in phrases:
+        assert phrase in str(caught.value)
+
+
+def gguf(weights=64, tensor_type=0, data=None):
+    """A GGUF file with one tensor, of 32-bit floats unless told otherwise."""
+
+    def string(text):
+        return struct.pack("<Q", len(text)) + text
+
+    header = b"GGUF" + struct.pack("<IQQ", 3, 1, 2)
+    header += string(b"tokens") + struct.pack("<IIQ", 9, 8, 2) + string(b"a") + string(b"bc")
+    header += string(b"general.alignment") + struct.pack("<II", 4, 64)
+    header += string(b"weight") + struct.pack("<IQIQ", 1, weights, tensor_type, 0)
+    return header + bytes(-len(header) % 64) + (bytes(4 * weights) if data is None else data)
+
+
+@dataclass
+class Run:
+    code: int
+    output: str
+
+    @property
+    def changed(self):
+        assert self.code == 0, self.output
+        return sum(map(int, re.findall(r" changed=(\d+) ", self.output)))
+
+    @property
+    def error(self):
+        """The message of the run's only failure, on one line."""
+        failures = re.findall(r"^(?:fatal|failed): .*?(?=^\S|\Z)", self.output, re.MULTILINE | re.DOTALL)
+        assert self.code != 0, self.output
+        assert len(failures) == 1, self.output
+        assert "Traceback" not in self.output
+        return " ".join(failures[0].replace("''", "'").split())
+
+
+def ansible_environment(**extra):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    return {**inherited, "ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg"), "ANSIBLE_NOCOLOR": "1", **extra}
+
+
+def ansible(*words, cwd=REPOSITORY, **environment):
+    result = subprocess.run(
+        [str(word) for word in words],
+        cwd=cwd,
+        env=ansible_environment(**environment),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1800,
+        check=False,
+    )
+    return Run(result.returncode, result.stdout)
