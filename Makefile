@@ -10,9 +10,11 @@ ASK_PASSWORD = $(if $(filter inventories/local,$(INVENTORY:/=)),$(shell \
 	[ "$$(id -u)" = 0 ] || sudo -n -k true 2>/dev/null || echo --ask-become-pass))
 # Named, because Ansible ignores an ansible.cfg in a folder that everyone can write to.
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
+# ansible-core 2.19 imports DSA, which this collection never uses.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 
-.PHONY: up down test test-fast lint test-unit test-integration test-molecule lock
+.PHONY: up down test test-fast lint test-unit test-integration test-molecule bench-speed lock
 
 up: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
@@ -38,6 +40,9 @@ test-integration: .venv-dev/installed
 
 test-molecule: .venv-dev/installed
 	$(DEV) python -m tests.rig molecule test
+
+bench-speed:
+	@$(PYTHON) tests/benchmarks/speed.py $(ARGS)
 
 lock:
 	for name in run dev; do uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \

@@ -1,4 +1,5 @@
----
+---  # noqa: galaxy[no-repository]
+# `repository` is left out until the project has a public address.
 namespace: gpufleet
 name: lab
 version: 0.1.0

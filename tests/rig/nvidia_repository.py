@@ -32,7 +32,9 @@ def lay_out(stage):
         copy = stage / package_of(path) / (TARGET if path.parts[0] in ("include", "lib") else ROOT) / path
         copy.parent.mkdir(parents=True, exist_ok=True)
         os.link(file, copy, follow_symlinks=False)
-    (stage / "cuda-cudart-dev-13-3" / ROOT / "lib64").symlink_to("targets/x86_64-linux/lib")
+    # `lib` is for this nvcc's profile, which comes from the Python packages.
+    for name in ("lib", "lib64"):
+        (stage / "cuda-cudart-dev-13-3" / ROOT / name).symlink_to("targets/x86_64-linux/lib")
     (stage / "cuda-cudart-dev-13-3" / ROOT / "include").symlink_to("targets/x86_64-linux/include")
     compile_libcuda(stage / "cuda-driver-dev-13-3" / TARGET / "lib/stubs/libcuda.so")
 

@@ -36,7 +36,8 @@ def trial_error(plan: Mapping[str, Any], flags: list[str], timeout: float) -> st
     with tempfile.TemporaryDirectory(prefix="gpufleet-trial-") as folder:
         Path(folder, "trial.cu").write_text(_PROGRAM)
         compile_words = [toolkit["nvcc"], "-ccbin", plan["host_compiler"]["path"], "-std=c++17", *codes, *flags]
-        link_words = [f"-L{toolkit['lib']}", f"-L{toolkit['lib']}/stubs", "-cudart=shared", "-lcublas", "-lcuda"]
+        # nvcc has to find the other libraries by itself, as it must when CMake tests it.
+        link_words = [f"-L{toolkit['lib']}/stubs", "-cudart=shared", "-lcublas", "-lcuda"]
         link_words += ["-Xlinker", f"-rpath-link={toolkit['lib']}", "-Xlinker", "--allow-shlib-undefined"]
         result = run([*compile_words, "trial.cu", *link_words], timeout, environment=clean_environment(), cwd=folder)
     if result.code is None:

@@ -35,6 +35,6 @@
     llama_server_result: "{{ __llama_server_run.instances }}"
 
 - name: Show the endpoints
-  ansible.builtin.debug:
-    msg: "{{ llama_server_result }}"
+  gpufleet.lab._say:
+    text: "{{ lookup('ansible.builtin.template', 'summary.j2') }}"
   when: llama_server_result | length > 0
