@@ -8,6 +8,7 @@
     - name: Read the cards, driver and toolchains
       gpufleet.lab.gpu_facts:
         toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
+        expected_links: "{{ gpufleet_expected_links | default({}) }}"
 
     # Mistakes in the inventory show now, not after a toolkit download and an hour of compiling.
     - name: Check the servers' variables

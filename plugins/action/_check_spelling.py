@@ -15,7 +15,7 @@ import yaml
 from ..module_utils._core.errors import FleetError
 from ..plugin_utils._actions import Action
 
-_SHARED = ("gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel")
+_SHARED = ("gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel", "gpufleet_expected_links")
 
 
 def public_variables() -> set[str]:

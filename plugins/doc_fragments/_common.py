@@ -23,3 +23,32 @@ options:
     type: bool
     default: false
 """
+
+    GATHERING = r"""
+options:
+  root:
+    description: Prefix for C(/sys), C(/proc), C(/etc) and C(/boot). Toolchains are always the running system's.
+    type: path
+    default: /
+  nvidia_smi:
+    description: The program to ask. By default it is looked for on C(PATH), and where WSL2 and containers put it.
+    type: path
+  kernel_log:
+    description: A file to read instead of this boot's journal.
+    type: path
+  expected_links:
+    description:
+      - The PCIe link that a card should have, by its UUID, PCI address or name, as C(generation) and C(width).
+      - A card that meets it is not reported as narrow or slow.
+    type: dict
+    default: {}
+  toolkit_paths:
+    description: Toolkit roots to look at, besides C(/usr/local/cuda*), C(/opt/cuda*), E(CUDA_HOME) and C(PATH).
+    type: list
+    elements: path
+    default: []
+  timeout:
+    description: Seconds to wait for each program.
+    type: float
+    default: 20
+"""

@@ -6,30 +6,18 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_facts
-short_description: Report a host's NVIDIA cards, driver, CUDA toolkits and compilers
+short_description: Report a host's NVIDIA cards, their links, heat and unlocks, the driver and the toolchains
 version_added: 0.1.0
 author: The gpufleet.lab maintainers
 description:
-  - Reads sysfs first, so cards are found even with no driver, then asks C(nvidia-smi) twice.
+  - Reads sysfs first, so cards are found even with no driver, then asks C(nvidia-smi): three times at most.
   - Changes nothing. What cannot be read is V(null), with the reason under the C(unknown) key beside it.
-extends_documentation_fragment: [gpufleet.lab._common]
+  - Works without root, but then usually cannot read the kernel log.
+extends_documentation_fragment: [gpufleet.lab._common, gpufleet.lab._common.gathering]
 options:
-  root:
-    description: Prefix for C(/sys), C(/proc) and C(/etc). Toolkits and compilers are always the running system's.
+  fact_path:
+    description: Ignored. Ansible passes a play's C(fact_path) to every module in C(ansible_facts_modules).
     type: path
-    default: /
-  nvidia_smi:
-    description: The program to ask. By default it is looked for on C(PATH), and where WSL2 and containers put it.
-    type: path
-  toolkit_paths:
-    description: Toolkit roots to look at, besides C(/usr/local/cuda*), C(/opt/cuda*), E(CUDA_HOME) and C(PATH).
-    type: list
-    elements: path
-    default: []
-  timeout:
-    description: Seconds to wait for each program.
-    type: float
-    default: 20
 """
 
 EXAMPLES = r"""
@@ -48,32 +36,21 @@ ansible_facts:
   type: complex
   contains:
     gpu:
-      description: Cards, driver, toolkits, compilers, glibc, host and tools. docs/facts.md lists every key.
+      description: Cards, driver, unlock, servers, toolchains and host. docs/facts.md lists every key.
       type: dict
 """
 
-from pathlib import Path
 from typing import Any
 
-from ..module_utils._core.errors import FleetError
 from ..module_utils._core.module import run_module
-from ..module_utils._gpu.facts import gather
+from ..module_utils._gpu import facts
 
-ARGUMENTS = {
-    "root": {"type": "path", "default": "/"},
-    "nvidia_smi": {"type": "path"},
-    "toolkit_paths": {"type": "list", "elements": "path", "default": []},
-    "timeout": {"type": "float", "default": 20},
-}
+ARGUMENTS = {**facts.ARGUMENTS, "fact_path": {"type": "path"}}
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    if not Path(params["root"]).is_dir():
-        raise FleetError(f"root: {params['root']} is not a folder. Leave it out to read the running system.")
-    if params["timeout"] <= 0:
-        raise FleetError("timeout must be more than 0 seconds.")
-    facts, warnings = gather(Path(params["root"]), params["nvidia_smi"], params["toolkit_paths"], params["timeout"])
-    return {"ansible_facts": {"gpu": facts}, "warnings": warnings}
+    gatherer = facts.Gatherer.from_arguments(params)
+    return {"ansible_facts": {"gpu": gatherer.gather()}, "warnings": gatherer.warnings}
 
 
 def main() -> None:

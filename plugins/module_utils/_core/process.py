@@ -8,6 +8,7 @@ import pwd
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,7 @@ NOT_STARTED = 127
 
 @dataclass(frozen=True)
 class Result:
-    code: int | None  # None after a timeout
+    code: int | None  # None if it was stopped, for taking too long or printing too much
     output: str  # stdout and stderr: nvidia-smi and llama.cpp each use both for the same things
 
     @property
@@ -75,10 +76,11 @@ def run(
             )
         except OSError as error:
             return Result(NOT_STARTED, f"{argv[0]}: {error.strerror}")
-        code = None
-        try:
-            code = process.wait(timeout)
-        except subprocess.TimeoutExpired:
+        code, deadline = None, time.monotonic() + timeout
+        while code is None and time.monotonic() < deadline and os.fstat(output.fileno()).st_size <= OUTPUT_LIMIT:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                code = process.wait(0.1)
+        if code is None:
             kill_group(process)
         output.seek(0)
         return Result(code, output.read(OUTPUT_LIMIT).decode(errors="replace"))

@@ -44,7 +44,7 @@ def objection(
     listed = [Target(f"architecture {entry}", parse_architecture(entry)[0]) for entry in architectures]
     problems = [_cannot_target(toolkit, target) for target in listed]
     problems = [_cannot_target(toolkit, target) for target in targets if _compiled_for(target, listed)] + problems
-    problems += [_driver_cannot_run(toolkit, driver), _miscompiles(toolkit)]
+    problems += [_driver_cannot_run(toolkit, driver), miscompiles(toolkit)]
     problems += [_leaves_without_code(toolkit, target, driver, architectures) for target in targets]
     if toolkit.facts.get("open_to_all") is False:
         problems.append("is in a folder that the unprivileged build user cannot enter")
@@ -84,7 +84,7 @@ def _driver_cannot_run(toolkit: Candidate, driver: Driver) -> str | None:
     return None
 
 
-def _miscompiles(toolkit: Candidate) -> str | None:
+def miscompiles(toolkit: Candidate) -> str | None:
     fixed, fault = rules.MISCOMPILING.get(toolkit.version[:2], ((), ""))
     # A release without a build number is installed at its latest build, and looked at again afterwards.
     if (toolkit.installed or len(toolkit.version) > 2) and toolkit.version < fixed:

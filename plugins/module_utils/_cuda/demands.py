@@ -61,7 +61,9 @@ def read_driver(facts: Mapping[str, Any], targets: Sequence[Target]) -> Driver:
     known = [target.generation for target in targets if target.generation]
     # A card that is newer than the tables, or than the assumed branch, needs a newer driver in any case.
     needed = (
-        max(generation.first_toolkit for generation in known) if len(known) == len(targets) else rules.NEWEST_RELEASE
+        max((generation.first_toolkit for generation in known), default=(0, 0))
+        if len(known) == len(targets)
+        else rules.NEWEST_RELEASE
     )
     fitting = min(number for number, cuda in rules.BRANCH_CUDA.items() if cuda >= needed)
     branch = min([max(rules.ASSUMED_BRANCH, fitting), *(g.last_branch for g in known if g.last_branch)])

@@ -2,47 +2,75 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .devices import capability_of
-from .pci import PciCard, database_name, read_cards
-from .smi import SmiCard, SmiReport
+from .._core.versions import parse_pair
+from .._cuda.rules import GENERATIONS
+from .devices import capability_of, is_passive
+from .pci import PciCard, database_name
+from .smi import SmiReport
+from .smi_xml import SmiCard, blank_card
 
 _PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub", "pciback")
 
 
-def describe_cards(root: Path, smi: SmiReport, driver: dict[str, Any], container: str | None) -> list[dict[str, Any]]:
-    on_bus = {card.address: card for card in read_cards(root)}
+def describe_cards(
+    root: Path, on_bus: Sequence[PciCard], smi: SmiReport, driver: Mapping[str, Any], container: str | None
+) -> list[dict[str, Any]]:
+    by_address = {card.address: card for card in on_bus}
     cards = []
     # WSL2 and some sandboxes show a card to nvidia-smi that is on no visible bus.
-    for address in sorted({*on_bus, *smi.cards, *smi.lost}):
-        pci = on_bus.get(address, PciCard(address, None, None))
-        seen = smi.cards.get(address, SmiCard(address))
+    for address in sorted({*by_address, *smi.cards, *smi.lost}):
+        pci = by_address.get(address, PciCard(address, None, None))
         state, reason = _state(pci, smi, driver, container)
-        device_id = pci.device_id or seen.device_id
-        values = {
-            "device_id": device_id,
-            "name": seen.name or database_name(root, device_id),
-            "uuid": seen.uuid,
-            "compute_capability": seen.compute_capability or capability_of(device_id),
-            "memory_mib": seen.memory_mib,
-        }
-        unknown = {key: reason or "the driver does not report it" for key, value in values.items() if value is None}
-        common = {"address": address, "kernel_driver": pci.kernel_driver, "state": state, "reason": reason}
-        cards.append({**common, **values, "unknown": unknown})
+        cards.append(_describe(root, pci, smi.cards.get(address) or blank_card(address), state, reason))
     return cards
 
 
-def _state(pci: PciCard, smi: SmiReport, driver: dict[str, Any], container: str | None) -> tuple[str, str | None]:
+def _describe(root: Path, pci: PciCard, seen: SmiCard, state: str, reason: str | None) -> dict[str, Any]:
+    device_id = pci.device_id or seen.device_id
+    name, capability = seen.name or database_name(root, device_id), seen.compute_capability or capability_of(device_id)
+    generation = GENERATIONS.get(parse_pair(capability) or ())
+    identity = {
+        "device_id": device_id,
+        "name": name,
+        "uuid": seen.uuid,
+        "compute_capability": capability,
+        "architecture": generation.name if generation else None,
+        "memory_mib": seen.memory_mib,
+        **seen.details,
+    }
+    # The fan's reading proves nothing unless it turns: passive cards report 0 %, and laptops N/A.
+    passive = False if seen.thermal["fan_percent"] else is_passive(device_id, name) or None
+    groups = {"thermal": {**seen.thermal, "passive": passive}, "activity": seen.activity}
+    missing = [key for key, value in identity.items() if value is None]
+    missing += [f"{group}.{key}" for group, values in groups.items() for key, value in values.items() if value is None]
+    unknown = dict.fromkeys(missing, reason or "the driver does not report it")
+    common = {"address": pci.address, "kernel_driver": pci.kernel_driver, "state": state, "reason": reason}
+    return {**common, **identity, **groups, "unknown": unknown}
+
+
+def is_loaded(card: Mapping[str, Any]) -> bool:
+    """Working hard enough that its link must be at full speed."""
+    activity = card.get("activity") or {}
+    return activity.get("performance_state") in ("P0", "P1", "P2") and (activity.get("utilization_percent") or 0) >= 30
+
+
+def _state(pci: PciCard, smi: SmiReport, driver: Mapping[str, Any], container: str | None) -> tuple[str, str | None]:
     if pci.kernel_driver in _PASSTHROUGH_DRIVERS:
         return "passthrough", f"it is bound to {pci.kernel_driver}, for a virtual machine"
     if pci.address in smi.lost:
         return "lost", "the driver can no longer reach it"
-    if pci.address in smi.cards:
-        return ("ok", None) if smi.cards[pci.address].uuid else ("lost", "the driver cannot read its UUID")
+    if seen := smi.cards.get(pci.address):
+        return ("lost", "the driver can no longer read it") if seen.broken else ("ok", None)
     if pci.kernel_driver not in (None, "nvidia"):
         return "no_driver", f"it is bound to {pci.kernel_driver}, not to NVIDIA's driver"
+    if any(event["address"] == pci.address and event["code"] == 79 for event in driver["xid_events"] or []):
+        return "lost", "it has fallen off the bus"
+    if pci.silent:
+        return "lost", "it does not answer on the PCI bus"
     if driver["state"] != "ok":
         return "no_driver", driver["reason"]
     if container and smi.cards:

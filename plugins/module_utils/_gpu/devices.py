@@ -1,9 +1,11 @@
-"""Compute capability from the PCI device ID, for cards that no driver describes.
+"""What the PCI device ID tells about a card, also one that no driver describes.
 
 NVIDIA gives each chip a block of IDs. The blocks follow the chip names in the PCI ID Repository (pci.ids).
 """
 
 from __future__ import annotations
+
+import re
 
 # First ID, last ID, compute capability.
 _BLOCKS = (
@@ -49,3 +51,12 @@ def capability_of(device_id: object) -> str | None:
     except ValueError:
         return None
     return next((capability for first, last, capability in _BLOCKS if first <= number <= last), None)
+
+
+# Second-hand Teslas, by ID because a lost card has no name: K80, M60, P100, M40, P40, P4, V100 and T4.
+_PASSIVE_IDS = ("102d", "13f2", "15f7", "15f8", "15f9", "17fd", "1b38", "1bb3", "1db1", "1db4", "1db5", "1db6", "1eb8")
+_PASSIVE_NAMES = re.compile(r"\b(Tesla|A(2|10G?|16|30|40|100)|H[12]00|L(4|40S?)|CMP 170HX|Server Edition)\b")
+
+
+def is_passive(device_id: str | None, name: str | None) -> bool:
+    return device_id in _PASSIVE_IDS or bool(_PASSIVE_NAMES.search(name or ""))

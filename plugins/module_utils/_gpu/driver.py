@@ -9,7 +9,7 @@ from typing import Any
 from .._core.files import read_text
 from .._core.process import run
 from .._core.versions import parse_version
-from .._host.system import find_tool
+from .._host.system import find_command
 from .smi import SmiReport
 
 # Debian renames the module, and loads it through an alias.
@@ -25,10 +25,9 @@ def parse_proc_version(text: str) -> tuple[str | None, str | None]:
 
 
 def _module_on_disk(root: Path, kernel: str | None, timeout: float) -> tuple[str | None, str | None]:
-    modinfo = find_tool("modinfo")
-    if not modinfo or not kernel:
+    if not kernel:
         return None, None
-    text = run([modinfo, "-b", root, "-k", kernel, *_MODULE_NAMES], timeout).output
+    text = run([find_command("modinfo"), "-b", root, "-k", kernel, *_MODULE_NAMES], timeout).output
     version = re.search(r"^version:\s*([0-9.]+)$", text, re.MULTILINE)
     if not version:
         return None, None
@@ -46,7 +45,8 @@ def read_driver(root: Path, kernel: str | None, smi: SmiReport, timeout: float) 
     loaded, flavour = parse_proc_version(read_text(root / "proc/driver/nvidia/version") or "")
     loaded = loaded or smi.driver
     module, module_flavour = _module_on_disk(root, kernel, timeout)
-    installed = module or _library_on_disk(root) or smi.library or smi.driver
+    library = _library_on_disk(root) or smi.library
+    installed = module or library or smi.driver
 
     reason: str | None = smi.message
     if smi.outcome in ("ok", "no_devices"):
@@ -61,5 +61,8 @@ def read_driver(root: Path, kernel: str | None, smi: SmiReport, timeout: float) 
         state, reason = "absent", "no NVIDIA driver is installed"
 
     values = {"loaded": loaded, "installed": installed, "cuda": smi.cuda, "flavour": flavour or module_flavour}
+    gcc = run([find_command("gcc"), "-dumpfullversion"], timeout).output.strip()
+    on_disk = {"module": module, "library": library, "default_gcc": gcc if parse_version(gcc) else None}
     why = reason or smi.message or "the driver does not report it"
-    return {"state": state, "reason": reason, **values, "unknown": {k: why for k, v in values.items() if v is None}}
+    unknown = {key: why for key, value in values.items() if value is None}
+    return {"state": state, "reason": reason, **values, **on_disk, "unknown": unknown}

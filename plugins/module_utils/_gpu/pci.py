@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .._core.files import read_text
 
+ADDRESS = r"[0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}\.[0-7]"
 _NAME_DATABASES = ("usr/share/misc/pci.ids", "usr/share/hwdata/pci.ids")
 
 
@@ -16,6 +17,7 @@ class PciCard:
     address: str
     device_id: str | None
     kernel_driver: str | None
+    silent: bool = False
 
 
 def normalise_address(text: object) -> str | None:
@@ -33,8 +35,20 @@ def read_cards(root: Path) -> list[PciCard]:
         if read_text(device / "vendor") == "0x10de" and (read_text(device / "class") or "").startswith("0x03"):
             driver = device / "driver"
             device_id = (read_text(device / "device") or "").removeprefix("0x") or None
-            cards.append(PciCard(device.name, device_id, driver.readlink().name if driver.is_symlink() else None))
+            bound = driver.readlink().name if driver.is_symlink() else None
+            cards.append(PciCard(device.name, device_id, bound, _is_silent(device)))
     return cards
+
+
+def _is_silent(device: Path) -> bool:
+    """A device that is gone reads as all ones (lspci's `rev ff`). One that sleeps is not woken to find out."""
+    if read_text(device / "power_state") == "D3cold" or read_text(device / "power/runtime_status") == "suspended":
+        return False
+    try:
+        with (device / "config").open("rb", buffering=0) as config:
+            return config.read(4) == b"\xff" * 4
+    except OSError:
+        return False
 
 
 def database_name(root: Path, device_id: str | None) -> str | None:

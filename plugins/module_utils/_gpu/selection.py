@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -25,7 +26,7 @@ def label(card: Card) -> str:
 
 
 def matches(card: Card, selector: object) -> bool:
-    text = str(selector).strip().lower()
+    text = _unmangle(str(selector).strip().lower())
     if address := normalise_address(text):
         return bool(card.get("address") == address)
     if text.startswith("gpu-"):
@@ -37,12 +38,12 @@ def matches(card: Card, selector: object) -> bool:
 def pick(cards: Sequence[Card], selectors: Sequence[object], where: str) -> list[Card]:
     """The cards that the selectors name, in the selectors' order."""
     picked: list[Card] = []
-    for selector in map(_unmangle, selectors):
+    for selector in selectors:
         if str(selector).strip().isdigit() and int(str(selector)) < 100:
             raise FleetError(f"{where}: {selector} is an index, which can change at a reboot. {choices(cards)}")
         found = [card for card in cards if matches(card, selector)]
         if not found:
-            raise FleetError(f"{where}: no usable card matches '{selector}'. {choices(cards)}")
+            raise FleetError(f"{where}: no usable card matches '{_unmangle(str(selector))}'. {choices(cards)}")
         picked += [card for card in found if card not in picked]
     return picked
 
@@ -58,16 +59,14 @@ def own_cards(gpu: Mapping[str, Any], ignored: object = None) -> list[Card]:
     """The cards that this host is meant to compute on."""
     cards = [card for card in gpu.get("cards") or [] if card.get("state") != "passthrough"]
     # An entry that fits no card is fine, since one list may serve a whole group of hosts.
-    skipped = [_unmangle(selector) for selector in as_list(ignored)]
+    skipped = as_list(ignored)
     return [card for card in cards if not any(matches(card, selector) for selector in skipped)]
 
 
-def _unmangle(selector: object) -> object:
+def _unmangle(selector: str) -> str:
     """Undo YAML's base-60 reading of an unquoted PCI address: 1260.0 was typed as 21:00.0."""
-    if not isinstance(selector, float):
-        return selector
-    whole, function = divmod(round(selector * 10), 10)
-    return f"{whole // 60:02d}:{whole % 60:02d}.{function}"
+    number = re.fullmatch(r"([0-9]{1,4})\.([0-7])", selector)
+    return f"{int(number[1]) // 60:02d}:{int(number[1]) % 60:02d}.{number[2]}" if number else selector
 
 
 def require_working(gpu: Mapping[str, Any], ignored: object = None) -> list[Card]:

@@ -1,31 +1,21 @@
-"""What nvidia-smi says, in two calls however many cards there are."""
+"""What nvidia-smi says, in at most three calls however many cards there are."""
 
 from __future__ import annotations
 
-import os
 import re
-import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from .._core.process import NOT_STARTED, SYSTEM_PATH, Result, last_lines, run
-from .._host.system import MOUNTED_DRIVERS
+from .._core.process import NOT_STARTED, Result, last_lines, run
+from .._host.system import find_command
 from .pci import normalise_address
-
-
-@dataclass
-class SmiCard:
-    address: str
-    device_id: str | None = None
-    name: str | None = None
-    uuid: str | None = None
-    memory_mib: int | None = None
-    compute_capability: str | None = None
+from .smi_xml import SmiCard, parse_card, version
 
 
 @dataclass
 class SmiReport:
-    # ok | missing | timeout | mismatch | no_devices | failed
+    # ok | missing | timeout | mismatch | no_devices | failed | skipped
     outcome: str
     message: str = ""
     driver: str | None = None
@@ -36,26 +26,37 @@ class SmiReport:
 
 
 def find_smi() -> str:
-    folders = [*os.get_exec_path(), SYSTEM_PATH, *MOUNTED_DRIVERS.values()]
-    return shutil.which("nvidia-smi", path=":".join(folders)) or "nvidia-smi"
+    return find_command("nvidia-smi")
 
 
-def ask(program: str, timeout: float) -> SmiReport:
-    report = parse_report(run([program, "-q", "-x"], timeout))
+def ask(program: str, timeout: float, addresses: Sequence[str]) -> SmiReport:
+    """No call follows one that timed out."""
+    report, only = parse_report(run([program, "-q", "-x"], timeout)), []
+    others = [address for address in addresses if address not in report.lost]
+    if report.lost and others and not report.cards:
+        # Older tools give up at a lost card, but still reach the others by name.
+        only = ["-i", ",".join(others)]
+        report.cards = (rest := parse_report(run([program, "-q", "-x", *only], timeout))).cards
+        report.driver, report.cuda = rest.driver, rest.cuda
     if report.cards:
         # Asked apart: old tools reject compute_cap, and one unknown field fails a whole query.
-        query = run([program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader,nounits"], timeout)
-        for bus_id, capability in re.findall(r"^(\S+), *([0-9]+\.[0-9]+)\s*$", query.output, re.MULTILINE):
-            if card := report.cards.get(normalise_address(bus_id) or ""):
-                card.compute_capability = capability
+        query = run([program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader,nounits", *only], timeout)
+        for address, capability in parse_capabilities(query.output).items():
+            if address in report.cards:
+                report.cards[address].compute_capability = capability
     return report
+
+
+def parse_capabilities(text: str) -> dict[str, str]:
+    rows = re.findall(r"^(\S+), *([0-9]{1,2}\.[0-9])\s*$", text, re.MULTILINE)
+    return {address: capability for bus_id, capability in rows if (address := normalise_address(bus_id))}
 
 
 def parse_report(result: Result) -> SmiReport:
     """Read the answer to `nvidia-smi -q -x`, be it XML, an error, or both."""
     text = result.output
     if result.code is None:
-        return SmiReport("timeout", "nvidia-smi did not answer in time")
+        return SmiReport("timeout", "nvidia-smi did not finish in time, or printed without end")
     if result.code == NOT_STARTED:
         return SmiReport("missing", f"nvidia-smi cannot be run ({last_lines(text, 1)})")
     if "Driver/library version mismatch" in text:
@@ -77,34 +78,13 @@ def _parse_xml(text: str) -> SmiReport:
     except ElementTree.ParseError:
         said = "unreadable XML" if start >= 0 else f"'{' '.join(text.split())[:200]}'"
         return SmiReport("failed", f"nvidia-smi printed {said}")
-    cards = [_parse_card(element) for element in log.findall("gpu")]
+    cards = [parse_card(element) for element in log.findall("gpu")]
     return SmiReport(
         "ok",
-        driver=_version(log, "kmd_version", "driver_version"),
-        cuda=_version(log, "cuda_umd_version", "cuda_version"),
+        driver=version(log, "kmd_version", "driver_version"),
+        cuda=version(log, "cuda_umd_version", "cuda_version"),
         cards={card.address: card for card in cards if card},
     )
-
-
-def _parse_card(gpu: ElementTree.Element) -> SmiCard | None:
-    address = normalise_address(gpu.findtext("pci/pci_bus_id")) or normalise_address(gpu.get("id"))
-    if not address:
-        return None
-    memory = _first(r"^([0-9]{1,9}) MiB$", _value(gpu, "fb_memory_usage/total"))
-    device_id = _first(r"^(?:0x)?([0-9a-f]{4})10de$", (_value(gpu, "pci/pci_device_id") or "").lower())
-    uuid = _first(r"^(GPU-[\w-]+)$", _value(gpu, "uuid"))
-    return SmiCard(address, device_id, _value(gpu, "product_name"), uuid, int(memory) if memory else None)
-
-
-def _value(element: ElementTree.Element, path: str) -> str | None:
-    text = (element.findtext(path) or "").strip()
-    missing = re.fullmatch(r"|N/A|\[.*\]|ERR!|Unknown Error|GPU is lost|GPU requires reset", text)
-    return None if missing else text
-
-
-def _version(log: ElementTree.Element, *names: str) -> str | None:
-    # Anchored, since from driver 610 a deprecation notice that names another version may follow.
-    return next(filter(None, (_first(r"^([0-9]+(?:\.[0-9]+)+)", _value(log, name)) for name in names)), None)
 
 
 def _first(pattern: str, text: str | None) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import re
+import shutil
 import stat
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,11 @@ def search_path() -> list[Path]:
 
 def find_tool(name: str) -> str | None:
     return next((str(folder / name) for folder in search_path() if open_to_all(folder / name)), None)
+
+
+def find_command(name: str) -> str:
+    """A program for this process to run. Over SSH, PATH often lacks sbin and the places of a mounted driver."""
+    return shutil.which(name, path=":".join([*os.get_exec_path(), SYSTEM_PATH, *MOUNTED_DRIVERS.values()])) or name
 
 
 def clean_environment() -> dict[str, str]:

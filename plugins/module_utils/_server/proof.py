@@ -14,6 +14,7 @@ from typing import Any
 
 from .._core.errors import FleetError
 from .._core.files import read_text
+from .._gpu.servers import maps_a_gpu
 from .._gpu.smi import compute_processes
 from .layout import Stored, start_time
 
@@ -96,7 +97,7 @@ class Server:
         maps = read_text(Path(f"/proc/{self.pid}/maps"))
         if not maps:
             return f"{', '.join(cards)} (by --device alone: the process cannot be inspected here)"
-        if "/dev/nvidia" in maps or "/dev/dxg" in maps or "libdxcore" in maps:
+        if maps_a_gpu(maps):
             return f"{', '.join(cards)} (the process has the driver's device mapped)"
         raise FleetError("the server answers, but its process is not on any GPU")
 

@@ -13,6 +13,7 @@
 - name: Read the toolchains again
   gpufleet.lab.gpu_facts:
     toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
+    expected_links: "{{ gpufleet_expected_links | default({}) }}"
 
 - name: Plan again
   ansible.builtin.include_tasks: plan.yml

@@ -1,0 +1,42 @@
+"""Running llama-server processes, ours or not. Their command lines may hold keys, so only a few values are taken."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from .._core.files import read_text
+
+_CPU_BY_CHOICE = {("--device", "none"), ("-dev", "none"), ("-ngl", "0"), ("--gpu-layers", "0"), ("--n-gpu-layers", "0")}
+
+
+def maps_a_gpu(maps: str) -> bool:
+    # A failed CUDA start may leave /dev/nvidiactl mapped. Only a working context maps these.
+    return any(name in maps for name in ("/dev/nvidia-uvm", "/dev/dxg", "libdxcore"))
+
+
+def read_servers(root: Path, compute_pids: Collection[int]) -> list[dict[str, Any]]:
+    processes = [path for path in root.glob("proc/[0-9]*") if read_text(path / "comm") == "llama-server"]
+    return [_describe(path, compute_pids) for path in sorted(processes, key=lambda path: int(path.name))]
+
+
+def _describe(process: Path, compute_pids: Collection[int]) -> dict[str, Any]:
+    words = (read_text(process / "cmdline") or "").split("\0")
+    variables = dict(entry.partition("=")[::2] for entry in (read_text(process / "environ") or "").split("\0"))
+    maps = read_text(process / "maps")
+    try:
+        program: str | None = str((process / "exe").readlink())
+    except OSError:
+        program = None
+    # A router, which has no model of its own, leaves the GPU to its children.
+    has_model = "LLAMA_ARG_MODEL" in variables or bool({"-m", "--model", "-hf", "--hf-repo"} & set(words))
+    on_cpu_by_choice = bool(_CPU_BY_CHOICE & set(zip(words, words[1:]))) or variables.get("CUDA_VISIBLE_DEVICES") == ""
+    return {
+        "pid": int(process.name),
+        "program": program,
+        "wants_gpu": has_model and not on_cpu_by_choice,
+        "on_gpu": True if int(process.name) in compute_pids else maps_a_gpu(maps) if maps else None,
+        "visible_devices": variables.get("CUDA_VISIBLE_DEVICES"),
+        "device_order": variables.get("CUDA_DEVICE_ORDER"),
+    }

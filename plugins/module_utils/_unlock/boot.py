@@ -1,0 +1,50 @@
+"""gpu_unlock.targets: what the boot files ask for, and what this boot got."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from .._core.files import read_text
+
+_TARGETS = re.compile(r"""gpu[_-]unlock\.targets=([^\s"']*)""")
+_OTHER_FILES = ("etc/kernel/cmdline", "etc/cmdline.d/*.conf", "boot/loader/entries/*.conf", "efi/loader/entries/*.conf")
+
+
+def _live_lines(path: Path) -> list[str]:
+    return [line for line in (read_text(path) or "").splitlines() if not line.lstrip().startswith("#")]
+
+
+def read_settings(root: Path) -> dict[str, Any]:
+    module = root / "sys/module/gpu_unlock"
+    booted = _TARGETS.findall(read_text(root / "proc/cmdline") or "")
+    parameter = read_text(module / "parameters/targets")
+    active = parameter if parameter not in (None, "(null)") else booted[-1] if booted else None
+    return {"module_loaded": module.is_dir(), "active": active or None, **_configured(root)}
+
+
+def _configured(root: Path) -> dict[str, str | None]:
+    targets = source = variable = overridden_by = None
+    # GRUB reads its drop-ins after the main file, and one that assigns a variable anew discards what was there.
+    for path in [root / "etc/default/grub", *sorted(root.glob("etc/default/grub.d/*.cfg"))]:
+        for line in _live_lines(path):
+            if not (assignment := re.match(r"\s*(?:export )?(GRUB_CMDLINE_LINUX(?:_DEFAULT)?)=(.*)", line)):
+                continue
+            if found := _TARGETS.search(assignment[2]):
+                targets, source, variable, overridden_by = found[1], path, assignment[1], None
+            elif assignment[1] == variable and not re.search(rf"\$\{{?{variable}\b", assignment[2]):
+                overridden_by = overridden_by or path
+    for path in [] if targets else [path for pattern in _OTHER_FILES for path in sorted(root.glob(pattern))]:
+        if found := _TARGETS.search("\n".join(_live_lines(path))):
+            targets, source = found[1], path
+    files = {"configured_in": source, "overridden_by": overridden_by}
+    return {
+        "configured": targets or None,
+        **{key: f"/{path.relative_to(root)}" if path else None for key, path in files.items()},
+    }
+
+
+def names(targets: str | None, address: str) -> bool:
+    """As the module reads it: `all` only on its own, and addresses only in full."""
+    return targets == "all" or address in (targets or "").lower().split(",")
