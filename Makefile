@@ -14,13 +14,16 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PYTHONWARNINGS := ignore:DSA is deprecated
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 
-.PHONY: up down test test-fast lint test-unit test-integration test-molecule bench-speed lock
+.PHONY: up down doctor test test-fast lint test-unit test-integration test-molecule bench-speed screenshot lock
 
 up: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
 
 down: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/remove.yml
+
+doctor: .venv/installed
+	ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ARGS) playbooks/doctor.yml
 
 test: test-fast test-integration test-molecule
 
@@ -43,6 +46,9 @@ test-molecule: .venv-dev/installed
 
 bench-speed:
 	@$(PYTHON) tests/benchmarks/speed.py $(ARGS)
+
+screenshot: .venv-dev/installed
+	$(DEV) PYTHONPATH=.collections python -m tests.simulator.example_report
 
 lock:
 	for name in run dev; do uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \

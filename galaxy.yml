@@ -22,6 +22,7 @@ build_ignore:
   - group_vars
   - Makefile
   - ansible.cfg
+  - doctor-report
   - molecule
   - pyproject.toml
   - requirements

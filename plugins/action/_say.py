@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.utils.display import Display
-
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import Action, say
 
 
 class ActionModule(Action):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        # A model's answer may hold terminal escapes.
-        Display().display("".join(c for c in str(args["text"]).rstrip() if c.isprintable() or c == "\n"))
+        say(str(args["text"]))
         return {}

@@ -62,24 +62,13 @@ _value:
   type: dict
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from ansible.errors import AnsibleFilterError
-
-from ..module_utils._core.errors import FleetError
-from ..module_utils._cuda import plan
-
-
-def toolchain_plan(gpu: object, **overrides: Any) -> dict[str, Any]:
-    if not isinstance(gpu, Mapping):
-        raise AnsibleFilterError("toolchain_plan takes ansible_facts.gpu. Run gpufleet.lab.gpu_facts first.")
-    try:
-        return plan.toolchain_plan(gpu, overrides)
-    except FleetError as error:
-        raise AnsibleFilterError(str(error)) from None
+from ..module_utils._cuda.plan import toolchain_plan
+from ..plugin_utils._filters import over_facts
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"toolchain_plan": toolchain_plan}
+        return {"toolchain_plan": over_facts(lambda gpu, **overrides: toolchain_plan(gpu, overrides))}

@@ -69,6 +69,10 @@ toolkit_at_least:
   description: The oldest toolkit that can have built it. Compressed machine code tells only the major version.
   returned: success
   type: str
+built_with:
+  description: The exact nvcc version, if the binary still lies in its CMake folder or in a build of this collection.
+  returned: success
+  type: str
 files:
   description: The files that hold device code.
   returned: success

@@ -15,6 +15,11 @@ from ..module_utils._core.errors import FleetError
 _RECONNECT_SECONDS = 300
 
 
+def say(text: str) -> None:
+    """Print text as it is, less any terminal escapes in what a host or a model said."""
+    Display().display("".join(letter for letter in text.rstrip() if letter.isprintable() or letter == "\n"))
+
+
 class Action(ActionBase):
     """Shows a FleetError as the task's one message."""
 
@@ -51,4 +56,4 @@ class FollowingAction(Action):
             joined = result["joined"]
             if result["progress"] != shown:
                 shown = result["progress"]
-                Display().display(f"{task_vars.get('inventory_hostname')}: {shown}")
+                say(f"{task_vars.get('inventory_hostname')}: {shown}")

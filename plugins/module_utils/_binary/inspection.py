@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._core.errors import FleetError
+from .._core.files import read_record, read_text
 from .._core.versions import Version, dotted, parse_pair, parse_version
 from .._cuda.verdicts import VERDICTS, Code, native_architecture, verdict
 from .elf import is_elf, open_elf
@@ -32,14 +33,27 @@ def inspect(path: Path, capabilities: Sequence[object], driver_cuda: object) -> 
         for card in cards
     }
     toolkit = max((code.toolkit for code in codes), default=(0, 0))
+    with_code = sorted(file for file, found in files.items() if found)
     return {
+        "path": str(path),
+        "built_with": next(filter(None, map(_built_with, with_code)), None),
         "verdicts": {dotted(card): word for card, word in verdicts.items()},
         "problems": [_problem(c, word, codes, driver) for c, word in verdicts.items() if word not in ("native", "jit")],
         "cubins": list(dict.fromkeys(code.name for code in codes if code.kind == "cubin")),
         "ptx": list(dict.fromkeys(code.name for code in codes if code.kind == "ptx")),
         "toolkit_at_least": dotted(toolkit) if toolkit[0] else None,
-        "files": sorted(str(file) for file, found in files.items() if found),
+        "files": [str(file) for file in with_code],
     }
+
+
+def _built_with(file: Path) -> str | None:
+    """The exact nvcc, from our manifest or from the CMake folder that the file still lies in."""
+    build = file.parent.parent
+    if toolkit := (read_record(build / "manifest.json") or {}).get("inputs", {}).get("toolkit"):
+        return str(toolkit)
+    texts = " ".join(read_text(path) or "" for path in build.glob("CMakeFiles/*/CMakeCUDACompiler.cmake"))
+    match = re.search(r'CMAKE_CUDA_COMPILER_VERSION "([0-9.]+)"', texts)
+    return match[1] if match else None
 
 
 def _capability(value: object) -> Version:

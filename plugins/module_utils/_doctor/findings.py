@@ -1,0 +1,51 @@
+"""What a finding is, and the order in which findings are told."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+SEVERITIES = ("error", "warning", "note")
+
+# Stable names, with causes before their symptoms. docs/doctor.md explains each.
+CODES = (
+    "host_unreachable", "facts_unreadable", "cmp90hx_starting",
+    "cards_need_different_modules", "driver_dropped_card", "driver_predates_card", "wrong_module_flavour",
+    "bar_unassigned", "driver_rejects_card", "driver_absent", "module_key_rejected", "default_gcc_too_old",
+    "kernel_headers_missing", "module_missing_for_kernel", "nouveau_bound", "driver_packages_disagree",
+    "reboot_due", "unlock_failed", "card_lost", "driver_unresponsive", "driver_not_loaded", "card_not_driven",
+    "xid_event", "next_kernel_lacks_module",
+    "stale_nvcc_on_path", "toolkit_unusable", "toolkit_miscompiles", "gcc_too_new", "glibc_clash",
+    "toolkit_newer_than_driver",
+    "binary_unreadable", "binary_cpu_only", "binary_needs_newer_driver", "binary_lacks_code", "binary_ptx_too_new",
+    "binary_miscompiled", "server_on_cpu", "server_picks_by_index",
+    "fan_unreadable", "temperature_unreadable", "too_hot", "thermal_throttling", "power_brake", "hardware_slowdown",
+    "condensation_risk", "passive_card", "exclusive_mode",
+    "unlock_overridden", "unlock_not_active", "unlock_target_unmatched", "unlock_lost", "unlock_unverified",
+    "unlock_available", "link_narrow", "link_slow",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: str
+    subject: str
+    cause: str
+    fix: str
+
+    @property
+    def rank(self) -> int:
+        return CODES.index(self.code)
+
+
+def section(mapping: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    """A missing key is an unknown, never an error."""
+    value = mapping.get(key)
+    return value if isinstance(value, Mapping) else {}
+
+
+def records(mapping: Mapping[str, Any], key: str, *needed: str) -> list[Mapping[str, Any]]:
+    """The entries of a list that have a value for each needed key."""
+    return [entry for entry in mapping.get(key) or [] if all(entry.get(name) is not None for name in needed)]

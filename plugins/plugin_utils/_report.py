@@ -1,0 +1,103 @@
+"""The doctor's report: one structure, shown as a table, as JSON and as a page."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ..module_utils._doctor.diagnosis import diagnose
+from ..module_utils._doctor.findings import SEVERITIES, Finding, section
+
+FORMAT = 1
+_COLUMNS = ("host", "card", "address", "cc", "memory", "link", "heat", "unlock", "state")
+
+
+def examine(visit: Mapping[str, Any]) -> dict[str, Any]:
+    """`visit` holds what the gpu_doctor role brought back from one host."""
+    reading = visit.get("reading") or {}
+    gpu = (reading.get("ansible_facts") or {}).get("gpu")
+    if gpu:
+        findings = diagnose(gpu, visit.get("binaries") or [], visit.get("ignored_cards"))
+    else:
+        cause = " ".join(str(reading.get("msg") or "It gave no answer.").split())[:400]
+        finding = Finding(
+            "facts_unreadable", "error", "host", cause, "Check that it has Python 3.9 or newer, and its variables."
+        )
+        if reading.get("unreachable"):
+            finding = Finding("host_unreachable", "error", "host", cause, "Check that it is on, and that SSH logs in.")
+        findings = [asdict(finding)]
+    worst = next((severity for severity in SEVERITIES[:2] if any(f["severity"] == severity for f in findings)), "ok")
+    return {"status": "unreachable" if reading.get("unreachable") else worst, "gpu": gpu, "findings": findings}
+
+
+def build_report(visits: Mapping[str, Mapping[str, Any]], time: str) -> dict[str, Any]:
+    hosts = {name: examine(visit) for name, visit in visits.items()}
+    severities = [finding["severity"] for host in hosts.values() for finding in host["findings"]]
+    return {
+        "format": FORMAT,
+        "time": time,
+        "hosts": hosts,
+        "counts": {name: severities.count(name) for name in SEVERITIES},
+    }
+
+
+def cells(card: Mapping[str, Any]) -> dict[str, str]:
+    link, thermal = section(card, "link"), section(card, "thermal")
+    hop = section(link, "narrowest_hop")
+    # An idle link is shown as it will be under load, which is what its owner wants to know.
+    shown = f"Gen{hop['generation']} x{hop['width']} {link['state']}" if hop else "?"
+    celsius, memory = thermal.get("celsius"), card.get("memory_mib")
+    return {
+        "card": str(card.get("name") or f"device {card.get('device_id')}")
+        .removeprefix("NVIDIA ")
+        .removeprefix("GeForce "),
+        "address": str(card.get("address")).removeprefix("0000:"),
+        "cc": card.get("compute_capability") or "?",
+        "memory": f"{memory / 1024:.0f} GiB" if memory else "?",
+        "link": shown,
+        "heat": "?" if celsius is None else f"{celsius}/{thermal.get('limit_celsius') or '?'} °C",
+        "unlock": section(card, "unlock").get("state") or "?",
+        "state": card.get("state") or "?",
+    }
+
+
+def summary(report: Mapping[str, Any]) -> str:
+    return ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in report["counts"].items())
+
+
+def as_table(report: Mapping[str, Any], width: int = 118) -> str:
+    rows = [{name: name.upper() for name in _COLUMNS}]
+    for name, host in report["hosts"].items():
+        empty = {"card": "no NVIDIA card" if host["gpu"] else "?", "state": host["status"]}
+        rows += [{"host": name, **row} for row in [*map(cells, section(host, "gpu").get("cards") or [])] or [empty]]
+    widths = {column: max(len(row.get(column, "")) for row in rows) for column in _COLUMNS}
+    lines = ["  ".join(row.get(column, "").ljust(widths[column]) for column in _COLUMNS).rstrip() for row in rows]
+    for name, host in report["hosts"].items():
+        for finding in merged(host["findings"]):
+            lines += ["", f"{finding['severity'].upper()} {name}: {finding['code']}: {finding['subject']}"]
+            for lead, text in (("  ", finding["cause"]), ("  Fix: ", finding["fix"])):
+                lines += textwrap.wrap(
+                    lead + text, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+                )
+    return "\n".join([*lines, "", summary(report)])
+
+
+def merged(findings: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Five cards with the same finding are told once."""
+    subjects: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for finding in findings:
+        subjects.setdefault(tuple(item for item in finding.items() if item[0] != "subject"), []).append(
+            finding["subject"]
+        )
+    return [{**dict(rest), "subject": ", ".join(names)} for rest, names in subjects.items()]
+
+
+def as_page(report: Mapping[str, Any]) -> str:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    template = environment.from_string(Path(__file__).with_name("_report.html.j2").read_text(encoding="utf-8"))
+    return template.render(report=report, cells=cells, merged=merged, summary=summary(report))
