@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from tests.rig.cache import REPOSITORY
 
 
@@ -72,3 +73,31 @@ def ansible(*words, cwd=REPOSITORY, **environment):
         check=False,
     )
     return Run(result.returncode, result.stdout)
+
+
+def faults_in(facts, *binaries):
+    """The codes of the errors and warnings, in the doctor's order."""
+    return [finding["code"] for finding in diagnose(facts, binaries) if finding["severity"] != "note"]
+
+
+def gpu_host(capabilities, driver="595.84", toolkits=(), gccs=(13,), glibc="2.39", system=None, flavour=None):
+    """Facts of a host with a card for each capability."""
+    cards = [
+        {"address": f"0000:0{index}:00.0", "name": f"Card {capability}", "compute_capability": capability}
+        for index, capability in enumerate(capabilities.split())
+    ]
+    return {
+        "cards": cards,
+        "driver": {"loaded": driver, "flavour": flavour},
+        "toolkits": [
+            {
+                "root": f"/usr/local/cuda-{version[:4]}",
+                "nvcc": f"/usr/local/cuda-{version[:4]}/bin/nvcc",
+                "version": version,
+            }
+            for version in toolkits
+        ],
+        "compilers": [{"path": f"/usr/bin/g++-{major}", "version": f"{major}.2.0"} for major in gccs],
+        "glibc": glibc,
+        "host": dict(zip(("distribution", "release"), system.split())) if system else None,
+    }

@@ -21,6 +21,6 @@ verifier:
   name: testinfra
   options:
     ansible-inventory: ${MOLECULE_SCENARIO_DIRECTORY}/inventory
-    durations: 5
+    durations: "5"
 scenario:
   test_sequence: [destroy, create, prepare, check, side_effect, converge, idempotence, verify, destroy]

@@ -16,15 +16,57 @@ def bus_id(card):
     return f"0000{card['address']}".upper()
 
 
-def xml():
-    cards = "".join(
-        f'<gpu id="{bus_id(card)}"><product_name>{escape(card["name"])}</product_name><uuid>{card["uuid"]}</uuid>'
-        f"<pci><pci_device_id>{card['device_id'].upper()}10DE</pci_device_id><pci_bus_id>{bus_id(card)}</pci_bus_id>"
-        f"</pci><fb_memory_usage><total>{card['memory_mib']} MiB</total></fb_memory_usage></gpu>"
-        for card in CARDS
+def elements(**children):
+    return "".join(
+        f"<{tag}>{elements(**value) if isinstance(value, dict) else escape(str(value))}</{tag}>"
+        for tag, value in children.items()
     )
-    driver = SCENARIO["driver"]
-    versions = f"<driver_version>{driver['version']}</driver_version><cuda_version>{driver['cuda']}</cuda_version>"
+
+
+def temperature(card):
+    now, limit = card["celsius"], card["limit"]
+    readings = {"gpu_temp": "Unknown Error" if now is None else f"{now} C"}
+    if card.get("headroom"):
+        return {**readings, "gpu_temp_tlimit": f"{limit - now} C", "gpu_temp_max_gpu_tlimit_threshold": "0 C"}
+    memory = {"memory_temp": f"{card.get('memory_celsius', 'N/A')} C", "gpu_temp_max_mem_threshold": "95 C"}
+    return {
+        **readings,
+        **memory,
+        "gpu_temp_max_gpu_threshold": f"{limit} C",
+        "gpu_temp_slow_threshold": f"{limit + 2} C",
+    }
+
+
+def describe(card):
+    link, busy = card["link"], card.get("busy")
+    generations = {"current_link_gen": link["generation"], "max_device_link_gen": link["card_generation"]}
+    generations["max_link_gen"] = min(link["card_generation"], link["slot_generation"])
+    widths = {"current_link_width": f"{link['width']}x", "max_link_width": f"{link['card_width']}x"}
+    return elements(
+        product_name=card["name"],
+        uuid=card["uuid"],
+        pci={
+            "pci_device_id": f"{card['device_id'].upper()}10DE",
+            "pci_bus_id": bus_id(card),
+            "pci_gpu_link_info": {"pcie_gen": generations, "link_widths": widths},
+        },
+        fan_speed=card.get("fan", "35 %"),
+        performance_state="P2" if busy else "P8",
+        clocks_event_reasons={f"clocks_event_reason_{name}": "Active" for name in card.get("throttle", ["gpu_idle"])},
+        fb_memory_usage={"total": f"{card['memory_mib']} MiB", "used": "1 MiB"},
+        utilization={"gpu_util": f"{97 if busy else 0} %"},
+        temperature=temperature(card),
+        gpu_power_readings={
+            "instant_power_draw": f"{card['watts'] * (0.9 if busy else 0.08):.2f} W",
+            "current_power_limit": f"{card['watts']}.00 W",
+        },
+        processes={"process_info": {"pid": 4242, "type": "C"}} if busy else {},
+    )
+
+
+def xml():
+    cards = "".join(f'<gpu id="{bus_id(card)}">{describe(card)}</gpu>' for card in CARDS)
+    versions = elements(driver_version=SCENARIO["driver"]["version"], cuda_version=SCENARIO["driver"]["cuda"])
     return f'<?xml version="1.0" ?>\n<nvidia_smi_log>{versions}{cards}</nvidia_smi_log>'
 
 
@@ -43,13 +85,23 @@ def main(words):
     fault = SCENARIO.get("fault")
     if fault == "hang":
         time.sleep(600)
+    while fault == "endless":
+        print("x" * 1_000_000)
+    if fault == "not_loaded":
+        print("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.")
+        return 9
     if fault == "mismatch":
         print("Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 610.43")
         return 18
     for index, card in enumerate(SCENARIO["cards"]):
-        if card.get("lost"):
+        if card.get("lost") and "-i" not in words:
             print(f"Unable to determine the device handle for GPU{index}: {card['address'].upper()}: Unknown Error")
-    if words == ["-q", "-x"]:
+            if fault == "stops_at_lost_card":
+                return 15
+    if not CARDS:
+        print("No devices were found")
+        return 6
+    if words[:2] == ["-q", "-x"]:
         print(xml()[:200] if fault == "truncated" else xml())
     elif words == ["-L"]:
         print("\n".join(f"GPU {index}: {card['name']} (UUID: {card['uuid']})" for index, card in enumerate(CARDS)))

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.facts import gather
 from tests import simulator
+from tests.simulator.facts import gather
 
 
 @pytest.fixture
@@ -19,10 +19,8 @@ def samples():
 def facts_of(tmp_path_factory):
     """Facts gathered from a simulated host, with the scenario's software in place of this machine's."""
 
-    def facts_of(scenario, timeout=20):
+    def facts_of(scenario, **options):
         scenario = simulator.load(scenario) if isinstance(scenario, str) else scenario
-        root = tmp_path_factory.mktemp("host")
-        facts, _ = gather(root, str(simulator.install(scenario, root)), [], timeout)
-        return {**facts, **scenario["software"]}
+        return gather(scenario, tmp_path_factory.mktemp("host"), **options)[0]
 
     return facts_of

@@ -8,22 +8,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.plan import too
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.planner import Evidence
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.steps import next_step
 from tests import simulator
-from tests.support import refused
-
-
-def host(capabilities, driver="595.84", toolkits=(), gccs=(13,), glibc="2.39", system=None, flavour=None):
-    cards = [
-        {"address": f"0000:0{index}:00.0", "name": f"Card {capability}", "compute_capability": capability}
-        for index, capability in enumerate(capabilities.split())
-    ]
-    return {
-        "cards": cards,
-        "driver": {"loaded": driver, "flavour": flavour},
-        "toolkits": [{"root": f"/usr/local/cuda-{version[:4]}", "version": version} for version in toolkits],
-        "compilers": [{"path": f"/usr/bin/g++-{major}", "version": f"{major}.2.0"} for major in gccs],
-        "glibc": glibc,
-        "host": dict(zip(("distribution", "release"), system.split())) if system else None,
-    }
+from tests.support import gpu_host, refused
 
 
 def choice(plan):
@@ -49,20 +34,20 @@ def test_attic_gets_12_9_from_conda_and_is_told_why(facts_of):
 @pytest.mark.parametrize(
     ("gpu", "expected"),
     [
-        (host("8.6 12.0", system="ubuntu 24.04"), ("13.1", "nvidia")),  # not 13.2, the driver's own
-        (host("12.0", toolkits=["13.2.78"], system="ubuntu 24.04"), ("13.1", "nvidia")),
-        (host("12.0", toolkits=["13.2.86"]), ("13.2.86", "installed")),
-        (host("12.0", system="ubuntu 26.04"), ("13.3", "nvidia")),
-        (host("8.6", toolkits=["12.4.131", "13.3.73"]), ("12.4.131", "installed")),
-        (host("6.1 8.6", "580.95.05", ["13.0.88"], system="debian 12"), ("12.9", "nvidia")),
-        (host("8.6", "535.261.03", ["12.8.93"], gccs=[12], system="debian 12"), ("12.3", "nvidia")),
-        (host("8.6", "570.124.06", ["13.0.88"], system="ubuntu 24.04"), ("12.8", "nvidia")),
-        (host("3.7", "470.256.02", system="ubuntu 22.04"), ("11.7", "nvidia")),
-        (host("8.6", system="arch"), ("13.1", "conda")),
-        (host("8.6", system="el 10"), ("13.1", "conda")),  # its key has no known fingerprint
-        (host("6.1", "580.95.05", ["12.9.86"], gccs=[16], system="fedora 44"), ("12.9", "conda")),
-        (host("8.6", None), ("13.0", None)),
-        (host("10.7", None), ("13.4", None)),
+        (gpu_host("8.6 12.0", system="ubuntu 24.04"), ("13.1", "nvidia")),  # not 13.2, the driver's own
+        (gpu_host("12.0", toolkits=["13.2.78"], system="ubuntu 24.04"), ("13.1", "nvidia")),
+        (gpu_host("12.0", toolkits=["13.2.86"]), ("13.2.86", "installed")),
+        (gpu_host("12.0", system="ubuntu 26.04"), ("13.3", "nvidia")),
+        (gpu_host("8.6", toolkits=["12.4.131", "13.3.73"]), ("12.4.131", "installed")),
+        (gpu_host("6.1 8.6", "580.95.05", ["13.0.88"], system="debian 12"), ("12.9", "nvidia")),
+        (gpu_host("8.6", "535.261.03", ["12.8.93"], gccs=[12], system="debian 12"), ("12.3", "nvidia")),
+        (gpu_host("8.6", "570.124.06", ["13.0.88"], system="ubuntu 24.04"), ("12.8", "nvidia")),
+        (gpu_host("3.7", "470.256.02", system="ubuntu 22.04"), ("11.7", "nvidia")),
+        (gpu_host("8.6", system="arch"), ("13.1", "conda")),
+        (gpu_host("8.6", system="el 10"), ("13.1", "conda")),  # its key has no known fingerprint
+        (gpu_host("6.1", "580.95.05", ["12.9.86"], gccs=[16], system="fedora 44"), ("12.9", "conda")),
+        (gpu_host("8.6", None), ("13.0", None)),
+        (gpu_host("10.7", None), ("13.4", None)),
     ],
 )
 def test_choices(gpu, expected):
@@ -70,7 +55,7 @@ def test_choices(gpu, expected):
 
 
 def test_a_gcc_that_is_too_new_gets_an_older_one_beside_it():
-    compiler = toolchain_plan(host("8.6", toolkits=["12.4.131"], gccs=[14], system="debian 13"))["host_compiler"]
+    compiler = toolchain_plan(gpu_host("8.6", toolkits=["12.4.131"], gccs=[14], system="debian 13"))["host_compiler"]
     assert (compiler["major"], compiler["installed"], compiler["package"]) == (13, False, "g++-13")
 
 
@@ -79,19 +64,19 @@ def test_a_gcc_that_is_too_new_gets_an_older_one_beside_it():
     [("12.9.86", "2.40", False), ("12.9.86", "2.41", True), ("13.0.88", "2.41", False), ("13.1.115", "2.42", True)],
 )
 def test_glibc_clash(toolkit, glibc, clash):
-    flags = toolchain_plan(host("8.6", toolkits=[toolkit], glibc=glibc))["cuda_flags"]
+    flags = toolchain_plan(gpu_host("8.6", toolkits=[toolkit], glibc=glibc))["cuda_flags"]
     assert flags == (["-isystem", f"/usr/local/cuda-{toolkit[:4]}/targets/x86_64-linux/include"] if clash else [])
 
 
 @pytest.mark.parametrize(
     ("gpu", "phrases"),
     [
-        (host("6.1 12.0", "580.95.05"), ["Card 6.1", "Card 12.0", "can load only one"]),
-        (host("6.1", "595.58.03"), ["Card 6.1", "last branch is 580"]),
-        (host("6.1", "580.95.05", flavour="open"), ["Card 6.1", "needs the proprietary kernel module"]),
-        (host("12.0", "550.163.01"), ["Card 12.0", "first branch is 570"]),
-        (host("3.0", "470.256.02"), ["Card 3.0", "too old"]),
-        (host("3.5 8.9", None, system="debian 13"), ["No CUDA toolkit"]),
+        (gpu_host("6.1 12.0", "580.95.05"), ["Card 6.1", "Card 12.0", "can load only one"]),
+        (gpu_host("6.1", "595.58.03"), ["Card 6.1", "last branch is 580"]),
+        (gpu_host("6.1", "580.95.05", flavour="open"), ["Card 6.1", "needs the proprietary kernel module"]),
+        (gpu_host("12.0", "550.163.01"), ["Card 12.0", "first branch is 570"]),
+        (gpu_host("3.0", "470.256.02"), ["Card 3.0", "too old"]),
+        (gpu_host("3.5 8.9", None, system="debian 13"), ["No CUDA toolkit"]),
         ({"cards": [{"device_id": "ffff"}]}, ["compute capability", "unknown"]),
     ],
 )
@@ -121,18 +106,18 @@ def test_impossible_hosts(gpu, phrases):
 )
 def test_overrides_that_cannot_work(overrides, phrases):
     with refused(*phrases):
-        toolchain_plan(host("8.6 12.0", toolkits=["12.0.140", "13.3.73"]), overrides)
+        toolchain_plan(gpu_host("8.6 12.0", toolkits=["12.0.140", "13.3.73"]), overrides)
 
 
 def test_overrides_as_people_type_them():
     overrides = {"toolkit": 12.9, "host_compiler": "gcc-12", "architectures": "8.6, 120", "source": "conda-forge"}
-    plan = toolchain_plan(host("8.6 12.0", toolkits=["13.3.73"], system="debian 12"), overrides)
+    plan = toolchain_plan(gpu_host("8.6 12.0", toolkits=["13.3.73"], system="debian 12"), overrides)
     assert plan["toolkit"]["root"] == "/opt/gpufleet/cuda/12.9-gcc12"
     assert plan["architectures"] == ["86", "120a"]
 
 
 def test_what_is_newer_than_the_tables_is_left_to_nvcc():
-    gpu = host("13.0", "650.10", ["13.5.37", "14.0.12"], gccs=[17])
+    gpu = gpu_host("13.0", "650.10", ["13.5.37", "14.0.12"], gccs=[17])
     gpu["driver"]["cuda"] = "14.0"
     gpu["toolkits"][0]["capabilities"] = ["12.0"]
     gpu["toolkits"][1].update(capabilities=["12.0", "13.0"], max_gcc=17)
@@ -145,7 +130,7 @@ def test_what_is_newer_than_the_tables_is_left_to_nvcc():
 
 
 def test_the_repository_outranks_the_tables():
-    gpu = host("8.6", system="debian 12")
+    gpu = gpu_host("8.6", system="debian 12")
     assert choice(toolchain_plan(gpu, {}, Evidence(nvidia_offers=["13.2.78", "13.3.73"]))) == ("13.3", "nvidia")
     assert choice(toolchain_plan(gpu, {}, Evidence(nvidia_offers=[]))) == ("13.1", "conda")
 
@@ -153,20 +138,20 @@ def test_the_repository_outranks_the_tables():
 def test_no_card_means_no_toolkit():
     assert toolchain_plan({})["toolkit"] is None
     assert toolchain_plan({"cards": [{"state": "passthrough"}]})["architectures"] == []
-    assert toolchain_plan(host("3.0 8.6"), {"ignored_cards": ["00:00.0"]})["architectures"] == ["86-real"]
+    assert toolchain_plan(gpu_host("3.0 8.6"), {"ignored_cards": ["00:00.0"]})["architectures"] == ["86-real"]
 
 
 def test_a_toolkit_that_fails_its_trial_is_passed_over():
     def trial(plan, flags):
         return "no cuBLAS" if plan["toolkit"]["version"] == "13.1.115" else None
 
-    result = next_step(host("8.6", toolkits=["13.0.88", "13.1.115"]), {}, None, [], trial)
+    result = next_step(gpu_host("8.6", toolkits=["13.0.88", "13.1.115"]), {}, None, [], trial)
     assert (result["step"], choice(result["plan"])) == ("ready", ("13.0.88", "installed"))
     assert "no cuBLAS" in " ".join(result["plan"]["reasons"])
 
 
 def test_a_step_is_never_taken_twice():
-    gpu = host("8.6", system="arch")
+    gpu = gpu_host("8.6", system="arch")
     first = next_step(gpu, {}, None, [], None)
     with refused("still unusable"):
         next_step(gpu, {}, None, [first["key"]], None)
@@ -174,13 +159,14 @@ def test_a_step_is_never_taken_twice():
 
 def test_a_card_without_a_driver_stops_the_role(facts_of):
     with refused("0000:01:00.0", "no working driver", "gpufleet_ignored_cards"):
-        next_step(facts_of({**simulator.load("desk"), "driver": None}), {}, None, [], None)
+        next_step(facts_of(simulator.load("desk", "no_driver")), {}, None, [], None)
 
 
 def test_simulated_transactions():
     apt = "Inst cuda-nvcc-13-3 (13.3.73-1)\nInst libcuda1:amd64 [550] (620)\nRemv dkms [3.0]\nConf cuda-nvcc-13-3"
     assert packages.parse_apt(apt) == {"cuda-nvcc-13-3": "install", "libcuda1": "upgrade", "dkms": "remove"}
-    dnf = "Installing:\n a   x86_64\nInstalling dependencies:\n long-name\n     x86_64\nUpgrading:\n b x\n\nTransaction Summary\n c"
+    dnf = "Installing:\n a   x86_64\nInstalling dependencies:\n long-name\n     x86_64\n"
+    dnf += "Upgrading:\n b x\n\nTransaction Summary\n c"
     assert packages.parse_dnf(dnf) == {"a": "install", "long-name": "install", "b": "upgrade"}
 
 
@@ -213,7 +199,7 @@ def test_every_plan_keeps_the_rules_or_is_a_refusal_that_names_one():
         toolkits, gccs = chance.sample(BUILDS, chance.randint(0, 3)), chance.sample(range(11, 17), chance.randint(0, 2))
         glibc = chance.choice(["2.35", "2.39", "2.41", "2.43"])
         try:
-            plan = toolchain_plan(host(" ".join(cards), driver, toolkits, gccs, glibc, chance.choice(SYSTEMS)))
+            plan = toolchain_plan(gpu_host(" ".join(cards), driver, toolkits, gccs, glibc, chance.choice(SYSTEMS)))
         except FleetError as error:
             refusals.append(str(error))
             continue

@@ -3,8 +3,27 @@
 os_release: {ID: ubuntu, VERSION_ID: "24.04"}
 driver: {version: "595.84", cuda: "13.2", flavour: open}
 cards:
-  - {address: "0000:01:00.0", device_id: 2d04, name: NVIDIA GeForce RTX 5060 Ti, capability: "12.0", memory_mib: 16311}
-  - {address: "0000:21:00.0", device_id: "2504", name: NVIDIA GeForce RTX 3060, capability: "8.6", memory_mib: 12288}
+  - address: "0000:01:00.0"
+    device_id: 2d04
+    name: NVIDIA GeForce RTX 5060 Ti
+    capability: "12.0"
+    memory_mib: 16311
+    link: {card_generation: 5, slot_generation: 4, card_width: 8, width: 8}
+    headroom: true
+    celsius: 38
+    limit: 90
+    watts: 180
+  - address: "0000:21:00.0"
+    device_id: "2504"
+    name: NVIDIA GeForce RTX 3060
+    capability: "8.6"
+    memory_mib: 12288
+    link: {card_generation: 4, slot_generation: 4}
+    celsius: 42
+    limit: 93
+    watts: 170
+unlock_targets: "0000:21:00.0"
+log: ["pci 0000:21:00.0: gpu_unlock: unlocked"]
 # Containers have real toolchains. These stand in where facts are gathered without one.
 software:
   glibc: "2.39"

@@ -1,13 +1,23 @@
 ---
-# Five mining cards.
+# Five unlocked mining cards in chilled air, one of them on four lanes.
 os_release: {ID: ubuntu, VERSION_ID: "24.04"}
 driver: {version: 610.43.02, cuda: "13.3", flavour: open}
+cmp90hx: unlocked
 cards:
-  - {address: "0000:01:00.0", device_id: 220d, name: NVIDIA CMP 90HX, capability: "8.6", memory_mib: 10240}
-  - {address: "0000:02:00.0", device_id: 220d, name: NVIDIA CMP 90HX, capability: "8.6", memory_mib: 10240}
-  - {address: "0000:03:00.0", device_id: 220d, name: NVIDIA CMP 90HX, capability: "8.6", memory_mib: 10240}
-  - {address: "0000:04:00.0", device_id: 220d, name: NVIDIA CMP 90HX, capability: "8.6", memory_mib: 10240}
-  - {address: "0000:05:00.0", device_id: 220d, name: NVIDIA CMP 90HX, capability: "8.6", memory_mib: 10240}
+  - &card
+    address: "0000:01:00.0"
+    device_id: 220d
+    name: NVIDIA CMP 90HX
+    capability: "8.6"
+    memory_mib: 10240
+    link: {card_generation: 2, slot_generation: 3, generation: 2}
+    celsius: 19
+    limit: 93
+    watts: 250
+  - {<<: *card, address: "0000:02:00.0", celsius: 21}
+  - {<<: *card, address: "0000:03:00.0", celsius: 22}
+  - {<<: *card, address: "0000:04:00.0", celsius: 22}
+  - {<<: *card, address: "0000:05:00.0", link: {card_generation: 2, slot_generation: 3, generation: 2, width: 4}}
 software:
   glibc: "2.39"
   nvcc_on_path: null

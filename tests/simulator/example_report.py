@@ -1,0 +1,35 @@
+"""The doctor's report on the simulated lab, and the manual's picture of it: make screenshot"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_page, build_report
+from tests import simulator
+from tests.rig.cache import REPOSITORY
+from tests.simulator.facts import gather
+
+
+def visit(scenario):
+    with tempfile.TemporaryDirectory() as root:
+        return {"reading": {"ansible_facts": {"gpu": gather(scenario, Path(root))[0]}}}
+
+
+def visits():
+    hosts = {"desk": [], "rack": [], "attic": ["throttling"]}
+    return {name: visit(simulator.load(name, *faults)) for name, faults in hosts.items()}
+
+
+def main():
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 1000, "height": 600}
+        )
+        page.set_content(as_page(build_report(visits(), "simulated lab")))
+        page.screenshot(path=REPOSITORY / "docs/doctor.png", full_page=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+import random
+import re
+
+import pytest
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
+from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.findings import CODES
+from tests import simulator
+from tests.rig.cache import REPOSITORY
+from tests.support import faults_in
+
+NO_TOOLKITS = {"glibc": "2.39", "toolkits": []}
+
+
+def test_the_example_lab(facts_of):
+    assert faults_in(facts_of("desk")) == ["stale_nvcc_on_path"]
+    assert faults_in(facts_of("attic")) == []
+    assert faults_in(facts_of("rack")) == ["link_narrow"]
+    assert diagnose(facts_of("rack", expected_links={"05:00.0": {"width": 4}})) == []
+
+
+@pytest.mark.parametrize(
+    ("host", "faults", "codes", "phrase"),
+    [
+        ("desk", "busy", [], ""),
+        ("desk", "passthrough", [], ""),
+        ("desk", "riser", ["link_narrow"], "x1 instead of x16"),
+        ("desk", "narrow_switch", ["link_narrow"], "at 0000:e1:01.0"),
+        ("desk", "slow_link", ["link_slow"], "Gen1 instead of Gen4"),
+        ("desk", "throttling", ["thermal_throttling"], "88 °C"),
+        ("desk", "hot_memory", ["too_hot"], "memory is at 104"),
+        ("desk", "power_brake", ["power_brake"], "power cables"),
+        ("desk", "cold", ["condensation_risk"], "dew point"),
+        ("desk", "fan_error", ["fan_unreadable"], "fan"),
+        ("desk", "sensor_error", ["temperature_unreadable"], "no sign that it is cool"),
+        ("desk", "nouveau", ["nouveau_bound"], "blacklist nouveau"),
+        ("desk", "no_driver", ["driver_absent"], "Install the driver"),
+        ("attic", "no_driver", ["driver_absent"], "580 at most"),
+        ("desk", "smi_truncated", ["driver_unresponsive"], "unreadable XML"),
+        ("desk", "secure_boot", ["module_key_rejected"], "mokutil --import"),
+        ("desk", "new_kernel_waiting", ["next_kernel_lacks_module"], "linux-headers-6.8.0-100-generic"),
+        ("desk", "unlock_module_missing", ["unlock_lost"], "module did not load"),
+        ("desk", "unlock_awaits_reboot", ["unlock_not_active"], "reboot"),
+        ("desk", "unlock_lost_on_resume", ["unlock_failed"], "error -5"),
+        ("desk", "unlock_timeout lost_card", ["unlock_failed", "card_lost"], "a reboot is not enough"),
+        ("rack", "cmp90hx_stock_driver", ["unlock_lost"] * 5 + ["link_narrow"], "compute unlock again"),
+        ("rack", "cmp90hx_starting", ["link_narrow"], "still being swapped in"),
+        ("rack", "slow_link", ["link_narrow", "link_slow"], "Gen2 step again"),
+    ],
+)
+def test_each_fault_is_named_and_no_other(facts_of, host, faults, codes, phrase):
+    facts = facts_of({**simulator.load(host, *faults.split()), "software": NO_TOOLKITS})
+    assert faults_in(facts) == codes
+    assert phrase in str(diagnose(facts))
+
+
+def test_a_short_target_is_explained(facts_of):
+    facts = facts_of({**simulator.load("desk"), "unlock_targets": "21:00.0", "log": []})
+    assert "Write it in full, as 0000:21:00.0." in str(diagnose(facts))
+
+
+def test_an_ignored_card_raises_nothing(facts_of):
+    assert diagnose(facts_of(simulator.load("attic", "lost_card")), ignored_cards=["02:00.0"]) == []
+
+
+def without_some_keys(value, chance):
+    if isinstance(value, dict):
+        kept = {key: item for key, item in value.items() if chance.random() > 0.1}
+        return {key: None if chance.random() < 0.05 else without_some_keys(item, chance) for key, item in kept.items()}
+    return [without_some_keys(item, chance) for item in value] if isinstance(value, list) else value
+
+
+def test_any_missing_fact_is_an_unknown(facts_of):
+    chance, seen = random.Random(7), set()
+    faults = ("new_kernel_booted", "lost_card", "reboot_due", "narrow_switch", "secure_boot", "throttling")
+    for facts in [facts_of(simulator.load("desk", fault)) for fault in faults]:
+        for _ in range(300):
+            for finding in diagnose(without_some_keys(facts, chance)):
+                assert set(finding) == {"code", "severity", "subject", "cause", "fix"}
+                seen.add(finding["code"])
+    assert len(seen) > 8
+    assert diagnose({}) == []
+
+
+def test_the_manual_explains_every_code():
+    manual = (REPOSITORY / "docs/doctor.md").read_text().partition("## Codes")[2]
+    assert sorted(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", manual, re.MULTILINE)))) == sorted(CODES)
