@@ -54,7 +54,7 @@
   tasks:
     - name: Install dnf, and what an EL host would get from its own repositories
       ansible.builtin.apt:
-        name: [dnf, python3-dnf, rpm, gpg, g++, cmake, ninja-build, ccache]
+        name: [dnf, python3-dnf, rpm, gpg, patch, g++, cmake, ninja-build, ccache]
         install_recommends: false
         update_cache: true
 

@@ -15,8 +15,8 @@ from typing import Any
 from ..module_utils._server.instances import api_keys
 
 
-def list_api_keys(instances: object, shared_key: object) -> list[dict[str, str]]:
-    return [{"instance": name, "secret": key} for name, key in api_keys(instances, shared_key).items()]
+def list_api_keys(instances: object, shared_key: object) -> list[str]:
+    return list(api_keys(instances, shared_key).values())
 
 
 class FilterModule:

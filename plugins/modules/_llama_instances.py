@@ -14,10 +14,10 @@ description: Private to this collection's roles. It may change in any release.
 from ..module_utils._core.module import run_module
 from ..module_utils._server.ensure import ensure_instances
 
-_API_KEY = {"instance": {"type": "str", "required": True}, "secret": {"type": "str", "required": True, "no_log": True}}
 ARGUMENTS = {
     "instances": {"type": "list", "elements": "dict", "required": True},
-    "api_keys": {"type": "list", "elements": "dict", "default": [], "options": _API_KEY, "no_log": False},
+    # One for each keyed instance, in order. Nested no_log values reach syslog whenever repr() escapes them.
+    "api_keys": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "binary": {"type": "path"},  # left out, only the ports are checked
     "paths": {"type": "dict", "required": True},
     "user": {"type": "str", "required": True},

@@ -38,12 +38,12 @@ class FollowingAction(Action):
     """Calls the task's module until its detached job ends, shows the progress, and rides out a dropped connection."""
 
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        joined, shown, last_answer = False, None, None
+        joined, shown, last_answer = False, "starting", None
         while True:
+            # The first call returns at once, so that every long wait comes after the host has been seen to answer.
+            call = {**args, "joined": joined, **({"poll_seconds": 0} if last_answer is None else {})}
             try:
-                result: dict[str, Any] = self._execute_module(
-                    module_args={**args, "joined": joined}, task_vars=task_vars
-                )
+                result: dict[str, Any] = self._execute_module(module_args=call, task_vars=task_vars)
             except AnsibleConnectionFailure:
                 if last_answer is None or time.monotonic() > last_answer + _RECONNECT_SECONDS:
                     raise

@@ -42,6 +42,16 @@ def make_python_3_9(folder):
     from ansible_collections.gpufleet.lab.plugins.module_utils._host import conda
 
     conda.create(folder / "prefix", ["python=3.9"], "conda-forge", library, 1800)
+    # The containers mount it read-only, and would compile the standard library anew for every task.
+    run(
+        folder / "prefix/bin/python3.9",
+        "-m",
+        "compileall",
+        "-qq",
+        "-x",
+        "test|lib2to3",
+        folder / "prefix/lib/python3.9",
+    )
 
 
 def prepare():
@@ -51,7 +61,7 @@ def prepare():
         make_image(release)
     cached("ssh", lambda folder: run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key"))
     cached("nvidia", nvidia_repository.build, nvidia_repository.__file__)
-    cached("python3.9", make_python_3_9)
+    cached("python3.9", make_python_3_9, __file__)
     # Running containers have this folder mounted.
     if not run("podman", "ps", "--quiet", "--filter=label=gpufleet-rig"):
         upstream.build(CACHE / "upstream")

@@ -23,7 +23,7 @@ def test_instances_come_and_go_without_disturbing_the_others(cpu, converged, rea
     assert "k3y" not in run.output + cpu.sh(
         "ps axww; journalctl; find /etc/gpufleet /etc/systemd -type f -perm -o=r | xargs cat"
     )
-    assert "hf_t0ken" not in run.output
+    assert "hf_t0ken" not in run.output + cpu.sh("journalctl")
     assert "Invalid API Key" in cpu.request(8081)
     assert all(text in cpu.request(8081, KEY) for text in ("Paris", alias, "draft_n"))
 

@@ -86,7 +86,7 @@ def _configure(
             [binary, "--help"], 120, environment={**clean_environment(), "CUDA_VISIBLE_DEVICES": ""}, user=user
         )
         flags = parse_help(require(answer, f"{binary} --help"))
-    keys = {entry["instance"]: entry["secret"] for entry in params["api_keys"]}
+    keys = dict(zip((name for name, instance in instances.items() if instance["keyed"]), params["api_keys"]))
     unit = read_text(paths["unit"])
     wanted = {}
     for name, instance in instances.items():

@@ -100,6 +100,7 @@ def _plan(name: str, value: object, cards: Sequence[selection.Card], keyed: bool
     return {
         "name": name,
         "alias": as_line(given.get("alias", name), f"{where}.alias"),
+        "keyed": keyed,
         "host": _host(given, keyed, where),
         # The service has no privilege to bind lower ports.
         "port": as_int(given.get("port", 8080), f"{where}.port", 1024, 65535),
