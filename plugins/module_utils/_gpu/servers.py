@@ -25,18 +25,23 @@ def _describe(process: Path, compute_pids: Collection[int]) -> dict[str, Any]:
     words = (read_text(process / "cmdline") or "").split("\0")
     variables = dict(entry.partition("=")[::2] for entry in (read_text(process / "environ") or "").split("\0"))
     maps = read_text(process / "maps")
-    try:
-        program: str | None = str((process / "exe").readlink())
-    except OSError:
-        program = None
     # A router, which has no model of its own, leaves the GPU to its children.
     has_model = "LLAMA_ARG_MODEL" in variables or bool({"-m", "--model", "-hf", "--hf-repo"} & set(words))
     on_cpu_by_choice = bool(_CPU_BY_CHOICE & set(zip(words, words[1:]))) or variables.get("CUDA_VISIBLE_DEVICES") == ""
     return {
         "pid": int(process.name),
-        "program": program,
+        "program": _program(process),
         "wants_gpu": has_model and not on_cpu_by_choice,
         "on_gpu": True if int(process.name) in compute_pids else maps_a_gpu(maps) if maps else None,
         "visible_devices": variables.get("CUDA_VISIBLE_DEVICES"),
         "device_order": variables.get("CUDA_DEVICE_ORDER"),
     }
+
+
+def _program(process: Path) -> str | None:
+    """None where the path does not lead to the running file: it was rebuilt since, or runs in a container."""
+    try:
+        path = (process / "exe").readlink()
+        return str(path) if path.samefile(process / "exe") else None
+    except OSError:
+        return None

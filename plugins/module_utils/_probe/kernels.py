@@ -50,7 +50,7 @@ def _fp32() -> Kernel:
 
 
 def _module(name: str, target: str, sums: int, body: list[str]) -> str:
-    """Every register starts differently and each sum is stored at the end, so that the compiler can drop or merge none."""
+    """Registers start differently and every sum is stored, so that the compiler can drop or merge none."""
     lines = [
         f".version 7.0\n.target {target}\n.address_size 64",
         f".visible .entry {name}(.param .u64 output, .param .u32 turns) {{",
