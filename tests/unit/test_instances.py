@@ -25,6 +25,8 @@ HELP = """\
 -kvo,  --kv-offload, -nkvo, --no-kv-offload
                                         cache, see --other
 -ts,   --tensor-split N0,N1,...         shares
+--samplers SAMPLERS                     samplers
+-l,    --logit-bias TOKEN_ID(+/-)BIAS   bias
 --metrics                               metrics
 --control-vector-layer-range START END
 --chat-template-kwargs STRING           arguments
@@ -131,6 +133,8 @@ def test_pdl_is_turned_off_in_the_environment():
         ("flash-attn: on", ["--flash-attn", "on"]),
         ("kv_offload: false", ["--no-kv-offload"]),
         ("nkvo: false", ["--kv-offload"]),
+        ("samplers: [top_k, temperature]", ["--samplers", "top_k;temperature"]),
+        ("logit-bias: [1+2, 3-4]", ["--logit-bias", "1+2", "--logit-bias", "3-4"]),
         ("metrics: false", []),
         ("--metrics:", ["--metrics"]),
         ("tensor-split: [3, 2]", ["--tensor-split", "3,2"]),

@@ -45,6 +45,13 @@ def test_a_misspelt_variable(cpu):
     assert "Did you mean llama_server_instances?" in cpu.play(llama_server_instance={}).error
 
 
+def test_a_dry_run_shows_that_a_new_build_restarts_the_servers(cpu):
+    assert (
+        "To start on the new build: smollm2"
+        in cpu.play("playbooks/site.yml", "--check", "--diff", llama_cpp_cpu="baseline").output
+    )
+
+
 def test_a_server_that_cannot_start_is_rolled_back(cpu, converged):
     _, files = state(cpu)
     error = cpu.serve({"smollm2": {**converged["smollm2"], "mmproj": REAL}}).error

@@ -14,6 +14,8 @@ def test_instances_come_and_go_without_disturbing_the_others(cpu, converged, rea
     alias = "two words $HOME %i 'x'"
     second = {**REAL, "port": 8081, "host": "0.0.0.0", "api_key": KEY, "alias": alias, "draft": REAL["model"]}
     second["options"] = {"spec-type": "draft-simple", "flash-attn": True, "slots": False}
+    log = "/var/cache/gpufleet-llama/second/log"
+    second["options"] |= {"slot-save-path": "/var/cache/gpufleet-llama/second/", "log-file": log}
     instances = {**converged, "second": second}
 
     assert cpu.serve(instances, "--check").changed == 1
@@ -26,6 +28,9 @@ def test_instances_come_and_go_without_disturbing_the_others(cpu, converged, rea
     assert "hf_t0ken" not in run.output + cpu.sh("journalctl")
     assert "Invalid API Key" in cpu.request(8081)
     assert all(text in cpu.request(8081, KEY) for text in ("Paris", alias, "draft_n"))
+
+    cpu.serve({**instances, "second": {**second, "context": 256}}, "--check")
+    assert "listening" in cpu.file(log).content_string
 
     assert cpu.serve(converged).changed == 1
     assert cpu.pids() == [first]
@@ -77,8 +82,9 @@ def test_without_systemd(hosts, real_server):
     assert box.serve(instances, **real_server).changed == 0
     assert box.pids() == [pid]
 
-    box.sh("kill -9 %s; sleep 1", pid)
+    box.sh("kill -STOP %s", pid)
     assert box.serve(instances, **real_server).changed == 1
+    assert pid not in box.pids()
     assert (
         box.serve(
             {"small": {**REAL, "port": 8081, "options": {"embeddings": True, "pooling": "mean"}}}, **real_server

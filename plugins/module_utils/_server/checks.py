@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import os
 import re
 import socket
 from collections.abc import Collection, Mapping
@@ -42,14 +43,19 @@ def check_readable(instance: Mapping[str, Any], user: str) -> None:
         for path in parts_of(first):
             if Path(path).exists() and not run(["test", "-r", path], 30, user=user).ok:
                 raise FleetError(
-                    f"{_where(instance)}.{key}: the service's user, {user}, cannot read {path}. Make the file and "
+                    f"{_where(instance)}.{key}: the service's unprivileged user cannot read {path}. Make the file and "
                     "its folders readable, or move it to a place such as /srv/models."
                 )
 
 
-def check_flags(instance: Mapping[str, Any], argv: list[str], environment: Mapping[str, str], user: str) -> None:
+def check_flags(
+    instance: Mapping[str, Any], argv: list[str], environment: Mapping[str, str], user: str, cache: Path
+) -> None:
     """With --version last, llama-server parses every flag and finds its devices, and loads no model."""
-    result = run([*argv, "--version"], _TIMEOUT, environment=environment, user=user)
+    # Parsing opens the log file anew, and wants folders to exist, though the instance's own comes with its start.
+    words = [os.devnull if flag == "--log-file" else word for flag, word in zip(["", *argv], argv)]
+    words = ["/" if word.rstrip("/") == str(cache) else word for word in words]
+    result = run([*words, "--version"], _TIMEOUT, environment=environment, user=user)
     if result.ok:
         return
     said = re.search(r"^error.*$", result.output, re.MULTILINE)

@@ -38,6 +38,7 @@ class Deployment:
             if self.stored.get(name) != wanted
             or (self.layout.running(name) or {}).get("stamp") != wanted.config["stamp"]
             or not self.supervisor.starts_at_boot(name)
+            or Server(wanted, 0).is_hung()
         ]
 
     def removed(self) -> list[str]:
@@ -56,7 +57,7 @@ class Deployment:
     def apply(self, due: list[str]) -> dict[str, Any]:
         touched = [*self.removed(), *due]
         were_running = [name for name in touched if self.layout.running(name)]
-        proofs = {name: self._prove(name) for name in self.wanted if name not in due}
+        proofs = {}
         try:
             # All stop first: one may take over another's port or its memory on a card.
             for name in touched:
@@ -68,7 +69,8 @@ class Deployment:
             raise FleetError(f"{error}\n{self._roll_back(touched, were_running)}".strip()) from None
         for name in self.removed():
             self._remove(name)
-        return proofs
+        # Last, so that an untouched instance with a fault of its own holds up no change.
+        return {name: proofs.get(name) or self._prove(name) for name in self.wanted}
 
     def _prove(self, name: str, pid: int | None = None) -> dict[str, Any]:
         pid = (self.layout.running(name) or {}).get("pid", 0) if pid is None else pid

@@ -37,17 +37,22 @@ def _converge(params: Mapping[str, Any], paths: Mapping[str, Path], layout: Layo
     instances = {instance["name"]: instance for instance in params["instances"]}
     stored = layout.read_all()
     our_ports = [(layout.running(name) or {}).get("port", 0) for name in stored]
+    # Before the first change, and in check mode, the service's user may not exist yet.
+    user = layout.user if layout.config_dir.exists() else "nobody"
     for instance in instances.values():
         checks.check_port(instance, our_ports)
+        checks.check_readable(instance, user)
 
     # Each instance is tied to one build, so a switch of the link changes nothing until its flags are checked.
     binary = Path(params["binary"]).resolve() if params["binary"] else None
     if instances and not (binary and binary.is_file()):
         if check_mode:
-            return {"changed": bool(binary), "instances": {}}
+            return {
+                "changed": bool(binary),
+                "instances": {},
+                "diff": {"prepared": f"To start on the new build: {', '.join(instances)}"},
+            }
         raise FleetError(f"llama_server_binary: {params['binary']} does not exist. Run the llama_cpp role first.")
-    # In check mode the service's user may not exist yet.
-    user = layout.user if layout.config_dir.exists() else "nobody"
     wanted = _configure(instances, binary, params, paths, layout, user) if binary and instances else {}
 
     supervisor: Supervisor = Systemd(paths["unit"], paths["cache"])
@@ -58,8 +63,7 @@ def _converge(params: Mapping[str, Any], paths: Mapping[str, Path], layout: Layo
     due, removed = deployment.due(), deployment.removed()
     for name in due:
         config = wanted[name].config
-        checks.check_readable(instances[name], user)
-        checks.check_flags(instances[name], config["argv"], config["environment"], user)
+        checks.check_flags(instances[name], config["argv"], config["environment"], user, paths["cache"] / name)
     result = {
         "changed": bool(due or removed),
         "started": due,
@@ -91,14 +95,15 @@ def _configure(
     wanted = {}
     for name, instance in instances.items():
         pinning = {"CUDA_VISIBLE_DEVICES": ",".join(instance["cards"]), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        files = [Path(part) for first in instance["files"].values() for part in parts_of(first)]
         config = {
+            "files": [str(file) for file in files],
             "argv": [str(binary), *arguments(instance, flags)],
             "environment": {**clean_environment(), **instance["environment"], **pinning},
             "api_key_file": str(layout.key_file(name)) if name in keys else None,
             **{key: instance[key] for key in ("host", "port", "cards")},
         }
-        files = [binary, *(Path(part) for first in instance["files"].values() for part in parts_of(first))]
-        versions = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
+        versions = [(file.stat().st_size, file.stat().st_mtime_ns) for file in (binary, *files) if file.exists()]
         wanted[name] = Stored(
             {**config, "stamp": fingerprint([config, keys.get(name), unit, versions])}, keys.get(name)
         )

@@ -25,6 +25,9 @@ _MANAGED = {
 }
 _SHORTHANDS = {"context": ("c", "ctx-size"), "parallel": ("np", "parallel")}
 _GPU_LAYERS = {"ngl", "gpu-layers", "n-gpu-layers"}
+# Lists are joined with commas, except for these, which would misread that without a word.
+_SEPARATORS = {"--samplers": ";"}
+_REPEATED = ("--dry-sequence-breaker", "--logit-bias", "-l")
 _FILE_FLAGS = {"model": "--model", "mmproj": "--mmproj", "draft": "--model-draft"}
 
 # The binary has the last word on what exists. This only says what to write instead.
@@ -115,4 +118,8 @@ def _option(flag: Flag, value: object, where: str) -> list[str]:
     if isinstance(value, Mapping):
         return [flag.spelling, json.dumps(value, sort_keys=True)]
     items = [str(item) for item in value] if isinstance(value, list) else [str(value)]
-    return [flag.spelling, *(" ".join(items).split() if flag.values == 2 else [",".join(items)])]
+    if flag.values == 2:
+        return [flag.spelling, *" ".join(items).split()]
+    if flag.spelling in _REPEATED:
+        return [word for item in items for word in (flag.spelling, item)]
+    return [flag.spelling, _SEPARATORS.get(flag.spelling, ",").join(items)]

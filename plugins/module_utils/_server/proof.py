@@ -70,6 +70,10 @@ class Server:
             return "/v1/embeddings", {**model, "input": QUESTION}
         return "/v1/chat/completions", {**model, "messages": [{"role": "user", "content": QUESTION}]}
 
+    def is_hung(self) -> bool:
+        """A server that is loading, or busy on every slot, still answers /health with something."""
+        return not any(self._request("/health", None, 10)[0] for _ in range(2))
+
     def prove(self, timeout: float) -> dict[str, Any]:
         deadline = time.monotonic() + timeout
         while self._request("/health", None, 5)[0] != 200:

@@ -28,15 +28,18 @@
       register: __llama_cpp_compiled
       when: __llama_cpp_wanted is changed and not ansible_check_mode
 
+# On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
+- name: Keep the build's folder, so that a dry run of the servers sees the build to come
+  ansible.builtin.set_fact:
+    llama_cpp_result:
+      path: "{{ __llama_cpp_compiled.path | default(__llama_cpp_wanted.path) }}"
+
 - name: Put the build into service
   when: __llama_cpp_wanted is not changed or not ansible_check_mode
-  vars:
-    # On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
-    __llama_cpp_path: "{{ __llama_cpp_compiled.path | default(__llama_cpp_wanted.path) }}"
   block:
     - name: Read the binary's device code
       gpufleet.lab.cuda_binary_info:
-        path: "{{ __llama_cpp_path }}/bin"
+        path: "{{ llama_cpp_result.path }}/bin"
         compute_capabilities: "{{ cuda_toolchain_result.compute_capabilities }}"
         driver_cuda: "{{ cuda_toolchain_result.driver_cuda }}"
       register: __llama_cpp_binary
@@ -53,6 +56,6 @@
     - name: Point `current` at the build
       ansible.builtin.file:
         path: "{{ __llama_cpp_prefix }}/current"
-        src: "{{ __llama_cpp_path }}"
+        src: "{{ llama_cpp_result.path }}"
         state: link
         follow: false

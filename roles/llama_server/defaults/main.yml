@@ -1,7 +1,7 @@
 ---
 llama_server_state: present
 llama_server_instances: {}
-llama_server_binary: /opt/gpufleet/llama.cpp/current/bin/llama-server
+llama_server_binary: "{{ llama_cpp_result.path | default('/opt/gpufleet/llama.cpp/current') }}/bin/llama-server"
 llama_server_models_dir: /var/lib/gpufleet/models
 llama_server_api_key: null
 llama_server_pdl: true

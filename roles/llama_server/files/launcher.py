@@ -1,7 +1,7 @@
 """Start one llama-server instance from its JSON configuration.
 
-    launcher.py wait-for-cards CONFIG   as root, before the server: load the driver's modules, wait for the cards
-    launcher.py serve CONFIG            as the service's user: become llama-server
+    launcher.py wait CONFIG    as root, before the server: wait for its cards, model files and address
+    launcher.py serve CONFIG   as the service's user: become llama-server
 
 Users' text reaches the server through the configuration and exec, so no shell or unit file ever parses it.
 """
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -36,11 +37,21 @@ def missing_devices(cards: list[str]) -> list[str]:
     return [card for card in cards if card not in listed] + ([] if ready else ["/dev/nvidia-uvm"])
 
 
-def wait_for_cards(config: dict[str, Any]) -> None:
-    """llama-server tries CUDA once, and at boot that can be before the driver is up."""
+def missing_parts(config: dict[str, Any]) -> list[str]:
+    missing = [file for file in config["files"] if not Path(file).exists()]
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in config["host"] else socket.AF_INET) as probe:
+            probe.bind((config["host"], 0))
+    except OSError:
+        missing.append(config["host"])
+    return missing + (missing_devices(config["cards"]) if config["cards"] else [])
+
+
+def wait(config: dict[str, Any]) -> None:
+    """llama-server tries each once, and at boot the driver, a NAS or a VPN's address can all be late."""
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/lib/wsl/lib"
     deadline = time.monotonic() + WAIT_SECONDS
-    while config["cards"] and (missing := missing_devices(config["cards"])):
+    while missing := missing_parts(config):
         if time.monotonic() > deadline:
             sys.exit(f"Still missing after {WAIT_SECONDS} s: {', '.join(missing)}")
         time.sleep(2)
@@ -70,7 +81,7 @@ def serve(config: dict[str, Any]) -> NoReturn:
 
 
 def main() -> None:
-    commands = {"wait-for-cards": wait_for_cards, "serve": serve}
+    commands = {"wait": wait, "serve": serve}
     if len(sys.argv) != 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     config = json.loads(Path(sys.argv[2]).read_text())

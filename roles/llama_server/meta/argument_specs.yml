@@ -15,7 +15,7 @@ argument_specs:
         default: {}
       llama_server_binary:
         description: The server to run. Links are resolved, so an instance stays on its build until this role moves it.
-        default: /opt/gpufleet/llama.cpp/current/bin/llama-server
+        default: "{{ llama_cpp_result.path | default('/opt/gpufleet/llama.cpp/current') }}/bin/llama-server"
       llama_server_models_dir:
         description: Where downloaded and converted models are kept.
         default: /var/lib/gpufleet/models
