@@ -106,6 +106,12 @@ def test_bad_input(keys, phrases):
         plan(**keys)
 
 
+def test_a_name_prefers_the_card_to_its_ti():
+    gpu = {"cards": [*CARDS, {"uuid": "GPU-cc", "name": "NVIDIA GeForce RTX 3060 Ti"}]}
+    instances = {"a": {"model": MODEL, "cards": ["RTX 3060", "RTX 5060"]}}
+    assert plan_all(instances, gpu)["instances"][0]["cards"] == ["GPU-bb", "GPU-aa"]
+
+
 def test_two_instances_on_one_port():
     with refused("'a' and 'b'", "8082"):
         plan_all({"a": {"model": MODEL, "port": 8082}, "b": {"model": MODEL, "port": "8082"}})

@@ -25,14 +25,17 @@ def label(card: Card) -> str:
     return f"{name} ({card['address']})" if card.get("address") else str(name)
 
 
-def matches(card: Card, selector: object) -> bool:
+def matches(card: Card, selector: object, siblings: bool = False) -> bool:
+    """An RTX 3060 Ti is no RTX 3060, unless `siblings` is set."""
     text = _unmangle(str(selector).strip().lower())
     if address := normalise_address(text):
         return bool(card.get("address") == address)
     if text.startswith("gpu-"):
         return str(card.get("uuid")).lower() == text
     # Whole words, so that 'RTX 3060' fits 'NVIDIA GeForce RTX 3060' and 'P4' does not fit a P40.
-    return bool(text) and fnmatch.fnmatchcase(f" {card.get('name') or ''} ".lower(), f"* {text} *")
+    name = f" {card.get('name') or ''} ".lower()
+    is_sibling = f" {text} ti " in name or f" {text} super " in name
+    return bool(text) and fnmatch.fnmatchcase(name, f"* {text} *") and (siblings or not is_sibling)
 
 
 def pick(cards: Sequence[Card], selectors: Sequence[object], where: str) -> list[Card]:
@@ -42,6 +45,7 @@ def pick(cards: Sequence[Card], selectors: Sequence[object], where: str) -> list
         if str(selector).strip().isdigit() and int(str(selector)) < 100:
             raise FleetError(f"{where}: {selector} is an index, which can change at a reboot. {choices(cards)}")
         found = [card for card in cards if matches(card, selector)]
+        found = found or [card for card in cards if matches(card, selector, siblings=True)]
         if not found:
             raise FleetError(f"{where}: no usable card matches '{_unmangle(str(selector))}'. {choices(cards)}")
         picked += [card for card in found if card not in picked]
