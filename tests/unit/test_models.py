@@ -123,6 +123,15 @@ def test_split_model_from_a_gated_hub(server, get):
     assert [token for _, _, token in server.storage.requests] == [None, None]
 
 
+def test_a_moved_or_copied_folder_does_not_resolve_the_revision_again(server, get, tmp_path, tmp_path_factory):
+    keys = {"hf_repo": "owner/repo", "file": "Q4/m-00001-of-00002.gguf"}
+    get(**keys)
+    copy = shutil.copytree(tmp_path, tmp_path_factory.mktemp("disk") / "models", copy_function=shutil.copy)
+    server.requests.clear()
+    store.Fetcher([read_model(keys, "a.model", str(copy))], copy, Hub(server.url, "hf_secret"), None)(print)
+    assert server.requests == []
+
+
 def test_hub_refusals(get):
     with refused("401", "llama_server_hf_token"):
         get(token=None, hf_repo="owner/repo", file="m.gguf")

@@ -27,9 +27,25 @@ class Ledger:
         self._path = folder / ".checksums.json"
         self._files: dict[str, Any] = (read_record(self._path) or {}).get("files", {})
 
+    def _key(self, path: Path) -> str:
+        # Relative, so that the folder can move to another disk.
+        return str(path.relative_to(self._path.parent) if path.is_relative_to(self._path.parent) else path)
+
+    def recorded(self, path: Path) -> str | None:
+        """The last checksum, though the file may have changed since."""
+        digest: str | None = self._files.get(self._key(path), {}).get("sha256")
+        return digest
+
     def known(self, path: Path) -> str | None:
-        entry = self._files.get(str(path), {})
-        return entry.get("sha256") if path.is_file() and self._identity(path).items() <= entry.items() else None
+        unchanged = path.is_file() and self._identity(path).items() <= self._files.get(self._key(path), {}).items()
+        return self.recorded(path) if unchanged else None
+
+    def confirm(self, path: Path, report: Report) -> None:
+        """Know a file again that was only touched or copied."""
+        if not self.known(path) and path.is_file() and self.recorded(path):
+            report(f"checking {path.name}")
+            if (digest := hash_file(path)) == self.recorded(path):
+                self.note(path, digest)
 
     def digest(self, path: Path, report: Report) -> str:
         if not (digest := self.known(path)):
@@ -38,7 +54,7 @@ class Ledger:
         return digest
 
     def note(self, path: Path, digest: str) -> None:
-        self._files[str(path)] = {**self._identity(path), "sha256": digest}
+        self._files[self._key(path)] = {**self._identity(path), "sha256": digest}
         write_record(self._path, {"files": self._files})
 
     @staticmethod
@@ -93,6 +109,9 @@ class Fetcher:
         ledger = Ledger(self.folder)
         for model in self.models:
             try:
+                # Asking the hub again would resolve `main` anew, and could replace a sound file with a newer one.
+                for path in _paths(model):
+                    ledger.confirm(path, report)
                 if not _is_ready(model, ledger):
                     self._get(model, ledger, report)
             except FleetError as error:
