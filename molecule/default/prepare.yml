@@ -36,17 +36,24 @@
       ansible.builtin.command: systemd-run --unit=upstream python3 -m http.server -b 127.0.0.1 -d /srv/upstream 8000
       changed_when: true
 
-- name: Put an nvcc that is too old first on PATH
+- name: Give one host a past
   hosts: desk
   gather_facts: false
   tasks:
-    - name: Install a stand-in that tells its version and compiles nothing
+    - name: Put an old nvcc first on PATH, which tells its version and compiles nothing
       ansible.builtin.copy:
         content: |
           #!/bin/sh
           [ "$1" = --version ] && echo "Cuda compilation tools, release 12.0, V12.0.140"
         dest: /usr/bin/nvcc
         mode: "0755"
+
+    - name: Add a dead package source, as stock Proxmox has
+      ansible.builtin.copy:
+        content: |
+          deb http://127.0.0.1:8000/dead bookworm main
+        dest: /etc/apt/sources.list.d/dead.list
+        mode: "0644"
 
 - name: Dress a Debian host as EL 9, since no EL image can be assumed
   hosts: rack

@@ -12,9 +12,11 @@ description: Private to this collection's roles. It may change in any release.
 """
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.module import run_module
+from ..module_utils._cuda.packages import is_superseded
 from ..module_utils._cuda.steps import next_step
 from ..module_utils._cuda.trial import trial_error
 
@@ -22,14 +24,19 @@ ARGUMENTS = {
     "gpu": {"type": "dict", "required": True},
     "overrides": {"type": "dict", "default": {}},
     "offers": {"type": "list", "elements": "str"},
+    "extra_packages": {"type": "list", "elements": "str", "default": []},
     "done": {"type": "list", "elements": "str", "default": []},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    trial = partial(trial_error, timeout=300)
+    trial = partial(trial_error, extra_packages=params["extra_packages"], timeout=300)
     result = next_step(params["gpu"], params["overrides"], params["offers"], params["done"], trial)
-    return {**result, "changed": check_mode and result["step"] != "ready"}
+    return {
+        **result,
+        "source_superseded": is_superseded(Path("/")),
+        "changed": check_mode and result["step"] != "ready",
+    }
 
 
 def main() -> None:

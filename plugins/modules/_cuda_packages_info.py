@@ -18,7 +18,7 @@ from ..module_utils._core.module import run_module
 from ..module_utils._cuda import packages
 
 ARGUMENTS = {
-    "question": {"type": "str", "required": True, "choices": ["other_sources", "offers", "additions"]},
+    "question": {"type": "str", "required": True, "choices": ["other_sources", "offers", "additions", "dependants"]},
     "repository": {"type": "dict", "required": True},
     "packages": {"type": "list", "elements": "str", "default": []},
 }
@@ -28,6 +28,10 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     repository = params["repository"]
     if params["question"] == "other_sources":
         return {"answer": packages.other_sources(Path("/"), repository["path"])}
+    if params["question"] == "dependants":
+        others = packages.dependants(repository["manager"], params["packages"])
+        warnings = [f"The CUDA packages stay, since these depend on them: {', '.join(others)}."] if others else []
+        return {"answer": others, "warnings": warnings}
     if params["question"] == "offers":
         return {"answer": packages.offered_toolkits(repository["manager"])}
     return {"answer": packages.simulate(repository["manager"], params["packages"])}

@@ -81,3 +81,14 @@ def test_an_installation_that_touches_the_driver_is_refused(hosts):
         desk.sh("mv /root/ptxas /usr/local/cuda-13.3/bin")
     assert "would install dkms" in error
     assert not desk.infra.exists("dkms")
+
+
+def test_the_owner_can_add_the_repository_too(hosts):
+    desk = hosts["desk"]
+    desk.sh(
+        "cp /usr/share/keyrings/gpufleet-cuda.asc /etc/owner.asc; echo %s > /etc/apt/sources.list.d/cuda.list",
+        "deb [signed-by=/etc/owner.asc] http://127.0.0.1:8000/nvidia/debian12/x86_64/ /",
+    )
+    desk.sh("rm /etc/apt/sources.list.d/dead.list; apt-get update")
+    assert desk.play().changed == 1
+    assert "Candidate: 620" in desk.sh("apt-cache policy nvidia-driver")

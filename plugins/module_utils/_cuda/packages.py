@@ -28,6 +28,26 @@ def other_sources(root: Path, repository_path: str) -> list[str]:
     return [str(path) for path in files if live.search(text := read_text(path) or "") and not disabled.search(text)]
 
 
+def is_superseded(root: Path) -> bool:
+    """Whether the owner has since added the repository too. Our pin would keep their driver from it."""
+    ours = read_text(root / "etc/apt/sources.list.d/gpufleet-cuda.sources") or ""
+    address = re.search(r"^URIs: \S*/([^/]+/[^/]+)/$", ours, re.MULTILINE)
+    return bool(address and other_sources(root, address[1]))
+
+
+def dependants(manager: str, packages: Sequence[str]) -> list[str]:
+    """Other packages that removing these would take along."""
+    if manager == "apt":
+        # apt refuses names that it no longer knows.
+        listed = run(["dpkg-query", "--show", "--showformat=${Package}\n"], _TIMEOUT).output.split()
+        words = ["apt-get", "--simulate", "purge", "--", *(name for name in packages if name in listed)]
+        actions = parse_apt(require(run(words, _TIMEOUT), "Simulating the removal"))
+    else:
+        words = ["dnf", "--assumeno", "--setopt=clean_requirements_on_remove=False", "remove", *packages]
+        actions = parse_dnf(run(words, _TIMEOUT).output)
+    return sorted(set(actions) - set(packages))
+
+
 def offered_toolkits(manager: str) -> list[str]:
     """The nvcc version that each `cuda-nvcc-X-Y` would install."""
     if manager == "apt":
@@ -57,8 +77,8 @@ def simulate(manager: str, packages: Sequence[str]) -> list[str]:
 
 
 def parse_apt(text: str) -> dict[str, str]:
-    lines = re.findall(r"^(Inst|Remv) ([^\s:]+)\S*( \[)?", text, re.MULTILINE)
-    return {name: "remove" if word == "Remv" else "upgrade" if old else "install" for word, name, old in lines}
+    lines = re.findall(r"^(Inst|Remv|Purg) ([^\s:]+)\S*( \[)?", text, re.MULTILINE)
+    return {name: "remove" if word != "Inst" else "upgrade" if old else "install" for word, name, old in lines}
 
 
 def parse_dnf(text: str) -> dict[str, str]:

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from .._build.failures import explain
+from .._core.files import read_record
 from .._core.process import run
 from .._host.system import clean_environment
+from .sources import CONDA_MARKER
 from .verdicts import codes_of
 
 # <cmath> and <type_traits> are where a wrong glibc or GCC shows.
@@ -27,11 +29,15 @@ int main() {
 """
 
 
-def trial_error(plan: Mapping[str, Any], flags: list[str], timeout: float) -> str | None:
+def trial_error(plan: Mapping[str, Any], flags: list[str], extra_packages: list[str], timeout: float) -> str | None:
     """The first error and its likely cause, or None if the plan's toolchain works."""
     toolkit = plan["toolkit"]
     if not toolkit["include"] or not toolkit["lib"]:
         return "its CUDA runtime headers or libraries are not installed"
+    if marker := read_record(Path(toolkit["root"], CONDA_MARKER)):
+        lacking = [package for package in extra_packages if package not in marker["packages"]]
+        if lacking:
+            return f"it was installed without {', '.join(lacking)}"
     codes = [f"-gencode=arch=compute_{c.name.split('_')[1]},code={c.name}" for c in codes_of(plan["architectures"], ())]
     with tempfile.TemporaryDirectory(prefix="gpufleet-trial-") as folder:
         Path(folder, "trial.cu").write_text(_PROGRAM)

@@ -37,9 +37,10 @@
     - name: Refresh apt's package lists
       ansible.builtin.apt:
         update_cache: true
-        update_cache_retries: 2
+        update_cache_retries: 1
         lock_timeout: 600
       timeout: 1800
+      failed_when: false  # it may be some other source that is dead
       when: __cuda_toolchain_repository.manager == 'apt'
 
     - name: Ask which toolkits it offers
@@ -47,6 +48,7 @@
         question: offers
         repository: "{{ __cuda_toolchain_repository }}"
       register: __cuda_toolchain_offered
+      failed_when: __cuda_toolchain_offered.answer | default([]) == []
   rescue:
     # Left in place, an unreadable source would also break the host's own updates.
     - name: Take the source out again
@@ -57,8 +59,9 @@
     - name: Stop at the unreadable repository
       ansible.builtin.fail:
         msg: >-
-          The package lists cannot be read with {{ __cuda_toolchain_url }} among them. Check the network and
-          cuda_toolchain_nvidia_url, or set cuda_toolchain_source: conda. ({{ ansible_failed_result.msg }})
+          No toolkit can be listed at {{ __cuda_toolchain_url }}. Check the network and
+          cuda_toolchain_nvidia_url, or set cuda_toolchain_source: conda.
+          {{ __cuda_toolchain_offered.msg | default('') }}
 
 - name: Keep the offers for the plan
   ansible.builtin.set_fact:

@@ -6,6 +6,7 @@
     gpu: "{{ ansible_facts.gpu }}"
     overrides: "{{ __cuda_toolchain_overrides }}"
     offers: "{{ __cuda_toolchain_offers }}"
+    extra_packages: "{{ cuda_toolchain_extra_packages }}"
     done: "{{ __cuda_toolchain_done }}"
   register: __cuda_toolchain_next
 

@@ -7,6 +7,13 @@
 - name: Plan, and install until a trial compile passes
   ansible.builtin.import_tasks: plan.yml
 
+- name: Withdraw our apt source and pin, now that the owner has added the repository
+  ansible.builtin.file:
+    path: "{{ __cuda_toolchain_files[item] }}"
+    state: absent
+  loop: [apt_source, apt_pin]
+  when: __cuda_toolchain_next.source_superseded
+
 - name: Keep the plan for the build
   ansible.builtin.set_fact:
     cuda_toolchain_result: "{{ __cuda_toolchain_next.plan }}"
