@@ -21,7 +21,7 @@ def binary(verdicts, cubins=("sm_86",), **more):
     return {"path": "/src/build", "verdicts": verdicts, "cubins": list(cubins), **more}
 
 
-def with_server(scenario, arguments, environment="", maps="/usr/lib/libc.so.6"):
+def with_server(scenario, arguments, environment="", maps="/usr/lib/libcudart.so.12"):
     files = {"comm": "llama-server", "cmdline": arguments.replace(" ", "\0"), "environ": environment, "maps": maps}
     return {**scenario, "files": {f"proc/77/{name}": text for name, text in files.items()}, "software": {}}
 
@@ -94,6 +94,8 @@ def test_boot_race_cpu_fallback(facts_of):
     facts = facts_of(with_server(simulator.load("attic"), "llama-server -m m.gguf --api-key hunter2"))
     assert all(part in advice(facts, "server_on_cpu") for part in ("--device CUDA0", "/dev/nvidia-uvm"))
     assert "hunter2" not in str(facts)
+    for other in ({"environment": "LLAMA_ARG_N_GPU_LAYERS=0\0"}, {"maps": "/usr/lib/libc.so.6"}):
+        assert faults_in(facts_of(with_server(simulator.load("attic"), "llama-server -m m.gguf", **other))) == []
     assert faults_in(facts_of(with_server(simulator.load("attic"), "llama-server -m m.gguf --device none"))) == []
 
 

@@ -50,7 +50,7 @@ def check_binary(binary: Mapping[str, Any], cards: Sequence[Card], driver_cuda: 
 
 def check_server(server: Mapping[str, Any], cards: Sequence[Card]) -> Iterator[Finding]:
     subject = f"llama-server (pid {server.get('pid')})"
-    if cards and server.get("wants_gpu") and server.get("on_gpu") is False:
+    if cards and server.get("wants_gpu") and server.get("cuda_build") and server.get("on_gpu") is False:
         cause = "It reports good health but runs on the CPU, as happens when CUDA is not ready at its start."
         fix = "Restart it with --device CUDA0, and have its unit wait for /dev/nvidia-uvm. site.yml's units do both."
         yield Finding("server_on_cpu", "error", subject, cause, fix)

@@ -44,7 +44,7 @@ def _stale(toolkit: Candidate, why: str | None, best: Candidate) -> Finding:
     cause = f"The nvcc first on PATH, {toolkit.facts.get('nvcc')}, is {dotted(toolkit.version)}, {fault}."
     fix = (
         f"Build in a fresh folder with -DCMAKE_CUDA_COMPILER={best.facts.get('nvcc')} "
-        f"-DCUDAToolkit_ROOT={best.facts.get('root')}, or run site.yml."
+        f"-DCUDAToolkit_ROOT={best.facts.get('root')}, as site.yml does. Removing the old toolkit ends the risk."
     )
     return Finding("stale_nvcc_on_path", "warning", "toolchain", cause, fix)
 

@@ -11,6 +11,9 @@ from .._core.files import read_text
 _CPU_BY_CHOICE = {("--device", "none"), ("-dev", "none"), ("-ngl", "0"), ("--gpu-layers", "0"), ("--n-gpu-layers", "0")}
 
 
+_CPU_BY_VARIABLE = {("LLAMA_ARG_DEVICE", "none"), ("LLAMA_ARG_N_GPU_LAYERS", "0"), ("CUDA_VISIBLE_DEVICES", "")}
+
+
 def maps_a_gpu(maps: str) -> bool:
     # A failed CUDA start may leave /dev/nvidiactl mapped. Only a working context maps these.
     return any(name in maps for name in ("/dev/nvidia-uvm", "/dev/dxg", "libdxcore"))
@@ -27,11 +30,12 @@ def _describe(process: Path, compute_pids: Collection[int]) -> dict[str, Any]:
     maps = read_text(process / "maps")
     # A router, which has no model of its own, leaves the GPU to its children.
     has_model = "LLAMA_ARG_MODEL" in variables or bool({"-m", "--model", "-hf", "--hf-repo"} & set(words))
-    on_cpu_by_choice = bool(_CPU_BY_CHOICE & set(zip(words, words[1:]))) or variables.get("CUDA_VISIBLE_DEVICES") == ""
+    on_cpu_by_choice = _CPU_BY_CHOICE & set(zip(words, words[1:])) or _CPU_BY_VARIABLE & variables.items()
     return {
         "pid": int(process.name),
         "program": _program(process),
         "wants_gpu": has_model and not on_cpu_by_choice,
+        "cuda_build": "libcuda" in maps if maps else None,
         "on_gpu": True if int(process.name) in compute_pids else maps_a_gpu(maps) if maps else None,
         "visible_devices": variables.get("CUDA_VISIBLE_DEVICES"),
         "device_order": variables.get("CUDA_DEVICE_ORDER"),
