@@ -80,7 +80,7 @@ def compute_apps():
 
 
 def main(words):
-    with Path(__file__).with_suffix(".calls").open("a") as calls:
+    with contextlib.suppress(PermissionError), Path(__file__).with_suffix(".calls").open("a") as calls:
         print(*words, file=calls)
     fault = SCENARIO.get("fault")
     if fault == "hang":

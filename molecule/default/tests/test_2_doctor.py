@@ -25,7 +25,8 @@ def test_one_run_explains_the_founding_failure(hosts, tmp_path):
     desk.sh(
         f"""cmake -G Ninja -S /srv/upstream/probe -B {HAND_BUILT} -DGGML_CUDA=ON -DBUILD_SHARED_LIBS=ON \
         -DCMAKE_CUDA_COMPILER=/usr/local/cuda-13.3/bin/nvcc -DCUDAToolkit_ROOT=/usr/local/cuda-13.3 \
-        '-DCMAKE_CUDA_ARCHITECTURES=86;89' && ninja -C {HAND_BUILT}"""
+        -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined '-DCMAKE_CUDA_ARCHITECTURES=86;89' \
+        && ninja -C {HAND_BUILT}"""
     )
     run = desk.play("playbooks/doctor.yml", gpu_doctor_binaries=HAND_BUILT, gpu_doctor_report_dir=str(tmp_path))
     assert run.changed == 0
