@@ -2,15 +2,20 @@
 
 import pytest
 
+from tests.support import ansible
+
+
+@pytest.fixture(scope="module", autouse=True)
+def removed_twice(hosts):
+    hosts["cpu"].sh("umount /var/cache/gpufleet/llama.cpp/ccache")  # the rig's, kept between runs
+    remove = ("ansible-playbook", "-i", "molecule/default/inventory", "--limit", "fleet", "playbooks/remove.yml")
+    assert ansible(*remove).changed > 0
+    assert ansible(*remove).changed == 0
+
 
 @pytest.mark.parametrize("name", ["cpu", "desk", "attic", "rack"])
 def test_removal(hosts, name):
     host = hosts[name]
-    if name == "cpu":
-        host.sh("umount /var/cache/gpufleet/llama.cpp/ccache")  # the rig's, kept between runs
-    assert host.play("playbooks/remove.yml").changed > 0
-    assert host.play("playbooks/remove.yml").changed == 0
-
     left = host.sh(
         "find /etc /opt /run /usr /var/cache /var/log -path /var/cache/dnf -prune -o -name '*gpufleet*' -print"
     )

@@ -109,7 +109,7 @@ def apply_patches(patches: Sequence[Mapping[str, str]], tree: Path, user: str) -
     for patch in patches:
         file = tree.with_name("current.patch")
         file.write_text(patch["content"], encoding="utf-8", errors="surrogateescape")
-        words = [find_tool("patch") or "patch", "--batch", "--forward", "--strip=1", "--input", str(file)]
+        words = [find_tool("patch") or "patch", "--batch", "--forward", "--fuzz=0", "--strip=1", "--input", str(file)]
         result = run(words, 120, user=user, cwd=tree)
         if not result.ok:
             raise FleetError(
