@@ -64,6 +64,11 @@ def test_one_source_file_without_code_spoils_the_binary(tmp_path):
     assert inspect(binary, ["8.6", "9.0"], None)["verdicts"] == {"8.6": "native", "9.0": "no_code"}
 
 
+def test_relocatable_code_counts_as_the_linker_left_it(tmp_path):
+    binary = compile_kernel(tmp_path / "program", "13.3", "sm_86 compute_86", "-rdc=true")
+    assert inspect(binary, ["8.6", "9.0"], "13.3")["verdicts"] == {"8.6": "native", "9.0": "no_code"}
+
+
 def test_a_program_leads_to_its_library(tmp_path):
     library = compile_kernel(tmp_path / "libkernels.so", "13.3", "sm_86 compute_89", "-shared", "-Xcompiler=-fPIC")
     (tmp_path / "main.c").write_text("int main(void) { return 0; }")

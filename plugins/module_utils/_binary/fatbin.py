@@ -18,6 +18,8 @@ _MAGIC = b"\x50\xed\x55\xba"
 _CONTAINER = struct.Struct("<4sHHQ")  # magic, version, header size, size
 # kind, header size, payload size, minor and major code version, architecture, flags
 _ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
+# One for each fat binary, in the same order. Its version tells the linker's output from a source file's.
+_WRAPPER, _LINKED = struct.Struct("<4xI16x"), 2
 _KINDS = {1: "ptx", 2: "cubin"}
 _SPECIFIC, _FAMILY = 0x100000, 0x200000
 _NEW_CUBIN_FORMAT = (1, 8)
@@ -34,7 +36,17 @@ def read_modules(elf: Elf) -> list[frozenset[Code]]:
             raise ValueError("fat binary runs past its section")
         modules.append(frozenset(_entries(elf, start + header, start + header + length, runtime)))
         start += header + length
-    return [module for module in modules if module]
+    stubs = _link_stubs(elf, len(modules))
+    return [module for index, module in enumerate(modules) if module and index not in stubs]
+
+
+def _link_stubs(elf: Elf, count: int) -> set[int]:
+    """When nvcc links, it adds a fat binary with no PTX. That holds no kernel, unless there was relocatable code."""
+    start, size = elf.sections.get(".nvFatBinSegment", (0, 0))
+    if "__nv_relfatbin" in elf.sections or size != count * _WRAPPER.size:
+        return set()
+    versions = _WRAPPER.iter_unpack(elf.data[start : start + size])
+    return {index for index, (version,) in enumerate(versions) if version == _LINKED}
 
 
 def _entries(elf: Elf, offset: int, end: int, runtime: Version) -> Iterator[Code]:
