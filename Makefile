@@ -14,7 +14,10 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PYTHONWARNINGS := ignore:DSA is deprecated
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 
-.PHONY: up down doctor test test-fast lint test-unit test-integration test-molecule bench-speed screenshot lock
+SCENARIOS := molecule-default molecule-fleet molecule-drivers
+
+.PHONY: up down doctor test test-fast lint test-unit test-integration test-all test-molecule \
+	$(SCENARIOS) bench-speed bench-toolchains screenshot lock
 
 up: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
@@ -26,6 +29,8 @@ doctor: .venv/installed
 	ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ARGS) playbooks/doctor.yml
 
 test: test-fast test-integration test-molecule
+
+test-all: test molecule-drivers bench-toolchains
 
 test-fast: lint test-unit
 
@@ -41,14 +46,21 @@ test-unit: .venv-dev/installed
 test-integration: .venv-dev/installed
 	$(DEV) pytest -q tests/integration
 
+# Side by side: for most of its time, a scenario keeps one core busy.
 test-molecule: .venv-dev/installed
-	$(DEV) python -m tests.rig molecule test
+	$(MAKE) --jobs=2 --output-sync=target molecule-default molecule-fleet
+
+$(SCENARIOS): molecule-%: .venv-dev/installed
+	$(DEV) python -m tests.rig molecule test -s $*
+
+bench-toolchains: .venv-dev/installed
+	@$(DEV) python -m tests.benchmarks.toolchains
 
 bench-speed:
 	@$(PYTHON) tests/benchmarks/speed.py $(ARGS)
 
 screenshot: .venv-dev/installed
-	$(DEV) PYTHONPATH=.collections python -m tests.simulator.example_report
+	$(DEV) python -m tests.simulator.example_report
 
 lock:
 	for name in run dev; do uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \

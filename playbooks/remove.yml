@@ -1,5 +1,5 @@
 ---
-- name: Remove the servers, the builds and the toolkits that site.yml added, and keep the models
+- name: Remove the servers, the builds and the toolkits that site.yml added, and keep the models and the driver
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false
@@ -10,3 +10,5 @@
       llama_cpp_state: absent
     - role: gpufleet.lab.cuda_toolchain
       cuda_toolchain_state: absent
+    - role: gpufleet.lab.nvidia_driver
+      nvidia_driver_state: absent

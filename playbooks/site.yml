@@ -1,26 +1,48 @@
 ---
-- name: Build llama.cpp for each host's cards, and serve its models
+- name: Give each host its driver and a llama.cpp for its cards, and serve its models
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false
-  pre_tasks:
+  vars:
+    __common_settled_by_playbook: true
+  tasks:
     # Always read anew: a fact cache may be older than the last driver update.
-    - name: Read the cards, driver and toolchains
-      gpufleet.lab.gpu_facts:
-        toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
-        expected_links: "{{ gpufleet_expected_links | default({}) }}"
+    - name: Read the host
+      ansible.builtin.import_role:
+        name: gpufleet.lab.common
+        tasks_from: read_facts
 
-    # Mistakes in the inventory show now, not after a toolkit download and an hour of compiling.
+    # Mistakes in the inventory show now, not after a driver, a toolkit and an hour of compiling.
     - name: Check the servers' variables
       ansible.builtin.import_role:
         name: gpufleet.lab.llama_server
         tasks_from: preflight
+      vars:
+        __llama_server_driver_to_come: true
 
     - name: Check the build's variables
       ansible.builtin.import_role:
         name: gpufleet.lab.llama_cpp
         tasks_from: preflight
-  roles:
-    - gpufleet.lab.cuda_toolchain
-    - gpufleet.lab.llama_cpp
-    - gpufleet.lab.llama_server
+
+    - name: Keep, install or repair the driver
+      ansible.builtin.import_role:
+        name: gpufleet.lab.nvidia_driver
+
+    - name: Reboot, once for all reasons, if that is due and allowed
+      ansible.builtin.import_role:
+        name: gpufleet.lab.common
+        tasks_from: reboot
+
+    - name: Keep, copy or compile the build
+      ansible.builtin.import_role:
+        name: gpufleet.lab.llama_cpp
+
+    - name: Run the servers
+      ansible.builtin.import_role:
+        name: gpufleet.lab.llama_server
+
+    - name: List what waits
+      ansible.builtin.import_role:
+        name: gpufleet.lab.common
+        tasks_from: report_waiting

@@ -15,7 +15,10 @@ import yaml
 from ..module_utils._core.errors import FleetError
 from ..plugin_utils._actions import Action
 
-_SHARED = ("gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel", "gpufleet_expected_links")
+_SHARED = (
+    "gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel", "gpufleet_expected_links",
+    "gpufleet_nvidia_url", "gpufleet_nvidia_key_fingerprint", "gpufleet_reboot", "gpufleet_reboot_timeout",
+)  # fmt: skip
 
 
 def public_variables() -> set[str]:

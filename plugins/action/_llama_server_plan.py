@@ -31,5 +31,10 @@ class ActionModule(Action):
             pdl=as_bool(args["pdl"], "llama_server_pdl"),
             ignored_cards=args["ignored_cards"],
             query=query,
+            driver_to_come=args["driver_to_come"],
         )
-        return plan_instances(args["instances"], args["gpu"], settings)
+        plan = plan_instances(args["instances"], args["gpu"], settings)
+        for model in plan["models"]:
+            for upload in model.get("uploads", []):
+                upload["src"] = self.find_file(upload["src"], f"{model['where']}.controller")
+        return plan

@@ -25,13 +25,23 @@ ARGUMENTS = {
     "overrides": {"type": "dict", "default": {}},
     "offers": {"type": "list", "elements": "str"},
     "extra_packages": {"type": "list", "elements": "str", "default": []},
+    "order": {"type": "dict"},
+    "driver_waits": {"type": "bool", "default": False},
     "done": {"type": "list", "elements": "str", "default": []},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     trial = partial(trial_error, extra_packages=params["extra_packages"], timeout=300)
-    result = next_step(params["gpu"], params["overrides"], params["offers"], params["done"], trial)
+    result = next_step(
+        params["gpu"],
+        params["overrides"],
+        params["offers"],
+        params["done"],
+        trial,
+        params["order"],
+        params["driver_waits"],
+    )
     return {
         **result,
         "source_superseded": is_superseded(Path("/")),

@@ -16,9 +16,14 @@ from typing import Any
 
 from ..module_utils._core.module import run_module
 from ..module_utils._cuda import packages
+from ..module_utils._driver.managers import Apt, Dnf
 
 ARGUMENTS = {
-    "question": {"type": "str", "required": True, "choices": ["other_sources", "offers", "additions", "dependants"]},
+    "question": {
+        "type": "str",
+        "required": True,
+        "choices": ["other_sources", "offers", "drivers", "additions", "dependants"],
+    },
     "repository": {"type": "dict", "required": True},
     "packages": {"type": "list", "elements": "str", "default": []},
 }
@@ -34,6 +39,9 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         return {"answer": others, "warnings": warnings}
     if params["question"] == "offers":
         return {"answer": packages.offered_toolkits(repository["manager"])}
+    if params["question"] == "drivers":
+        manager = Apt(repository["path"]) if repository["manager"] == "apt" else Dnf()
+        return {"answer": sorted({package.name for package in manager.drivers() if package.source == "nvidia"})}
     return {"answer": packages.simulate(repository["manager"], params["packages"])}
 
 

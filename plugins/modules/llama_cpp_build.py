@@ -12,6 +12,7 @@ author: The gpufleet.lab maintainers
 description:
   - Configures from scratch and compiles with Ninja, as an unprivileged user, in a job that outlives the connection.
   - Does nothing if the build for these inputs exists. It puts no build into service; the C(llama_cpp) role does.
+  - The CUDA and GCC run-time libraries go into the build's C(lib), so it runs without the toolkit.
   - With C(--diff), shows how the inputs differ from those of C(<prefix>/current).
 extends_documentation_fragment: [gpufleet.lab._common, gpufleet.lab._common.polling]
 options:
@@ -67,6 +68,14 @@ options:
     description: Further CMake options. One that the source does not use is an error.
     type: dict
     default: {}
+  runs_on:
+    description:
+      - The C(machine), C(glibc) and C(cpu_flags) of the hosts that will run the build, if not this host's own.
+    type: dict
+  prove_start:
+    description: Start the new C(llama-server) once. A host that compiles for others may be unable to.
+    type: bool
+    default: true
   prefix:
     description: Builds go to C(<prefix>/builds/<fingerprint>).
     type: path
@@ -124,35 +133,9 @@ manifest:
   type: dict
 """
 
+from ..module_utils._build.arguments import ARGUMENTS
 from ..module_utils._build.ensure import ensure_build
-from ..module_utils._build.machine import CPU_CHOICES
-from ..module_utils._core.jobs import POLL_ARGUMENTS
 from ..module_utils._core.module import run_module
-
-_SOURCE = {
-    "path": {"type": "path", "required": True},
-    "sha256": {"type": "str"},
-    "commit": {"type": "str"},
-    "subdir": {"type": "str"},
-}
-ARGUMENTS = {
-    "source": {"type": "dict", "required": True, "options": _SOURCE},
-    "patches": {"type": "list", "elements": "raw", "default": []},
-    "toolchain": {"type": "dict", "default": {}},
-    "targets": {"type": "list", "elements": "str", "default": ["llama-server"]},
-    "cpu": {"type": "str", "choices": list(CPU_CHOICES), "default": "detect"},
-    "nccl": {"type": "bool", "default": False},
-    "openssl": {"type": "bool", "default": False},
-    "web_ui": {"type": "raw"},
-    "cmake_options": {"type": "dict", "default": {}},
-    "prefix": {"type": "path", "required": True},
-    "work_dir": {"type": "path", "required": True},
-    "user": {"type": "str", "required": True},
-    "jobs": {"type": "int", "default": 0},
-    "ccache": {"type": "bool", "default": True},
-    "timeout": {"type": "int", "default": 14400},
-    **POLL_ARGUMENTS,
-}
 
 
 def main() -> None:

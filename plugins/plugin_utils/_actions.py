@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from abc import abstractmethod
+from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -29,6 +31,18 @@ class Action(ActionBase):
             return {"changed": False, **self.act(dict(self._task.args), task_vars or {})}
         except FleetError as error:
             return {"failed": True, "msg": str(error)}
+
+    def find_file(self, name: str, where: str) -> str:
+        """A file on the controller, looked for as the copy module would."""
+        with contextlib.suppress(AnsibleError):
+            if Path(
+                path := self._loader.path_dwim_relative_stack(self._task.get_search_path(), "files", name)
+            ).is_file():
+                return str(path)
+        raise FleetError(
+            f"{where}: {name} is not a file on the controller. For one beside your inventory, "
+            "start the path with the variable inventory_dir."
+        )
 
     @abstractmethod
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]: ...

@@ -1,5 +1,7 @@
 """Slow things that tests need, made once and kept outside the checkout."""
 
+import contextlib
+import fcntl
 import hashlib
 import os
 import shutil
@@ -16,17 +18,27 @@ def run(*words, **options):
     return subprocess.run([str(word) for word in words], **options).stdout  # noqa: PLW1510
 
 
+@contextlib.contextmanager
+def alone(name):
+    """Scenarios that run side by side take turns at what they share."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def cached(name, make, *inputs):
     """The folder that `make` filled. It is made again if it was left unfinished, or if an input file changed."""
     folder, stamp = CACHE / name, CACHE / f"{name}.done"
     digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in inputs)).hexdigest()
-    if not (folder.exists() and stamp.exists() and stamp.read_text() == digest):
-        print(f"Preparing {folder}", flush=True)
-        stamp.unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        make(folder)
-        stamp.write_text(digest)
+    with alone(name):
+        if not (folder.exists() and stamp.exists() and stamp.read_text() == digest):
+            print(f"Preparing {folder}", flush=True)
+            stamp.unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            make(folder)
+            stamp.write_text(digest)
     return folder
 
 
@@ -35,12 +47,13 @@ def require_packages(*names):
     if missing := [name for name in names if f"{name} installed" not in states.splitlines()]:
         if os.geteuid():
             sys.exit(f"The tests need these packages: sudo apt-get install {' '.join(missing)}")
-        run("apt-get", "update", check=False)
         environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-        run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env=environment)
+        with alone("apt"):
+            run("apt-get", "update", check=False)
+            run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env=environment)
 
 
-def real_toolkit(release, *extras):
+def real_toolkit(release, *extras, label="cuda"):
     """NVIDIA's own compiler, from its Python packages."""
 
     def make(folder):
@@ -51,7 +64,7 @@ def real_toolkit(release, *extras):
         for library in root.glob("lib/*.so.13"):
             library.with_suffix("").symlink_to(library.name)
 
-    return cached(f"cuda-{release}", make) / "nvidia/cu13"
+    return cached(f"{label}-{release}", make) / "nvidia/cu13"
 
 
 def cuda_13_0():

@@ -1,7 +1,7 @@
 """Stand-ins for NVIDIA's apt and dnf repositories: their layout, labels and package names, under a key of our own.
 
-The 13.3 packages hold the real toolkit. The others are empty decoys that must never be installed: drivers, and a
-miscompiling nvcc 13.2.
+The 13.3 packages hold the real toolkit, and the drivers are stand-ins that work in the rig. The others are empty
+decoys that must never be installed, among them a miscompiling nvcc 13.2.
 """
 
 import os
@@ -9,11 +9,14 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from tests.rig import driver_packages
 from tests.rig.cache import REPOSITORY, cuda_13_3, run
+from tests.rig.driver_packages import compile_libcuda
 
 ROOT = "usr/local/cuda-13.3"
 TARGET = f"{ROOT}/targets/x86_64-linux"
-DECOYS = ("nvidia-driver", "cuda-drivers", "libcuda1", "dkms")
+DECOYS = ("nvidia-driver", "cuda-drivers", "dkms")
+INPUTS = (__file__, driver_packages.__file__, REPOSITORY / "tests/simulator/nvidia_smi.py")
 
 
 def package_of(path):
@@ -39,11 +42,6 @@ def lay_out(stage):
     compile_libcuda(stage / "cuda-driver-dev-13-3" / TARGET / "lib/stubs/libcuda.so")
 
 
-def compile_libcuda(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    run("gcc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", path, REPOSITORY / "tests/simulator/libcuda.c")
-
-
 def packages():
     real = ("cuda-nvcc-13-3", "cuda-cudart-dev-13-3", "cuda-driver-dev-13-3", "libcublas-dev-13-3")
     yield from ((name, "13.3.73") for name in real)
@@ -51,17 +49,31 @@ def packages():
     yield "cuda-nvcc-13-2", "13.2.78"
 
 
+def build_deb(files, folder, name, version, fields):
+    control = files / "DEBIAN/control"
+    control.parent.mkdir(parents=True, exist_ok=True)
+    control.write_text(
+        f"Package: {name}\nVersion: {version}-1\nArchitecture: amd64\n{fields}"
+        "Maintainer: tests <tests@example.invalid>\nDescription: stand-in\n"
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    run("dpkg-deb", "-Znone", "--root-owner-group", "--build", files, folder / f"{name}_{version}.deb")
+    shutil.rmtree(control.parent)
+
+
+def build_drivers(stage, apt, dnf, updates):
+    for version in (*driver_packages.OFFERED, *driver_packages.UPDATES):
+        offered = version in driver_packages.OFFERED
+        for files, deb, rpm, details in driver_packages.lay_out(stage, version):
+            fields = driver_packages.deb_fields(files, version, details)
+            build_deb(files, apt if offered else updates / version, deb, version, fields)
+            if offered:
+                build_rpm(stage, dnf, rpm, version, files, *driver_packages.rpm_parts(version, details))
+
+
 def build_apt(stage, folder, gpg):
     for name, version in packages():
-        depends = "Depends: build-essential\n" if name == "cuda-nvcc-13-3" else ""
-        control = stage / name / "DEBIAN/control"
-        control.parent.mkdir(parents=True)
-        control.write_text(
-            f"Package: {name}\nVersion: {version}-1\nArchitecture: amd64\n{depends}"
-            "Maintainer: tests <tests@example.invalid>\nDescription: stand-in\n"
-        )
-        run("dpkg-deb", "-Znone", "--root-owner-group", "--build", stage / name, folder / f"{name}.deb")
-        shutil.rmtree(control.parent)
+        build_deb(stage / name, folder, name, version, "Depends: build-essential\n" * (name == "cuda-nvcc-13-3"))
     (folder / "Packages").write_text(
         run("apt-ftparchive", "--no-md5", "--no-sha1", "--no-sha512", "packages", ".", cwd=folder)
     )
@@ -70,17 +82,18 @@ def build_apt(stage, folder, gpg):
     run(*gpg, "--clearsign", "--output", folder / "InRelease", folder / "Release")
 
 
-def build_rpm(stage, folder, name, version, files):
+def build_rpm(stage, folder, name, version, files, fields="", scripts=""):
     spec = stage / "package.spec"
     listing = "".join(
         f'"/{path.relative_to(files)}"\n' for path in files.rglob("*") if path.is_symlink() or path.is_file()
     )
     spec.write_text(
         f"Name: {name}\nVersion: {version}\nRelease: 1\nSummary: stand-in\nLicense: none\nAutoReqProv: no\n"
-        f"%description\nstand-in\n%install\nmkdir -p {files}\ncp -al {files}/. %{{buildroot}}\n%files\n{listing}"
+        f"{fields}%description\nstand-in\n"
+        f"%install\nmkdir -p {files}\ncp -al {files}/. %{{buildroot}}\n{scripts}%files\n{listing}"
     )
     macros = {"_topdir": stage / "rpm", "_rpmdir": folder, "_binary_payload": "w0.ufdio", "__os_install_post": "%{nil}"}
-    macros |= {"_build_name_fmt": "%%{NAME}.rpm", "_build_id_links": "none", "debug_package": "%{nil}"}
+    macros |= {"_build_name_fmt": "%%{NAME}-%%{VERSION}.rpm", "_build_id_links": "none", "debug_package": "%{nil}"}
     run("rpmbuild", "--quiet", "-bb", *(f"--define={key} {value}" for key, value in macros.items()), spec)
 
 
@@ -90,8 +103,9 @@ def build_dnf(stage, folder, base, home):
     signing = (f"--define=_gpg_path {home}", "--define=_gpg_name tests", "--define=__gpg /usr/bin/gpg")
     run("rpmsign", "--addsign", *signing, *folder.glob("*.rpm"))
     # What the role asks of an EL host's own repositories. The container has the real programs already.
-    for name in ("gnupg2", "ca-certificates"):
+    for name in ("gnupg2", "ca-certificates", "kernel-devel-matched"):
         build_rpm(stage, base, name, "1", stage / name)
+    build_rpm(stage, base, "bash", "1", stage / "bash", "Provides: /bin/sh\n")
     for repository in (folder, base):
         run("createrepo_c", repository)
 
@@ -119,6 +133,7 @@ def build(destination):
             listing = run(*gpg, "--with-colons", "--list-keys")
             (destination / "fingerprint").write_text(listing.split("fpr:")[1].split()[0].strip(":"))
             lay_out(Path(scratch))
+            build_drivers(Path(scratch), apt, dnf, destination / "updates")
             build_apt(Path(scratch), apt, gpg)
             build_dnf(Path(scratch), dnf, base, home)
         finally:

@@ -6,11 +6,14 @@ import tarfile
 
 from tests import simulator
 from tests.rig.cache import REPOSITORY, run
-from tests.rig.nvidia_repository import compile_libcuda
+from tests.rig.driver_packages import compile_libcuda
+from tests.support import gguf
+
+_PATTERNS = ("projects/probe/*", "simulator/*.*", "simulator/scenarios/*", "rig/machine", "rig/upstream.py")
+INPUTS = sorted(path for pattern in _PATTERNS for path in (REPOSITORY / "tests").glob(pattern))
 
 
 def build(folder):
-    shutil.rmtree(folder, ignore_errors=True)
     project = folder / "probe"
     shutil.copytree(REPOSITORY / "tests/projects/probe", project)
     with tarfile.open(folder / "probe.tar.gz", "w:gz") as archive:
@@ -27,7 +30,11 @@ def build(folder):
     run("git", "commit", "--quiet", "--all", "--message=Broken", **git)
     (folder / "main.cpp").rename(project / "main.cpp")
 
-    for name in ("desk", "rack", "attic"):
+    for name in ("desk", "rack", "attic", "twin"):
         simulator.install(simulator.load(name), folder / name)
+    for name in ("twin", "desk", "attic"):
+        simulator.install({**simulator.load(name), "packaged": True}, folder / f"{name}-packaged")
+    (folder / "tiny.gguf").write_bytes(gguf())
+    shutil.copy(REPOSITORY / "tests/rig/machine", folder)
     compile_libcuda(folder / "libcuda.so.1")
     (folder / "nvidia").mkdir()

@@ -3,6 +3,7 @@
 
 import contextlib
 import json
+import re
 import sys
 import time
 from pathlib import Path
@@ -74,12 +75,23 @@ def compute_apps():
     """A process is on the cards that it was pinned to, once it has loaded the simulated backend."""
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if "simulated-cuda" in (process / "maps").read_text():
+            if re.search("simulated-cuda|libggml-cuda", (process / "maps").read_text()):
                 environment = (process / "environ").read_text()
                 yield from (f"{process.name}, {card['uuid']}" for card in CARDS if card["uuid"] in environment)
 
 
+def follow_packages():
+    """Where the driver comes from packages, its state is that of the host's files."""
+    (library,) = [path.name.partition(".so.")[2] for path in Path("/usr/lib").glob("*/libnvidia-ml.so.*.*")]
+    module = Path("/proc/driver/nvidia/version")
+    loaded = module.read_text().split()[-2] if module.exists() else None
+    SCENARIO["driver"] = {"version": library, "cuda": {"570": "12.8", "580": "13.0", "620": "13.5"}[library[:3]]}
+    SCENARIO["fault"] = "not_loaded" if not loaded else "mismatch" if loaded != library else None
+
+
 def main(words):
+    if SCENARIO.get("packaged"):
+        follow_packages()
     with contextlib.suppress(PermissionError), Path(__file__).with_suffix(".calls").open("a") as calls:
         print(*words, file=calls)
     fault = SCENARIO.get("fault")

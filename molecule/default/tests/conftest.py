@@ -1,58 +1,17 @@
 """The tests run in file order and leave each host as they found it, except the last file, which removes everything."""
 
-import json
-
 import pytest
-import testinfra
 import yaml
 
 from tests.rig.cache import REPOSITORY, run
-from tests.support import ansible
-
-INVENTORY = REPOSITORY / "molecule/default/inventory"
-CURRENT = "/opt/gpufleet/llama.cpp/current"
-SERVER_ROLE = "- {hosts: rig, gather_facts: false, roles: [gpufleet.lab.llama_server]}"
-
-
-class Host:
-    def __init__(self, name, scratch):
-        self.name, self.scratch = name, scratch
-        self.infra = testinfra.get_host(f"podman://gpufleet-{name}")
-        self.sh, self.file = self.infra.check_output, self.infra.file
-
-    def play(self, playbook="playbooks/site.yml", *words, cwd=REPOSITORY, environment=None, **variables):
-        (self.scratch / "variables.json").write_text(json.dumps(variables))
-        options = ("-i", INVENTORY, "--limit", self.name, "-e", f"@{self.scratch}/variables.json")
-        return ansible("ansible-playbook", *options, *words, playbook, cwd=cwd, **(environment or {}))
-
-    def serve(self, instances, *words, **variables):
-        """The llama_server role alone."""
-        (self.scratch / "serve.yml").write_text(SERVER_ROLE)
-        return self.play(self.scratch / "serve.yml", *words, llama_server_instances=instances, **variables)
-
-    def pids(self):
-        return self.infra.run("pgrep -x llama-server").stdout.split()
-
-    def request(self, port, key=None):
-        body = json.dumps(
-            {
-                "messages": [{"role": "user", "content": "What is the capital of France?"}],
-                "temperature": 0,
-                "max_tokens": 12,
-            }
-        )
-        header = f"Authorization: Bearer {key}" if key else "Accept: */*"
-        return self.infra.run(
-            "curl -sm 60 -H %s -d %s %s", header, body, f"127.0.0.1:{port}/v1/chat/completions"
-        ).stdout
-
-    def manifest(self):
-        return json.loads(self.file(f"{CURRENT}/manifest.json").content_string)
+from tests.rig.host import CURRENT, Host
 
 
 @pytest.fixture(scope="session")
 def hosts(tmp_path_factory):
-    return {name: Host(name, tmp_path_factory.mktemp(name)) for name in ("cpu", "desk", "attic", "rack", "box")}
+    return {
+        name: Host("default", name, tmp_path_factory.mktemp(name)) for name in ("cpu", "desk", "attic", "rack", "box")
+    }
 
 
 @pytest.fixture

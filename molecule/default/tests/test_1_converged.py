@@ -46,7 +46,7 @@ def test_the_build_holds_code_for_exactly_the_cards(hosts, tmp_path, name, root,
     listed = run(cuda_13_3() / "bin/cuobjdump", "--list-elf", "--list-ptx", tmp_path / "libggml-cuda.so")
     assert set(re.findall(r"\.(sm_\w+)\.cubin", listed)) == cubins
     assert ".ptx" not in listed
-    assert re.search(rf"libcublas\.so\.\d+ => {root}/", host.sh(f"env -i ldd {CURRENT}/bin/libggml-cuda.so"))
+    assert re.search(r"libcublas\.so\.\d+ => \S+/bin/\.\./lib/", host.sh(f"env -i ldd {CURRENT}/bin/libggml-cuda.so"))
     assert "gpufleet-build" in host.file(f"{CURRENT}/build.log").content_string.splitlines()
 
 

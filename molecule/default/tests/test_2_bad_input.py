@@ -67,7 +67,7 @@ def test_a_repository_with_another_key_is_not_added(hosts, name):
     host = hosts[name]
     sources = "cat /etc/apt/sources.list.d/* /etc/yum.repos.d/* /usr/share/keyrings/gpufleet* 2>/dev/null; true"
     before = host.sh(sources)
-    error = host.play(cuda_toolchain_toolkit="13.1", cuda_toolchain_nvidia_key_fingerprint="auto").error
+    error = host.play(cuda_toolchain_toolkit="13.1", gpufleet_nvidia_key_fingerprint="auto").error
     assert "The repository was not added" in error
     assert host.sh(sources) == before
 
@@ -76,7 +76,7 @@ def test_an_installation_that_touches_the_driver_is_refused(hosts):
     desk = hosts["desk"]
     desk.sh("mv /usr/local/cuda-13.3/bin/ptxas /root")
     try:
-        error = desk.play(cuda_toolchain_extra_packages=["dkms"]).error
+        error = desk.role("cuda_toolchain", cuda_toolchain_extra_packages=["dkms"]).error
     finally:
         desk.sh("mv /root/ptxas /usr/local/cuda-13.3/bin")
     assert "would install dkms" in error

@@ -33,10 +33,10 @@ def test_a_changed_input_is_named_and_built_beside_the_old(rack):
 
 
 def test_a_failed_build_leaves_the_old_one(rack, tmp_path):
-    broken = "--- a/main.cpp\n+++ b/main.cpp\n@@ -1,3 +1,3 @@\n"
-    broken += " #include <cstdio>\n-\n+#error broken by the patch\n int launch();\n"
+    broken = "--- a/main.cpp\n+++ b/main.cpp\n@@ -2,3 +2,3 @@\n"
+    broken += " #include <string>\n-\n+#error broken by the patch\n int launch();\n"
     error = rack.play(llama_cpp_patches=patch(tmp_path, broken)).error
-    assert all(text in error for text in ("main.cpp:2:2: error: #error broken", "Likely cause", "build.log"))
+    assert all(text in error for text in ("main.cpp:3:2: error: #error broken", "Likely cause", "build.log"))
     assert "does not apply" in rack.play(llama_cpp_patches=patch(tmp_path, broken.replace("launch", "other"))).error
     assert "does not use GGML_TYPO" in rack.play(llama_cpp_cmake_options={"GGML_TYPO": True}).error
     assert version(rack) == "version: 1"
@@ -45,7 +45,7 @@ def test_a_failed_build_leaves_the_old_one(rack, tmp_path):
 def test_a_build_without_code_for_a_card_is_not_put_into_service(rack, tmp_path):
     old = rack.sh(f"readlink {CURRENT}")
     wrong = (
-        "--- a/CMakeLists.txt\n+++ b/CMakeLists.txt\n@@ -16,3 +16,4 @@\n     find_package(CUDAToolkit REQUIRED)\n"
+        "--- a/CMakeLists.txt\n+++ b/CMakeLists.txt\n@@ -17,2 +17,3 @@\n"
         "     enable_language(CUDA)\n+    set(CMAKE_CUDA_ARCHITECTURES 89-real)\n"
         "     add_library(ggml-cuda kernel.cu)\n"
     )

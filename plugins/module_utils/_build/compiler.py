@@ -14,15 +14,18 @@ from pathlib import Path
 from typing import Any
 
 from .._core.errors import FleetError
-from .._core.files import read_text, remove_tree, require_space
+from .._core.files import fingerprint, read_text, remove_tree, require_space
 from .._core.jobs import Report
-from .._core.process import account, as_user, kill_group, require, run
+from .._core.process import account, as_user, kill_group
 from .._host.system import clean_environment, find_tool
-from . import machine, manifest, source
+from . import machine, manifest, runtime, source
 from .failures import explain
 from .recipe import user_options
+from .store import Store, remove_stale
 
 _SPACE = 2 * 10**9
+# Sources, and builds that were made for other hosts, go after this long.
+_STALE_DAYS = 30
 # Kept with the build, so that a model is converted by the version that will load it.
 _CONVERTER = ("convert_hf_to_gguf.py", "conversion", "gguf-py", "models/templates")
 
@@ -31,14 +34,14 @@ _CONVERTER = ("convert_hf_to_gguf.py", "conversion", "gguf-py", "models/template
 class Build:
     params: Mapping[str, Any]
     inputs: Mapping[str, Any]
-    destination: Path
+    store: Store
 
     @property
     def work(self) -> Path:
         return Path(self.params["work_dir"])
 
     def __call__(self, report: Report) -> None:
-        if manifest.read_intact(self.destination):
+        if manifest.read_intact(self.store.folder(fingerprint(self.inputs))):
             return
         started, user = time.monotonic(), self.params["user"]
         # Always the same paths, so that ccache recognises files from one build to the next.
@@ -66,6 +69,8 @@ class Build:
         self._publish(tree, objects, log, round(time.monotonic() - started))
         remove_tree(tree)
         remove_tree(objects)
+        remove_stale(self.work / "downloads", _STALE_DAYS, Path(self.params["source"]["path"]))
+        remove_stale(self.work / "outgoing/builds", _STALE_DAYS, self.store.folder(fingerprint(self.inputs)))
 
     def _configure_words(self, tree: Path, objects: Path) -> list[str]:
         options = {**self.inputs["cmake"], "CMAKE_MAKE_PROGRAM": _tool("ninja"), "GGML_CCACHE": "OFF"}
@@ -128,21 +133,14 @@ class Build:
 
     def _publish(self, tree: Path, objects: Path, log: Path, seconds: int) -> None:
         """The folder gets its name only when it is whole and its programs start."""
-        staging = self.destination.with_name(".staging")
-        remove_tree(staging)
-        _copy(objects / "bin", staging / "bin")
-        for name in _CONVERTER:
-            _copy(tree / name, staging / "converter" / name)
-        _copy(log, staging / "build.log")
-        version = None
-        if (server := staging / "bin/llama-server").exists():
-            answer = run([server, "--version"], 120, environment=clean_environment(), user=self.params["user"])
-            line = re.search(r"^version: (.*)$", require(answer, "Starting the new llama-server"), re.MULTILINE)
-            version = line and line[1]
-        manifest.write(staging, self.inputs, version, seconds)
-        os.sync()
-        remove_tree(self.destination)
-        staging.rename(self.destination)
+        with self.store.staging(fingerprint(self.inputs)) as staging:
+            _copy(objects / "bin", staging / "bin")
+            for name in _CONVERTER:
+                _copy(tree / name, staging / "converter" / name)
+            _copy(log, staging / "build.log")
+            runtime.bundle(staging, self.params["user"])
+            version = runtime.started_version(staging, self.params["user"]) if self.params["prove_start"] else None
+            manifest.write(staging, self.inputs, version, seconds)
 
 
 def _tool(name: str) -> str:

@@ -11,24 +11,51 @@ from .._core.errors import FleetError
 from .._core.files import as_json, fingerprint, read_record, read_text
 from .._core.jobs import Job
 from .._core.process import run
+from .._core.versions import parse_pair
 from .._host.system import find_tool, glibc_version
 from . import manifest, recipe, source
 from .compiler import Build
 from .machine import cpu_flags
+from .store import Store
+
+
+def _this_host() -> dict[str, Any]:
+    flags = cpu_flags(read_text(Path("/proc/cpuinfo")) or "")
+    return {"machine": platform.machine(), "glibc": glibc_version(), "cpu_flags": flags}
+
+
+def _request(params: Mapping[str, Any], host: Mapping[str, Any]) -> dict[str, Any]:
+    if not params["targets"] or params["jobs"] < 0:
+        raise FleetError("llama_cpp_targets must name a program, and llama_cpp_jobs must be 0 (automatic) or more.")
+    return recipe.request(params, source.identify(params["source"]), host["machine"])
+
+
+def survey(params: Mapping[str, Any]) -> dict[str, Any]:
+    """What this host asks for, what it can run, and what it has."""
+    host, store = _this_host(), Store(Path(params["prefix"]))
+    record = read_record(store.prefix / "current" / manifest.NAME)
+    return {
+        "request": _request(params, host),
+        "glibc": host["glibc"],
+        "cpu": recipe.cpu_features(params["cpu"], host),
+        "cpu_choice": params["cpu"],
+        "cpu_flags": sorted(host["cpu_flags"]),
+        "current": store.current,
+        "damaged": manifest.damaged_files(store.prefix / "current", record) if record else [manifest.NAME],
+        "builds": [{key: build[key] for key in ("fingerprint", "inputs")} for build in store.intact()],
+    }
 
 
 def ensure_build(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    if not params["targets"] or params["jobs"] < 0:
-        raise FleetError("llama_cpp_targets must name a program, and llama_cpp_jobs must be 0 (automatic) or more.")
-    flags = cpu_flags(read_text(Path("/proc/cpuinfo")) or "")
-    host = {"machine": platform.machine(), "glibc": glibc_version(), "cpu_flags": flags}
+    host, store = _this_host(), Store(Path(params["prefix"]))
+    if params["runs_on"]:
+        host = _as_for(host, params["runs_on"], params["cpu"])
     compiler = _compiler(params["toolchain"])
-    inputs = recipe.describe(params, source.identify(params["source"]), compiler, host)
-    prefix, name = Path(params["prefix"]), fingerprint(inputs)
-    destination = prefix / "builds" / name
+    inputs = recipe.describe(params, _request(params, host), compiler, host)
+    destination = store.folder(name := fingerprint(inputs))
 
     result: dict[str, Any] = {"fingerprint": name, "path": str(destination), "changed_inputs": []}
-    if (current := (read_record(prefix / "current" / manifest.NAME) or {}).get("inputs", {})) != inputs:
+    if (current := store.inputs(store.current)) != inputs:
         result["changed_inputs"] = recipe.changed_inputs(current, inputs) if current else []
         result["diff"] = {"before": as_json(current) if current else "", "after": as_json(inputs)}
     if record := manifest.read_intact(destination):
@@ -36,10 +63,24 @@ def ensure_build(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if check_mode:
         return {**result, "changed": True, "finished": True}
     if not compiler["version"]:
-        raise FleetError(f"The build needs the compiler {compiler['path']}. Run the cuda_toolchain and llama_cpp roles.")
-    job = Job(Path(params["work_dir"]), name)
-    state = job.advance(Build(params, inputs, destination), params["poll_seconds"], params["joined"])
+        raise FleetError(
+            f"The build needs the compiler {compiler['path']}. Run the cuda_toolchain and llama_cpp roles."
+        )
+    job = Job(Path(params["work_dir"]), fingerprint(str(destination)))
+    state = job.advance(Build(params, inputs, store), params["poll_seconds"], params["joined"])
     return {**result, **state, "changed": True, "manifest": manifest.read_intact(destination)}
+
+
+def _as_for(host: Mapping[str, Any], other: Mapping[str, Any], cpu: str) -> dict[str, Any]:
+    """This host, compiling for another's CPU."""
+    fix = "Name another llama_cpp_build_host."
+    if other["machine"] != host["machine"]:
+        raise FleetError(f"The build host is {host['machine']}, and cannot compile for {other['machine']}. {fix}")
+    if (parse_pair(host["glibc"]) or ()) > (parse_pair(other["glibc"]) or ()):
+        raise FleetError(f"The build host has glibc {host['glibc']}, so its programs need more than {other['glibc']}. {fix}")
+    if cpu == "detect" and host["machine"] != "x86_64" and set(other["cpu_flags"]) != host["cpu_flags"]:
+        raise FleetError(f"On {host['machine']}, only the build host's own CPU can be detected. Set llama_cpp_cpu: all.")
+    return {**host, "cpu_flags": set(other["cpu_flags"])}
 
 
 def _compiler(toolchain: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,22 +7,40 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from .._core.files import fingerprint, read_record, write_record
+from .._core.files import fingerprint, hash_file, read_record, write_record
 
 NAME = "manifest.json"
 
 
-def _sizes(build: Path) -> dict[str, int]:
-    return {path.name: path.stat().st_size for path in build.glob("bin/*") if path.is_file()}
+def _files(build: Path) -> dict[str, Path]:
+    paths = [*build.glob("bin/*"), *build.glob("lib/*")]
+    return {str(path.relative_to(build)): path for path in paths if path.is_file()}
 
 
 def write(build: Path, inputs: Mapping[str, Any], version: str | None, seconds: int) -> None:
-    record = {"fingerprint": fingerprint(inputs), "inputs": inputs, "version": version, "files": _sizes(build)}
+    files = {name: {"size": path.stat().st_size, "sha256": hash_file(path)} for name, path in _files(build).items()}
+    record = {"fingerprint": fingerprint(inputs), "inputs": inputs, "version": version, "files": files}
     built_at = datetime.now(timezone.utc).isoformat(timespec="seconds")
     write_record(build / NAME, {**record, "built_at": built_at, "seconds": seconds})
 
 
+def libraries(record: Mapping[str, Any]) -> dict[str, str]:
+    """The checksum of each run-time library."""
+    return {name: file["sha256"] for name, file in record["files"].items() if name.startswith("lib/")}
+
+
+def damaged_files(build: Path, record: Mapping[str, Any], thorough: bool = False) -> list[str]:
+    """Sizes are compared on every run. Checksums are for a build that travels."""
+    present = _files(build)
+    return [
+        name
+        for name, file in record["files"].items()
+        if name not in present
+        or present[name].stat().st_size != file["size"]
+        or (thorough and hash_file(present[name]) != file["sha256"])
+    ]
+
+
 def read_intact(build: Path) -> dict[str, Any] | None:
-    """The manifest, if every file that it lists is still there at its size."""
     record = read_record(build / NAME)
-    return record if record and record.get("files") and record["files"].items() <= _sizes(build).items() else None
+    return record if record and record.get("files") and not damaged_files(build, record) else None

@@ -13,6 +13,8 @@ from .._core.errors import FleetError
 from .._core.inputs import as_line
 from .machine import cpu_options
 
+_OWN_LIBRARIES = "$ORIGIN;$ORIGIN/../lib"
+
 # Options that would undo the plan, and where to say it instead.
 _MANAGED = {
     r"CMAKE_CUDA_ARCHITECTURES": "cuda_toolchain_architectures",
@@ -52,9 +54,30 @@ def web_ui_version(value: object) -> str | None:
     return str(value)
 
 
-def describe(params: Mapping[str, Any], source: str, compiler: Mapping[str, Any], host: Mapping[str, Any]) -> dict[str, Any]:
+def request(params: Mapping[str, Any], source: str, machine: str) -> dict[str, Any]:
+    """The inputs that the user chooses. A build that differs in one of them never stands in for another."""
+    patches = [hashlib.sha256(patch["content"].encode(errors="replace")).hexdigest() for patch in params["patches"]]
+    return {
+        "source": source,
+        "patches": patches,
+        "targets": sorted(set(params["targets"])),
+        "machine": machine,
+        "web_ui": web_ui_version(params["web_ui"]),
+        "options": {"nccl": params["nccl"], "openssl": params["openssl"], **user_options(params["cmake_options"])},
+    }
+
+
+def cpu_features(choice: str, host: Mapping[str, Any]) -> list[str]:
+    """What a CPU must have to run a build of this choice."""
+    options = [name for name, value in cpu_options(choice, host["machine"], host["cpu_flags"]).items() if value == "ON"]
+    return sorted([*options, *(host["cpu_flags"] if "GGML_NATIVE" in options else ())])
+
+
+def describe(
+    params: Mapping[str, Any], asked: Mapping[str, Any], compiler: Mapping[str, Any], host: Mapping[str, Any]
+) -> dict[str, Any]:
     """The driver, the job count and the download's address are left out: they do not change the result."""
-    toolkit, web_ui = params["toolchain"].get("toolkit"), web_ui_version(params["web_ui"])
+    toolkit, web_ui = params["toolchain"].get("toolkit"), asked["web_ui"]
     cxx = Path(compiler["path"])
     options = {
         "CMAKE_BUILD_TYPE": "Release",
@@ -62,7 +85,7 @@ def describe(params: Mapping[str, Any], source: str, compiler: Mapping[str, Any]
         "CMAKE_C_COMPILER": str(cxx.with_name(cxx.name.replace("g++", "gcc"))),
         "BUILD_SHARED_LIBS": "ON",
         "CMAKE_BUILD_WITH_INSTALL_RPATH": "ON",
-        "CMAKE_INSTALL_RPATH": "$ORIGIN",
+        "CMAKE_INSTALL_RPATH": _OWN_LIBRARIES,
         # An RPATH, unlike a RUNPATH, outranks a stray LD_LIBRARY_PATH.
         "CMAKE_EXE_LINKER_FLAGS": "-Wl,--disable-new-dtags",
         "CMAKE_SHARED_LINKER_FLAGS": "-Wl,--disable-new-dtags",
@@ -76,15 +99,12 @@ def describe(params: Mapping[str, Any], source: str, compiler: Mapping[str, Any]
         **user_options(params["cmake_options"]),
     }
     return {
-        "source": source,
-        "patches": [hashlib.sha256(patch["content"].encode(errors="replace")).hexdigest() for patch in params["patches"]],
-        "targets": sorted(set(params["targets"])),
+        **asked,
         "toolkit": toolkit and toolkit["version"],
+        "conda": bool(toolkit and toolkit.get("conda")),
         "compiler": compiler["version"],
         "glibc": host["glibc"],
-        "machine": host["machine"],
-        "native_cpu": sorted(host["cpu_flags"]) if options["GGML_NATIVE"] == "ON" else None,
-        "web_ui": web_ui,
+        "cpu": cpu_features(params["cpu"], host),
         "cmake": options,
     }
 
@@ -97,6 +117,7 @@ def _dependency(option: str, package: str, wanted: bool) -> dict[str, str]:
 def _cuda_options(plan: Mapping[str, Any], nccl: bool, compiler: str) -> dict[str, str]:
     toolkit = plan["toolkit"]
     root, conda = toolkit["root"], toolkit.get("conda")
+    # The toolkit's folders serve the link, and show which libraries to bundle.
     # /usr/lib is searched anyway, and as an RPATH it would come before a driver mounted elsewhere.
     own_libraries = [] if root == "/usr" else [toolkit["lib"], *([f"{root}/lib"] if conda else [])]
     options = {
@@ -106,7 +127,7 @@ def _cuda_options(plan: Mapping[str, Any], nccl: bool, compiler: str) -> dict[st
         "CUDAToolkit_ROOT": str(Path(toolkit["lib"]).parent) if conda else root,
         "CMAKE_CUDA_ARCHITECTURES": ";".join(plan["architectures"]),
         "CMAKE_CUDA_FLAGS": shlex.join(plan["cuda_flags"]),
-        "CMAKE_INSTALL_RPATH": ";".join(["$ORIGIN", *filter(None, own_libraries)]),
+        "CMAKE_INSTALL_RPATH": ";".join([_OWN_LIBRARIES, *filter(None, own_libraries)]),
         # The driver's library need not be where the linker looks. Starting the program proves it later.
         "CMAKE_EXE_LINKER_FLAGS": "-Wl,--disable-new-dtags -Wl,--allow-shlib-undefined",
         **_dependency("GGML_CUDA_NCCL", "NCCL", nccl),
@@ -115,5 +136,5 @@ def _cuda_options(plan: Mapping[str, Any], nccl: bool, compiler: str) -> dict[st
 
 
 def changed_inputs(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    old, new = ({**inputs, **inputs.get("cmake", {}), "cmake": None} for inputs in (before, after))
+    old, new = ({**inputs, **inputs.get("cmake", {}), "cmake": None, "options": None} for inputs in (before, after))
     return [f"{key}: {old.get(key)} -> {new.get(key)}" for key in sorted({*old, *new}) if old.get(key) != new.get(key)]

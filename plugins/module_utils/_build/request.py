@@ -12,13 +12,14 @@ _KEYS = {"git": ("commit",), "archive": ("sha256",), "pypi": ("sha256",), "folde
 
 
 def read_source(value: object, downloads: str) -> dict[str, Any]:
-    """`fetch` says how the role gets it from `origin`; `build` is the `source` of llama_cpp_build."""
+    """`fetch` says how the role gets it from `origin` to `download`; `build` is the `source` of llama_cpp_build."""
     where = "llama_cpp_source"
     kind = one_of(as_mapping(value, where, (*_KEYS, "commit", "sha256", "subdir")), _KEYS, where)
     source = as_mapping(value, f"{where} with '{kind}'", (kind, "subdir", *_KEYS[kind]))
     origin = as_line(source[kind], f"{where}.{kind}")
     build = {"subdir": as_line(source["subdir"], f"{where}.subdir").strip("/")} if source.get("subdir") else {}
     fetch: str | None = kind
+    file_name = ""
     if kind == "git":
         commit = str(source.get("commit")).strip().lower()
         if not re.fullmatch(r"[0-9a-f]{40}", commit):
@@ -26,7 +27,7 @@ def read_source(value: object, downloads: str) -> dict[str, Any]:
                 f"{where}.commit must be a full commit of 40 hexadecimal digits, since tags and branches move. "
                 "`git ls-remote <repository> <tag>` prints it."
             )
-        build.update(path=f"{downloads}/git", commit=commit)
+        build.update(path=f"{downloads}/{commit}", commit=commit)
     elif kind == "folder":
         fetch, build["path"] = None, as_absolute_path(origin, f"{where}.folder")
     else:
@@ -35,7 +36,8 @@ def read_source(value: object, downloads: str) -> dict[str, Any]:
         if kind == "pypi":
             if not (pin := re.fullmatch(r"([A-Za-z0-9][\w.-]*)==([\w.]+)", origin)):
                 raise FleetError(f"{where}.pypi must be a name and an exact version: llama-cpp-python==0.3.38.")
-            build["path"] += f"/{re.sub(r'[-.]+', '_', pin[1]).lower()}-{pin[2]}.tar.gz"
+            file_name = f"/{re.sub(r'[-.]+', '_', pin[1]).lower()}-{pin[2]}.tar.gz"
+            build["path"] += f"-pypi{file_name}"
         elif not re.match(r"https?://", origin):
             fetch, build["path"] = None, as_absolute_path(origin, f"{where}.archive, unless it is a URL,")
-    return {"fetch": fetch, "origin": origin, "build": build}
+    return {"fetch": fetch, "origin": origin, "build": build, "download": build["path"].removesuffix(file_name)}

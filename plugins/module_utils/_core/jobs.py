@@ -20,6 +20,7 @@ from .files import read_record, write_record
 from .locks import try_lock
 
 Report = Callable[[str], None]
+Work = Callable[[Report], None]
 
 # The action plugin sets `joined` from the previous call's result.
 POLL_ARGUMENTS = {"poll_seconds": {"type": "int", "default": 30}, "joined": {"type": "bool", "default": False}}
@@ -30,7 +31,7 @@ class Job:
     folder: Path
     key: str
 
-    def advance(self, work: Callable[[Report], None], seconds: float, joined: bool) -> dict[str, Any]:
+    def advance(self, work: Work, seconds: float, joined: bool) -> dict[str, Any]:
         """Start or follow the job. `joined` tells this run's own failure from an old one, which is retried."""
         deadline = time.monotonic() + seconds
         while True:
@@ -68,7 +69,7 @@ class Job:
             )
         return {"finished": True}
 
-    def _detach(self, work: Callable[[Report], None], lock: int) -> None:
+    def _detach(self, work: Work, lock: int) -> None:
         self._write(progress="starting")
         if child := os.fork():
             os.waitpid(child, 0)
@@ -83,7 +84,7 @@ class Job:
         finally:
             os._exit(0)
 
-    def _work(self, work: Callable[[Report], None]) -> None:
+    def _work(self, work: Work) -> None:
         null = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):
             os.dup2(null, stream)

@@ -96,3 +96,12 @@ def require(result: Result, what: str) -> str:
         return result.output
     ending = "timed out" if result.code is None else f"failed with exit status {result.code}"
     raise FleetError(f"{what} {ending}:\n{last_lines(result.output)}")
+
+
+def outlive_the_run() -> None:
+    """From here on, Ctrl-C or a lost connection must not leave the work half done."""
+    with contextlib.suppress(PermissionError):  # it leads a process group already
+        os.setsid()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        # A handler, not SIG_IGN, which the programs that are started would inherit.
+        signal.signal(number, lambda *_: None)

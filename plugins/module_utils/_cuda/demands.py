@@ -52,12 +52,16 @@ def read_targets(cards: Sequence[Card]) -> list[Target]:
 def read_driver(facts: Mapping[str, Any], targets: Sequence[Target]) -> Driver:
     """The driver that the binary will meet: the one on disk, if the loaded one is about to be replaced."""
     stale = facts.get("state") in ("mismatch", "not_loaded")
-    text = (facts.get("installed") if stale else None) or facts.get("loaded") or facts.get("installed")
+    on_disk, flavour = (
+        facts.get("library") or facts.get("installed"),
+        facts.get("module_flavour") or facts.get("flavour"),
+    )
+    text = (on_disk if stale else None) or facts.get("loaded") or facts.get("installed")
     version, reported = parse_version(text), None if stale else parse_pair(facts.get("cuda"))
     if version:
-        return Driver(version, f"driver {text}", reported or rules.cuda_of_branch(version[0]), facts.get("flavour"))
+        return Driver(version, f"driver {text}", reported or rules.cuda_of_branch(version[0]), flavour)
     if reported:
-        return Driver(None, "the driver", reported, facts.get("flavour"))
+        return Driver(None, "the driver", reported, flavour)
     known = [target.generation for target in targets if target.generation]
     # A card that is newer than the tables, or than the assumed branch, needs a newer driver in any case.
     needed = (
@@ -92,9 +96,9 @@ def refuse_impossible(targets: Sequence[Target], driver: Driver) -> None:
 def _driver_problem(generation: rules.Generation, driver: Driver) -> str | None:
     branch, last = driver.version[0] if driver.version else None, generation.last_branch
     if branch and last and branch > last:
-        return f"is not supported by {driver.name}: its last branch is {last}. Install a {last} driver"
-    if branch and branch < generation.first_branch:
-        return f"is not supported by {driver.name}: its first branch is {generation.first_branch}. Upgrade the driver"
+        return f"is not supported by {driver.name}: its last branch is {last}. Set nvidia_driver_branch: {last}"
+    if branch and branch < (first := generation.first_branch):
+        return f"is not supported by {driver.name}: its first branch is {first}. Set nvidia_driver_branch"
     if driver.flavour and generation.flavour not in (None, driver.flavour):
-        return f"needs the {generation.flavour} kernel module, and this host has the {driver.flavour} one. Swap it"
+        return f"needs the {generation.flavour} kernel module, not the {driver.flavour} one. Set nvidia_driver_flavour"
     return None

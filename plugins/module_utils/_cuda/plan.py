@@ -17,17 +17,22 @@ from .wishes import Wishes, read_wishes
 
 
 def toolchain_plan(
-    gpu: Mapping[str, Any], overrides: Mapping[str, Any] | None = None, evidence: Evidence | None = None
+    gpu: Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+    evidence: Evidence | None = None,
+    order: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
+    """`order` has the cards and driver to plan for, in place of the host's own. They may be several hosts'."""
     wishes = read_wishes(overrides or {})
-    targets = read_targets(own_cards(gpu, wishes.ignored_cards))
+    targets = read_targets(order["cards"] if order else own_cards(gpu, wishes.ignored_cards))
     if not targets:
         reason = "This host has no NVIDIA card to use, so it needs no CUDA toolkit and gets a CPU build."
         empty: dict[str, Any] = {"architectures": [], "cuda_flags": [], "compute_capabilities": []}
         return {"toolkit": None, "host_compiler": None, "driver_cuda": None, **empty, "reasons": [reason]}
 
-    driver = read_driver(gpu.get("driver") or {}, targets)
-    refuse_impossible(targets, driver)
+    driver = read_driver((order or gpu).get("driver") or {}, targets)
+    if not order:
+        refuse_impossible(targets, driver)
     architectures, architecture_reasons = _architectures(targets, wishes)
     planner = Planner(gpu, targets, driver, architectures, wishes, evidence or Evidence())
     chosen, compiler = planner.choose()
@@ -49,6 +54,21 @@ def toolchain_plan(
             *flag_reasons,
         ],
     }
+
+
+def plan_by_rules(order: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The plan for a host whose toolkits and compilers are not known."""
+    wishes = read_wishes(overrides)
+    toolkit = overrides["toolkit"] if isinstance(wishes.toolkit, tuple) else None
+    return toolchain_plan({}, {"toolkit": toolkit, "architectures": wishes.architectures}, order=order)
+
+
+def refuse_under_any_driver(gpu: Mapping[str, Any], overrides: Mapping[str, Any]) -> None:
+    """Find the cards and overrides that cannot work, before a driver is installed for them."""
+    cards = [card for card in own_cards(gpu, overrides.get("ignored_cards")) if card.get("compute_capability")]
+    newest = {"cuda": "99.0"}
+    refuse_impossible(targets := read_targets(cards), read_driver(newest, targets))
+    plan_by_rules({"cards": cards, "driver": newest}, overrides)
 
 
 def _architectures(targets: Sequence[Target], wishes: Wishes) -> tuple[list[str], list[str]]:
@@ -79,12 +99,7 @@ def _describe(chosen: Candidate, compiler: Mapping[str, Any], planner: Planner) 
         )
     elif distribution := planner.distribution:
         toolkit["packages"] = distribution.toolkit_packages(release)
-        toolkit["repository"] = {
-            "path": f"{distribution.repository}/{sources.nvidia_machine(machine)}",
-            "manager": distribution.manager,
-            "key_file": distribution.key.file,
-            "key_fingerprint": planner.wishes.key_fingerprint or distribution.key.fingerprint,
-        }
+        toolkit["repository"] = sources.nvidia_repository(planner.host, planner.wishes.key_fingerprint)
     target = f"{root}/{sources.target_folder(machine)}"
     paths = {"root": root, "nvcc": f"{root}/bin/nvcc", "include": f"{target}/include", "lib": f"{target}/lib"}
     return {**toolkit, **paths, "version": dotted(release), "conda": chosen.source == "conda"}

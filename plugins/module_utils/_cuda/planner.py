@@ -82,7 +82,7 @@ class Planner:
         elif not (distribution.key.fingerprint or self.wishes.key_fingerprint):
             self.passed_over.append(
                 f"The key of NVIDIA's {distribution.repository} repository cannot be checked until "
-                "cuda_toolchain_nvidia_key_fingerprint is set."
+                "gpufleet_nvidia_key_fingerprint is set."
             )
         else:
             if self.evidence.nvidia_offers is not None:

@@ -72,11 +72,11 @@ GENERATIONS: dict[Version, Generation] = {
     (8, 0): Generation("Ampere", (11, 0)),
     (8, 6): Generation("Ampere", (11, 1)),
     (8, 7): Generation("Ampere", (11, 4)),
-    (8, 9): Generation("Ada", (11, 8)),
-    (9, 0): Generation("Hopper", (11, 8)),
+    (8, 9): Generation("Ada", (11, 8), first_branch=520),
+    (9, 0): Generation("Hopper", (11, 8), first_branch=520),
     (10, 0): Generation("Blackwell", (12, 8), first_branch=570, flavour="open"),
     (10, 3): Generation("Blackwell", (12, 9), first_branch=570, flavour="open"),
-    (10, 7): Generation("Rubin", (13, 4), flavour="open"),
+    (10, 7): Generation("Rubin", (13, 4), first_branch=615, flavour="open"),
     (11, 0): Generation("Blackwell", (13, 0)),
     (12, 0): Generation("Blackwell", (12, 8), first_branch=570, flavour="open"),
     (12, 1): Generation("Blackwell", (12, 9), first_branch=570, flavour="open"),
@@ -95,8 +95,12 @@ BRANCH_CUDA: dict[int, Version] = {
 # The oldest driver that runs any toolkit of a major version.
 DRIVER_FLOORS: dict[int, Version] = {11: (450, 80, 2), 12: (525, 60, 13), 13: (580,)}
 
-# With no driver to ask, plan for this long-term branch. Every later driver runs the result too.
-ASSUMED_BRANCH = 580
+# In the order in which they are preferred for a first driver. 580 is the last to drive Maxwell, and drives Blackwell.
+LONG_TERM_BRANCHES = (580, 620)
+FIRST_OPEN_BRANCH, FIRST_OPEN_DEFAULT_BRANCH, FIRST_OPEN_ONLY_BRANCH = 515, 560, 615
+
+# With no driver to ask, plan for this branch. Every later driver runs the result too.
+ASSUMED_BRANCH = LONG_TERM_BRANCHES[0]
 
 # From this toolkit on llama.cpp compresses its kernels, which drivers older than this CUDA cannot unpack.
 COMPRESSING_TOOLKIT, UNPACKING_DRIVER_CUDA = (12, 8), (12, 4)

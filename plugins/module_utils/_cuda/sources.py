@@ -5,7 +5,9 @@ What NVIDIA's repositories hold is a hint, used to decide whether to ask them. T
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from .._core.versions import Version, dotted, parse_version
 from .rules import NEWEST_RELEASE
@@ -83,6 +85,18 @@ CONDA_TOOLKITS: dict[Version, tuple[str, int]] = {
 
 def nvidia_machine(machine: str) -> str:
     return "sbsa" if machine == "aarch64" else machine
+
+
+def nvidia_repository(host: Mapping[str, Any], fingerprint: str | None) -> dict[str, Any] | None:
+    """NVIDIA's repository for this system, if one is known. `fingerprint` is the user's, and outranks ours."""
+    if not (distribution := DISTRIBUTIONS.get((host.get("distribution", ""), host.get("release", "")))):
+        return None
+    return {
+        "path": f"{distribution.repository}/{nvidia_machine(host.get('machine') or 'x86_64')}",
+        "manager": distribution.manager,
+        "key_file": distribution.key.file,
+        "key_fingerprint": fingerprint or distribution.key.fingerprint,
+    }
 
 
 def target_folder(machine: str) -> str:

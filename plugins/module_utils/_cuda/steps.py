@@ -19,17 +19,22 @@ def next_step(
     offers: Sequence[str] | None,
     done: Sequence[str],
     trial: Trial,
+    order: Mapping[str, Any] | None = None,
+    driver_waits: bool = False,
 ) -> dict[str, Any]:
     """`step` is ready, compiler, nvidia_repository, nvidia_packages or conda. `done` holds earlier calls' `key`."""
     failed: dict[str, str] = {}
     while True:
-        plan = toolchain_plan(gpu, overrides, Evidence(failed, offers))
-        require_working(gpu, overrides.get("ignored_cards"))
+        plan = toolchain_plan(gpu, overrides, Evidence(failed, offers), order)
+        if not (order or driver_waits):
+            require_working(gpu, overrides.get("ignored_cards"))
         step = _step(plan, offers)
         if step != "ready" or not plan["toolkit"]:
             break
         # The user's own flags stay out: a typo in them must not condemn a sound toolkit.
-        own_flags = toolchain_plan(gpu, {**overrides, "cuda_flags": None}, Evidence(failed, offers))["cuda_flags"]
+        own_flags = toolchain_plan(gpu, {**overrides, "cuda_flags": None}, Evidence(failed, offers), order)[
+            "cuda_flags"
+        ]
         if not (error := trial(plan, own_flags)):
             break
         failed[plan["toolkit"]["root"]] = str(error)

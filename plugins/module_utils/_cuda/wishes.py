@@ -48,7 +48,7 @@ def read_wishes(overrides: Mapping[str, Any]) -> Wishes:
         cuda_flags=_flags(values.get("cuda_flags")),
         source=source,
         ignored_cards=as_list(values.get("ignored_cards")),
-        key_fingerprint=_fingerprint(values.get("key_fingerprint")),
+        key_fingerprint=read_key_fingerprint(values.get("key_fingerprint")),
     )
 
 
@@ -96,10 +96,10 @@ def _flags(value: object) -> list[str]:
     return flags
 
 
-def _fingerprint(value: object) -> str | None:
-    if value is None:
+def read_key_fingerprint(value: object) -> str | None:
+    if value in (None, "", "auto"):
         return None
     digits = "".join(str(value).split()).upper()
     if not re.fullmatch(r"[0-9A-F]{40}", digits):
-        raise FleetError("cuda_toolchain_nvidia_key_fingerprint must be a full fingerprint of 40 hexadecimal digits.")
+        raise FleetError("gpufleet_nvidia_key_fingerprint must be a full fingerprint of 40 hexadecimal digits.")
     return digits

@@ -53,6 +53,13 @@ def capability_of(device_id: object) -> str | None:
     return next((capability for first, last, capability in _BLOCKS if first <= number <= last), None)
 
 
+def is_newer_than_tables(device_id: object) -> bool:
+    """An ID that is not listed, and lies past those of Ada."""
+    return (
+        bool(re.fullmatch(r"[0-9a-f]{4}", str(device_id))) and str(device_id) > "28ff" and not capability_of(device_id)
+    )
+
+
 # Second-hand Teslas, by ID because a lost card has no name: K80, M60, P100, M40, P40, P4, V100 and T4.
 _PASSIVE_IDS = ("102d", "13f2", "15f7", "15f8", "15f9", "17fd", "1b38", "1bb3", "1db1", "1db4", "1db5", "1db6", "1eb8")
 _PASSIVE_NAMES = re.compile(r"\b(Tesla|A(2|10G?|16|30|40|100)|H[12]00|L(4|40S?)|CMP 170HX|Server Edition)\b")

@@ -24,7 +24,7 @@ def parse_proc_version(text: str) -> tuple[str | None, str | None]:
     return match[2], "open" if "Open Kernel Module" in match[1] else "proprietary"
 
 
-def _module_on_disk(root: Path, kernel: str | None, timeout: float) -> tuple[str | None, str | None]:
+def module_on_disk(root: Path, kernel: str | None, timeout: float) -> tuple[str | None, str | None]:
     if not kernel:
         return None, None
     text = run([find_command("modinfo"), "-b", root, "-k", kernel, *_MODULE_NAMES], timeout).output
@@ -44,7 +44,7 @@ def _library_on_disk(root: Path) -> str | None:
 def read_driver(root: Path, kernel: str | None, smi: SmiReport, timeout: float) -> dict[str, Any]:
     loaded, flavour = parse_proc_version(read_text(root / "proc/driver/nvidia/version") or "")
     loaded = loaded or smi.driver
-    module, module_flavour = _module_on_disk(root, kernel, timeout)
+    module, module_flavour = module_on_disk(root, kernel, timeout)
     library = _library_on_disk(root) or smi.library
     installed = module or library or smi.driver
 
@@ -62,7 +62,8 @@ def read_driver(root: Path, kernel: str | None, smi: SmiReport, timeout: float) 
 
     values = {"loaded": loaded, "installed": installed, "cuda": smi.cuda, "flavour": flavour or module_flavour}
     gcc = run([find_command("gcc"), "-dumpfullversion"], timeout).output.strip()
-    on_disk = {"module": module, "library": library, "default_gcc": gcc if parse_version(gcc) else None}
+    on_disk = {"module": module, "module_flavour": module_flavour, "library": library}
+    on_disk["default_gcc"] = gcc if parse_version(gcc) else None
     why = reason or smi.message or "the driver does not report it"
     unknown = {key: why for key, value in values.items() if value is None}
     return {"state": state, "reason": reason, **values, **on_disk, "unknown": unknown}

@@ -72,7 +72,7 @@ class Gatherer:
             host["container"] = "wsl2"
 
         driver = {**read_driver(root, host["kernel"], report, timeout), **self._driver_context(host, log)}
-        if driver["state"] in ("mismatch", "unresponsive") or (report.outcome == "failed" and on_bus):
+        if driver["state"] in ("mismatch", "unresponsive"):
             self.warnings.append(f"The NVIDIA driver gave no details of the cards: {report.message}.")
         cards = describe_cards(root, on_bus, report, driver, host["container"])
         self._add_links(cards, report, expected)

@@ -16,7 +16,7 @@ Card = Mapping[str, Any]
 _DRIVER_FIXES = {
     "mismatch": "Reboot, so that the new kernel module is loaded.",
     "not_loaded": "Reboot; if that does not help, check that `dkms status` lists the running kernel.",
-    "absent": "Install your distribution's NVIDIA driver and reboot.",
+    "absent": "Run the nvidia_driver role, which site.yml does.",
 }
 
 

@@ -10,7 +10,12 @@ from urllib.parse import quote, unquote, urlsplit
 from .._core.errors import FleetError
 from .._core.inputs import as_absolute_path, as_line, as_list, as_mapping, as_sha256, one_of
 
-_KEYS = {"path": ("sha256",), "url": ("sha256",), "hf_repo": ("file", "revision", "sha256", "convert")}
+_KEYS = {
+    "path": ("sha256",),
+    "url": ("sha256",),
+    "controller": ("sha256",),
+    "hf_repo": ("file", "revision", "sha256", "convert"),
+}
 CONVERSION_TYPES = ("f32", "f16", "bf16", "q8_0")
 _SPLIT = re.compile(r"-([0-9]{5})-of-([0-9]{5})\.gguf(?=$|\?)")
 
@@ -32,6 +37,12 @@ def read_model(value: object, where: str, folder: str, projector: bool = False) 
     model: dict[str, Any] = {"where": where, "kind": kind, "sha256": sums}
     if kind == "path":
         model["path"] = as_absolute_path(given["path"], f"{where}.path")
+    elif kind == "controller":
+        if not sums:
+            raise FleetError(f"{where}.sha256 is required with controller, so that a rerun need not read the file.")
+        origin = as_line(given["controller"], f"{where}.controller")
+        model["path"] = f"{folder}/controller/{sums[0][:16]}/{PurePosixPath(origin).name}"
+        model["uploads"] = [{"src": src, "dest": dest} for src, dest in zip(parts_of(origin), parts_of(model["path"]))]
     elif kind == "url":
         model.update(_from_url(as_line(given["url"], f"{where}.url"), sums, where, folder))
     else:

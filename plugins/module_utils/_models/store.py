@@ -78,7 +78,7 @@ def _is_ready(model: Model, ledger: Ledger) -> bool:
         if not (actual := ledger.known(path)):
             return False
         if actual != wanted:
-            if model["kind"] == "hf_repo":
+            if model["kind"] in ("hf_repo", "controller"):
                 return False
             raise FleetError(f"{path} has checksum {actual}, not {wanted}. Correct sha256, or replace the file.")
     return True
@@ -124,7 +124,7 @@ class Fetcher:
                 require_whole(Path(model["path"]))  # a converted file has no checksum to meet
             except FleetError:
                 self.converter.convert(model, self.hub, report)
-        elif model["kind"] != "path":
+        elif model["kind"] in ("url", "hf_repo"):
             downloads = self._downloads(model)
             missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
             require_space(self.folder, sum((d.size or 0) - d.received for d in missing), "The download")
@@ -136,6 +136,10 @@ class Fetcher:
         for path in _paths(model):
             require_whole(path)
             ledger.digest(path, report)
+        for upload, wanted in zip(model.get("uploads", []), model["sha256"]):
+            if (actual := ledger.known(Path(upload["dest"]))) != wanted:
+                Path(upload["dest"]).unlink()
+                raise FleetError(f"{upload['src']} has checksum {actual}, not {wanted}. Correct sha256, or the file.")
 
     def _downloads(self, model: Model) -> list[Download]:
         if model["kind"] == "url":
@@ -162,6 +166,7 @@ def ensure_models(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "changed": bool(waiting) or params["joined"],
         "finished": True,
         "waiting": [model["path"] for model in waiting],
+        "uploads": [upload for model in waiting for upload in model.get("uploads", [])],
         "needs_converter": any(model.get("convert") for model in waiting),
     }
     if check_mode or not waiting:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import FleetError
-from .._core.process import last_lines
+from .._core.process import last_lines, outlive_the_run
 from .layout import Layout, Stored, shown
 from .proof import Server
 from .supervisors import Supervisor
@@ -58,6 +58,8 @@ class Deployment:
         touched = [*self.removed(), *due]
         were_running = [name for name in touched if self.layout.running(name)]
         proofs = {}
+        if touched:
+            outlive_the_run()
         try:
             # All stop first: one may take over another's port or its memory on a card.
             for name in touched:

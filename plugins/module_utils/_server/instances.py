@@ -39,6 +39,7 @@ class Settings:
     pdl: bool
     ignored_cards: object
     query: Query
+    driver_to_come: bool = False  # if so, cards that lack a driver are matched in a later check
 
 
 def api_keys(instances: object, shared_key: object) -> dict[str, str]:
@@ -63,7 +64,7 @@ def api_keys(instances: object, shared_key: object) -> dict[str, str]:
 def plan_instances(instances: object, gpu: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     given = as_mapping(instances, VARIABLE)
     keyed = api_keys(given, settings.api_key)
-    cards = selection.require_working(gpu, settings.ignored_cards) if given else []
+    cards = _usable_cards(gpu, settings) if given else []
     planned = [_plan(name, value, cards, name in keyed, settings) for name, value in given.items()]
     owners: dict[int, str] = {}
     for instance in planned:
@@ -76,16 +77,27 @@ def plan_instances(instances: object, gpu: Mapping[str, Any], settings: Settings
         for model in models:
             if re.match(r"(/var)?/tmp/", model["path"]):
                 raise FleetError(f"{model['where']}: the service's sandbox hides {model['path']}. Move it out of tmp.")
-    return {"instances": planned, "models": models}
+    return {"instances": planned, "models": models, "held": cards is None}
 
 
-def _plan(name: str, value: object, cards: Sequence[selection.Card], keyed: bool, settings: Settings) -> dict[str, Any]:
+def _usable_cards(gpu: Mapping[str, Any], settings: Settings) -> list[selection.Card] | None:
+    states = {card.get("state") for card in selection.own_cards(gpu, settings.ignored_cards)}
+    if settings.driver_to_come and "no_driver" in states and "lost" not in states:
+        return None
+    return selection.require_working(gpu, settings.ignored_cards)
+
+
+def _plan(
+    name: str, value: object, cards: Sequence[selection.Card] | None, keyed: bool, settings: Settings
+) -> dict[str, Any]:
     where = f"{VARIABLE}.{name}"
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", name):
         raise FleetError(f"{VARIABLE}: the name '{name}' must be up to 63 letters, digits, '_', '.' and '-'.")
     given = {key: item for key, item in as_mapping(value, where, _KEYS).items() if item is not None}
     if "model" not in given:
-        raise FleetError(f"{where} needs a model: {{path}}, {{url, sha256}} or {{hf_repo, file}}.")
+        raise FleetError(
+            f"{where} needs a model: {{path}}, {{url, sha256}}, {{controller, sha256}} or {{hf_repo, file}}."
+        )
     models = {
         key: read_model(given[key], f"{where}.{key}", settings.models_dir, projector=key == "mmproj")
         for key in MODEL_KEYS
@@ -93,7 +105,7 @@ def _plan(name: str, value: object, cards: Sequence[selection.Card], keyed: bool
     }
     limits = {"context": (0, 1 << 30), "parallel": (1, 256)}
     numbers = {key: as_int(given[key], f"{where}.{key}", *limits[key]) for key in limits if key in given}
-    chosen = _cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
+    chosen = [] if cards is None else _cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
     environment = _environment(given.get("environment"), f"{where}.environment")
     if not as_bool(given.get("pdl", settings.pdl), f"{where}.pdl"):
         environment["GGML_CUDA_PDL"] = "0"

@@ -15,3 +15,8 @@ argument_specs:
       common_conda_force: {type: bool, default: false, description: Install again even if it looks complete.}
   tidy:
     short_description: Remove the collection's shared folders once no role uses them
+  nvidia_source:
+    short_description: Add NVIDIA's repository, with its key checked and all but the wanted packages pinned away
+    options:
+      common_repository: {type: dict, required: true, description: As the plans give it.}
+      common_repository_use: {choices: [toolkit, driver], required: true, description: What is to come from it.}

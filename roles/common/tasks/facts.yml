@@ -2,8 +2,6 @@
 - name: Look for misspelt variables
   gpufleet.lab._check_spelling:
 
-- name: Read the cards, driver and toolchains
-  gpufleet.lab.gpu_facts:
-    toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
-    expected_links: "{{ gpufleet_expected_links | default({}) }}"
+- name: Read the facts if they are missing
+  ansible.builtin.import_tasks: read_facts.yml
   when: ansible_facts.gpu is not defined

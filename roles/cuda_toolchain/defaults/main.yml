@@ -6,5 +6,3 @@ cuda_toolchain_host_compiler: auto
 cuda_toolchain_architectures: []
 cuda_toolchain_cuda_flags: []
 cuda_toolchain_extra_packages: []
-cuda_toolchain_nvidia_url: https://developer.download.nvidia.com/compute/cuda/repos
-cuda_toolchain_nvidia_key_fingerprint: auto

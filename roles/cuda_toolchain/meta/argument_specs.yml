@@ -36,9 +36,3 @@ argument_specs:
         type: list
         elements: str
         default: []
-      cuda_toolchain_nvidia_url:
-        description: NVIDIA's repositories, or a mirror of them.
-        default: https://developer.download.nvidia.com/compute/cuda/repos
-      cuda_toolchain_nvidia_key_fingerprint:
-        description: The fingerprint that the repository's key must have. V(auto) is the one known for the distribution.
-        default: auto

@@ -32,18 +32,16 @@
       timeout: 1800
       when: __cuda_toolchain_dependants.answer == []
 
-- name: Remove the repository, the conda-forge toolkits and the records
+- name: Remove the dnf source, the conda-forge toolkits and the records
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop:
-    # The sources go before the pin, so that no upgrade in between sees NVIDIA's driver.
-    - "{{ __cuda_toolchain_files.apt_source }}"
-    - "{{ __cuda_toolchain_files.dnf_source }}"
-    - "{{ __cuda_toolchain_files.apt_pin }}"
-    - "{{ __cuda_toolchain_files.key }}"
-    - "{{ __cuda_toolchain_conda_root }}"
-    - "{{ __cuda_toolchain_records }}"
+  loop: [/etc/yum.repos.d/gpufleet-cuda.repo, /opt/gpufleet/cuda, "{{ __cuda_toolchain_records }}"]
+
+- name: Remove NVIDIA's repository, if the driver does not need it
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: nvidia_source_absent
 
 - name: Tidy up
   ansible.builtin.import_role:

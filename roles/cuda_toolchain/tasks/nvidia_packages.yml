@@ -18,7 +18,7 @@
     path: "{{ __cuda_toolchain_records }}/v1/{{ item }}"
     state: touch
     mode: "0644"
-  loop: "{{ __cuda_toolchain_additions.answer | select('match', __cuda_toolchain_allowed | join('|') | replace('*', '')) }}"
+  loop: "{{ __cuda_toolchain_additions.answer | select('match', __cuda_toolchain_package_names) }}"
 
 # One name carries several nvcc builds, and `present` would keep one that miscompiles.
 - name: Install the toolkit's packages  # noqa: package-latest

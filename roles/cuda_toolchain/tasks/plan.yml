@@ -7,6 +7,8 @@
     overrides: "{{ __cuda_toolchain_overrides }}"
     offers: "{{ __cuda_toolchain_offers }}"
     extra_packages: "{{ cuda_toolchain_extra_packages }}"
+    order: "{{ __cuda_toolchain_order }}"
+    driver_waits: "{{ nvidia_driver_result.waiting | default([]) | length > 0 }}"
     done: "{{ __cuda_toolchain_done }}"
   register: __cuda_toolchain_next
 

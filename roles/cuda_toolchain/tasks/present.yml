@@ -7,16 +7,20 @@
 - name: Plan, and install until a trial compile passes
   ansible.builtin.import_tasks: plan.yml
 
-- name: Withdraw our apt source and pin, now that the owner has added the repository
-  ansible.builtin.file:
-    path: "{{ __cuda_toolchain_files[item] }}"
-    state: absent
-  loop: [apt_source, apt_pin]
+- name: Make way for the owner's own source
+  ansible.builtin.include_role:
+    name: gpufleet.lab.common
+    tasks_from: nvidia_source_superseded
   when: __cuda_toolchain_next.source_superseded
 
 - name: Keep the plan for the build
   ansible.builtin.set_fact:
     cuda_toolchain_result: "{{ __cuda_toolchain_next.plan }}"
+
+- name: Keep the overrides, which a later llama_cpp role cannot see if they were given with this role
+  ansible.builtin.set_fact:
+    __cuda_toolchain_asked: "{{ __cuda_toolchain_overrides }}"
+  when: __cuda_toolchain_order is none
 
 - name: Explain the toolchain
   ansible.builtin.debug:

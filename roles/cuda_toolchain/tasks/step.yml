@@ -11,9 +11,9 @@
     __cuda_toolchain_done: "{{ __cuda_toolchain_done + [__cuda_toolchain_next.key] }}"
 
 - name: Read the toolchains again
-  gpufleet.lab.gpu_facts:
-    toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
-    expected_links: "{{ gpufleet_expected_links | default({}) }}"
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: read_facts
 
 - name: Plan again
   ansible.builtin.include_tasks: plan.yml

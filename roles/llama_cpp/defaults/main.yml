@@ -13,3 +13,6 @@ llama_cpp_cmake_options: {}
 llama_cpp_jobs: 0
 llama_cpp_ccache: true
 llama_cpp_timeout: 14400
+llama_cpp_build_host: ""
+llama_cpp_one_binary: false
+llama_cpp_cache_dir: ~/.cache/gpufleet/llama.cpp

@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Build llama.cpp for exactly a host's cards
     description:
-      - Runs the C(cuda_toolchain) role first, unless that has run. C(/opt/gpufleet/llama.cpp/current) is the result.
+      - Keeps a build that still suits the host, else takes one that another host made, else runs the C(cuda_toolchain)
+        role and compiles. C(/opt/gpufleet/llama.cpp/current) is the result.
     options: &options
       llama_cpp_state:
         description: V(absent) removes the builds, the caches and the build user. Distribution packages stay.
@@ -61,6 +62,16 @@ argument_specs:
         description: Seconds that a build may take.
         type: int
         default: 14400
+      llama_cpp_build_host:
+        description: The inventory host that compiles for this one. It needs no card. Empty means one of the like hosts.
+        default: ""
+      llama_cpp_one_binary:
+        description: Share one build with unlike hosts too, as far as the compatibility rules allow.
+        type: bool
+        default: false
+      llama_cpp_cache_dir:
+        description: Where the controller keeps builds for other hosts. Empty turns sharing off.
+        default: ~/.cache/gpufleet/llama.cpp
   preflight:
     short_description: Check the role's variables, and change nothing
     options: *options

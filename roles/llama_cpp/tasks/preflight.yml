@@ -4,16 +4,19 @@
     name: gpufleet.lab.common
     tasks_from: facts
 
-- name: Check the source
-  gpufleet.lab._llama_cpp_source:
+- name: Check the source, the build host and the toolchain's overrides
+  gpufleet.lab._llama_cpp_request:
     source: "{{ llama_cpp_source }}"
     downloads: "{{ __llama_cpp_downloads }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    overrides: "{{ __llama_cpp_overrides }}"
+    build_host: "{{ llama_cpp_build_host }}"
+    one_binary: "{{ llama_cpp_one_binary | bool }}"
+    cache_dir: "{{ llama_cpp_cache_dir }}"
   register: __llama_cpp_source
 
-- name: Check the patches and build options
-  gpufleet.lab.llama_cpp_build:
+- name: Check the patches and options, and list the host's builds
+  gpufleet.lab._llama_cpp_survey:
   module_defaults:
-    gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments }}"
-  check_mode: true
-  diff: false
-  changed_when: false
+    gpufleet.lab._llama_cpp_survey: "{{ __llama_cpp_arguments }}"
+  register: __llama_cpp_surveyed

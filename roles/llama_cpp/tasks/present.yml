@@ -2,60 +2,43 @@
 - name: Check the variables
   ansible.builtin.import_tasks: preflight.yml
 
-- name: Get a toolchain
-  ansible.builtin.include_role:
-    name: gpufleet.lab.cuda_toolchain
-  when: cuda_toolchain_result is not defined
-
-- name: Build if no build has these inputs
-  module_defaults:
-    gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments }}"
-  block:
-    - name: Look for a build with these inputs
-      gpufleet.lab.llama_cpp_build:
-        toolchain: "{{ cuda_toolchain_result }}"
-      check_mode: true
-      register: __llama_cpp_wanted
-
-    - name: Fetch the tools and the source
-      ansible.builtin.include_tasks: prepare.yml
-      when: __llama_cpp_wanted is changed and not ansible_check_mode
-
-    - name: Compile llama.cpp
-      gpufleet.lab.llama_cpp_build:
-        toolchain: "{{ cuda_toolchain_result }}"
-      diff: false
-      register: __llama_cpp_compiled
-      when: __llama_cpp_wanted is changed and not ansible_check_mode
-
-# On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
-- name: Keep the build's folder, so that a dry run of the servers sees the build to come
+- name: Tell the other hosts what this one needs and has
   ansible.builtin.set_fact:
-    llama_cpp_result:
-      path: "{{ __llama_cpp_compiled.path | default(__llama_cpp_wanted.path) }}"
+    __llama_cpp_member:
+      name: "{{ inventory_hostname }}"
+      gpu: "{{ ansible_facts.gpu }}"
+      overrides: "{{ __llama_cpp_overrides }}"
+      survey: "{{ __llama_cpp_surveyed.survey }}"
+      build_host: "{{ llama_cpp_build_host }}"
+      one_binary: "{{ llama_cpp_one_binary | bool }}"
+      serves: "{{ llama_server_instances | default({}, true) | length > 0 }}"
+      cache_dir: "{{ llama_cpp_cache_dir }}"
+    __llama_cpp_made: null
+
+- name: Decide where the build comes from
+  gpufleet.lab._llama_cpp_assign:
+    members: "{{ hostvars | gpufleet.lab._hosts_with('__llama_cpp_member', ansible_play_batch) | map('extract', hostvars, '__llama_cpp_member') }}"
+  register: __llama_cpp_plan
+
+- name: Explain the build
+  ansible.builtin.debug:
+    msg: "{{ __llama_cpp_plan.reasons }}"
+
+- name: Pass on the builds that other hosts need
+  gpufleet.lab._llama_cpp_export:
+    prefix: "{{ __llama_cpp_prefix }}"
+    fingerprint: "{{ item }}"
+    cache_dir: "{{ llama_cpp_cache_dir }}"
+  loop: "{{ __llama_cpp_plan.shares }}"
+  timeout: 7200
+
+- name: Compile, here or on the build host
+  ansible.builtin.include_tasks:
+    file: compile.yml
+    apply:
+      delegate_to: "{{ __llama_cpp_builder }}"
+  when: __llama_cpp_plan.order is not none
 
 - name: Put the build into service
-  when: __llama_cpp_wanted is not changed or not ansible_check_mode
-  block:
-    - name: Read the binary's device code
-      gpufleet.lab.cuda_binary_info:
-        path: "{{ llama_cpp_result.path }}/bin"
-        compute_capabilities: "{{ cuda_toolchain_result.compute_capabilities }}"
-        driver_cuda: "{{ cuda_toolchain_result.driver_cuda }}"
-      register: __llama_cpp_binary
-      when: cuda_toolchain_result.toolkit is not none
-
-    - name: Refuse a build that lacks code for a card
-      ansible.builtin.fail:
-        msg: >-
-          {{ __llama_cpp_binary.problems | join(' ') }} The build in service is untouched.
-          Check whether a patch or llama_cpp_cmake_options overrides the architectures.
-      when: __llama_cpp_binary.problems | default([]) | length > 0
-
-    # The file module replaces a link by renaming a new one over it, which is atomic.
-    - name: Point `current` at the build
-      ansible.builtin.file:
-        path: "{{ __llama_cpp_prefix }}/current"
-        src: "{{ llama_cpp_result.path }}"
-        state: link
-        follow: false
+  ansible.builtin.include_tasks: switch.yml
+  when: __llama_cpp_plan.origin != 'none'

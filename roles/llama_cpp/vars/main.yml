@@ -34,3 +34,24 @@ __llama_cpp_arguments:
   prefix: "{{ __llama_cpp_prefix }}"
   work_dir: "{{ __llama_cpp_work_dir }}"
   user: "{{ __llama_cpp_user }}"
+
+__llama_cpp_overrides: "{{ __cuda_toolchain_asked | default(__llama_cpp_inventory_overrides) }}"
+__llama_cpp_inventory_overrides:
+  source: "{{ cuda_toolchain_source | default('auto') }}"
+  toolkit: "{{ cuda_toolchain_toolkit | default('auto') }}"
+  host_compiler: "{{ cuda_toolchain_host_compiler | default('auto') }}"
+  architectures: "{{ cuda_toolchain_architectures | default([]) }}"
+  cuda_flags: "{{ cuda_toolchain_cuda_flags | default([]) }}"
+  key_fingerprint: "{{ gpufleet_nvidia_key_fingerprint | default('auto') }}"
+  ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
+
+__llama_cpp_builder: "{{ llama_cpp_build_host or inventory_hostname }}"
+__llama_cpp_elsewhere: "{{ __llama_cpp_builder != inventory_hostname }}"
+__llama_cpp_order_arguments:
+  toolchain: "{{ cuda_toolchain_result }}"
+  runs_on: "{{ __llama_cpp_plan.order }}"
+  # A build for other hosts is kept apart from the build host's own, which are pruned by other rules.
+  prefix: "{{ __llama_cpp_work_dir ~ '/outgoing' if __llama_cpp_elsewhere else __llama_cpp_prefix }}"
+  # A build host may lack the driver's library or the CPU's instructions. Each receiver starts the program.
+  prove_start: "{{ not __llama_cpp_elsewhere }}"
+__llama_cpp_name: "{{ __llama_cpp_plan.build or hostvars[__llama_cpp_plan.leader].__llama_cpp_made }}"

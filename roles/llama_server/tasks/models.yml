@@ -8,6 +8,22 @@
     common_conda_packages: "{{ __llama_server_converter_packages }}"
   when: __llama_server_models.needs_converter
 
+- name: Make folders for the models from the controller
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: directory
+    mode: "0755"
+  loop: "{{ __llama_server_models.uploads | map(attribute='dest') | map('dirname') | unique }}"
+
+- name: Copy models from the controller
+  ansible.builtin.copy:
+    src: "{{ item.src }}"
+    dest: "{{ item.dest }}"
+    mode: "0644"
+  diff: false
+  timeout: 86400
+  loop: "{{ __llama_server_models.uploads }}"
+
 - name: Download, convert and check the models
   gpufleet.lab._llama_models:
     models: "{{ __llama_server_plan.models }}"

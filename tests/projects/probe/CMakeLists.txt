@@ -8,7 +8,7 @@ option(GGML_CUDA "" OFF)
 set(PROBE_VERSION "1" CACHE STRING "")
 set(PROBE_PAUSE "0" CACHE STRING "Seconds that the build should take at least")
 
-add_executable(llama-server main.cpp)
+add_executable(llama-server main.cpp server.cpp)
 target_compile_definitions(llama-server PRIVATE VERSION="${PROBE_VERSION}")
 add_custom_command(TARGET llama-server PRE_LINK COMMAND sleep ${PROBE_PAUSE} COMMAND id -un)
 

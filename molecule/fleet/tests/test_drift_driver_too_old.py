@@ -1,0 +1,8 @@
+"""The driver is now too old for the toolkit that made the binary."""
+
+
+def test_the_toolchain_is_planned_anew_and_the_build_redone(hosts, repair):
+    outcome = repair("one")
+    assert "needs driver 580 or newer" in " ".join(outcome.run.output.split())
+    assert (outcome.compiled, outcome.restarted) == (["one"], ["one"])
+    assert hosts["one"].manifest()["inputs"]["toolkit"] == "12.8.93"

@@ -1,0 +1,173 @@
+"""Which hosts keep their build, which get one from elsewhere, and which compile for the others. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.files import fingerprint
+from .._core.versions import dotted, parse_pair
+from .._cuda.demands import refuse_impossible
+from .._cuda.plan import plan_by_rules, toolchain_plan
+from .member import Member
+
+Manifest = Mapping[str, Any]
+
+
+def assign(
+    members: Sequence[Member], cached: Sequence[Manifest], is_sound: Callable[[str], bool]
+) -> dict[str, dict[str, Any]]:
+    """`origin` is own, cache, compile, none or refused. A `leader` compiles for its `order`; a host `shares` builds."""
+    return _Fleet(members, cached, is_sound).assign()
+
+
+@dataclass
+class _Fleet:
+    members: Sequence[Member]
+    cached: Sequence[Manifest]
+    is_sound: Callable[[str], bool]
+    result: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def assign(self) -> dict[str, dict[str, Any]]:
+        blank: dict[str, Any] = {"build": None, "leader": None, "order": None, "compute_capabilities": [], "driver_cuda": None}
+        self.result = {member.name: {**blank, "shares": [], "reasons": []} for member in self.members}
+        for kin in _grouped([member for member in self.members if self._admit(member)]):
+            if kin[0].one_binary:
+                for group in _partition(kin):
+                    if not self._find(group):
+                        self._compile(group)
+            else:
+                self._compile([member for member in kin if not self._find([member])])
+        return self.result
+
+    def _say(self, member: Member, reason: str, **values: object) -> None:
+        self.result[member.name].update(values)
+        self.result[member.name]["reasons"].append(reason)
+
+    def _admit(self, member: Member) -> bool:
+        try:
+            refuse_impossible(member.targets, member.driver)
+        except FleetError as error:
+            self._say(member, str(error), origin="refused")
+            return False
+        if member.targets:
+            proof = {"compute_capabilities": member.capabilities, "driver_cuda": dotted(member.driver.cuda)}
+            self.result[member.name].update(proof)
+        elif not member.serves and any(other.build_host == member.name for other in self.members):
+            self._say(member, "This build host has no card and no instance, so it needs no build.", origin="none")
+            return False
+        return True
+
+    def _find(self, group: Sequence[Member]) -> bool:
+        """Use a build that exists and suits the whole group: one in service first, then one close at hand."""
+        own = [build for member in group for build in member.survey["builds"]]
+        own.sort(key=lambda build: -sum(build["fingerprint"] == member.survey["current"] for member in group))
+        for build in (*own, *self.cached, *(build for member in self.members for build in member.survey["builds"])):
+            if not any(member.misfit(build) for member in group) and self._deliver(build["fingerprint"], group):
+                return True
+        return False
+
+    def _deliver(self, name: str, group: Sequence[Member]) -> bool:
+        holders = [m for m in self.members if any(build["fingerprint"] == name for build in m.survey["builds"])]
+        if any(member not in holders for member in group):
+            in_cache = any(build["fingerprint"] == name for build in self.cached) and self.is_sound(name)
+            if not (in_cache or holders):
+                return False
+            if not in_cache and name not in (shares := self.result[holders[0].name]["shares"]):
+                shares.append(name)
+        for member in group:
+            self._explain_change(member, name)
+            if member in holders:
+                self._say(member, f"Build {name} is on this host, and suits it.", origin="own", build=name)
+            else:
+                self._say(member, f"Build {name} suits this host, and is copied to it.", origin="cache", build=name)
+        return True
+
+    def _explain_change(self, member: Member, name: str | None) -> None:
+        if not (current := member.survey["current"]):
+            return
+        build = next((build for build in member.survey["builds"] if build["fingerprint"] == current), None)
+        if not build:
+            self._say(member, f"The build in service has lost or changed files: {', '.join(member.survey['damaged'])}.")
+        elif name != current:
+            self._say(member, f"The build in service {member.misfit(build) or 'does not suit all that share it'}.")
+
+    def _compile(self, group: Sequence[Member]) -> None:
+        """A host that no toolkit can serve, for its old driver, must not take its kin down with it."""
+        group = list(group)
+        while group:
+            try:
+                leader = _leader(group)
+                break
+            except FleetError as error:
+                group.remove(oldest := min(group, key=lambda member: member.driver.cuda))
+                self._say(oldest, str(error), origin="refused")
+        for member in group:
+            self._explain_change(member, None)
+            place, names = leader.build_host or leader.name, ", ".join(other.name for other in group)
+            self._say(member, f"{place} compiles for {names}.", origin="compile", leader=leader.name)
+            self.result[member.name]["order"] = _order(group) if member is leader else None
+
+
+def _grouped(members: Sequence[Member]) -> Iterator[list[Member]]:
+    """Hosts that ask for the same, and that one build could serve as well as each one's own."""
+    groups: dict[str, list[Member]] = {}
+    for member in members:
+        wishes, survey = member.wishes, member.survey
+        asked = [wishes.toolkit, wishes.host_compiler, wishes.architectures, wishes.cuda_flags, wishes.source]
+        alike = [member.capabilities, survey["cpu"], survey["glibc"]]
+        if member.one_binary and "GGML_NATIVE" not in survey["cpu"]:
+            alike = [bool(member.targets), survey["cpu_choice"]]
+        key = fingerprint([survey["request"], asked, member.build_host, member.one_binary, alike])
+        groups.setdefault(key, []).append(member)
+    yield from groups.values()
+
+
+def _partition(members: Sequence[Member]) -> list[list[Member]]:
+    """As few binaries as the rules allow."""
+    groups: list[list[Member]] = []
+    for member in members:
+        for group in groups:
+            try:
+                _leader([*group, member])
+            except FleetError:
+                continue
+            group.append(member)
+            break
+        else:
+            groups.append([member])
+    return groups
+
+
+def _order(group: Sequence[Member]) -> dict[str, Any]:
+    """What one binary for these hosts has to suit: every card, the oldest driver and glibc, the poorest CPU."""
+    driver = min((member.driver for member in group), key=lambda driver: (driver.cuda, driver.version or ()))
+    cards = {target.capability: target.label for member in reversed(group) for target in member.targets}
+    return {
+        "cards": [{"name": label, "compute_capability": dotted(pair)} for pair, label in sorted(cards.items())],
+        "driver": {"loaded": dotted(driver.version), "cuda": dotted(driver.cuda)} if driver.version else {},
+        "cpu_flags": sorted(set.intersection(*(set(member.survey["cpu_flags"]) for member in group))),
+        "glibc": min((member.survey["glibc"] for member in group), key=lambda glibc: parse_pair(glibc) or ()),
+        "machine": group[0].survey["request"]["machine"],
+    }
+
+
+def _leader(group: Sequence[Member]) -> Member:
+    """The member that compiles, or that has the build host compile. One that has the toolkit comes first."""
+    order, first = _order(group), group[0]
+    if first.build_host:
+        plan_by_rules(order, first.overrides)
+        return next((member for member in group if member.name == first.build_host), first)
+    able, errors = [], []
+    for member in group:
+        try:
+            if member.survey["glibc"] == order["glibc"]:
+                toolkit = toolchain_plan(member.gpu, member.overrides, order=order)["toolkit"]
+                able.append((not (toolkit and toolkit["installed"]), member))
+        except FleetError as error:
+            errors.append(error)
+    if not able:
+        raise errors[0]
+    return min(able, key=lambda pair: pair[0])[1]

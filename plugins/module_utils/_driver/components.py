@@ -1,0 +1,68 @@
+"""The parts of Debian's and Ubuntu's archives that hold the driver, from the mirrors that the host already uses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from .._core.files import read_text
+from .._core.process import run
+
+_WANTED = {"debian": ("contrib", "non-free", "non-free-firmware"), "ubuntu": ("restricted",)}
+# apt stops working if two entries for one suite differ in these.
+_OPTIONS = ("signed-by", "trusted", "check-valid-until", "check-date", "allow-insecure")
+
+
+class Entry(NamedTuple):
+    options: str
+    uri: str
+    suite: str
+    components: list[str]
+
+
+def official_suites() -> set[tuple[str, str]]:
+    """Address and suite of each source that is the distribution's own, as its signed index says."""
+    text = run(["apt-get", "indextargets", "--format", "$(ORIGIN)|$(SITE)|$(RELEASE)"], 600).output
+    return {(_plain(uri), suite) for uri, suite in re.findall(r"^(?:Debian|Ubuntu)\|(\S+)\|(\S+)$", text, re.MULTILINE)}
+
+
+def missing_components(root: Path, distribution: str, official: Collection[tuple[str, str]]) -> str:
+    """A source list that adds what the owner's files lack. Empty if they lack nothing."""
+    entries = [entry for entry in _entries(root) if (_plain(entry.uri), entry.suite) in official]
+    lines = {}
+    for entry in entries:
+        key = (_plain(entry.uri), entry.suite)
+        present = {name for other in entries if (_plain(other.uri), other.suite) == key for name in other.components}
+        if missing := [name for name in _WANTED.get(distribution, ()) if name not in present]:
+            lines[key] = " ".join(filter(None, ("deb", entry.options, entry.uri, entry.suite, *missing))) + "\n"
+    return "# Managed by Ansible (gpufleet.lab.nvidia_driver).\n" + "".join(lines.values()) if lines else ""
+
+
+def _plain(uri: str) -> str:
+    """As apt shows it: without a login or a closing slash."""
+    return re.sub(r":/+([^/@]*@)?", ":", uri).rstrip("/")
+
+
+def _entries(root: Path) -> Iterator[Entry]:
+    for path in (root / "etc/apt/sources.list", *sorted(root.glob("etc/apt/sources.list.d/*"))):
+        text = "" if path.name.startswith("gpufleet") else (read_text(path) or "").replace("\r", "")
+        if path.suffix == ".list":
+            for options, uri, suite, rest in re.findall(
+                r"(?m)^\s*deb\s+(\[[^]]*\])?\s*(\S+)[ \t]+(\S+)([^#\n]*)", text
+            ):
+                yield Entry(options, uri, suite, rest.split())
+        elif path.suffix == ".sources":
+            for stanza in re.split(r"\n\s*\n", re.sub(r"(?m)^#.*\n?", "", text)):
+                yield from _stanza(stanza)
+
+
+def _stanza(text: str) -> Iterator[Entry]:
+    fields = {name.lower(): value.split() for name, value in re.findall(r"(?m)^([\w-]+):(.*(?:\n[ \t].*)*)", text)}
+    # A key that is written into the file cannot be repeated on one line.
+    if "deb" in fields.get("types", []) and fields.get("enabled") != ["no"] and "BEGIN" not in text:
+        options = " ".join(f"{name}={','.join(fields[name])}" for name in _OPTIONS if name in fields)
+        for uri in fields.get("uris", []):
+            for suite in fields.get("suites", []):
+                yield Entry(options and f"[{options}]", uri, suite, fields.get("components", []))

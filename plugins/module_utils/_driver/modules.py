@@ -1,0 +1,70 @@
+"""Build NVIDIA's kernel module, and keep nouveau from taking the cards first."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from .._build.failures import explain
+from .._core.errors import FleetError
+from .._core.files import read_text, require_space, write_atomically
+from .._core.jobs import Report
+from .._core.process import SYSTEM_PATH, last_lines, require, run
+from .._host.system import find_command
+from .survey import NOUVEAU_BLOCK
+
+_TIMEOUT = 7200
+_BLOCK = Path("/", NOUVEAU_BLOCK)
+_INITRAMFS_TOOLS = (
+    ("update-initramfs", "-u", "-k", "all"),
+    ("dracut", "--force", "--regenerate-all"),
+    ("mkinitcpio", "--allpresets"),
+)
+
+
+def build(module: str, releases: Sequence[str], report: Report) -> None:
+    for release in releases:
+        report(f"building {module} for kernel {release}")
+        # Forced, since DKMS may hold the module for installed when its file is gone.
+        result = run([find_command("dkms"), "install", "--force", module, "-k", release], _TIMEOUT)
+        if not result.ok:
+            errors = build_errors() or f"\n{last_lines(result.output)}"
+            raise FleetError(
+                f"DKMS cannot build {module} for kernel {release}, so do not boot that kernel. It may be too new for "
+                f"this driver: remove it, or set nvidia_driver_branch.{errors}"
+            )
+
+
+def build_errors() -> str:
+    """The first error of a DKMS build that has just failed. One that succeeds takes its log elsewhere."""
+    logs = [
+        log for log in Path("/var/lib/dkms").glob("nvidia*/*/build/make.log") if time.time() - log.stat().st_mtime < 600
+    ]
+    return "".join(f"\n{log}:\n{explain(read_text(log) or '', context=2)[0]}" for log in logs)
+
+
+def block_nouveau(report: Report) -> None:
+    report("rebuilding the initramfs without nouveau")
+    _BLOCK.parent.mkdir(exist_ok=True)
+    write_atomically(
+        _BLOCK, "# Managed by Ansible (gpufleet.lab.nvidia_driver).\nblacklist nouveau\nblacklist nova_core\n"
+    )
+    _rebuild_initramfs()
+
+
+def unblock_nouveau() -> None:
+    if _BLOCK.exists():
+        _BLOCK.unlink()
+        _rebuild_initramfs()
+
+
+def _rebuild_initramfs() -> None:
+    images = [path.stat().st_size for path in Path("/boot").glob("init*") if path.is_file()]
+    # The new image is written beside the old one.
+    require_space(Path("/boot"), max(images, default=0), "Rebuilding the initramfs")
+    for words in _INITRAMFS_TOOLS:
+        if program := shutil.which(words[0], path=SYSTEM_PATH):
+            require(run([program, *words[1:]], _TIMEOUT), " ".join(words))
+            return

@@ -1,0 +1,36 @@
+"""The key that DKMS signs modules with, and whether Secure Boot trusts it."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import re
+from pathlib import Path
+
+from .._core.files import read_text
+
+_TRUSTED = ("mok-variables/MokListRT", "efivars/MokListRT*", "efivars/db-*")
+
+
+def enrolment(root: Path, distribution: str | None) -> str | None:
+    """What the owner has to do before a module from DKMS can load. None if the key is trusted already."""
+    path = _certificate(root, distribution)
+    console = "choose a one-time password, reboot, and pick 'Enroll MOK' at the host's own screen"
+    try:
+        certificate = (root / path.lstrip("/")).read_bytes()
+    except OSError:
+        make = "update-secureboot-policy --new-key" if distribution == "ubuntu" else "dkms generate_mok"
+        return f"Run `{make}` and `mokutil --import {path}`, {console}."
+    for store in (store for pattern in _TRUSTED for store in root.glob(f"sys/firmware/efi/{pattern}")):
+        with contextlib.suppress(OSError):
+            if certificate and certificate in store.read_bytes():
+                return None
+    fingerprint = hashlib.sha1(certificate, usedforsecurity=False).digest().hex(":")
+    return f"Run `mokutil --import {path}`, {console}. The key's SHA-1 fingerprint is {fingerprint}."
+
+
+def _certificate(root: Path, distribution: str | None) -> str:
+    files = (root / "etc/dkms/framework.conf", *sorted(root.glob("etc/dkms/framework.conf.d/*.conf")))
+    named = re.findall(r"""(?m)^\s*mok_certificate=["']?(/[^\s"']+)""", "\n".join(read_text(f) or "" for f in files))
+    default = "/var/lib/shim-signed/mok/MOK.der" if distribution == "ubuntu" else "/var/lib/dkms/mok.pub"
+    return str(named[-1]) if named else default

@@ -1,0 +1,80 @@
+"""What the driver role has to know beyond the facts. Changes nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._core.files import read_record, read_text
+from .._core.versions import parse_pair
+from .._gpu.driver import module_on_disk
+from .._host.boot import initramfs, next_kernels
+from .signing import enrolment
+
+RECORD = "var/lib/gpufleet/driver.json"
+NOUVEAU_BLOCK = "etc/modprobe.d/gpufleet-nouveau.conf"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    release: str
+    running: bool
+    boots_next: bool
+    headers: bool
+    module: str | None  # its version
+    initramfs: Path | None
+
+    def drives(self, library: str | None) -> bool:
+        """Whether it has the module that goes with the libraries on disk."""
+        return bool(self.module) and (not library or parse_pair(self.module) == parse_pair(library))
+
+
+@dataclass(frozen=True)
+class Survey:
+    kernels: Sequence[Kernel]  # the running one, and those that may boot next
+    record: Mapping[str, Any]  # the role's last installation
+    from_run_file: bool
+    nouveau_blocked: bool
+    enrolment: str | None
+
+
+def read_kernels(root: Path, driver: Mapping[str, Any]) -> list[Kernel]:
+    listed = driver.get("kernels") or []
+    # The running kernel is listed even after its package has been removed.
+    bootable = [k["release"] for k in listed if (root / "lib/modules" / k["release"]).is_dir() or not k["running"]]
+    coming = next_kernels(root, bootable)
+    return [
+        Kernel(
+            release=(release := kernel["release"]),
+            running=kernel["running"],
+            boots_next=release in coming,
+            headers=(root / "lib/modules" / release / "build/Makefile").exists(),
+            module=module_on_disk(root, release, 60)[0],
+            initramfs=initramfs(root, release),
+        )
+        for kernel in listed
+        if kernel["running"] or kernel["release"] in coming
+    ]
+
+
+def survey(root: Path, gpu: Mapping[str, Any]) -> Survey:
+    driver = gpu["driver"]
+    kernels = read_kernels(root, driver)
+    return Survey(
+        kernels=kernels,
+        record=read_record(root / RECORD) or {},
+        from_run_file=(root / "usr/bin/nvidia-uninstall").exists(),
+        nouveau_blocked=_is_nouveau_blocked(root / NOUVEAU_BLOCK, kernels),
+        enrolment=enrolment(root, gpu["host"]["distribution"]) if driver.get("secure_boot") else None,
+    )
+
+
+def _is_nouveau_blocked(block: Path, kernels: Sequence[Kernel]) -> bool:
+    """An initramfs that is older than the file would still load nouveau."""
+    if not re.search(r"(?m)^blacklist nouveau$", read_text(block) or ""):
+        return False
+    images = [kernel.initramfs for kernel in kernels if kernel.boots_next and kernel.initramfs]
+    return all(image.stat().st_mtime >= block.stat().st_mtime for image in images)

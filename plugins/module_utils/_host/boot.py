@@ -1,0 +1,55 @@
+"""Which kernel the next boot starts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from .._core.files import read_text
+
+_GRUB_FOLDERS = ("boot/grub", "boot/grub2")
+_ESP_FOLDERS = ("boot", "boot/efi", "efi")
+
+
+def next_kernels(root: Path, releases: Sequence[str]) -> list[str]:
+    """`releases` are the installed kernels, oldest first. Gives them all if the boot loader's choice is unclear."""
+    choice = _choice(root)
+    if choice in ("", "0"):
+        menu = " ".join(read_text(root / folder / "grub.cfg") or "" for folder in _GRUB_FOLDERS)
+        listed = [name for name in re.findall(r"(?m)^\s*linux(?:efi)?\s+\S*vmlinuz-(\S+)", menu) if name in releases]
+        return listed[:1] or list(releases[-1:])
+    return sorted((release for release in releases if release in choice), key=len)[-1:] or list(releases)
+
+
+def _choice(root: Path) -> str:
+    """The entry that was picked over the default one, in the boot loader's own words."""
+    saved = "\n".join(read_text(root / folder / "grubenv") or "" for folder in _GRUB_FOLDERS)
+    files = (root / "etc/default/grub", *sorted(root.glob("etc/default/grub.d/*.cfg")))
+    grub = _setting("\n".join(read_text(path) or "" for path in files), "GRUB_DEFAULT=")
+    loader = _setting("\n".join(read_text(root / esp / "loader/loader.conf") or "" for esp in _ESP_FOLDERS), "default ")
+    choices = (
+        _setting(saved, "next_entry="),
+        read_text(root / "etc/kernel/next-boot-pin"),
+        read_text(root / "etc/kernel/proxmox-boot-pin"),
+        _efi_variable(root, "LoaderEntryOneShot"),
+        _efi_variable(root, "LoaderEntryDefault"),
+        _setting(saved, "saved_entry=") if grub == "saved" else grub,
+        "" if "*" in loader else loader,
+    )
+    return next(filter(None, choices), "")
+
+
+def _setting(text: str, start: str) -> str:
+    values = re.findall(rf"""(?m)^\s*{start}\s*["']?([^"'#\n]*)""", text)
+    return str(values[-1]).strip() if values else ""
+
+
+def _efi_variable(root: Path, name: str) -> str:
+    texts = [read_text(path) or "" for path in root.glob(f"sys/firmware/efi/efivars/{name}-*")]
+    return "".join(letter for letter in "".join(texts) if letter.isprintable())
+
+
+def initramfs(root: Path, release: str) -> Path | None:
+    names = (f"initrd.img-{release}", f"initramfs-{release}.img")
+    return next((path for name in names if (path := root / "boot" / name).is_file() and path.stat().st_size), None)

@@ -1,0 +1,44 @@
+"""Whether a reboot is safe and can help."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._core.files import read_record, read_text, write_record
+from .._driver.survey import read_kernels
+
+RECORD = "var/lib/gpufleet/reboot.json"
+
+
+def _boot_id(root: Path) -> str | None:
+    return read_text(root / "proc/sys/kernel/random/boot_id")
+
+
+def objection(
+    root: Path, gpu: Mapping[str, Any], waiting: Sequence[Mapping[str, Any]], controller_boot_id: str | None
+) -> str | None:
+    # The ID is the kernel's, so this also finds a controller that is reached over SSH, or runs in a container.
+    if controller_boot_id == _boot_id(root):
+        return "Ansible itself runs on this machine"
+    if not all(entry["reboot"] for entry in waiting):
+        return "someone has to be at its screen for that"
+    kernels = read_kernels(root, gpu["driver"])
+    coming = [kernel for kernel in kernels if kernel.boots_next]
+    if not coming:
+        return "no kernel was found for it to boot"
+    for kernel in coming:
+        if not kernel.drives(gpu["driver"].get("library")):
+            return f"kernel {kernel.release} may boot next, and lacks the driver's module"
+        if not kernel.initramfs and any(other.initramfs for other in kernels):
+            return f"kernel {kernel.release} may boot next, and has no initramfs"
+    last = read_record(root / RECORD) or {}
+    if last.get("reasons") == [entry["why"] for entry in waiting] and last["boot_id"] != _boot_id(root):
+        return "an earlier reboot for the same reasons did not help"
+    return None
+
+
+def note_attempt(root: Path, waiting: Sequence[Mapping[str, Any]]) -> None:
+    (root / RECORD).parent.mkdir(parents=True, exist_ok=True)
+    write_record(root / RECORD, {"reasons": [entry["why"] for entry in waiting], "boot_id": _boot_id(root)})

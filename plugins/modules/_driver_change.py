@@ -1,0 +1,58 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _driver_change
+short_description: Install or remove the driver, build its module, or block nouveau, in a detached job
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.files import fingerprint
+from ..module_utils._core.jobs import POLL_ARGUMENTS, Job, Work
+from ..module_utils._core.module import run_module
+from ..module_utils._driver import modules
+from ..module_utils._driver.install import Installation, Purge
+from ..module_utils._driver.managers import manager_of
+from ..module_utils._driver.selection import from_order
+
+ARGUMENTS = {
+    "step": {"type": "dict", "required": True},
+    "host": {"type": "dict", "required": True},
+    **POLL_ARGUMENTS,
+}
+
+
+def _work(step: dict[str, Any], host: dict[str, Any], joined: bool) -> Work | None:
+    if step["step"] == "dkms":
+        return partial(modules.build, step["module"], step["releases"])
+    if step["step"] == "nouveau":
+        return modules.block_nouveau
+    if not (manager := manager_of(host)):
+        return None
+    if step["step"] == "purge":
+        return Purge(manager) if joined or Purge(manager).change().remove else None
+    return Installation(manager, *from_order(step["order"]), step["releases"])
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    work = _work(params["step"], params["host"], params["joined"])
+    if check_mode or not work:
+        return {"changed": bool(work), "finished": True}
+    job = Job(Path("/run/gpufleet-driver"), fingerprint(params["step"]))
+    return {**job.advance(work, params["poll_seconds"], params["joined"]), "changed": True}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

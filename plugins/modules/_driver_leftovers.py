@@ -1,0 +1,32 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _driver_leftovers
+short_description: Name the files that the nvidia_driver role has to remove
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._driver.settings import for_removal
+
+ARGUMENTS: dict[str, Any] = {}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    return {"files": for_removal(Path("/"))}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _driver_next_step
+short_description: Plan the driver, and name the next thing to do for it
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._cuda.packages import is_superseded
+from ..module_utils._cuda.wishes import read_key_fingerprint
+from ..module_utils._driver import settings
+from ..module_utils._driver.managers import manager_of
+from ..module_utils._driver.steps import Steps
+from ..module_utils._driver.survey import survey
+
+# Whether a kept driver lacks anything that can be had shows only after a refresh.
+_LOOKING = ("refresh", "keep")
+
+ARGUMENTS = {
+    "gpu": {"type": "dict", "required": True},
+    "wishes": {"type": "dict", "required": True},
+    "done": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    root, gpu = Path("/"), params["gpu"]
+    wishes = {**params["wishes"], "key_fingerprint": read_key_fingerprint(params["wishes"]["key_fingerprint"])}
+    steps = Steps(gpu, wishes, survey(root, gpu), manager_of(gpu["host"]), params["done"])
+    result = steps.next()
+    return {
+        **result,
+        "files": settings.for_step(root, steps, result),
+        "source_superseded": is_superseded(root),
+        "run_daemon": settings.wants_daemon(root, steps, result),
+        "changed": check_mode and result["step"] != "ready" and (result["step"], result["plan"]["action"]) != _LOOKING,
+    }
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

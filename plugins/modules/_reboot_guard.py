@@ -1,0 +1,39 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _reboot_guard
+short_description: Tell whether a reboot is safe and can help, and note the attempt
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._host import reboot
+
+ARGUMENTS = {
+    "gpu": {"type": "dict", "required": True},
+    "waiting": {"type": "list", "elements": "dict", "required": True},
+    "controller_boot_id": {"type": "str"},
+}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    objection = reboot.objection(Path("/"), params["gpu"], params["waiting"], params["controller_boot_id"])
+    if not (objection or check_mode):
+        reboot.note_attempt(Path("/"), params["waiting"])
+    return {"objection": objection, "changed": not objection}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Builds on the controller: an entry for each, and their files by checksum, so that builds share libraries."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._build.manifest import libraries
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.files import fingerprint, hash_file, read_record, write_record
+from ..module_utils._core.locks import locked
+
+KEPT_BUILDS = 10
+
+
+@dataclass
+class BuildCache:
+    folder: Path
+    _verdicts: dict[str, bool] = field(default_factory=dict)
+
+    @classmethod
+    def at(cls, folder: str) -> BuildCache:
+        return cls(Path(folder).expanduser().absolute())
+
+    def file(self, digest: str) -> Path:
+        # A host names its files, and must not be able to name a place outside.
+        if not re.fullmatch(r"[0-9a-f]{64}", digest):
+            raise FleetError(f"'{digest}' is not a checksum.")
+        return self.folder / "files" / digest
+
+    def _entries(self) -> dict[str, dict[str, Any]]:
+        """The last used first. One that does not match its own checksum is left out."""
+        paths = sorted(self.folder.glob("builds/*.json"), key=lambda path: path.stat().st_mtime, reverse=True)
+        records = {path.stem: read_record(path) or {} for path in paths}
+        return {name: entry for name, entry in records.items() if entry.pop("checksum", None) == fingerprint(entry)}
+
+    def manifests(self) -> list[dict[str, Any]]:
+        return [entry["manifest"] for entry in self._entries().values()]
+
+    def _holds(self, digest: str) -> bool:
+        return self.file(digest).is_file() and hash_file(self.file(digest)) == digest
+
+    def is_sound(self, name: str) -> bool:
+        if name not in self._verdicts:
+            entry = self._entries().get(name)
+            self._verdicts[name] = entry is not None and all(map(self._holds, _digests(entry)))
+        return self._verdicts[name]
+
+    @property
+    def damaged(self) -> list[str]:
+        return [name for name, sound in self._verdicts.items() if not sound]
+
+    def use(self, name: str) -> dict[str, Any]:
+        if not (entry := self._entries().get(name)):
+            raise FleetError(f"Build {name} is no longer in {self.folder}. Run again.")
+        (self.folder / "builds" / f"{name}.json").touch()
+        return entry
+
+    def add(
+        self, manifest: Mapping[str, Any], archive: str, files: Mapping[str, str], fetch: Callable[[str, str], object]
+    ) -> None:
+        """`files` gives each checksum's path on the host. The entry is written last, so it is whole or absent."""
+        with locked(self.folder / ".lock", 3600):
+            for name in ("files", "builds"):
+                (self.folder / name).mkdir(exist_ok=True)
+            for digest, remote in files.items():
+                if not self._holds(digest):
+                    fetch(remote, str(partial := self.folder / "files/.partial"))
+                    if hash_file(partial) != digest:
+                        raise FleetError(f"{remote} was damaged on its way to the controller. Run again.")
+                    partial.replace(self.file(digest))
+            entry = {"manifest": manifest, "archive": archive}
+            path = self.folder / "builds" / f"{fingerprint(manifest['inputs'])}.json"
+            write_record(path, {**entry, "checksum": fingerprint(entry)})
+            self._prune()
+
+    def _prune(self) -> None:
+        kept = dict(list(self._entries().items())[:KEPT_BUILDS])
+        needed = {*kept, *(digest for entry in kept.values() for digest in _digests(entry))}
+        for path in (*self.folder.glob("builds/*.json"), *self.folder.glob("files/*")):
+            # Only names of our own making, in case the folder holds anything else.
+            if path.stem not in needed and re.fullmatch(r"[0-9a-f]{16}\.json|[0-9a-f]{64}", path.name):
+                path.unlink()
+
+
+def _digests(entry: Mapping[str, Any]) -> list[str]:
+    return [entry["archive"], *libraries(entry["manifest"]).values()]

@@ -1,0 +1,19 @@
+"""Read the patches on the controller, and send their text to the module."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.inputs import as_list
+from ._actions import FollowingAction
+
+
+class PatchingAction(FollowingAction):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        patches = [self._read_patch(str(name)) for name in as_list(args.get("patches"))]
+        return super().act({**args, "patches": patches}, task_vars)
+
+    def _read_patch(self, name: str) -> dict[str, str]:
+        content = Path(self.find_file(name, "llama_cpp_patches")).read_bytes()
+        return {"name": name, "content": content.decode(errors="replace")}

@@ -1,0 +1,60 @@
+---
+- name: Refresh the package lists
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: refresh
+  when: __nvidia_driver_next.step == 'refresh'
+
+- name: Add the parts of the distribution that hold the driver
+  ansible.builtin.include_tasks: components.yml
+  when: __nvidia_driver_next.step == 'components' and __nvidia_driver_next.files | length > 0
+
+- name: Add NVIDIA's repository
+  ansible.builtin.include_role:
+    name: gpufleet.lab.common
+    tasks_from: nvidia_source
+  vars:
+    common_repository: "{{ __nvidia_driver_next.repository }}"
+    common_repository_use: driver
+  when: __nvidia_driver_next.step == 'nvidia_source'
+
+- name: Install what the kernel module needs
+  ansible.builtin.include_role:
+    name: gpufleet.lab.common
+    tasks_from: packages
+  vars:
+    common_packages: "{{ __nvidia_driver_next.packages }}"
+  when: __nvidia_driver_next.step == 'headers'
+
+- name: Say what the simulation gave
+  ansible.builtin.debug:
+    msg: "{{ __nvidia_driver_next.summary }}"
+  when: __nvidia_driver_next.step == 'install'
+
+- name: Run the step {{ __nvidia_driver_next.step }}
+  gpufleet.lab._driver_change:
+    step: "{{ __nvidia_driver_next.change }}"
+    host: "{{ ansible_facts.gpu.host }}"
+  when: __nvidia_driver_next.step in ['install', 'dkms', 'nouveau']
+
+# If it does not load, the next plan finds out why.
+- name: Load the module, which may spare a reboot
+  ansible.builtin.command: modprobe nvidia
+  register: __nvidia_driver_load
+  changed_when: __nvidia_driver_load.rc == 0
+  failed_when: false
+  timeout: 300
+  when: __nvidia_driver_next.step == 'load'
+
+- name: Note the step
+  ansible.builtin.set_fact:
+    __nvidia_driver_done: "{{ __nvidia_driver_done + [__nvidia_driver_next.key] }}"
+
+- name: Read the driver again
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: read_facts
+  when: __nvidia_driver_next.step in ['headers', 'install', 'dkms', 'load']
+
+- name: Plan again
+  ansible.builtin.include_tasks: plan.yml

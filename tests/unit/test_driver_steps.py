@@ -1,0 +1,167 @@
+"""What the driver role does next on simulated hosts, and when they may be rebooted."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+import pytest
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._driver.catalogue import Package
+from ansible_collections.gpufleet.lab.plugins.module_utils._driver.steps import Steps
+from ansible_collections.gpufleet.lab.plugins.module_utils._driver.survey import survey
+from ansible_collections.gpufleet.lab.plugins.module_utils._host import boot, reboot
+from tests import simulator
+from tests.simulator import KERNEL, write
+from tests.simulator.facts import gather
+from tests.simulator.faults import NEW_KERNEL
+from tests.support import refused
+
+WISHES = {"state": "present", "source": "auto", "persistence": True}
+WISHES |= dict.fromkeys(("branch", "flavour", "ignored_cards", "key_fingerprint"))
+PREPARED = ["refresh", "components"]
+
+
+@dataclass
+class Archive:
+    """Ubuntu's, with one driver."""
+
+    has: dict = field(default_factory=dict)
+    verbs: dict = field(default_factory=dict)
+    name: str = "apt"
+
+    def installed(self):
+        return self.has
+
+    def drivers(self):
+        return [Package("nvidia-dkms-580-open", "580.95.05-1", "distribution")]
+
+    def obtainable(self, names):
+        return [name for name in names if "custom" not in name]
+
+    def simulate(self, change, offer):
+        return self.verbs
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    def host(name, *faults, files=(), **values):
+        scenario = {**simulator.load(name, *faults), **values}
+        scenario["files"] = {**dict(files), f"lib/modules/{scenario.get('running_kernel', KERNEL)}/modules.dep": ""}
+        gpu = gather(scenario, tmp_path)[0]
+        monkeypatch.setenv("PATH", f"{tmp_path}/usr/sbin:/usr/bin:/bin")
+        return gpu
+
+    return host
+
+
+@pytest.fixture
+def step(tmp_path):
+    def step(gpu, done=(), archive=None, **wishes):
+        return Steps(gpu, {**WISHES, **wishes}, survey(tmp_path, gpu), archive or Archive(), done).next()
+
+    return step
+
+
+def test_a_healthy_host_needs_nothing(host, step):
+    result = step(host("desk"))
+    assert (result["step"], result["waiting"], result["fault"]) == ("ready", [], None)
+
+
+@pytest.mark.parametrize(
+    "files", [{"run/systemd/container": "lxc"}, {"proc/sys/kernel/osrelease": "6.6.87.2-microsoft-standard-WSL2"}]
+)
+def test_a_guest_gets_no_kernel_driver(host, step, files):
+    result = step(host("desk", "no_driver", files=files), branch=580)
+    assert (result["step"], result["plan"]["action"]) == ("ready", "none")
+    assert "No driver reaches this guest" in result["fault"]
+
+
+def test_a_cmp_90hx_driver_is_left_alone(host, step):
+    assert step(host("rack"), branch=580)["plan"]["action"] == "none"
+
+
+def test_a_run_file_driver_is_used_but_never_changed(host, step):
+    gpu = host("desk", files={"usr/bin/nvidia-uninstall": ""})
+    assert step(gpu)["plan"]["action"] == "none"
+    with refused(".run installer", "nvidia-uninstall"):
+        step(gpu, branch=580)
+
+
+def test_headers_come_before_the_driver(host, step):
+    gpu = host("desk", "no_driver", kernels={KERNEL: {"headers": False, "module": False}})
+    archive = Archive({"linux-image-generic": "1"})
+    assert step(gpu, PREPARED, archive)["packages"] == ["linux-headers-generic", f"linux-headers-{KERNEL}"]
+
+
+def test_no_driver_is_installed_for_a_kernel_without_headers(host, step):
+    gpu = host(
+        "desk", "no_driver", kernels={"7.0-custom": {"headers": False, "module": False}}, running_kernel="7.0-custom"
+    )
+    with refused("No package has the headers of kernel 7.0-custom"):
+        step(gpu, PREPARED)
+
+
+def test_a_switch_that_takes_other_packages_along_is_refused(host, step):
+    archive = Archive(verbs={"nvidia-dkms-595-open": "remove", "ubuntu-desktop": "remove"})
+    with refused("would also remove ubuntu-desktop, so nothing"):
+        step(host("desk"), PREPARED, archive, branch=580)
+
+
+def test_a_branch_that_no_repository_has(host, step):
+    gpu = host("desk")
+    assert step(gpu, PREPARED, branch=620)["step"] == "nvidia_source"
+    with refused("On offer: 580 open (distribution)"):
+        step(gpu, [*PREPARED, "nvidia_source"], branch=620)
+
+
+def test_ubuntus_signed_modules_are_used_for_a_new_kernel(host, step):
+    archive = Archive({"linux-modules-nvidia-595-open-generic": "6.8.0-90"})
+    gpu = host("desk", "new_kernel_booted", dkms=" ")
+    gpu["driver"]["library"], gpu["driver"]["kernels"][0]["module"] = "595.84", True
+    assert step(gpu, ["refresh"], archive)["packages"] == [f"linux-modules-nvidia-595-open-{NEW_KERNEL}"]
+
+
+def test_secure_boot_names_the_key_and_forbids_a_reboot(host, step, tmp_path):
+    gpu = host("desk", "secure_boot", files={"var/lib/shim-signed/mok/MOK.der": "certificate"})
+    gpu["driver"]["secure_boot"] = True
+    (entry,) = waiting = step(gpu, ["refresh", "load"], Archive({"mokutil": "1"}))["waiting"]
+    assert "mokutil --import /var/lib/shim-signed/mok/MOK.der" in entry["fix"]
+    assert hashlib.sha1(b"certificate\n").digest().hex(":") in entry["fix"]
+    assert "at its screen" in reboot.objection(tmp_path, gpu, waiting, "controller")
+
+    write(tmp_path / "sys/firmware/efi/mok-variables/MokListRT", "header certificate")
+    assert step(gpu, ["load"])["waiting"] == []
+
+
+def test_secure_boot_keeps_a_signed_driver_until_the_key_is_enrolled(host, step):
+    gpu = host("desk", dkms=" ")
+    gpu["driver"]["secure_boot"] = True
+    with refused("working one was left in place", "update-secureboot-policy"):
+        step(gpu, PREPARED, branch=580)
+
+
+def test_a_reboot_that_did_not_help_is_not_repeated(host, step, tmp_path):
+    gpu = host("desk", "reboot_due", files={"proc/sys/kernel/random/boot_id": "first"}, dkms=" ")
+    waiting = step(gpu)["waiting"]
+    assert "runs on this machine" in reboot.objection(tmp_path, gpu, waiting, "first")
+    reboot.note_attempt(tmp_path, waiting)
+    assert reboot.objection(tmp_path, gpu, waiting, "controller") is None
+    write(tmp_path / "proc/sys/kernel/random/boot_id", "second")
+    assert "did not help" in reboot.objection(tmp_path, gpu, waiting, "controller")
+
+
+@pytest.mark.parametrize(
+    ("files", "coming"),
+    [
+        ({}, ["6.1.0-10"]),
+        ({"boot/grub/grub.cfg": "\tlinux\t/boot/vmlinuz-6.1.0-9 ro\n\tlinux /boot/vmlinuz-6.1.0-10"}, ["6.1.0-9"]),
+        ({"etc/default/grub": 'GRUB_DEFAULT="Advanced>Debian, with Linux 6.1.0-1"'}, ["6.1.0-1"]),
+        ({"etc/default/grub": "GRUB_DEFAULT=saved", "boot/grub2/grubenv": "saved_entry=abc-6.1.0-10"}, ["6.1.0-10"]),
+        ({"etc/default/grub": "GRUB_DEFAULT=0", "boot/grub/grubenv": "saved_entry=6.1.0-9"}, ["6.1.0-10"]),
+        ({"etc/kernel/proxmox-boot-pin": "6.1.0-9"}, ["6.1.0-9"]),
+        ({"etc/default/grub": "GRUB_DEFAULT='1>2'"}, ["6.1.0-1", "6.1.0-9", "6.1.0-10"]),
+    ],
+)
+def test_the_kernel_that_boots_next(tmp_path, files, coming):
+    for name, text in files.items():
+        write(tmp_path / name, text)
+    assert boot.next_kernels(tmp_path, ["6.1.0-1", "6.1.0-9", "6.1.0-10"]) == coming
