@@ -14,7 +14,7 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PYTHONWARNINGS := ignore:DSA is deprecated
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 
-SCENARIOS := molecule-default molecule-fleet molecule-drivers
+SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-unlock
 
 .PHONY: up down doctor test test-fast lint test-unit test-integration test-all test-molecule \
 	$(SCENARIOS) bench-speed bench-toolchains screenshot lock
@@ -30,7 +30,7 @@ doctor: .venv/installed
 
 test: test-fast test-integration test-molecule
 
-test-all: test molecule-drivers bench-toolchains
+test-all: test molecule-fleet molecule-drivers molecule-unlock bench-toolchains
 
 test-fast: lint test-unit
 
@@ -46,9 +46,7 @@ test-unit: .venv-dev/installed
 test-integration: .venv-dev/installed
 	$(DEV) pytest -q tests/integration
 
-# Side by side: for most of its time, a scenario keeps one core busy.
-test-molecule: .venv-dev/installed
-	$(MAKE) --jobs=2 --output-sync=target molecule-default molecule-fleet
+test-molecule: molecule-default
 
 $(SCENARIOS): molecule-%: .venv-dev/installed
 	$(DEV) python -m tests.rig molecule test -s $*

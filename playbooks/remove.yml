@@ -1,5 +1,5 @@
 ---
-- name: Remove the servers, the builds and the toolkits that site.yml added, and keep the models and the driver
+- name: Remove what site.yml added, and keep the models and the driver
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false
@@ -10,5 +10,7 @@
       llama_cpp_state: absent
     - role: gpufleet.lab.cuda_toolchain
       cuda_toolchain_state: absent
+    - role: gpufleet.lab.gpu_unlock
+      gpu_unlock_state: absent
     - role: gpufleet.lab.nvidia_driver
       nvidia_driver_state: absent

@@ -12,6 +12,19 @@
         name: gpufleet.lab.common
         tasks_from: read_facts
 
+    # First, since a card that an unlock has killed would stop every later step.
+    - name: Check gpu-unlock's targets, and retreat from a failed unlock
+      ansible.builtin.include_role:
+        name: gpufleet.lab.gpu_unlock
+        tasks_from: preflight
+      when: gpu_unlock_enabled | default(false) | bool
+
+    - name: Check a CMP 90HX host, and wait for its boot services
+      ansible.builtin.include_role:
+        name: gpufleet.lab.cmp90hx
+        tasks_from: preflight
+      when: cmp90hx_enabled | default(false) | bool
+
     # Mistakes in the inventory show now, not after a driver, a toolkit and an hour of compiling.
     - name: Check the servers' variables
       ansible.builtin.import_role:
@@ -28,6 +41,16 @@
     - name: Keep, install or repair the driver
       ansible.builtin.import_role:
         name: gpufleet.lab.nvidia_driver
+
+    - name: Unlock CMP 90HX cards
+      ansible.builtin.include_role:
+        name: gpufleet.lab.cmp90hx
+      when: cmp90hx_enabled | default(false) | bool or cmp90hx_state is defined
+
+    - name: Unlock GeForce cards
+      ansible.builtin.include_role:
+        name: gpufleet.lab.gpu_unlock
+      when: gpu_unlock_enabled | default(false) | bool or gpu_unlock_state is defined
 
     - name: Reboot, once for all reasons, if that is due and allowed
       ansible.builtin.import_role:

@@ -1,5 +1,9 @@
 ---
 # Hosts that pass for machines: drivers, reboots, shared builds, and each kind of drift.
+ansible:
+  playbooks:
+    # Molecule skips the side effects below unless one is named here too.
+    side_effect: drift/driver_updated/side_effect.yml
 scenario:
   test_sequence:
     - destroy
@@ -7,17 +11,18 @@ scenario:
     - prepare
     - converge
     - idempotence
-    - verify tests/test_converged.py tests/test_sharing.py tests/test_interruptions.py
-    - side_effect side_effects/driver_updated.yml
-    - verify tests/test_drift_driver_updated.py
-    - side_effect side_effects/driver_updated_and_rebooted.yml
-    - verify tests/test_drift_driver_updated_and_rebooted.py
-    - side_effect side_effects/new_kernel.yml
-    - verify tests/test_drift_new_kernel.py
-    - side_effect side_effects/cards_changed.yml
-    - verify tests/test_drift_cards_changed.py
-    - side_effect side_effects/toolkit_removed.yml
-    - verify tests/test_drift_toolkit_removed.py
-    - side_effect side_effects/driver_too_old.yml
-    - verify tests/test_drift_driver_too_old.py tests/test_switching.py
+    - verify converged
+    - side_effect drift/driver_updated/side_effect.yml
+    - verify drift/driver_updated
+    - side_effect drift/driver_updated_and_rebooted/side_effect.yml
+    - verify drift/driver_updated_and_rebooted
+    - side_effect drift/new_kernel/side_effect.yml
+    - verify drift/new_kernel
+    - side_effect drift/cards_changed/side_effect.yml
+    - verify drift/cards_changed
+    - side_effect drift/toolkit_removed/side_effect.yml
+    - verify drift/toolkit_removed
+    - side_effect drift/driver_too_old/side_effect.yml
+    - verify drift/driver_too_old
+    - verify switching
     - destroy

@@ -1,6 +1,6 @@
 """What the containers find under /srv/upstream: the probe project as three kinds of source, and simulated cards."""
 
-import os
+import json
 import shutil
 import tarfile
 
@@ -9,8 +9,26 @@ from tests.rig.cache import REPOSITORY, run
 from tests.rig.driver_packages import compile_libcuda
 from tests.support import gguf
 
-_PATTERNS = ("projects/probe/*", "simulator/*.*", "simulator/scenarios/*", "rig/machine", "rig/upstream.py")
-INPUTS = sorted(path for pattern in _PATTERNS for path in (REPOSITORY / "tests").glob(pattern))
+_UNLOCK_TOOLS = {"gpu-unlock": "kernel/gpu_unlock.c", "cmp90hx_pwner": "cmp90hxpwner.sh", "cmp90hx": "install.sh"}
+_SCRIPTS = ("machine", "boot-unlock")
+_PATTERNS = (
+    "projects/**/*",
+    "simulator/*.*",
+    "simulator/scenarios/*",
+    "rig/upstream.py",
+    *(f"rig/{s}" for s in _SCRIPTS),
+)
+INPUTS = sorted(path for pattern in _PATTERNS for path in (REPOSITORY / "tests").glob(pattern) if path.is_file())
+
+
+def make_repository(folder, vital):
+    """Gives a commit that works, and the branch's tip, which lacks a vital file. So only a pin gives the right tree."""
+    commits = []
+    for change in (["add", "."], ["rm", "--quiet", "--cached", vital]):
+        for words in (["init", "--quiet"], change, ["commit", "--quiet", "--message=Change"]):
+            run("git", "-c", "user.name=tests", "-c", "user.email=tests@example.invalid", *words, cwd=folder)
+        commits.append(run("git", "rev-parse", "HEAD", cwd=folder).strip())
+    return commits
 
 
 def build(folder):
@@ -19,22 +37,23 @@ def build(folder):
     with tarfile.open(folder / "probe.tar.gz", "w:gz") as archive:
         archive.add(project, "probe-1.0")
 
-    identity = {f"GIT_{who}_{what}": "tests" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-    git = {"cwd": project, "env": {**os.environ, **identity}}
-    run("git", "init", "--quiet", **git)
-    run("git", "add", ".", **git)
-    run("git", "commit", "--quiet", "--message=Pinned", **git)
-    (folder / "commit").write_text(run("git", "rev-parse", "HEAD", **git))
-    # The branch moves on, so that only the pin gives the right tree.
-    (project / "main.cpp").rename(folder / "main.cpp")
-    run("git", "commit", "--quiet", "--all", "--message=Broken", **git)
-    (folder / "main.cpp").rename(project / "main.cpp")
+    (folder / "commit").write_text(make_repository(project, "main.cpp")[0])
+
+    commits = {}
+    for name, vital in _UNLOCK_TOOLS.items():
+        copy = shutil.copytree(REPOSITORY / "tests/projects" / name, folder / name)
+        commits[name], commits[f"{name}, broken"] = make_repository(copy, vital)
+    (folder / "commits.json").write_text(json.dumps(commits))
+    (folder / "inputs").mkdir()
+    for name in ("NVIDIA-kernel-module-source-610.43.03.tar.xz", "NVIDIA-Linux-x86_64-610.43.03-no-compat32.run"):
+        (folder / "inputs" / name).touch()
 
     for name in ("desk", "rack", "attic", "twin"):
         simulator.install(simulator.load(name), folder / name)
-    for name in ("twin", "desk", "attic"):
+    for name in ("twin", "desk", "attic", "rack"):
         simulator.install({**simulator.load(name), "packaged": True}, folder / f"{name}-packaged")
     (folder / "tiny.gguf").write_bytes(gguf())
-    shutil.copy(REPOSITORY / "tests/rig/machine", folder)
+    for name in _SCRIPTS:
+        shutil.copy(REPOSITORY / "tests/rig" / name, folder)
     compile_libcuda(folder / "libcuda.so.1")
     (folder / "nvidia").mkdir()

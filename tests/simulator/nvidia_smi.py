@@ -46,6 +46,7 @@ def describe(card):
     return elements(
         product_name=card["name"],
         uuid=card["uuid"],
+        vbios_version=card.get("vbios", "N/A"),
         pci={
             "pci_device_id": f"{card['device_id'].upper()}10DE",
             "pci_bus_id": bus_id(card),
@@ -85,7 +86,10 @@ def follow_packages():
     (library,) = [path.name.partition(".so.")[2] for path in Path("/usr/lib").glob("*/libnvidia-ml.so.*.*")]
     module = Path("/proc/driver/nvidia/version")
     loaded = module.read_text().split()[-2] if module.exists() else None
-    SCENARIO["driver"] = {"version": library, "cuda": {"570": "12.8", "580": "13.0", "620": "13.5"}[library[:3]]}
+    SCENARIO["driver"] = {
+        "version": library,
+        "cuda": {"570": "12.8", "580": "13.0", "610": "13.3", "620": "13.5"}[library[:3]],
+    }
     SCENARIO["fault"] = "not_loaded" if not loaded else "mismatch" if loaded != library else None
 
 

@@ -16,7 +16,7 @@ from tests.simulator.faults import NEW_KERNEL
 from tests.support import refused
 
 WISHES = {"state": "present", "source": "auto", "persistence": True}
-WISHES |= dict.fromkeys(("branch", "flavour", "ignored_cards", "key_fingerprint"))
+WISHES |= dict.fromkeys(("branch", "flavour", "cmp90hx", "ignored_cards", "key_fingerprint"))
 PREPARED = ["refresh", "components"]
 
 

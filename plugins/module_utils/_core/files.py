@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
@@ -25,9 +26,11 @@ def read_text(path: Path) -> str | None:
 def write_atomically(path: Path, text: str, mode: int = 0o644, group: int = -1) -> None:
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
             os.fchown(descriptor, -1, group)
-            os.fchmod(descriptor, mode)
+            # FAT, which boot files may lie on, has no modes.
+            with contextlib.suppress(PermissionError):
+                os.fchmod(descriptor, mode)
             file.write(text)
             file.flush()
             os.fsync(descriptor)

@@ -51,16 +51,16 @@ def block_nouveau(report: Report) -> None:
     write_atomically(
         _BLOCK, "# Managed by Ansible (gpufleet.lab.nvidia_driver).\nblacklist nouveau\nblacklist nova_core\n"
     )
-    _rebuild_initramfs()
+    rebuild_initramfs()
 
 
 def unblock_nouveau() -> None:
     if _BLOCK.exists():
         _BLOCK.unlink()
-        _rebuild_initramfs()
+        rebuild_initramfs()
 
 
-def _rebuild_initramfs() -> None:
+def rebuild_initramfs() -> None:
     images = [path.stat().st_size for path in Path("/boot").glob("init*") if path.is_file()]
     # The new image is written beside the old one.
     require_space(Path("/boot"), max(images, default=0), "Rebuilding the initramfs")

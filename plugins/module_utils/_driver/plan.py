@@ -53,7 +53,7 @@ def present_driver(facts: Mapping[str, Any]) -> tuple[str | None, str | None]:
     """The version and flavour that the next boot loads. Libraries alone, which a toolkit can pull in, are no driver."""
     sources = [entry["version"] for entry in facts.get("dkms") or [] if entry["module"].startswith("nvidia")]
     built = facts.get("module") or any(kernel.get("module") for kernel in facts.get("kernels") or [])
-    if "kernels" in facts and facts.get("ours") is not False and not (facts.get("loaded") or sources or built):
+    if "kernels" in facts and facts.get("ours") is not False and not (facts.get("state") == "ok" or sources or built):
         return None, None
     versions = (facts.get("library"), facts.get("installed"), *sources, facts.get("loaded"))
     return next(filter(None, versions), None), facts.get("module_flavour") or facts.get("flavour")

@@ -74,8 +74,10 @@ class Steps:
         return {**step, "key": key, "plan": self.plan, "waiting": [rest] if unready else []}
 
     def _ready(self, reasons: list[str], managed: bool) -> Step:
-        due = waiting.reasons(self.gpu, self.cards, self.survey, bool(self.sources)) if self.cards else []
-        fault = None if due else waiting.fault(self.gpu, self.wishes["ignored_cards"])
+        # The cmp90hx role, which follows, repairs and proves its own driver.
+        judged = bool(self.cards) and not (self.survey.taken_by_cmp90hx and self.wishes["cmp90hx"])
+        due = waiting.reasons(self.gpu, self.cards, self.survey, bool(self.sources)) if judged else []
+        fault = None if due or not judged else waiting.fault(self.gpu, self.wishes["ignored_cards"])
         warnings = [
             f"Kernel {kernel.release} boots next, and NVIDIA's module cannot be built for it: it has no headers, or "
             "the driver does not come through DKMS. Install its module, or remove that kernel."
@@ -96,8 +98,8 @@ class Steps:
             return "nvidia_driver_state is unmanaged, so the driver is left as it is."
         if self.driver.get("ours") is False:
             return f"This is a {self.gpu['host']['container']} guest, which uses its host's driver and gets none."
-        if self.gpu["unlock"]["cmp90hx"]["installed"]:
-            return "cmp90hx_pwner's patched driver is installed, and is left as it is."
+        if self.survey.taken_by_cmp90hx:
+            return "The driver is cmp90hx_pwner's, and is left as it is."
         if not self.survey.from_run_file:
             return None
         if self.plan["action"] != "keep" or any(kernel.running for kernel in self.lacking):

@@ -15,6 +15,7 @@ from .._host.boot import initramfs, next_kernels
 from .signing import enrolment
 
 RECORD = "var/lib/gpufleet/driver.json"
+CMP90HX_RECORD = "var/lib/gpufleet/cmp90hx.json"
 NOUVEAU_BLOCK = "etc/modprobe.d/gpufleet-nouveau.conf"
 
 
@@ -37,6 +38,7 @@ class Survey:
     kernels: Sequence[Kernel]  # the running one, and those that may boot next
     record: Mapping[str, Any]  # the role's last installation
     from_run_file: bool
+    taken_by_cmp90hx: bool  # also between its purge and its installation
     nouveau_blocked: bool
     enrolment: str | None
 
@@ -67,6 +69,7 @@ def survey(root: Path, gpu: Mapping[str, Any]) -> Survey:
         kernels=kernels,
         record=read_record(root / RECORD) or {},
         from_run_file=(root / "usr/bin/nvidia-uninstall").exists(),
+        taken_by_cmp90hx=gpu["unlock"]["cmp90hx"]["installed"] or "cards" in (read_record(root / CMP90HX_RECORD) or {}),
         nouveau_blocked=_is_nouveau_blocked(root / NOUVEAU_BLOCK, kernels),
         enrolment=enrolment(root, gpu["host"]["distribution"]) if driver.get("secure_boot") else None,
     )

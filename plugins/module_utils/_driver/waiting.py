@@ -13,7 +13,7 @@ RIVALS = ("nouveau", "NovaCore", "nova_core")
 
 
 def reasons(gpu: Mapping[str, Any], cards: Sequence[Card], survey: Survey, by_dkms: bool) -> list[dict[str, Any]]:
-    """Each has `why` and `fix`; `reboot` says that a reboot is the whole cure, and `blocks` that a card is unusable."""
+    """In the form that the common role's wait.yml describes. `console` means that the owner has to be present."""
     driver, library = gpu["driver"], gpu["driver"].get("library")
     coming = [kernel for kernel in survey.kernels if kernel.boots_next]
     if driver.get("ours") is False or not any(kernel.drives(library) for kernel in survey.kernels):
@@ -31,7 +31,7 @@ def reasons(gpu: Mapping[str, Any], cards: Sequence[Card], survey: Survey, by_dk
     due = [{"why": why, "fix": "Reboot.", "reboot": True} for why in found]
     if survey.enrolment and by_dkms and not driver.get("loaded"):
         why = "Secure Boot does not trust the key that DKMS signs the module with."
-        due.append({"why": why, "fix": survey.enrolment, "reboot": False})
+        due.append({"why": why, "fix": survey.enrolment, "reboot": False, "console": True})
     return [{**entry, "blocks": any(card["state"] != "ok" for card in cards)} for entry in due]
 
 

@@ -32,8 +32,8 @@ def _choice(root: Path) -> str:
         _setting(saved, "next_entry="),
         read_text(root / "etc/kernel/next-boot-pin"),
         read_text(root / "etc/kernel/proxmox-boot-pin"),
-        _efi_variable(root, "LoaderEntryOneShot"),
-        _efi_variable(root, "LoaderEntryDefault"),
+        efi_variable(root, "LoaderEntryOneShot"),
+        efi_variable(root, "LoaderEntryDefault"),
         _setting(saved, "saved_entry=") if grub == "saved" else grub,
         "" if "*" in loader else loader,
     )
@@ -45,11 +45,13 @@ def _setting(text: str, start: str) -> str:
     return str(values[-1]).strip() if values else ""
 
 
-def _efi_variable(root: Path, name: str) -> str:
+def efi_variable(root: Path, name: str) -> str:
     texts = [read_text(path) or "" for path in root.glob(f"sys/firmware/efi/efivars/{name}-*")]
     return "".join(letter for letter in "".join(texts) if letter.isprintable())
 
 
 def initramfs(root: Path, release: str) -> Path | None:
-    names = (f"initrd.img-{release}", f"initramfs-{release}.img")
+    # Arch names it after the kernel's package.
+    package = read_text(root / "lib/modules" / release / "pkgbase") or release
+    names = (f"initrd.img-{release}", f"initramfs-{package}.img")
     return next((path for name in names if (path := root / "boot" / name).is_file() and path.stat().st_size), None)

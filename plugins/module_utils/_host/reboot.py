@@ -22,14 +22,18 @@ def objection(
     # The ID is the kernel's, so this also finds a controller that is reached over SSH, or runs in a container.
     if controller_boot_id == _boot_id(root):
         return "Ansible itself runs on this machine"
-    if not all(entry["reboot"] for entry in waiting):
+    if any(entry.get("console") for entry in waiting):
         return "someone has to be at its screen for that"
+    if not any(entry["reboot"] for entry in waiting):
+        return "that would not help"
     kernels = read_kernels(root, gpu["driver"])
     coming = [kernel for kernel in kernels if kernel.boots_next]
     if not coming:
         return "no kernel was found for it to boot"
+    # Such a host has no driver to lose, and gets one only after the reboot.
+    driverless = any(entry.get("driverless") for entry in waiting)
     for kernel in coming:
-        if not kernel.drives(gpu["driver"].get("library")):
+        if not (driverless or kernel.drives(gpu["driver"].get("library"))):
             return f"kernel {kernel.release} may boot next, and lacks the driver's module"
         if not kernel.initramfs and any(other.initramfs for other in kernels):
             return f"kernel {kernel.release} may boot next, and has no initramfs"

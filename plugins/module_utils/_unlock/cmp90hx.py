@@ -14,6 +14,7 @@ from .._host.system import find_command
 from .log import Verdict
 
 _SERVICE = "cmp90hx-compute.service"
+GEN2_SERVICE = "gpufleet-cmp90hx-gen2.service"
 _MARKS = (f"etc/systemd/system/{_SERVICE}", "etc/modprobe.d/cmp90hx-gen2-noauto.conf")
 _VERIFIER = "opt/cmp90hx-gen2/cmpunlocker-rs"
 
@@ -24,10 +25,9 @@ def read_state(root: Path, kernel: str | None, timeout: float) -> dict[str, Any]
         return {"installed": False, "starting": False, "hands_off": False}
     loaded = read_text(root / "sys/module/nvidia/srcversion")
     patched = _source_version(root / f"usr/lib/modules/{kernel}/updates/cmpunlocker-90hx-stockflow/nvidia.ko")
-    # The second unit is that of the project which pwner wraps.
-    unit = run(
-        [find_command("systemctl"), "show", "--property=ActiveState,Job", _SERVICE, "cmp90hx-gen2.service"], timeout
-    )
+    # The last unit is that of the project which pwner wraps.
+    units = (_SERVICE, GEN2_SERVICE, "cmp90hx-gen2.service")
+    unit = run([find_command("systemctl"), "show", "--property=ActiveState,Job", *units], timeout)
     starting = bool(re.search(r"^(ActiveState=activating|Job=[1-9])", unit.output, re.MULTILINE))
     return {
         "installed": True,

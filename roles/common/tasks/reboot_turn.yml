@@ -29,7 +29,7 @@
       ansible.builtin.include_role:
         name: gpufleet.lab.{{ __common_role }}
         tasks_from: after_reboot
-      loop: "{{ __common_waiting_by_role | list | sort }}"
+      loop: "{{ __common_waiting_by_role | list }}"
       loop_control:
         loop_var: __common_role
 

@@ -7,7 +7,7 @@
     - name: End as failed while a card cannot be used
       ansible.builtin.fail:
         msg: "{{ __common_report }}"
-      when: __common_waiting | selectattr('blocks') | list != [] and not ansible_check_mode
+      when: __common_cards_wait and not ansible_check_mode
 
     - name: Say what waits, and why
       gpufleet.lab._say:

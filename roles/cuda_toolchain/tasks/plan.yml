@@ -8,7 +8,7 @@
     offers: "{{ __cuda_toolchain_offers }}"
     extra_packages: "{{ cuda_toolchain_extra_packages }}"
     order: "{{ __cuda_toolchain_order }}"
-    driver_waits: "{{ nvidia_driver_result.waiting | default([]) | length > 0 }}"
+    driver_waits: "{{ __common_cards_wait | default(false) }}"
     done: "{{ __cuda_toolchain_done }}"
   register: __cuda_toolchain_next
 

@@ -6,5 +6,6 @@ __nvidia_driver_wishes:
   source: "{{ nvidia_driver_source }}"
   hold: "{{ nvidia_driver_hold | bool }}"
   persistence: "{{ nvidia_driver_persistence | bool }}"
+  cmp90hx: "{{ cmp90hx_enabled | default(false) | bool }}"
   key_fingerprint: "{{ gpufleet_nvidia_key_fingerprint | default('auto') }}"
   ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"

@@ -1,0 +1,1 @@
+../../../shared/rig_vars.yml

@@ -1,0 +1,12 @@
+---
+all:
+  children:
+    rig:
+      vars: {rig_image: 12-tools, rig_init: machine}
+      children:
+        fleet:
+          hosts:
+            gamer: {ansible_host: 10.89.10.11, rig_cards: desk-packaged}
+            loft: {ansible_host: 10.89.10.12, rig_cards: attic-packaged}
+      hosts:
+        miner: {ansible_host: 10.89.10.13, rig_cards: rack-packaged, cmp90hx_enabled: true}

@@ -1,0 +1,66 @@
+"""The cmp90hx role within site.yml, on a stand-in for cmp90hx_pwner."""
+
+import pytest
+
+
+@pytest.fixture
+def miner(hosts):
+    return hosts["miner"]
+
+
+def site(host, **variables):
+    return host.play(llama_cpp_state="absent", **variables)
+
+
+def calls(host):
+    return host.sh("cat /var/log/rig-pwner 2> /dev/null; : > /var/log/rig-pwner").split()
+
+
+def driver(host):
+    return host.sh("nvidia-smi -L > /dev/null && cat /proc/driver/nvidia/version").split()[-2]
+
+
+def test_nothing_happens_without_consent(miner):
+    assert "cmp90hx_accept_driver_purge" in site(miner, cmp90hx_accept_driver_purge=False).error
+    assert not miner.infra.exists("nvidia-smi")
+
+
+def test_a_failure_with_exit_0_ends_with_a_stock_driver_and_no_second_try(miner):
+    miner.sh("echo hollow > /etc/rig-pwner")
+    assert "left no patched driver" in site(miner).error
+    assert (calls(miner), driver(miner)) == (["--compute-unlock", "--uninstall"], "580.95.05")
+    assert "cmp90hx_retry=true" in site(miner).output
+    assert calls(miner) == []
+
+
+def test_exit_50_leads_to_one_reboot_and_a_second_installation(miner):
+    miner.sh("echo nouveau > /etc/rig-pwner")
+    assert site(miner, cmp90hx_retry=True).changed > 0
+    assert (calls(miner), driver(miner), len(miner.boots())) == (["--compute-unlock"] * 2, "610.43.03", 2)
+    assert not miner.infra.package("gpu-unlock-dkms").is_installed
+    assert (site(miner).changed, calls(miner)) == (0, [])
+
+
+def test_gen2_is_applied_now_and_at_each_boot_and_its_silent_failure_is_seen(miner):
+    assert site(miner, cmp90hx_gen2=True).changed > 0
+    assert calls(miner) == ["--gen2"]
+    miner.sh("echo gen1 > /etc/rig-pwner")
+    miner.restart()
+    run = site(miner, cmp90hx_gen2=True)
+    assert (run.changed, calls(miner)) == (0, ["--gen2"])
+    assert "Not every CMP 90HX reached PCIe Gen2" in run.output
+    miner.sh("rm /etc/rig-pwner")
+
+
+def test_a_new_kernel_gets_the_patched_driver_again(miner):
+    packages = "linux-image-cloud-amd64 linux-headers-cloud-amd64"
+    miner.sh(f"DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {packages}")
+    miner.restart()
+    assert site(miner).changed > 0
+    assert (calls(miner), driver(miner)) == (["--compute-unlock"], "610.43.03")
+
+
+def test_removal_ends_with_a_working_stock_driver(miner):
+    assert miner.role("cmp90hx", cmp90hx_state="absent").changed > 0
+    assert (calls(miner), driver(miner)) == (["--uninstall"], "580.95.05")
+    assert miner.sh("find /etc /opt /var/lib/gpufleet -name '*cmp90hx*'") == ""

@@ -1,0 +1,119 @@
+"""Find what really boots a host. A folder of entries, or GRUB's settings, may be left from something that does not."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .._core.errors import FleetError
+from .._host.boot import efi_variable
+from . import entries, grub
+from .files import Edits, Files
+from .words import Change, split
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    name: str
+    edit: Callable[[Files, Change], Edits]
+    lines: Callable[[Files], list[list[str]]]  # the command line in each place that has one
+    command: tuple[str, ...] = ()  # what turns the settings into what the firmware loads
+    generated: Callable[[Files], list[list[str]]] = lambda _: []
+
+
+def detect(files: Files) -> Mechanism:
+    running, loader = files.text("proc/cmdline"), efi_variable(files.root, "LoaderInfo")
+    by_grub = "BOOT_IMAGE=" in running or loader.startswith("GRUB")
+    by_systemd = loader.startswith("systemd-boot") or ("initrd=\\" in running and not by_grub)
+    has_grub, has_entries = bool(files.glob(grub.MAIN)), bool(entries.names(files))
+    has_file = bool(files.glob(entries.CMDLINE) or files.glob("etc/cmdline.d/*.conf"))
+    proxmox = bool(files.glob("etc/kernel/proxmox-boot-uuids")) or "\\EFI\\proxmox\\" in running
+
+    if files.glob("etc/kernelstub/configuration") or (loader and not by_grub and not by_systemd):
+        raise FleetError(f"This host boots through {loader or 'kernelstub'}, which is not supported. Set it by hand.")
+    if proxmox and not by_grub and has_file:
+        return Mechanism("proxmox", entries.edit_plain, _plain_lines, _PROXMOX_REFRESH)
+    if efi_variable(files.root, "StubInfo") and has_file:
+        return _unified(files)
+    if not by_systemd and _is_bls(files):
+        return Mechanism("bls", _edit_bls, _bls_lines)
+    if has_grub and not by_systemd and (by_grub or grub.generated(files) or not (has_entries or has_file)):
+        return _grub(files, proxmox)
+    if not by_grub and (by_systemd or not has_grub):
+        if has_entries:
+            return Mechanism("systemd-boot", _edit_entries, _entry_lines)
+        if has_file:
+            return _unified(files)
+    raise FleetError(
+        f"Cannot tell where the kernel command line of {files.root} is set. It has to come from /etc/default/grub, "
+        "loader/entries or /etc/kernel/cmdline, whichever the running boot loader reads. Nothing was changed."
+    )
+
+
+_PROXMOX_REFRESH = ("proxmox-boot-tool", "refresh")
+
+
+def _grub(files: Files, proxmox: bool) -> Mechanism:
+    def lines(files: Files) -> list[list[str]]:
+        return [grub.effective(files)]
+
+    if proxmox:  # its grub.cfg lies on partitions that are not mounted
+        return Mechanism("grub", grub.edit, lines, _PROXMOX_REFRESH)
+    name = "grub2" if (files.root / "boot/grub2").is_dir() else "grub"
+    command = (f"{name}-mkconfig", "-o", f"/boot/{name}/grub.cfg")
+    return Mechanism("grub", grub.edit, lines, command, lambda files: list(filter(None, [grub.generated(files)])))
+
+
+def _is_bls(files: Files) -> bool:
+    if setting := re.findall(r"""(?m)^GRUB_ENABLE_BLSCFG=["']?(\w+)""", files.text(grub.MAIN)):
+        return bool(setting[-1] == "true")
+    return any(re.search(r"(?m)^grub_|\$kernelopts", files.text(name)) for name in entries.names(files))
+
+
+def _plain_lines(files: Files) -> list[list[str]]:
+    return list(filter(None, [entries.plain_effective(files)]))
+
+
+def _entry_lines(files: Files) -> list[list[str]]:
+    return [*(entries.effective(files, name) for name in entries.names(files)), *_plain_lines(files)]
+
+
+def _edit_entries(files: Files, change: Change) -> Edits:
+    """The entries of the kernels that are there, and the file that later kernels' entries are made from."""
+    return {**entries.edit(files, change), **entries.edit_plain(files, change)}
+
+
+def _bls_lines(files: Files) -> list[list[str]]:
+    return _entry_lines(files) + ([grub.effective(files)] if grub.sources(files) else [])
+
+
+def _edit_bls(files: Files, change: Change) -> Edits:
+    return {**_edit_entries(files, change), **(grub.edit(files, change) if grub.sources(files) else {})}
+
+
+def _unified(files: Files) -> Mechanism:
+    def mentioned(pattern: str, setting: str) -> bool:
+        return any(re.search(rf"(?m)^\s*{setting}", files.text(name)) for name in files.glob(pattern))
+
+    command: tuple[str, ...] = ("kernel-install", "add-all")
+    if mentioned("etc/mkinitcpio.d/*.preset", r"\w+_uki="):
+        command = ("mkinitcpio", "--allpresets")
+    elif mentioned("etc/dracut.conf.d/*.conf", r"uefi=.?yes"):
+        command = ("dracut", "--force", "--regenerate-all")
+    return Mechanism("uki", entries.edit_plain, _plain_lines, command, _image_lines)
+
+
+def _image_lines(files: Files) -> list[list[str]]:
+    """The .cmdline section of the newest unified kernel image."""
+    images = [files.root / name for esp in entries.ESP_FOLDERS for name in files.glob(f"{esp}/EFI/Linux/*.efi")]
+    if not images:
+        return []
+    with max(images, key=lambda path: path.stat().st_mtime).open("rb") as image:
+        head = image.read(4096)
+        if (section := head.find(b".cmdline")) < 0:
+            return []
+        size, offset = struct.unpack_from("<I8xI", head, section + 8)
+        image.seek(offset)
+        return [split(image.read(size).rstrip(b"\0").decode(errors="replace"))]

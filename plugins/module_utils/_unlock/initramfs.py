@@ -1,0 +1,90 @@
+"""Prove that the kernel about to boot has gpu-unlock's module and firmware. Its packages can install without them."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from .._core.errors import FleetError
+from .._core.files import read_record, write_atomically, write_record
+from .._core.jobs import Report
+from .._core.process import SYSTEM_PATH, last_lines, require, run
+from .._driver.modules import rebuild_initramfs
+from .._driver.survey import Kernel
+from .._host.kernels import read_dkms
+from .._host.system import find_command
+
+# Listing an image takes seconds, so those that passed are remembered by size and time.
+_PROVEN = Path("/var/cache/gpufleet/gpu-unlock/proven.json")
+_DRACUT_SETTINGS = Path("/etc/dracut.conf.d/gpufleet-unlock.conf")
+_FIRMWARE = Path("/usr/lib/firmware/gpu-unlock")
+
+
+def _identity(image: Path) -> list[object]:
+    return [str(image), image.stat().st_size, image.stat().st_mtime_ns]
+
+
+def unproven(kernels: Sequence[Kernel]) -> list[Kernel]:
+    proven = (read_record(_PROVEN) or {}).get("images", [])
+    return [k for k in kernels if k.boots_next and not (k.initramfs and _identity(k.initramfs) in proven)]
+
+
+def missing_from(listing: str, firmware: Sequence[str]) -> list[str]:
+    module = [] if re.search(r"/gpu_unlock\.ko", listing) else ["the module"]
+    return module + ([] if firmware and all(name in listing for name in firmware) else ["the firmware"])
+
+
+def _missing(image: Path) -> list[str]:
+    firmware = [str(path.relative_to(_FIRMWARE.parent)) for path in _FIRMWARE.rglob("*.bin")]
+    listers = filter(None, (shutil.which(name, path=SYSTEM_PATH) for name in ("lsinitramfs", "lsinitcpio", "lsinitrd")))
+    if not (lister := next(listers, None)):
+        raise FleetError("No program here can list an initramfs, so gpu_unlock.targets was not set.")
+    return missing_from(require(run([lister, image], 900), f"Listing {image}"), firmware)
+
+
+def prove(kernels: Sequence[Kernel], report: Report) -> None:
+    if not (coming := [kernel for kernel in kernels if kernel.boots_next]):
+        raise FleetError("No kernel was found that this host would boot, so gpu_unlock.targets was not set.")
+    images = []
+    for kernel in coming:
+        if not kernel.initramfs:
+            raise FleetError(
+                f"Kernel {kernel.release} has no initramfs to look into, so gpu_unlock.targets was not set."
+            )
+        _require_module(kernel.release, report)
+        if _missing(kernel.initramfs):
+            report("rebuilding the initramfs")
+            _tell_dracut()
+            rebuild_initramfs()
+            if missing := _missing(kernel.initramfs):
+                raise FleetError(
+                    f"{kernel.initramfs} lacks {' and '.join(missing)} of gpu-unlock, even after a rebuild."
+                )
+        images.append(_identity(kernel.initramfs))
+    write_record(_PROVEN, {"images": images})
+
+
+def _require_module(release: str, report: Report) -> None:
+    def exists() -> bool:
+        return run([find_command("modinfo"), "-k", release, "gpu_unlock"], 60).ok
+
+    if exists():
+        return
+    report(f"building gpu_unlock for kernel {release}")
+    said = "DKMS has no source for it."
+    for entry in [entry for entry in read_dkms(120) or [] if entry["module"] == "gpu-unlock"][-1:]:
+        words = [find_command("dkms"), "install", "--force", f"gpu-unlock/{entry['version']}", "-k", release]
+        said = last_lines(run(words, 3600).output, 4)
+    if not exists():
+        raise FleetError(f"gpu-unlock is installed, but has built no module for kernel {release}.\n{said}")
+
+
+def _tell_dracut() -> None:
+    """Upstream's Debian package may have hooks for initramfs-tools alone, and newer Ubuntu uses dracut."""
+    if shutil.which("dracut", path=SYSTEM_PATH):
+        files = " ".join(sorted(str(path) for path in _FIRMWARE.rglob("*.bin")))
+        _DRACUT_SETTINGS.parent.mkdir(exist_ok=True)
+        lines = ("# Managed by Ansible (gpufleet.lab.gpu_unlock).", 'force_drivers+=" gpu_unlock "')
+        write_atomically(_DRACUT_SETTINGS, "\n".join([*lines, f'install_optional_items+=" {files} "\n']))

@@ -1,0 +1,85 @@
+"""Say what the cmp90hx role has to do next, from the host's state alone. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.versions import parse_pair
+from .._gpu.selection import label
+from .eligibility import CMP_90HX
+
+_VBIOS = ("94.02.74.00.01", "94.02.74.00.05")
+_SYSTEMS = {"ubuntu": ("20.04", "22.04", "24.04"), "debian": ("11", "12")}
+
+
+def refuse_unfit(gpu: Mapping[str, Any], wishes: Mapping[str, Any], record: Mapping[str, Any]) -> None:
+    """Upstream checks none of this before it purges the driver. Ignored cards count, since it acts on them too."""
+    host, cards = gpu["host"], [card for card in gpu["cards"] if card["device_id"] == CMP_90HX]
+    others = [card for card in gpu["cards"] if card not in cards]
+    if not wishes["consent"]:
+        _refuse("cmp90hx_pwner purges the NVIDIA driver and CUDA packages", "Set cmp90hx_accept_driver_purge: true")
+    if not cards:
+        _refuse("This host has no CMP 90HX", "Set cmp90hx_enabled: false for it")
+    if gpu["driver"].get("ours") is False or not host["systemd"] or host["machine"] != "x86_64":
+        _refuse("cmp90hx_pwner needs an x86_64 host with its own kernel and systemd", "Run it on the cards' own host")
+    if host["release"] not in _SYSTEMS.get(host["distribution"], ()) and not (
+        wishes["other_release"] and host["distribution"] in _SYSTEMS
+    ):
+        fix = "On another release of those two, cmp90hx_accept_other_release: true tries it anyway"
+        _refuse("cmp90hx_pwner is for Ubuntu 20.04 to 24.04 and Debian 11 and 12", fix)
+    if gpu["driver"].get("secure_boot") is not False:
+        _refuse("The patched driver is unsigned, and Secure Boot is not known to be off", "Turn it off in the firmware")
+    for card in gpu["cards"]:
+        if card["state"] == "passthrough":
+            _refuse(f"{label(card)} is passed through, and cmp90hx_pwner would take it back", "Move it to another host")
+    for card in others:
+        if (parse_pair(card["compute_capability"]) or (0,)) < (7, 5):
+            _refuse(f"{label(card)} does not work with the open 610 driver that is patched", "Move it to another host")
+        if not wishes["other_cards"]:
+            _refuse(f"{label(card)} would get the patched driver too, untested", "Set cmp90hx_accept_other_cards: true")
+    for card in cards:
+        if card["vbios"] not in (None, *_VBIOS) and card["address"] not in record.get("cards", []):
+            _refuse(
+                f"{label(card)} has VBIOS {card['vbios']}, and the patch is for {' and '.join(_VBIOS)}", "Remove it"
+            )
+
+
+def _refuse(why: str, fix: str) -> None:
+    raise FleetError(f"{why}. {fix}. Nothing was changed.")
+
+
+def next_step(
+    gpu: Mapping[str, Any], wishes: Mapping[str, Any], record: Mapping[str, Any], gen2: str
+) -> dict[str, Any]:
+    """`step` is install, gen2 or ready. `gen2` is the state of our boot unit."""
+    state, cards = gpu["unlock"]["cmp90hx"], [card for card in gpu["cards"] if card["device_id"] == CMP_90HX]
+    if not state.get("built_for_kernel") or record.get("unfinished"):
+        if record.get("failure") and not wishes["retry"]:
+            why = f"The CMP 90HX unlock was taken back after it failed: {record['failure']}"
+            return _ready(why, "To try again, run once with -e cmp90hx_retry=true.")
+        if gpu["driver"]["nouveau_loaded"]:
+            # Upstream would find this out only after the purge.
+            why, purged = "nouveau is loaded, so the CMP 90HX driver is not built yet.", bool(record.get("cards"))
+            return _ready(why, "Reboot.", reboot=purged, blocks=True, driverless=purged)
+        if unread := [card for card in cards if not card["vbios"] and card["address"] not in record.get("cards", [])]:
+            return _ready(f"The VBIOS of {label(unread[0])} is not known yet.", "Get a stock driver to run it first.")
+        return {"step": "install", "waiting": [], "cards": [card["address"] for card in cards]}
+    if not state["patched_loaded"] or any(card["state"] != "ok" for card in cards):
+        return _ready(
+            "The patched CMP 90HX driver is installed, and does not run the cards.", "Reboot.", reboot=True, blocks=True
+        )
+    if locked := [card for card in cards if card["unlock"]["state"] != "unlocked"]:
+        return _ready(
+            f"{label(locked[0])} is not unlocked: {locked[0]['unlock']['reason']}.", "Power the host off and on."
+        )
+    if wishes["gen2"] and gen2 == "failed":
+        fix = "Reboot to try again. If cards vanish, cut the power for some minutes."
+        return _ready("Not every CMP 90HX reached PCIe Gen2 at this boot.", fix)
+    return {"step": "gen2" if wishes["gen2"] and gen2 != "active" else "ready", "waiting": []}
+
+
+def _ready(why: str, fix: str, reboot: bool = False, blocks: bool = False, driverless: bool = False) -> dict[str, Any]:
+    entry = {"why": why, "fix": fix, "reboot": reboot, "blocks": blocks, "driverless": driverless}
+    return {"step": "ready", "waiting": [entry]}

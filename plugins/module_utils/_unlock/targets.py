@@ -1,0 +1,43 @@
+"""Which cards gpu-unlock is to act on. Always by address: its `all` would take experimental cards too. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.inputs import as_list
+from .._gpu.selection import Card, label, own_cards, pick
+from .eligibility import CMP_90HX, STANDING
+
+
+def plan_targets(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str, Any]:
+    cards, selectors = own_cards(gpu, wishes["ignored_cards"]), as_list(wishes["cards"])
+    named = [str(selector).strip().lower() for selector in selectors] not in ([], ["all"])
+    targets, reasons = [], []
+    for card in pick(cards, selectors, "gpu_unlock_cards") if named else cards:
+        if not (why := _objection(card, gpu, wishes)):
+            targets.append(card["address"])
+            reasons.append(f"{label(card)} is a target: gpu-unlock's support for it is {_standing(card)}.")
+        elif named:
+            raise FleetError(f"gpu_unlock_cards: {label(card)} cannot be a target, since {why}.")
+        else:
+            reasons.append(f"{label(card)} is skipped, since {why}.")
+    return {"targets": sorted(targets), "reasons": reasons or ["This host has no card to unlock."]}
+
+
+def _standing(card: Card) -> str | None:
+    # Its ID is in the table, but no success on it is known.
+    return "experimental" if card["device_id"] == CMP_90HX else STANDING.get(card["device_id"])
+
+
+def _objection(card: Card, gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> str | None:
+    if gpu["driver"].get("ours") is False:
+        return "this guest does not boot the kernel that meets the card. Unlock it on the guest's host"
+    if not _standing(card):
+        return f"gpu-unlock does not list its device ID, {card['device_id']}"
+    if card["device_id"] == CMP_90HX and (wishes["cmp90hx"] or gpu["unlock"]["cmp90hx"]["installed"]):
+        return "it belongs to the cmp90hx role"
+    if _standing(card) == "experimental" and not wishes["experimental"]:
+        return "support for it is experimental. gpu_unlock_experimental: true accepts that"
+    return None

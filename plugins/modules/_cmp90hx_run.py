@@ -1,0 +1,45 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _cmp90hx_run
+short_description: Run cmp90hx_pwner in a detached job
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.jobs import POLL_ARGUMENTS, Job
+from ..module_utils._core.module import run_module
+from ..module_utils._unlock.pwner_run import Pwner
+
+ARGUMENTS = {
+    "folder": {"type": "path", "required": True},
+    "cards": {"type": "list", "elements": "str"},  # left out, it uninstalls
+    **POLL_ARGUMENTS,
+}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if check_mode:
+        return {"changed": True, "finished": True}
+    proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+    pwner = Pwner(Path(params["folder"]), proxies)
+    work = partial(pwner.install, params["cards"]) if params["cards"] else pwner.uninstall
+    job = Job(Path("/run/gpufleet-driver"), "cmp90hx install" if params["cards"] else "cmp90hx uninstall")
+    return {**job.advance(work, params["poll_seconds"], params["joined"]), "changed": True}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _cmp90hx_status
+short_description: Check a CMP 90HX host, and name the next thing to do for it
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._core.process import run
+from ..module_utils._unlock import pwner_plan
+from ..module_utils._unlock.cmp90hx import GEN2_SERVICE
+from ..module_utils._unlock.inputs import read_repository
+from ..module_utils._unlock.pwner_run import read_state
+
+ARGUMENTS = {"gpu": {"type": "dict", "required": True}, "wishes": {"type": "dict", "required": True}}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    gpu, wishes, record = params["gpu"], params["wishes"], read_state()
+    if not wishes["present"]:
+        return {"record": record}
+    pwner_plan.refuse_unfit(gpu, wishes, record)
+    # Only the first digits of upstream's commits are known.
+    sources = {
+        "pwner": read_repository(wishes["source"], "cmp90hx_source", 8),
+        "nested": read_repository(wishes["nested_source"], "cmp90hx_nested_source", 8),
+    }
+    gen2 = run(["systemctl", "is-active", GEN2_SERVICE], 60).output.strip()
+    step = pwner_plan.next_step(gpu, wishes, record, gen2)
+    return {**step, "record": record, "sources": sources, "changed": check_mode and step["step"] in ("install", "gen2")}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _unlock_status
+short_description: Choose gpu-unlock's targets, and say what is due and how the last boot went
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.files import read_record
+from ..module_utils._core.module import run_module
+from ..module_utils._driver.survey import survey
+from ..module_utils._unlock import initramfs, inputs, outcome, packages
+from ..module_utils._unlock.targets import plan_targets
+
+ARGUMENTS = {"gpu": {"type": "dict", "required": True}, "wishes": {"type": "dict", "required": True}}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    root, gpu, wishes = Path("/"), params["gpu"], params["wishes"]
+    record = read_record(root / "var/lib/gpufleet/gpu-unlock.json")
+    plan = plan_targets(gpu, wishes) if wishes["present"] else {"targets": [], "reasons": []}
+    retreat = None if wishes["retry"] or not plan["targets"] else (record or {}).get("retreat")
+    targets = [] if retreat else plan["targets"]
+    waiting = outcome.waiting(gpu, targets) if targets or record or not gpu["unlock"]["configured"] else []
+    if retreat:
+        plan["reasons"] = [f"The unlock stays off. {retreat} To try again, run once with -e gpu_unlock_retry=true."]
+    installed = packages.installed_packages(gpu["host"]) if targets or record is not None else []
+    result = {
+        "targets": targets,
+        "reasons": plan["reasons"],
+        "record": record,
+        "retreat": retreat,
+        "installed": installed,
+        "format": packages.package_format(gpu["host"]),
+        "casualty": outcome.casualty(gpu) if record is not None else None,
+        "waiting": waiting,
+        "doubts": outcome.doubts(gpu, targets),
+    }
+    if not targets:
+        return result
+    source, found = inputs.read_repository(wishes["source"], "gpu_unlock_source"), survey(root, gpu)
+    packages.refuse_unsafe(root, gpu["host"], found, bool(installed))
+    build = installed != sorted(packages.PACKAGES) or (record or {}).get("commit") != source["commit"]
+    unproven = initramfs.unproven(found.kernels)
+    return {
+        **result,
+        "source": source,
+        "inputs": inputs.read_downloads(wishes["inputs"], wishes["inputs_dir"]),
+        "build": build,
+        "prove": build or bool(unproven),
+        "tools": packages.build_tools(root, gpu["host"], found)
+        if build or any(not k.headers for k in unproven)
+        else [],
+    }
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,9 @@
+---
+- name: Go back to a stock driver
+  ansible.builtin.import_tasks: restore.yml
+
+- name: Remove the checkouts, the logs and the record
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: ["{{ __cmp90hx_folder }}", /var/log/gpufleet-cmp90hx.log, /var/log/gpufleet-cmp90hx-gen2.log, "{{ __cmp90hx_record }}"]

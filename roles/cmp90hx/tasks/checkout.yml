@@ -1,0 +1,25 @@
+---
+- name: Install what upstream uses and does not install
+  ansible.builtin.include_role:
+    name: gpufleet.lab.common
+    tasks_from: packages
+  vars:
+    common_packages: [git, psmisc, ca-certificates]
+
+# Upstream clones the nested repository at whatever it has checked out, so a local copy is what pins it.
+- name: Check out both repositories at their pinned commits
+  ansible.builtin.git:
+    repo: "{{ item.value.git }}"
+    dest: "{{ __cmp90hx_folder }}/{{ item.key }}"
+    version: "{{ item.value.commit }}"
+    force: true
+    umask: "022"
+  environment:
+    GIT_TERMINAL_PROMPT: "0"
+  loop: "{{ __cmp90hx_status.sources | dict2items }}"
+  loop_control:
+    label: "{{ item.value.git }}"
+  register: __cmp90hx_checkouts
+  # A tag or a branch could go by the name of a short hash.
+  failed_when: not (__cmp90hx_checkouts.after | default('')).startswith(item.value.commit)
+  timeout: 1800

@@ -1,0 +1,17 @@
+---
+- name: Wait for the boot services that swap the driver and set the links
+  gpufleet.lab.gpu_facts:
+    toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
+    expected_links: "{{ gpufleet_expected_links | default({}) }}"
+  register: __cmp90hx_facts
+  until: not __cmp90hx_facts.ansible_facts.gpu.unlock.cmp90hx.starting
+  # Their own limits add up to 100 minutes.
+  retries: 610
+  delay: 10
+  when: ansible_facts.gpu.unlock.cmp90hx.starting
+
+- name: Check the host, and see what is due
+  gpufleet.lab._cmp90hx_status:
+    gpu: "{{ ansible_facts.gpu }}"
+    wishes: "{{ __cmp90hx_asked }}"
+  register: __cmp90hx_status

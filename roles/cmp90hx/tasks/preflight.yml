@@ -1,0 +1,13 @@
+---
+- name: Gather what is missing
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: facts
+
+# After a reboot, variables that were given with the role are out of reach.
+- name: Keep the wishes
+  ansible.builtin.set_fact:
+    __cmp90hx_asked: "{{ __cmp90hx_wishes }}"
+
+- name: Look at the host
+  ansible.builtin.import_tasks: look.yml

@@ -1,0 +1,43 @@
+---
+# This alone turns the unlock off, so it comes first.
+- name: Take the parameters out
+  gpufleet.lab.kernel_cmdline:
+    parameters: {gpu_unlock.targets: null, gpu_unlock.resume: null}
+    state: absent
+
+- name: Remove the settings
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: ["{{ __gpu_unlock_power_settings }}", /etc/dracut.conf.d/gpufleet-unlock.conf]
+
+- name: Remove the packages, which rebuilds the initramfs
+  ansible.builtin.package:
+    name: "{{ __gpu_unlock_status.installed }}"
+    state: absent
+  module_defaults:
+    ansible.builtin.apt: {purge: true, lock_timeout: 600}
+    ansible.builtin.dnf: {autoremove: false}
+  timeout: 3600
+  when: __gpu_unlock_status.installed | length > 0
+
+- name: Remove the build user
+  ansible.builtin.user:
+    name: "{{ __gpu_unlock_user }}"
+    state: absent
+
+- name: Remove the checkout, NVIDIA's files and the record
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: ["{{ __gpu_unlock_work_dir }}", "{{ __gpu_unlock_record }}"]
+
+- name: Read the boot settings again
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: read_facts
+
+- name: Tidy up
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: tidy

@@ -1,0 +1,3 @@
+---
+- name: Verify each target
+  ansible.builtin.import_tasks: verify.yml

@@ -1,0 +1,21 @@
+---
+- name: Gather what is missing
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: facts
+
+# After a reboot, variables that were given with the role are out of reach.
+- name: Keep the wishes
+  ansible.builtin.set_fact:
+    __gpu_unlock_asked: "{{ __gpu_unlock_wishes }}"
+
+- name: Look at the host
+  ansible.builtin.import_tasks: look.yml
+
+- name: Be the first to look after a reboot, before a dead driver stops the run
+  ansible.builtin.import_role:
+    name: gpufleet.lab.common
+    tasks_from: wait
+  vars:
+    common_waiting_role: gpu_unlock
+    common_waiting: []

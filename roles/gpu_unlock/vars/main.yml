@@ -1,0 +1,23 @@
+---
+__gpu_unlock_user: gpufleet-unlock
+__gpu_unlock_work_dir: /var/cache/gpufleet/gpu-unlock
+__gpu_unlock_record: /var/lib/gpufleet/gpu-unlock.json
+__gpu_unlock_power_settings: /etc/modprobe.d/gpufleet-unlock.conf
+__gpu_unlock_wishes:
+  present: "{{ gpu_unlock_enabled | bool and gpu_unlock_state == 'present' }}"
+  cards: "{{ gpu_unlock_cards }}"
+  experimental: "{{ gpu_unlock_experimental | bool }}"
+  probe: "{{ gpu_unlock_probe | bool }}"
+  retry: "{{ gpu_unlock_retry | bool }}"
+  source: "{{ gpu_unlock_source }}"
+  inputs: "{{ gpu_unlock_inputs }}"
+  inputs_dir: "{{ gpu_unlock_inputs_dir }}"
+  cmp90hx: "{{ cmp90hx_enabled | default(false) | bool }}"
+  ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
+
+# Where each of upstream's make targets leaves its packages, and how both go in as one transaction.
+__gpu_unlock_outputs: {deb: build/deb, rpm: build/rpm/RPMS/noarch, arch: packaging/arch}
+__gpu_unlock_installers:
+  deb: [apt-get, install, --yes, --reinstall, --allow-downgrades, --no-remove, --no-install-recommends, "-oDPkg::Lock::Timeout=600"]
+  rpm: [dnf, install, --assumeyes]
+  arch: [pacman, --upgrade, --noconfirm]

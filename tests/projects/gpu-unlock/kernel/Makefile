@@ -1,0 +1,1 @@
+obj-m := gpu_unlock.o
