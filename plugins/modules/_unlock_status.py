@@ -29,10 +29,12 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     plan = plan_targets(gpu, wishes) if wishes["present"] else {"targets": [], "reasons": []}
     retreat = None if wishes["retry"] or not plan["targets"] else (record or {}).get("retreat")
     targets = [] if retreat else plan["targets"]
-    waiting = outcome.waiting(gpu, targets) if targets or record or not gpu["unlock"]["configured"] else []
     if retreat:
         plan["reasons"] = [f"The unlock stays off. {retreat} To try again, run once with -e gpu_unlock_retry=true."]
-    installed = packages.installed_packages(gpu["host"]) if targets or record is not None else []
+    concerned = targets or record is not None or gpu["unlock"]["active"]
+    installed = packages.installed_packages(gpu["host"]) if concerned else []
+    # An unlock that the owner set up by hand is not judged here.
+    by_hand = not targets and record is None and (installed or gpu["unlock"]["configured"])
     result = {
         "targets": targets,
         "reasons": plan["reasons"],
@@ -41,7 +43,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "installed": installed,
         "format": packages.package_format(gpu["host"]),
         "casualty": outcome.casualty(gpu) if record is not None else None,
-        "waiting": waiting,
+        "waiting": [] if by_hand else outcome.waiting(gpu, targets),
         "doubts": outcome.doubts(gpu, targets),
     }
     if not targets:

@@ -60,7 +60,7 @@ def test_a_failure_after_the_reboot_fails_the_host_and_is_not_rebooted_for_again
     boots, again = gamer.boots(), site(gamer)
     assert (again.changed, gamer.boots()) == (0, boots)
     assert "It was not rebooted, since that would not help" in again.output
-    gamer.sh("rm /etc/rig-unlock /var/lib/gpufleet/reboot.json")
+    gamer.sh("rm /etc/rig-unlock")
 
 
 def test_removal(gamer):

@@ -45,7 +45,7 @@ def _mismatch(driver: Mapping[str, Any]) -> Finding:
     cause = f"Driver {driver.get('installed')} was installed while {loaded} is still loaded."
     fix = (
         "Reboot. Until then leave running servers alone: once stopped, they cannot get the GPU back. "
-        "Hold the driver's packages to keep updates from doing this unasked."
+        "Hold the driver's packages (nvidia_driver_hold) to keep updates from doing this unasked."
     )
     return Finding("reboot_due", "error", "driver", cause, fix)
 
@@ -106,7 +106,11 @@ def symptom(gpu: Mapping[str, Any], needs_proprietary: bool) -> Finding | None:
             else "driver"
         )
         return Finding(
-            "driver_absent", "error", "driver", "No NVIDIA driver is installed.", f"Install the {which}, and reboot."
+            "driver_absent",
+            "error",
+            "driver",
+            "No NVIDIA driver is installed.",
+            f"Run site.yml, or install the {which}.",
         )
     if driver.get("state") == "not_loaded":
         hint = " Secure Boot is on, so check that its key is enrolled." if driver.get("secure_boot") else ""

@@ -11,6 +11,13 @@
     - gpufleet_reboot | default(false) | bool
     - not __common_rebooted | default(false)
 
+- name: Forget a reboot that did not help, once nothing waits any more
+  ansible.builtin.file:
+    path: /var/lib/gpufleet/reboot.json
+    state: absent
+  changed_when: false
+  when: gpufleet_reboot | default(false) | bool and __common_waiting | length == 0
+
 - name: Join the queue for a reboot
   ansible.builtin.set_fact:
     __common_queued: "{{ __common_guard is not skipped and not __common_guard.objection and not ansible_check_mode }}"

@@ -1,0 +1,116 @@
+"""What the unlock roles decide on simulated hosts. The log lines are synthetic, in gpu-unlock's formats."""
+
+import pytest
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._driver.survey import Survey
+from ansible_collections.gpufleet.lab.plugins.module_utils._unlock import initramfs, outcome, packages, pwner_plan
+from ansible_collections.gpufleet.lab.plugins.module_utils._unlock.targets import plan_targets
+from tests import simulator
+from tests.support import refused
+
+TARGET = "0000:21:00.0"
+WPR2 = "card already initialised since power on (WPR2 enabled); power off first"
+WISHES = {"cards": "all", "experimental": False, "cmp90hx": False, "ignored_cards": []}
+CONSENT = {"consent": True, "other_cards": False, "other_release": False, "gen2": False, "retry": False}
+
+
+def targets(gpu, **wishes):
+    return plan_targets(gpu, {**WISHES, **wishes})["targets"]
+
+
+def test_targets_go_by_device_id(facts_of):
+    desk = facts_of("desk")
+    assert targets(desk) == targets(desk, cards=1260.0) == targets(desk, cards=["rtx 3060"]) == [TARGET]
+    assert targets(facts_of("attic")) == targets(desk, ignored_cards=["21:00.0"]) == []
+    with refused("gpu_unlock_cards", "RTX 5060 Ti", "does not list"):
+        targets(desk, cards="5060 Ti")
+    desk["cards"][0]["device_id"] = "2684"
+    assert (targets(desk), targets(desk, experimental=True)) == ([TARGET], ["0000:01:00.0", TARGET])
+
+
+def test_cards_of_the_other_tool_are_never_targets(facts_of):
+    assert targets(facts_of("rack"), experimental=True) == []
+    with refused("belongs to the cmp90hx role"):
+        targets(facts_of(simulator.load("rack", "no_driver")), cards="01:00.0", experimental=True, cmp90hx=True)
+
+
+def booted(facts_of, *lines, dead=False):
+    scenario = simulator.load("desk")
+    scenario["log"] = [f"pci {TARGET}: {line}" for line in lines]
+    scenario["cards"][1].update({"kernel_driver": None} if dead else {})
+    return facts_of(scenario)
+
+
+@pytest.mark.parametrize(
+    ("lines", "fix"),
+    [
+        (["gpu_unlock: stage=gfw ss0=0x88888888 ss1=0x8", "gpu_unlock: unlock failed (-114)"], None),
+        (["gpu_unlock: unlock failed (-110)"], "Power the host off"),
+        (["gpu_unlock: unlock failed (-16)"], "journalctl"),
+        ([WPR2, "gpu_unlock: unlock failed (-16)"], "Power the host off"),
+        (["firmware did not stop; keeping its DMA buffers until power off"], "Power the host off"),
+    ],
+)
+def test_no_failure_leads_to_a_reboot_and_only_a_dead_card_to_a_retreat(facts_of, lines, fix):
+    gpu = booted(facts_of, *lines)
+    waiting = outcome.waiting(gpu, [TARGET])
+    assert [(fix in entry["fix"], entry["reboot"]) for entry in waiting] == ([(True, False)] if fix else [])
+    assert outcome.casualty(gpu) is None
+    assert "RTX 3060" not in str(outcome.doubts(gpu, [TARGET]))
+    assert TARGET in outcome.casualty(booted(facts_of, *lines, dead=True))
+
+
+def test_a_bare_minus_114_is_a_doubt(facts_of):
+    gpu = booted(facts_of, "gpu_unlock: unlock failed (-114)")
+    assert outcome.waiting(gpu, [TARGET]) == []
+    assert "gpu_unlock_probe" in outcome.doubts(gpu, [TARGET])[0]
+
+
+@pytest.mark.parametrize("fault", ["reboot_due", "lost_card", "no_driver"])
+def test_other_causes_are_not_blamed_on_the_unlock(facts_of, fault):
+    assert outcome.casualty(facts_of(simulator.load("desk", fault))) is None
+
+
+def test_an_initramfs_needs_the_module_and_every_firmware_file():
+    listing = "usr/lib/modules/6.1/updates/dkms/gpu_unlock.ko.xz\nusr/lib/firmware/gpu-unlock/610/a.bin"
+    assert initramfs.missing_from(listing, ["gpu-unlock/610/a.bin"]) == []
+    assert initramfs.missing_from(listing, ["gpu-unlock/610/a.bin", "gpu-unlock/610/b.bin"]) == ["the firmware"]
+    assert initramfs.missing_from("scripts/init-top/gpu-unlock", []) == ["the module", "the firmware"]
+
+
+def test_secure_boot_and_a_full_boot_folder_are_refused(tmp_path):
+    host = {"distribution": "debian", "release": "13", "machine": "x86_64"}
+    with refused("Secure Boot", "mokutil"):
+        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, False, "Run mokutil."), installed=False)
+    (tmp_path / "boot").mkdir()
+    with (tmp_path / "boot/initrd.img-6.1").open("w") as image:
+        image.truncate(10**13)
+    with refused("firmware to each kernel's initramfs needs"):
+        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, False, None), installed=False)
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "phrase"),
+    [
+        ("card", {"vbios": "94.02.74.00.07"}, "VBIOS 94.02.74.00.07"),
+        ("card", {"device_id": "2504"}, "cmp90hx_accept_other_cards"),
+        ("card", {"device_id": "1b38", "compute_capability": "6.1"}, "does not work with the open"),
+        ("card", {"state": "passthrough"}, "passed through"),
+        ("driver", {"secure_boot": True}, "Secure Boot"),
+        ("host", {"release": "26.04"}, "cmp90hx_accept_other_release"),
+    ],
+)
+def test_hosts_that_pwner_would_harm(facts_of, part, change, phrase):
+    gpu = facts_of("rack")
+    gpu["host"]["systemd"] = True
+    pwner_plan.refuse_unfit(gpu, CONSENT, {})
+    (gpu["cards"][0] if part == "card" else gpu[part]).update(change)
+    with refused(phrase, "Nothing was changed"):
+        pwner_plan.refuse_unfit(gpu, CONSENT, {})
+
+
+def test_pwner_never_runs_on_a_vbios_that_was_not_read(facts_of):
+    gpu = facts_of(simulator.load("rack", "no_driver"))
+    assert "VBIOS" in pwner_plan.next_step(gpu, CONSENT, {}, "inactive")["waiting"][0]["why"]
+    checked = {"cards": [card["address"] for card in gpu["cards"]]}
+    assert pwner_plan.next_step(gpu, CONSENT, checked, "inactive")["step"] == "install"
