@@ -11,7 +11,7 @@
         set -e
         apt-get install --yes --no-install-recommends grub2-common
         dpkg-divert --rename /usr/sbin/grub-probe
-        printf '#!/bin/sh\ncase "$*" in *=device*) echo /dev/vda1 ;; *=fs\ *|*=fs) echo ext2 ;; esac\n' > /usr/sbin/grub-probe
+        printf '#!/bin/sh\ncase "$*" in *=device*) echo /dev/vda1 ;; *=fs_*) ;; *=fs*) echo ext2 ;; esac\n' > /usr/sbin/grub-probe
         chmod +x /usr/sbin/grub-probe
         mkdir -p /boot/grub /etc/default/grub.d
         echo 'GRUB_CMDLINE_LINUX_DEFAULT="quiet"' > /etc/default/grub

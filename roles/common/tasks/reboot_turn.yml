@@ -1,5 +1,5 @@
 ---
-- name: Reboot {{ __common_turn }}, if each host before it came back well
+- name: If each host before it came back well, reboot {{ __common_turn }}
   when:
     - inventory_hostname == __common_turn
     - __common_unwell | reject('==', inventory_hostname) | list == []

@@ -1,1 +1,1 @@
-../../../shared/rig_vars.yml
+../../../shared/vars/rig.yml
