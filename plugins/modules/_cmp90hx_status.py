@@ -11,10 +11,13 @@ author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
 """
 
+from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import run
+from ..module_utils._driver.catalogue import header_packages
+from ..module_utils._driver.survey import read_kernels
 from ..module_utils._unlock import pwner_plan
 from ..module_utils._unlock.cmp90hx import GEN2_SERVICE
 from ..module_utils._unlock.inputs import read_repository
@@ -34,7 +37,10 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "nested": read_repository(wishes["nested_source"], "cmp90hx_nested_source", 8),
     }
     gen2 = run(["systemctl", "is-active", GEN2_SERVICE], 60).output.strip()
-    step = pwner_plan.next_step(gpu, wishes, record, gen2)
+    kernels = read_kernels(Path("/"), gpu["driver"])
+    coming = [] if any(k.running and k.boots_next for k in kernels) else [k.release for k in kernels if k.boots_next]
+    step = pwner_plan.next_step(gpu, wishes, record, gen2, *coming[-1:])
+    step["headers"] = header_packages("apt", {}, [k.release for k in kernels if k.running and not k.headers])
     return {**step, "record": record, "sources": sources, "changed": check_mode and step["step"] in ("install", "gen2")}
 
 

@@ -11,19 +11,23 @@ author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.jobs import POLL_ARGUMENTS, Job, Report
 from ..module_utils._core.module import run_module
+from ..module_utils._driver.modules import rebuild_initramfs
 from ..module_utils._driver.survey import read_kernels
 from ..module_utils._gpu.facts import Gatherer
 from ..module_utils._unlock import initramfs
 
-ARGUMENTS = {**POLL_ARGUMENTS}
+ARGUMENTS = {"rebuild": {"type": "bool", "default": False}, **POLL_ARGUMENTS}
 
 
-def _prove(report: Report) -> None:
+def _prove(rebuild: bool, report: Report) -> None:
+    if rebuild:
+        rebuild_initramfs()
     # Read anew: headers can bring a newer kernel along.
     initramfs.prove(read_kernels(Path("/"), Gatherer().gather()["driver"]), report)
 
@@ -32,7 +36,10 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if check_mode:
         return {"changed": True, "finished": True}
     job = Job(Path("/run/gpufleet-driver"), "gpu-unlock")
-    return {**job.advance(_prove, params["poll_seconds"], params["joined"]), "changed": True}
+    return {
+        **job.advance(partial(_prove, params["rebuild"]), params["poll_seconds"], params["joined"]),
+        "changed": True,
+    }
 
 
 def main() -> None:

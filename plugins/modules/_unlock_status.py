@@ -26,6 +26,9 @@ ARGUMENTS = {"gpu": {"type": "dict", "required": True}, "wishes": {"type": "dict
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     root, gpu, wishes = Path("/"), params["gpu"], params["wishes"]
     record = read_record(root / "var/lib/gpufleet/gpu-unlock.json")
+    # Before anything that could fail: a dead card has no UUID or name to be chosen by.
+    if wishes["present"] and record is not None and (casualty := outcome.casualty(gpu)):
+        return {"casualty": casualty, "record": record}
     plan = plan_targets(gpu, wishes) if wishes["present"] else {"targets": [], "reasons": []}
     retreat = None if wishes["retry"] or not plan["targets"] else (record or {}).get("retreat")
     targets = [] if retreat else plan["targets"]
@@ -42,8 +45,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "retreat": retreat,
         "installed": installed,
         "format": packages.package_format(gpu["host"]),
-        "casualty": outcome.casualty(gpu) if record is not None else None,
-        "waiting": [] if by_hand else outcome.waiting(gpu, targets),
+        "casualty": None,
+        "waiting": [] if by_hand else outcome.waiting(gpu, targets) or outcome.stale_options(root, targets, wishes),
         "doubts": outcome.doubts(gpu, targets),
     }
     if not targets:

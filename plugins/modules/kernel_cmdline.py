@@ -39,9 +39,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Give cards behind a switch their address space
+- name: Prepare for passing a card through
   gpufleet.lab.kernel_cmdline:
-    parameters: {pci: realloc, intel_iommu: "on"}
+    parameters: {iommu: pt, intel_iommu: "on"}
   register: cmdline
 """
 

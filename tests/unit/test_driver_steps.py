@@ -157,6 +157,7 @@ def test_a_reboot_that_did_not_help_is_not_repeated(host, step, tmp_path):
         ({"etc/default/grub": 'GRUB_DEFAULT="Advanced>Debian, with Linux 6.1.0-1"'}, ["6.1.0-1"]),
         ({"etc/default/grub": "GRUB_DEFAULT=saved", "boot/grub2/grubenv": "saved_entry=abc-6.1.0-10"}, ["6.1.0-10"]),
         ({"etc/default/grub": "GRUB_DEFAULT=0", "boot/grub/grubenv": "saved_entry=6.1.0-9"}, ["6.1.0-10"]),
+        ({"boot/grub/grub.cfg": "linux /vmlinuz-linux-lts", "lib/modules/6.1.0-1/pkgbase": "linux-lts"}, ["6.1.0-1"]),
         ({"etc/kernel/proxmox-boot-pin": "6.1.0-9"}, ["6.1.0-9"]),
         ({"etc/default/grub": "GRUB_DEFAULT='1>2'"}, ["6.1.0-1", "6.1.0-9", "6.1.0-10"]),
     ],

@@ -141,6 +141,9 @@ def test_the_mechanism_that_really_boots_is_found(tmp_path, files, mechanism):
         ({**GRUB, "etc/default/grub.d/zzz.cfg": "GRUB_CMDLINE_LINUX_DEFAULT=x"}, "A later file"),
         ({"boot/loader/entries/a.conf": 'linux /a\noptions a="b'}, "line 2: a quote"),
         ({**GRUB, **ENTRY}, "Cannot tell"),
+        ({**GRUB, EFI.format("Other"): "", "proc/cmdline": "root=/dev/a"}, "it gives no name"),
+        ({**ENTRY, EFI.format("StubInfo"): "systemd-stub"}, "none of the places"),
+        ({"etc/kernel/cmdline": "# note\nro", "etc/kernel/proxmox-boot-uuids": "A"}, "line 2: Proxmox reads"),
         ({**GRUB, EFI.format("LoaderInfo"): "Limine 9"}, "Limine"),
     ],
 )
@@ -159,6 +162,7 @@ def test_refusals_change_nothing(tmp_path, files, phrase):
         ({"iommu": True}, "in quotes"),
         ({"a=b": None}, "not the name"),
         ({"root": "/dev/b"}, "where the system is"),
+        ({"rd.luks.name": "a"}, "where the system is"),
         ({"a": "b" * 2100}, "limit of 2047"),
     ],
 )

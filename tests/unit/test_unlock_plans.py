@@ -82,10 +82,10 @@ def test_secure_boot_and_a_full_boot_folder_are_refused(tmp_path):
     host = {"distribution": "debian", "release": "13", "machine": "x86_64"}
     with refused("Secure Boot", "mokutil"):
         packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, False, "Run mokutil."), installed=False)
-    (tmp_path / "boot").mkdir()
-    with (tmp_path / "boot/initrd.img-6.1").open("w") as image:
+    (tmp_path / "boot/efi/abc").mkdir(parents=True)
+    with (tmp_path / "boot/efi/abc/initrd.img-6.1").open("w") as image:
         image.truncate(10**13)
-    with refused("firmware to each kernel's initramfs needs"):
+    with refused("firmware to each initramfs of"):
         packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, False, None), installed=False)
 
 
@@ -114,3 +114,22 @@ def test_pwner_never_runs_on_a_vbios_that_was_not_read(facts_of):
     assert "VBIOS" in pwner_plan.next_step(gpu, CONSENT, {}, "inactive")["waiting"][0]["why"]
     checked = {"cards": [card["address"] for card in gpu["cards"]]}
     assert pwner_plan.next_step(gpu, CONSENT, checked, "inactive")["step"] == "install"
+
+
+def test_a_target_stays_one_while_a_virtual_machine_has_it(facts_of):
+    lent = simulator.load("desk", "passthrough")
+    assert targets(facts_of(lent)) == [TARGET]
+    assert targets(facts_of({**lent, "unlock_targets": None})) == []
+
+
+def test_a_target_that_has_left_the_bus_is_a_casualty(facts_of):
+    gpu = facts_of("desk")
+    del gpu["cards"][1]
+    assert "no longer on the PCI bus" in outcome.casualty(gpu)
+
+
+def test_pwner_is_judged_by_the_host_and_builds_only_for_the_kernel_that_boots_next(facts_of):
+    assert pwner_plan.next_step(facts_of("rack"), CONSENT, {"unfinished": True}, "inactive")["step"] == "ready"
+    stock = facts_of({**simulator.load("rack"), "cmp90hx": None})
+    step = pwner_plan.next_step(stock, CONSENT, {}, "inactive", coming="6.9")
+    assert (step["step"], step["waiting"][0]["reboot"]) == ("ready", True)

@@ -16,7 +16,7 @@ from .._core.process import outlive_the_run, require, run
 from .._host.system import find_command
 from .files import Edits, Files
 from .mechanisms import Mechanism, detect
-from .words import LIMIT, Change, read_change, split
+from .words import LIMIT, Change, key_of, read_change, split
 
 _BACKUPS = "var/backups/gpufleet-boot"
 # There from the first write until the boot loader has followed, so that the next run finishes a killed one.
@@ -50,6 +50,8 @@ def _ensure(files: Files, change: Change, regenerate: bool, check_mode: bool) ->
         "reboot_required": bool(change.unmet(split(running)) if running else edits),
         "diff": [_diff(files, name, text) for name, text in edits.items()],
     }
+    displaced = [word for word in before[0] if word not in after[0] and change.wanted.get(key_of(word))]
+    result["warnings"] = [f"kernel_cmdline replaces {' '.join(displaced)}."] if displaced else []
     if result["changed"] and not check_mode:
         result["backup"] = _carry_out(files, edits, mechanism, change, regenerating)
     return result

@@ -26,18 +26,25 @@ class Mechanism:
 def detect(files: Files) -> Mechanism:
     running, loader = files.text("proc/cmdline"), efi_variable(files.root, "LoaderInfo")
     by_grub = "BOOT_IMAGE=" in running or loader.startswith("GRUB")
-    by_systemd = loader.startswith("systemd-boot") or ("initrd=\\" in running and not by_grub)
+    by_stub = bool(efi_variable(files.root, "StubInfo")) and not by_grub
+    # Where the firmware's variables can be read, systemd-boot has left its name among them.
+    tells = bool(files.glob("sys/firmware/efi/efivars/*"))
+    by_systemd = loader.startswith("systemd-boot") or ("initrd=\\" in running and not by_grub and not tells)
     has_grub, has_entries = bool(files.glob(grub.MAIN)), bool(entries.names(files))
     has_file = bool(files.glob(entries.CMDLINE) or files.glob("etc/cmdline.d/*.conf"))
     proxmox = bool(files.glob("etc/kernel/proxmox-boot-uuids")) or "\\EFI\\proxmox\\" in running
 
-    if files.glob("etc/kernelstub/configuration") or (loader and not by_grub and not by_systemd):
-        raise FleetError(f"This host boots through {loader or 'kernelstub'}, which is not supported. Set it by hand.")
+    by_another = (loader or (tells and running)) and not (by_grub or by_systemd or by_stub or proxmox)
+    if by_another or files.glob("etc/kernelstub/configuration") or (by_stub and not has_file):
+        raise FleetError(
+            f"This host's boot loader ({loader or 'it gives no name'}) takes the command line from none of the "
+            "places that are supported. Set it by hand. Nothing was changed."
+        )
     if proxmox and not by_grub and has_file:
-        return Mechanism("proxmox", entries.edit_plain, _plain_lines, _PROXMOX_REFRESH)
-    if efi_variable(files.root, "StubInfo") and has_file:
+        return Mechanism("proxmox", entries.edit_plain, _proxmox_lines, _PROXMOX_REFRESH)
+    if by_stub:
         return _unified(files)
-    if not by_systemd and _is_bls(files):
+    if not by_systemd and _is_bls(files) and (has_entries or not by_grub):
         return Mechanism("bls", _edit_bls, _bls_lines)
     if has_grub and not by_systemd and (by_grub or grub.generated(files) or not (has_entries or has_file)):
         return _grub(files, proxmox)
@@ -74,6 +81,12 @@ def _is_bls(files: Files) -> bool:
 
 def _plain_lines(files: Files) -> list[list[str]]:
     return list(filter(None, [entries.plain_effective(files)]))
+
+
+def _proxmox_lines(files: Files) -> list[list[str]]:
+    if "\n" in (text := files.text(entries.CMDLINE).rstrip()):
+        raise files.refusal(entries.CMDLINE, len(text), "Proxmox reads the first line alone, and there is more")
+    return _plain_lines(files)
 
 
 def _entry_lines(files: Files) -> list[list[str]]:

@@ -13,7 +13,7 @@ from .._core.inputs import as_list
 LIMIT = 2047
 # What a shell, GRUB's script language and the kernel all read as plain text.
 _PLAIN = r"[A-Za-z0-9_.,:/+=@%^~!-]*"
-_FINDS_THE_SYSTEM = ("root", "boot", "init", "rootflags", "rootfstype", "cryptdevice", "rd.luks.uuid", "rd.lvm.lv")
+_FINDS_THE_SYSTEM = r"root(flags|fstype)?|boot|init(rd)?|crypt(device|key|opts)|zfs|ostree|rd\.(luks|md|lvm)\..*"
 
 
 def split(line: str) -> list[str]:
@@ -59,7 +59,7 @@ def read_change(parameters: Mapping[str, object], state: str) -> Change:
         name = str(given).strip()
         if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]*", name):
             raise FleetError(f"parameters: '{given}' is not the name of a kernel parameter. Write name: value.")
-        if key_of(name) in _FINDS_THE_SYSTEM:
+        if re.fullmatch(_FINDS_THE_SYSTEM, name):
             raise FleetError(f"parameters: {name} tells the kernel where the system is, and is not changed from here.")
         values = [] if state == "absent" else as_list(value) or [None]
         wanted[key_of(name)] = [_word(name, item) for item in values]

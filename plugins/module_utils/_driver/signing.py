@@ -14,6 +14,10 @@ _TRUSTED = ("mok-variables/MokListRT", "efivars/MokListRT*", "efivars/db-*")
 
 def enrolment(root: Path, distribution: str | None) -> str | None:
     """What the owner has to do before a module from DKMS can load. None if the key is trusted already."""
+    # Some kernels, such as Arch's, load unsigned modules under Secure Boot too.
+    unlocked = "[none]" in (read_text(root / "sys/kernel/security/lockdown") or "")
+    if unlocked and read_text(root / "sys/module/module/parameters/sig_enforce") == "N":
+        return None
     path = _certificate(root, distribution)
     console = "choose a one-time password, reboot, and pick 'Enroll MOK' at the host's own screen"
     try:

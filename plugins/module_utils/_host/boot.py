@@ -17,9 +17,15 @@ def next_kernels(root: Path, releases: Sequence[str]) -> list[str]:
     choice = _choice(root)
     if choice in ("", "0"):
         menu = " ".join(read_text(root / folder / "grub.cfg") or "" for folder in _GRUB_FOLDERS)
-        listed = [name for name in re.findall(r"(?m)^\s*linux(?:efi)?\s+\S*vmlinuz-(\S+)", menu) if name in releases]
-        return listed[:1] or list(releases[-1:])
+        if not (first := re.search(r"(?m)^\s*linux(?:efi)?\s+\S*vmlinuz-(\S+)", menu)):
+            return list(releases[-1:])
+        return [release for release in releases if first[1] in (release, _package(root, release))] or list(releases)
     return sorted((release for release in releases if release in choice), key=len)[-1:] or list(releases)
+
+
+def _package(root: Path, release: str) -> str:
+    """What the files in /boot are named after. On Arch that is the kernel's package."""
+    return read_text(root / "lib/modules" / release / "pkgbase") or release
 
 
 def _choice(root: Path) -> str:
@@ -51,7 +57,5 @@ def efi_variable(root: Path, name: str) -> str:
 
 
 def initramfs(root: Path, release: str) -> Path | None:
-    # Arch names it after the kernel's package.
-    package = read_text(root / "lib/modules" / release / "pkgbase") or release
-    names = (f"initrd.img-{release}", f"initramfs-{package}.img")
+    names = (f"initrd.img-{release}", f"initramfs-{_package(root, release)}.img")
     return next((path for name in names if (path := root / "boot" / name).is_file() and path.stat().st_size), None)

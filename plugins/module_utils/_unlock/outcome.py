@@ -1,10 +1,13 @@
-"""What this boot has made of the unlock, and what follows from that. No I/O."""
+"""What this boot has made of the unlock, and what follows from that."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from .._core.files import read_text
 from .._gpu.selection import Card, label
 from . import boot
 
@@ -17,6 +20,10 @@ def _entry(why: str, fix: str, reboot: bool = False) -> dict[str, Any]:
 
 def casualty(gpu: Mapping[str, Any]) -> str | None:
     """A target that the driver cannot run, where the unlock is the likely cause."""
+    on_bus = [card["address"] for card in gpu["cards"]]
+    for address in (gpu["unlock"]["active"] or "all").split(","):
+        if address not in ("all", *on_bus):
+            return f"The target {address} is no longer on the PCI bus."
     for card in gpu["cards"]:
         if boot.names(gpu["unlock"]["active"], card["address"]) and card["state"] in ("no_driver", "lost"):
             unlock = card["unlock"]
@@ -36,7 +43,17 @@ def waiting(gpu: Mapping[str, Any], targets: Sequence[str]) -> list[dict[str, An
     if wanted != active:
         fix = "Reboot. Only a power-off is sure to bring the cap back."
         return [_entry("gpu_unlock.targets is gone from the settings, and this boot still has it.", fix, True)]
-    return [_failure(card) for card in gpu["cards"] if card["address"] in targets and _has_failed(card)]
+    return [
+        {**_failure(card), "halts": True} for card in gpu["cards"] if card["address"] in targets and _has_failed(card)
+    ]
+
+
+def stale_options(root: Path, targets: Sequence[str], wishes: Mapping[str, Any]) -> list[dict[str, Any]]:
+    resume = read_text(root / "sys/module/gpu_unlock/parameters/resume")
+    power = re.search(r"(?m)^DynamicPowerManagement: (\d+)", read_text(root / "proc/driver/nvidia/params") or "")
+    stale = ["gpu_unlock_resume"] if resume and (resume == "Y") != wishes["resume"] else []
+    stale += ["gpu_unlock_keep_powered"] if wishes["keep_powered"] and power and power[1] != "0" else []
+    return [_entry(f"This boot does not follow {name}.", "Reboot.", True) for name in stale if targets]
 
 
 def _has_failed(card: Card) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from .._core.errors import FleetError
 from .._core.files import read_text, require_space
-from .._core.process import run
+from .._core.process import require, run
 from .._driver.catalogue import header_packages
 from .._driver.managers import manager_of
 from .._driver.survey import Survey
@@ -54,8 +55,35 @@ def refuse_unsafe(root: Path, host: Mapping[str, Any], survey: Survey, installed
         raise FleetError("gpu-unlock has packages for x86_64 Debian, Ubuntu, Fedora and Arch, and not for this system.")
     if (host["distribution"], host["release"]) == ("el", "9"):
         raise FleetError("gpu-unlock does not build on EL 9. Set gpu_unlock_enabled: false for this host.")
+    for kernel in survey.kernels:
+        if kernel.boots_next and not kernel.initramfs:
+            raise FleetError(
+                f"Kernel {kernel.release} has no initramfs in /boot, as with a unified image, so gpu-unlock could not "
+                "be proved to be in it. Nothing was changed. Set gpu_unlock_enabled: false for this host."
+            )
     if not installed:
-        sizes = [path.stat().st_size for path in root.glob("boot/initr*") if path.is_file() and not path.is_symlink()]
+        _require_room(root / "boot", "initr*")
+        # systemd-boot and Proxmox boot from copies, on small partitions of their own.
+        for esp in ("boot/efi", "efi"):
+            _require_room(root / esp, "**/initr*")
+        for uuid in (read_text(root / "etc/kernel/proxmox-boot-uuids") or "").split():
+            if (device := root / "dev/disk/by-uuid" / uuid).exists():
+                _require_room_on(device)
+
+
+def _require_room(folder: Path, pattern: str, name: object = None) -> None:
+    if sizes := [path.stat().st_size for path in folder.glob(pattern) if path.is_file() and not path.is_symlink()]:
         # One more, since each new image is written beside the old one.
-        needed = _FIRMWARE_BYTES * (len(sizes) + 1) + max(sizes, default=0)
-        require_space(root / "boot", needed, "Adding gpu-unlock's firmware to each kernel's initramfs")
+        needed = _FIRMWARE_BYTES * (len(sizes) + 1) + max(sizes)
+        require_space(folder, needed, f"Adding gpu-unlock's firmware to each initramfs of {name or folder}")
+
+
+def _require_room_on(device: Path) -> None:
+    # Not a TemporaryDirectory, whose clean-up would empty a partition that is still mounted.
+    folder = Path(tempfile.mkdtemp())
+    try:
+        require(run(["mount", "-o", "ro", device, folder], 60), f"Mounting {device}, to see its free space,")
+        _require_room(folder, "**/initr*", device)
+    finally:
+        run(["umount", folder], 60)
+        folder.rmdir()

@@ -51,11 +51,11 @@ def _refuse(why: str, fix: str) -> None:
 
 
 def next_step(
-    gpu: Mapping[str, Any], wishes: Mapping[str, Any], record: Mapping[str, Any], gen2: str
+    gpu: Mapping[str, Any], wishes: Mapping[str, Any], record: Mapping[str, Any], gen2: str, coming: str | None = None
 ) -> dict[str, Any]:
-    """`step` is install, gen2 or ready. `gen2` is the state of our boot unit."""
+    """`step` is install, gen2 or ready. `gen2` is our boot unit's state, and `coming` a newer kernel."""
     state, cards = gpu["unlock"]["cmp90hx"], [card for card in gpu["cards"] if card["device_id"] == CMP_90HX]
-    if not state.get("built_for_kernel") or record.get("unfinished"):
+    if not state.get("built_for_kernel") or (record.get("unfinished") and not state["patched_loaded"]):
         if record.get("failure") and not wishes["retry"]:
             why = f"The CMP 90HX unlock was taken back after it failed: {record['failure']}"
             return _ready(why, "To try again, run once with -e cmp90hx_retry=true.")
@@ -63,7 +63,11 @@ def next_step(
             # Upstream would find this out only after the purge.
             why, purged = "nouveau is loaded, so the CMP 90HX driver is not built yet.", bool(record.get("cards"))
             return _ready(why, "Reboot.", reboot=purged, blocks=True, driverless=purged)
-        if unread := [card for card in cards if not card["vbios"] and card["address"] not in record.get("cards", [])]:
+        if coming:
+            why = f"Kernel {coming} boots next, and the CMP 90HX driver can be built only for the running one."
+            return _ready(why, "Reboot.", reboot=True, blocks=state["installed"], driverless=state["installed"])
+        unread = [card for card in cards if not card["vbios"] and card["address"] not in record.get("cards", [])]
+        if unread and not state["installed"]:
             return _ready(f"The VBIOS of {label(unread[0])} is not known yet.", "Get a stock driver to run it first.")
         return {"step": "install", "waiting": [], "cards": [card["address"] for card in cards]}
     if not state["patched_loaded"] or any(card["state"] != "ok" for card in cards):
@@ -77,7 +81,13 @@ def next_step(
     if wishes["gen2"] and gen2 == "failed":
         fix = "Reboot to try again. If cards vanish, cut the power for some minutes."
         return _ready("Not every CMP 90HX reached PCIe Gen2 at this boot.", fix)
-    return {"step": "gen2" if wishes["gen2"] and gen2 != "active" else "ready", "waiting": []}
+    if wishes["gen2"] and gen2 != "active":
+        return {"step": "gen2", "waiting": []}
+    if coming:
+        return _ready(
+            f"Kernel {coming} has no CMP 90HX driver.", "After booting it, run the playbook to get the cards back."
+        )
+    return {"step": "ready", "waiting": []}
 
 
 def _ready(why: str, fix: str, reboot: bool = False, blocks: bool = False, driverless: bool = False) -> dict[str, Any]:

@@ -12,11 +12,14 @@ from .eligibility import CMP_90HX, STANDING
 
 
 def plan_targets(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str, Any]:
-    cards, selectors = own_cards(gpu, wishes["ignored_cards"]), as_list(wishes["cards"])
+    # A card may be a virtual machine's for some hours only, which must not undo its unlock.
+    every = {"cards": [{**card, "state": None, "lent": card["state"] == "passthrough"} for card in gpu["cards"]]}
+    cards, selectors = own_cards(every, wishes["ignored_cards"]), as_list(wishes["cards"])
     named = [str(selector).strip().lower() for selector in selectors] not in ([], ["all"])
     targets, reasons = [], []
     for card in pick(cards, selectors, "gpu_unlock_cards") if named else cards:
-        if not (why := _objection(card, gpu, wishes)):
+        lent = card["lent"] and not named and not card["unlock"]["configured"]
+        if not (why := _objection(card, gpu, wishes) or (lent and "it is passed through. Name it to unlock it")):
             targets.append(card["address"])
             reasons.append(f"{label(card)} is a target: gpu-unlock's support for it is {_standing(card)}.")
         elif named:

@@ -12,3 +12,4 @@ cmp90hx_source:
 cmp90hx_nested_source:
   git: https://github.com/Wh1stle05/cmp90hx.git
   commit: 5b44a8c1
+cmp90hx_download_check: https://download.nvidia.com/XFree86/Linux-x86_64/610.43.03/NVIDIA-Linux-x86_64-610.43.03.run

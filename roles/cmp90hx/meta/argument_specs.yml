@@ -46,3 +46,6 @@ argument_specs:
         default:
           git: https://github.com/Wh1stle05/cmp90hx.git
           commit: 5b44a8c1
+      cmp90hx_download_check:
+        description: The address that has to answer before the purge. Change it along with a commit that has another driver.
+        default: https://download.nvidia.com/XFree86/Linux-x86_64/610.43.03/NVIDIA-Linux-x86_64-610.43.03.run

@@ -1,6 +1,10 @@
 ---
 - name: Go back to a stock driver
-  ansible.builtin.import_tasks: restore.yml
+  ansible.builtin.include_tasks: restore.yml
+  when: __cmp90hx_status.record.cards is defined
+
+- name: Stop setting the links
+  ansible.builtin.import_tasks: no_gen2.yml
 
 - name: Remove the checkouts, the logs and the record
   ansible.builtin.file:

@@ -2,6 +2,12 @@
 - name: Get upstream
   ansible.builtin.import_tasks: checkout.yml
 
+- name: See that the driver can be downloaded, which upstream tries only after its purge
+  ansible.builtin.uri:
+    url: "{{ __cmp90hx_asked.download_check }}"
+    method: HEAD
+    timeout: 60
+
 - name: Run the installer, which purges the driver
   gpufleet.lab._cmp90hx_run:
     folder: "{{ __cmp90hx_folder }}"

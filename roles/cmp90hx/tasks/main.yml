@@ -11,7 +11,7 @@
 
     - name: Remove what this role installed
       ansible.builtin.include_tasks: absent.yml
-      when: cmp90hx_state == 'absent' and __cmp90hx_status.record | length > 0
+      when: cmp90hx_state == 'absent'
 
     - name: Reboot if that is due and allowed
       ansible.builtin.include_role:

@@ -10,5 +10,6 @@ __cmp90hx_wishes:
   other_release: "{{ cmp90hx_accept_other_release | bool }}"
   gen2: "{{ cmp90hx_gen2 | bool }}"
   retry: "{{ cmp90hx_retry | bool }}"
+  download_check: "{{ cmp90hx_download_check }}"
   source: "{{ cmp90hx_source }}"
   nested_source: "{{ cmp90hx_nested_source }}"

@@ -35,4 +35,6 @@ __common_guard_arguments:
   controller_boot_id: "{{ lookup('ansible.builtin.file', '/proc/sys/kernel/random/boot_id', errors='ignore') }}"
 __common_queue: "{{ hostvars | gpufleet.lab._hosts_with('__common_queued', ansible_play_batch) }}"
 # A host that has failed leaves the play, and keeps its facts.
-__common_unwell: "{{ hostvars | gpufleet.lab._hosts_with('__common_rebooting', ansible_play_hosts_all) }}"
+__common_unwell: >-
+  {{ hostvars | gpufleet.lab._hosts_with('__common_rebooting', ansible_play_hosts_all)
+     | union(hostvars | gpufleet.lab._hosts_with('__common_halts', ansible_play_hosts_all)) }}

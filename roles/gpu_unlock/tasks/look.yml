@@ -6,7 +6,7 @@
   register: __gpu_unlock_status
 
 - name: Retreat from an unlock that has cost a card
-  when: __gpu_unlock_status.casualty is not none and __gpu_unlock_asked.present
+  when: __gpu_unlock_status.casualty is not none
   block:
     - name: Note the retreat, so that no later run undoes it unasked
       ansible.builtin.copy:

@@ -27,17 +27,22 @@
       options nvidia-current NVreg_DynamicPowerManagement=0x00
     dest: "{{ __gpu_unlock_power_settings }}"
     mode: "0644"
+  register: __gpu_unlock_powered
   when: gpu_unlock_keep_powered | bool
 
 - name: Let the driver power idle cards off
   ansible.builtin.file:
     path: "{{ __gpu_unlock_power_settings }}"
     state: absent
+  register: __gpu_unlock_unpowered
   when: not gpu_unlock_keep_powered | bool
 
 - name: Prove that the initramfs of the next boot has the module and the firmware
   gpufleet.lab._unlock_proof:
-  when: __gpu_unlock_status.prove
+    rebuild: "{{ __gpu_unlock_power_changed }}"
+  vars:
+    __gpu_unlock_power_changed: "{{ __gpu_unlock_powered is changed or __gpu_unlock_unpowered is changed }}"
+  when: __gpu_unlock_status.prove or __gpu_unlock_power_changed
 
 - name: Note what is installed
   ansible.builtin.copy:

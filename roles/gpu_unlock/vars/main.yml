@@ -2,11 +2,14 @@
 __gpu_unlock_user: gpufleet-unlock
 __gpu_unlock_work_dir: /var/cache/gpufleet/gpu-unlock
 __gpu_unlock_record: /var/lib/gpufleet/gpu-unlock.json
-__gpu_unlock_power_settings: /etc/modprobe.d/gpufleet-unlock.conf
+# The last file wins, and Ubuntu's nvidia-runtimepm.conf sets the same option.
+__gpu_unlock_power_settings: /etc/modprobe.d/zz-gpufleet-unlock.conf
 __gpu_unlock_wishes:
   present: "{{ gpu_unlock_enabled | bool and gpu_unlock_state == 'present' }}"
   cards: "{{ gpu_unlock_cards }}"
   experimental: "{{ gpu_unlock_experimental | bool }}"
+  resume: "{{ gpu_unlock_resume | bool }}"
+  keep_powered: "{{ gpu_unlock_keep_powered | bool }}"
   probe: "{{ gpu_unlock_probe | bool }}"
   retry: "{{ gpu_unlock_retry | bool }}"
   source: "{{ gpu_unlock_source }}"
@@ -19,5 +22,5 @@ __gpu_unlock_wishes:
 __gpu_unlock_outputs: {deb: build/deb, rpm: build/rpm/RPMS/noarch, arch: packaging/arch}
 __gpu_unlock_installers:
   deb: [apt-get, install, --yes, --reinstall, --allow-downgrades, --no-remove, --no-install-recommends, "-oDPkg::Lock::Timeout=600"]
-  rpm: [dnf, install, --assumeyes]
+  rpm: [rpm, --upgrade, --replacepkgs, --oldpackage]  # many commits share one version
   arch: [pacman, --upgrade, --noconfirm]

@@ -15,3 +15,4 @@ gpu_unlock_inputs:
 cmp90hx_accept_driver_purge: true
 cmp90hx_source: {git: "file:///srv/upstream/cmp90hx_pwner", commit: "{{ rig_commits.cmp90hx_pwner[:8] }}"}
 cmp90hx_nested_source: {git: "file:///srv/upstream/cmp90hx", commit: "{{ rig_commits.cmp90hx[:8] }}"}
+cmp90hx_download_check: http://127.0.0.1:8000/commit
