@@ -8,6 +8,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.plan import too
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.planner import Evidence
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.steps import next_step
 from tests import simulator
+from tests.rig.cache import REPOSITORY
 from tests.support import gpu_host, refused
 
 
@@ -175,6 +176,10 @@ def test_a_repository_that_the_owner_added_is_noticed(tmp_path):
     for name, text in {"cuda.list": line, "off.list": f"# {line}", "gpufleet-cuda.sources": line}.items():
         simulator.write(tmp_path / "etc/apt/sources.list.d" / name, text)
     assert packages.other_sources(tmp_path, "debian12/x86_64") == [f"{tmp_path}/etc/apt/sources.list.d/cuda.list"]
+    ours = (REPOSITORY / "roles/common/templates/apt-source.j2").read_text()
+    ours = ours.replace("{{ __common_nvidia_url }}", "https://a.invalid/repos/debian12/x86_64")
+    simulator.write(tmp_path / "etc/apt/sources.list.d/gpufleet-cuda.sources", ours)
+    assert packages.is_superseded(tmp_path)
 
 
 # Written out again here, so that a slip in the product's tables cannot also pass the test.

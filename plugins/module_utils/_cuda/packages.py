@@ -31,7 +31,7 @@ def other_sources(root: Path, repository_path: str) -> list[str]:
 def is_superseded(root: Path) -> bool:
     """Whether the owner has since added the repository too. Our pin would keep their driver from it."""
     ours = read_text(root / "etc/apt/sources.list.d/gpufleet-cuda.sources") or ""
-    address = re.search(r"^URIs: \S*/([^/]+/[^/]+)/$", ours, re.MULTILINE)
+    address = re.search(r"^URIs: \S*/([^/\s]+/[^/\s]+)/$", ours, re.MULTILINE)
     return bool(address and other_sources(root, address[1]))
 
 
