@@ -20,12 +20,12 @@ from ..module_utils._host import reboot
 ARGUMENTS = {
     "gpu": {"type": "dict", "required": True},
     "waiting": {"type": "list", "elements": "dict", "required": True},
-    "controller_boot_id": {"type": "str"},
+    "controller": {"type": "dict", "required": True},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    objection = reboot.objection(Path("/"), params["gpu"], params["waiting"], params["controller_boot_id"])
+    objection = reboot.objection(Path("/"), params["gpu"], params["waiting"], params["controller"])
     if not (objection or check_mode):
         reboot.note_attempt(Path("/"), params["waiting"])
     return {"objection": objection, "changed": not objection}

@@ -41,19 +41,17 @@ def test_a_switch_moves_the_whole_set_and_keeps_the_desktop():
 
 
 def test_the_libraries_match_the_module_where_one_has_had_an_update():
-    rows = [("nvidia-open-kernel-dkms", "535.261.03-1"), ("libcuda1", "535.261.03-1"), ("libcuda1", "535.309.01-1")]
+    rows = [("nvidia-open-kernel-dkms", "550.54.15-1"), ("libcuda1", "550.54.15-1"), ("libcuda1", "550.163.01-1")]
     text = "".join(
         f" {name} | {version} | http://mirror.invalid/debian bookworm/non-free amd64 Packages\n"
         for name, version in rows
     )
-    text += "libcuda1 | 550.1-1 | http://mirror.invalid/debian bookworm-backports/non-free amd64 Packages\n"
+    text += "libcuda1 | 550.1-1 | http://mirror.invalid/debian bookworm-proposed/non-free amd64 Packages\n"
     text += "libcuda1 | 620.1-1 | https://nvidia.invalid/repos/debian12/x86_64  Packages\n"
     available = parse_madison(text, "debian12/x86_64")
     assert [package.source for package in available] == ["distribution"] * 3 + ["nvidia"]
     (offer,) = catalogue.offers("debian", available)
-    assert (
-        Package("libcuda1", "535.261.03-1", "distribution") in catalogue.transaction(offer, {}, available, []).install
-    )
+    assert Package("libcuda1", "550.54.15-1", "distribution") in catalogue.transaction(offer, {}, available, []).install
 
 
 @pytest.mark.parametrize(

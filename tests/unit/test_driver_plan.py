@@ -109,7 +109,7 @@ def test_every_plan_drives_every_card_or_no_driver_could():
         possible = [
             (branch, flavour)
             for branch in range(450, 625, 5)
-            for flavour in ["open"] * (branch >= 515) + ["proprietary"] * (branch < 615)
+            for flavour in ["open"] * (branch >= 545) + ["proprietary"] * (branch < 615)
             if all(CARDS[card][0] <= branch <= CARDS[card][1] and CARDS[card][2] in (None, flavour) for card in cards)
             and wishes["branch"] in (None, branch)
             and wishes["flavour"] in (None, flavour)

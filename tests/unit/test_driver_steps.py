@@ -17,6 +17,7 @@ from tests.support import refused
 
 WISHES = {"state": "present", "source": "auto", "persistence": True}
 WISHES |= dict.fromkeys(("branch", "flavour", "cmp90hx", "ignored_cards", "key_fingerprint"))
+ELSEWHERE = {"boot_id": "another", "boot_id_hidden": False, "kernel": "Linux version 7"}
 PREPARED = ["refresh", "components"]
 
 
@@ -32,7 +33,7 @@ class Archive:
         return self.has
 
     def drivers(self):
-        return [Package("nvidia-dkms-580-open", "580.95.05-1", "distribution")]
+        return [Package(f"nvidia-{part}-580-open", "580.95.05-1", "distribution") for part in ("dkms", "driver")]
 
     def obtainable(self, names):
         return [name for name in names if "custom" not in name]
@@ -120,13 +121,26 @@ def test_ubuntus_signed_modules_are_used_for_a_new_kernel(host, step):
     assert step(gpu, ["refresh"], archive)["packages"] == [f"linux-modules-nvidia-595-open-{NEW_KERNEL}"]
 
 
+def test_no_signed_module_is_sought_for_a_kernel_that_is_on_its_way_out(host, step, tmp_path):
+    gpu = host("desk", "reboot_due", "new_kernel_waiting", dkms=" ")
+    write(tmp_path / "usr/sbin/modinfo", f'#!/bin/sh\n[ "$4" = {NEW_KERNEL} ] && echo version: 610.43.02')
+    result = step(gpu, ["refresh"], Archive({"linux-modules-nvidia-595-open-generic": "6.8.0-100"}))
+    assert (result["step"], result["waiting"][0]["reboot"]) == ("ready", True)
+
+
+def test_a_desktop_gets_the_graphics_driver_too(host, step, tmp_path):
+    gpu = host("desk", "no_driver", files={"etc/systemd/system/default.target": ""})
+    (tmp_path / "etc/systemd/system/display-manager.service").symlink_to("gdm.service")
+    assert "nvidia-driver-580-open" in str(step(gpu, PREPARED)["change"]["order"]["install"])
+
+
 def test_secure_boot_names_the_key_and_forbids_a_reboot(host, step, tmp_path):
     gpu = host("desk", "secure_boot", files={"var/lib/shim-signed/mok/MOK.der": "certificate"})
     gpu["driver"]["secure_boot"] = True
     (entry,) = waiting = step(gpu, ["refresh", "load"], Archive({"mokutil": "1"}))["waiting"]
     assert "mokutil --import /var/lib/shim-signed/mok/MOK.der" in entry["fix"]
     assert hashlib.sha1(b"certificate\n").digest().hex(":") in entry["fix"]
-    assert "at its screen" in reboot.objection(tmp_path, gpu, waiting, "controller")
+    assert "at its screen" in reboot.objection(tmp_path, gpu, waiting, ELSEWHERE)
 
     write(tmp_path / "sys/firmware/efi/mok-variables/MokListRT", "header certificate")
     assert step(gpu, ["load"])["waiting"] == []
@@ -142,11 +156,13 @@ def test_secure_boot_keeps_a_signed_driver_until_the_key_is_enrolled(host, step)
 def test_a_reboot_that_did_not_help_is_not_repeated(host, step, tmp_path):
     gpu = host("desk", "reboot_due", files={"proc/sys/kernel/random/boot_id": "first"}, dkms=" ")
     waiting = step(gpu)["waiting"]
-    assert "runs on this machine" in reboot.objection(tmp_path, gpu, waiting, "first")
+    assert "runs on this machine" in reboot.objection(tmp_path, gpu, waiting, {**ELSEWHERE, "boot_id": "first"})
+    in_lxc = {**ELSEWHERE, "boot_id_hidden": True, "kernel": (tmp_path / "proc/version").read_text().strip()}
+    assert "may be on this machine" in reboot.objection(tmp_path, gpu, waiting, in_lxc)
     reboot.note_attempt(tmp_path, waiting)
-    assert reboot.objection(tmp_path, gpu, waiting, "controller") is None
+    assert reboot.objection(tmp_path, gpu, waiting, ELSEWHERE) is None
     write(tmp_path / "proc/sys/kernel/random/boot_id", "second")
-    assert "did not help" in reboot.objection(tmp_path, gpu, waiting, "controller")
+    assert "did not help" in reboot.objection(tmp_path, gpu, waiting, ELSEWHERE)
 
 
 @pytest.mark.parametrize(
@@ -158,6 +174,7 @@ def test_a_reboot_that_did_not_help_is_not_repeated(host, step, tmp_path):
         ({"etc/default/grub": "GRUB_DEFAULT=saved", "boot/grub2/grubenv": "saved_entry=abc-6.1.0-10"}, ["6.1.0-10"]),
         ({"etc/default/grub": "GRUB_DEFAULT=0", "boot/grub/grubenv": "saved_entry=6.1.0-9"}, ["6.1.0-10"]),
         ({"boot/grub/grub.cfg": "linux /vmlinuz-linux-lts", "lib/modules/6.1.0-1/pkgbase": "linux-lts"}, ["6.1.0-1"]),
+        ({"boot/grub/grubenv": "next_entry=\nsaved_entry=6.1.0-9"}, ["6.1.0-10"]),
         ({"etc/kernel/proxmox-boot-pin": "6.1.0-9"}, ["6.1.0-9"]),
         ({"etc/default/grub": "GRUB_DEFAULT='1>2'"}, ["6.1.0-1", "6.1.0-9", "6.1.0-10"]),
     ],

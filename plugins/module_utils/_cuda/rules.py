@@ -97,7 +97,8 @@ DRIVER_FLOORS: dict[int, Version] = {11: (450, 80, 2), 12: (525, 60, 13), 13: (5
 
 # In the order in which they are preferred for a first driver. 580 is the last to drive Maxwell, and drives Blackwell.
 LONG_TERM_BRANCHES = (580, 620)
-FIRST_OPEN_BRANCH, FIRST_OPEN_DEFAULT_BRANCH, FIRST_OPEN_ONLY_BRANCH = 515, 560, 615
+# The open module exists from 515, but refuses GeForce cards before 545.
+FIRST_OPEN_BRANCH, FIRST_OPEN_DEFAULT_BRANCH, FIRST_OPEN_ONLY_BRANCH = 545, 560, 615
 
 # With no driver to ask, plan for this branch. Every later driver runs the result too.
 ASSUMED_BRANCH = LONG_TERM_BRANCHES[0]

@@ -72,7 +72,7 @@ class Transaction:
 _SETS: dict[tuple[str, str], dict[str, tuple[str, ...]]] = {
     ("debian", "distribution"): {
         "nvidia{open}-kernel-dkms": ("libcuda1", "nvidia-smi"),
-        "nvidia-tesla-{branch}{open}-kernel-dkms": ("libnvidia-tesla-{branch}-cuda1", "nvidia-tesla-{branch}-smi"),
+        "nvidia-tesla-470{open}-kernel-dkms": ("libnvidia-tesla-470-cuda1", "nvidia-tesla-470-smi"),
     },
     ("debian", "nvidia"): {"nvidia-kernel{open}-dkms": ("nvidia-driver-cuda",)},
     ("ubuntu", "distribution"): {
@@ -134,16 +134,31 @@ def _successor(name: str, offer: Offer) -> str | None:
     """The same part under the new driver's name, so that a desktop keeps its graphics."""
     if re.fullmatch(r"(nvidia-open|cuda-drivers)(-[0-9]{3})?", name):
         return None  # these name a flavour; the parts that they pulled in move by themselves
+    if "tesla" in name + offer.kernel.name:
+        return None  # Debian's packages of that branch share no name with the others
     suffix = f"-{offer.branch}" if f"-{offer.branch}" in offer.kernel.name else ""
     if suffix and offer.flavour == "open" and re.match(r"nvidia-(driver|headless)", name):
         suffix += "-open"
     return re.sub(r"-[3-9][0-9]{2}(-server)?(-open)?(?=$|:)", suffix, name)
 
 
+def desktop_package(offer: Offer) -> str:
+    return "nvidia-tesla-470-driver" if "tesla" in offer.kernel.name else _successor("nvidia-driver-580", offer) or ""
+
+
+def is_kernel_part(name: str) -> bool:
+    return bool(_KERNEL_PART.search(name))
+
+
 def header_packages(manager: str, installed: Mapping[str, str], releases: Sequence[str]) -> list[str]:
     """Headers for these kernels, and the packages that bring headers along with each later kernel."""
     if manager == "dnf":
-        return ["kernel-devel-matched", *(f"kernel-devel-{release}" for release in releases)]
+        # A newer one would bring a kernel's core along, without its modules.
+        matched = f"kernel-devel-matched-{installed.get('kernel-core', '')}".rstrip("-")
+        return [
+            *([] if "kernel-devel-matched" in installed else [matched]),
+            *(f"kernel-devel-{release}" for release in releases),
+        ]
     following = [
         re.sub(r"^linux-image|(?<=^proxmox-)kernel|(?<=^proxmox-default-)kernel", _headers_word, name)
         for name in installed

@@ -13,6 +13,7 @@ from .._core.process import run
 _WANTED = {"debian": ("contrib", "non-free", "non-free-firmware"), "ubuntu": ("restricted",)}
 # apt stops working if two entries for one suite differ in these.
 _OPTIONS = ("signed-by", "trusted", "check-valid-until", "check-date", "allow-insecure")
+_ONE_LINE = re.compile(r"(?m)^\s*deb\s+(\[[^]]*\])?\s*(\S+)[ \t]+(\S+)([^#\n]*)")
 
 
 class Entry(NamedTuple):
@@ -26,6 +27,10 @@ def official_suites() -> set[tuple[str, str]]:
     """Address and suite of each source that is the distribution's own, as its signed index says."""
     text = run(["apt-get", "indextargets", "--format", "$(ORIGIN)|$(SITE)|$(RELEASE)"], 600).output
     return {(_plain(uri), suite) for uri, suite in re.findall(r"^(?:Debian|Ubuntu)\|(\S+)\|(\S+)$", text, re.MULTILINE)}
+
+
+def suites_in(text: str) -> set[tuple[str, str]]:
+    return {(_plain(uri), suite) for _, uri, suite, _ in _ONE_LINE.findall(text)}
 
 
 def missing_components(root: Path, distribution: str, official: Collection[tuple[str, str]]) -> str:
@@ -49,9 +54,7 @@ def _entries(root: Path) -> Iterator[Entry]:
     for path in (root / "etc/apt/sources.list", *sorted(root.glob("etc/apt/sources.list.d/*"))):
         text = "" if path.name.startswith("gpufleet") else (read_text(path) or "").replace("\r", "")
         if path.suffix == ".list":
-            for options, uri, suite, rest in re.findall(
-                r"(?m)^\s*deb\s+(\[[^]]*\])?\s*(\S+)[ \t]+(\S+)([^#\n]*)", text
-            ):
+            for options, uri, suite, rest in _ONE_LINE.findall(text):
                 yield Entry(options, uri, suite, rest.split())
         elif path.suffix == ".sources":
             for stanza in re.split(r"\n\s*\n", re.sub(r"(?m)^#.*\n?", "", text)):

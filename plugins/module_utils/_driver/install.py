@@ -14,11 +14,15 @@ from .._core.versions import parse_version
 from .._gpu.driver import module_on_disk
 from .._host.kernels import read_dkms
 from . import modules, pins
-from .catalogue import Offer, Package, Transaction, is_driver_package
+from .catalogue import Offer, Package, Transaction, is_driver_package, is_kernel_part
 from .managers import APT_ORIGIN_PIN, Manager
 from .selection import rehearse
 from .survey import RECORD
 
+_TOO_NEW = (
+    "The kernel may be too new for this driver. Set nvidia_driver_source: nvidia or a later nvidia_driver_branch, "
+    "enable Debian's backports, or boot an older kernel."
+)
 _RECORD = Path("/", RECORD)
 
 
@@ -36,7 +40,7 @@ class Installation:
         before, old_pin, old_record = self._driver_packages(), read_text(APT_ORIGIN_PIN), read_record(_RECORD)
         record = {"source": self.offer.source, "branch": self.offer.branch, "flavour": self.offer.flavour}
         # Only a driver that this role brought to the host is ever purged by it.
-        record["first"] = (old_record or {}).get("first", not any(Package(*item).branch for item in before.items()))
+        record["first"] = (old_record or {}).get("first", not any(map(is_kernel_part, before)))
         _RECORD.parent.mkdir(parents=True, exist_ok=True)
         write_record(_RECORD, {**record, "unfinished": True})
         if self.manager.name == "apt":
@@ -47,6 +51,7 @@ class Installation:
             self._require_modules(self.offer.kernel, report)
         except FleetError as error:
             cause = f"{error}{modules.build_errors()}"
+            cause += f"\n{_TOO_NEW}" if "make.log" in cause else ""
             report("undoing the change")
             raise FleetError(f"{cause}\n{self._undo(before, old_pin, old_record)}") from None
         write_record(_RECORD, record)

@@ -101,7 +101,7 @@ def parse_madison(text: str, nvidia_path: str | None) -> list[Package]:
     return [
         Package(name, version, "nvidia" if nvidia_path and f"/{nvidia_path}" in place else "distribution")
         for name, version, place in rows
-        if not re.search(r"(-backports|-proposed|experimental)/", place)
+        if not re.search(r"(-proposed|experimental)/", place)
     ]
 
 
@@ -118,8 +118,7 @@ def _preferences(offer: Offer | None) -> Iterator[str]:
             if not offer or path != APT_ORIGIN_PIN:
                 Path(folder, path.name).symlink_to(path)
         if offer:
-            exactly = offer.kernel.version.partition("-")[0]
-            Path(folder, "0-gpufleet").write_text(pins.apt_origin(offer.source, offer.branch, exactly))
+            Path(folder, "0-gpufleet").write_text(pins.apt_origin(offer.source, offer.branch, offer.kernel.version))
         yield folder
 
 

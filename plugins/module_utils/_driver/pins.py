@@ -30,14 +30,16 @@ def apt_ceiling(last_branch: int) -> str:
 
 def apt_origin(source: str, branch: int, exactly: str | None = None) -> str:
     """Keeps every part of the driver to one source. For each version of a package, the first record that fits wins."""
-    exact = _record(f"version {exactly}*", 1002) if exactly else ""
+    exact = _record(f"version {exactly}", 1002) if exactly else ""
     if source == "distribution":
         # No branch is held here, so that an upgrade of the distribution can take the driver along.
         containers = _record(_FROM_NVIDIA, 500, ("*nvidia-container*",))
         return f"# {_HEADING}\n{containers}{_record(_FROM_NVIDIA, -1, (*DRIVER_GLOBS, 'dkms'))}{exact}"
+    # Ubuntu's packages have the same names and branches.
+    theirs = _record("release o=Ubuntu", 400)
     others = _record("version /^[3-9][0-9][0-9]\\./", -1)
     helpers = _record(_FROM_NVIDIA, 500, (*DRIVER_GLOBS, "dkms"))
-    return f"# {_HEADING}\n{exact}{_record(f'version {branch}.*', 1001)}{others}{helpers}"
+    return f"# {_HEADING}\n{exact}{theirs}{_record(f'version {branch}.*', 1001)}{others}{helpers}"
 
 
 def apt_hold(prebuilt: bool) -> str:

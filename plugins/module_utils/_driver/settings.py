@@ -25,7 +25,9 @@ def for_step(root: Path, steps: Steps, step: Mapping[str, Any]) -> list[dict[str
     manager, files = steps.manager and steps.manager.name, {}
     # Once it is there, the list follows the owner's own, also to the distribution's next release.
     wants_components = step["step"] == "components" or (step["step"] == "ready" and (root / _COMPONENTS).exists())
-    if manager == "apt" and wants_components and (official := components.official_suites()):
+    if manager == "apt" and wants_components:
+        # apt lists nothing while our file names another key than the owner's, which is when it most needs rewriting.
+        official = components.official_suites() or components.suites_in(read_text(root / _COMPONENTS) or "")
         files[_COMPONENTS] = components.missing_components(root, steps.gpu["host"]["distribution"], official)
     if manager and step["step"] == "ready" and step["plan"]["action"] != "none":
         last_branch, hold = read_needs(steps.cards).last_branch, steps.wishes["hold"]

@@ -151,6 +151,8 @@ class Steps:
                 raise FleetError(selection.refusal(self.gpu, self.wishes, self.plan, available))
         optional = ["nvidia-smi"] if self.gpu["host"]["distribution"] == "ubuntu" else []
         optional += ["nvidia-persistenced"] if self.wishes["persistence"] else []
+        # nouveau is about to be blocked, and a desktop must not be left with no graphics driver.
+        optional += [catalogue.desktop_package(offer)] if self.survey.has_desktop else []
         change = catalogue.transaction(offer, self.installed, available, optional)
         verbs = selection.rehearse(self.manager, change, offer)
         if self.survey.enrolment and self.driver.get("loaded") and not self.sources:
@@ -178,7 +180,8 @@ class Steps:
             wanted = catalogue.header_packages(self.manager.name, self.installed, releases)
             wanted += ["mokutil"] if self.survey.enrolment else []
         else:
-            wanted = catalogue.prebuilt_packages(self.installed, [kernel.release for kernel in self.lacking])
+            # After an update, an older kernel's package may exist only for the older driver.
+            wanted = catalogue.prebuilt_packages(self.installed, [k.release for k in self.lacking if k.boots_next])
         if not (missing := [name for name in wanted if name not in self.installed]):
             return None
         if "refresh" not in self.done:
@@ -195,7 +198,7 @@ class Steps:
     def _activate(self) -> Step | None:
         if any(card.get("kernel_driver") in waiting.RIVALS for card in self.cards):
             # With no module to take over, the next boot would leave the screen without any driver.
-            ready = not any(kernel.boots_next for kernel in self.lacking)
+            ready = not any(k.boots_next for k in self.lacking) and not (self.survey.enrolment and self.sources)
             return _change("nouveau") if ready and not self.survey.nouveau_blocked else None
         loadable = not any(kernel.running for kernel in self.lacking)
         if self.driver["state"] == "not_loaded" and loadable and "load" not in self.done:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._core.files import read_record, read_text
-from .._core.versions import parse_pair
+from .._core.versions import parse_version
 from .._gpu.driver import module_on_disk
 from .._host.boot import initramfs, next_kernels
 from .signing import enrolment
@@ -30,7 +30,9 @@ class Kernel:
 
     def drives(self, library: str | None) -> bool:
         """Whether it has the module that goes with the libraries on disk."""
-        return bool(self.module) and (not library or parse_pair(self.module) == parse_pair(library))
+        # nvidia-smi tells only the first two parts of a version.
+        pairs = zip(parse_version(self.module) or (), parse_version(library) or ())
+        return bool(self.module) and all(ours == theirs for ours, theirs in pairs)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Survey:
     taken_by_cmp90hx: bool  # also between its purge and its installation
     nouveau_blocked: bool
     enrolment: str | None
+    has_desktop: bool = False
 
 
 def read_kernels(root: Path, driver: Mapping[str, Any]) -> list[Kernel]:
@@ -71,6 +74,7 @@ def survey(root: Path, gpu: Mapping[str, Any]) -> Survey:
         from_run_file=(root / "usr/bin/nvidia-uninstall").exists(),
         taken_by_cmp90hx=gpu["unlock"]["cmp90hx"]["installed"] or "cards" in (read_record(root / CMP90HX_RECORD) or {}),
         nouveau_blocked=_is_nouveau_blocked(root / NOUVEAU_BLOCK, kernels),
+        has_desktop=(root / "etc/systemd/system/display-manager.service").is_symlink(),
         enrolment=enrolment(root, gpu["host"]["distribution"]) if driver.get("secure_boot") else None,
     )
 

@@ -13,7 +13,14 @@ from .._host.system import find_command
 from .smi import SmiReport
 
 # Debian renames the module, and loads it through an alias.
-_MODULE_NAMES = ("nvidia", "nvidia-current", "nvidia-current-open", "nvidia-tesla-470")
+_MODULE_NAMES = (
+    "nvidia",
+    "nvidia-current",
+    "nvidia-current-open",
+    "nvidia-tesla",
+    "nvidia-tesla-470",
+    "nvidia-tesla-535",
+)
 
 
 def parse_proc_version(text: str) -> tuple[str | None, str | None]:
@@ -35,7 +42,7 @@ def module_on_disk(root: Path, kernel: str | None, timeout: float) -> tuple[str 
 
 
 def _library_on_disk(root: Path) -> str | None:
-    folders = ("usr/lib/*-linux-gnu", "usr/lib/*-linux-gnu/nvidia/current", "usr/lib64", "usr/lib")
+    folders = ("usr/lib/*-linux-gnu", "usr/lib/*-linux-gnu/nvidia/*", "usr/lib64", "usr/lib")
     names = [path.name for folder in folders for path in root.glob(f"{folder}/libnvidia-ml.so.*.*")]
     versions = [name.removeprefix("libnvidia-ml.so.") for name in names]
     return max(filter(parse_version, versions), key=lambda text: parse_version(text) or (), default=None)

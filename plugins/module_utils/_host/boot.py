@@ -47,7 +47,7 @@ def _choice(root: Path) -> str:
 
 
 def _setting(text: str, start: str) -> str:
-    values = re.findall(rf"""(?m)^\s*{start}\s*["']?([^"'#\n]*)""", text)
+    values = re.findall(rf"""(?m)^\s*{start}[ \t]*["']?([^"'#\n]*)""", text)
     return str(values[-1]).strip() if values else ""
 
 

@@ -17,11 +17,13 @@ def _boot_id(root: Path) -> str | None:
 
 
 def objection(
-    root: Path, gpu: Mapping[str, Any], waiting: Sequence[Mapping[str, Any]], controller_boot_id: str | None
+    root: Path, gpu: Mapping[str, Any], waiting: Sequence[Mapping[str, Any]], controller: Mapping[str, Any]
 ) -> str | None:
     # The ID is the kernel's, so this also finds a controller that is reached over SSH, or runs in a container.
-    if controller_boot_id == _boot_id(root):
+    if controller["boot_id"] == _boot_id(root):
         return "Ansible itself runs on this machine"
+    if controller["boot_id_hidden"] and controller["kernel"] == read_text(root / "proc/version"):
+        return "Ansible runs in a container, such as LXC's, that may be on this machine"
     if any(entry.get("console") for entry in waiting):
         return "someone has to be at its screen for that"
     if not any(entry["reboot"] for entry in waiting):

@@ -32,7 +32,10 @@ __common_waiting: "{{ (__common_waiting_by_role | default({})).values() | flatte
 __common_guard_arguments:
   gpu: "{{ ansible_facts.gpu }}"
   waiting: "{{ __common_waiting }}"
-  controller_boot_id: "{{ lookup('ansible.builtin.file', '/proc/sys/kernel/random/boot_id', errors='ignore') }}"
+  controller:
+    boot_id: "{{ lookup('ansible.builtin.file', '/proc/sys/kernel/random/boot_id', errors='ignore') }}"
+    kernel: "{{ lookup('ansible.builtin.file', '/proc/version', errors='ignore') }}"
+    boot_id_hidden: "{{ 'random/boot_id' in (lookup('ansible.builtin.file', '/proc/mounts', errors='ignore') or '') }}"
 __common_queue: "{{ hostvars | gpufleet.lab._hosts_with('__common_queued', ansible_play_batch) }}"
 # A host that has failed leaves the play, and keeps its facts.
 __common_unwell: >-

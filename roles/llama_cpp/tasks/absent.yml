@@ -1,4 +1,12 @@
 ---
+- name: End a compile that is still going on
+  ansible.builtin.command:
+    argv: [pkill, --signal, KILL, --uid, "{{ __llama_cpp_user }}"]
+  register: __llama_cpp_ended
+  changed_when: __llama_cpp_ended.rc == 0
+  failed_when: false
+  timeout: 60
+
 - name: Remove the builds and caches
   ansible.builtin.file:
     path: "{{ item }}"
