@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 
 import testinfra
 
@@ -62,8 +63,13 @@ class Host:
         return [float(time) for time in self.file("/var/log/rig-boots").content_string.split()]
 
     def restart(self):
-        run("podman", "restart", "--time=20", f"gpufleet-{self.name}")
-        self.sh("timeout 60 sh -c 'until systemctl is-active ssh; do sleep 0.2; done'")
+        """As by the owner. The container's restart policy brings it back, with a new network card."""
+        self.sh("touch /run/old-boot; systemd-run --on-active=0.5 --timer-property=AccuracySec=10ms systemctl reboot")
+        deadline = time.monotonic() + 180
+        while not self.infra.run("test ! -e /run/old-boot && systemctl is-active ssh").succeeded:
+            assert time.monotonic() < deadline
+            time.sleep(0.5)
+        run("ip", "neighbour", "flush", "all")
 
 
 def build_cache():

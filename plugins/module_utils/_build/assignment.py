@@ -61,10 +61,12 @@ class _Fleet:
         return True
 
     def _find(self, group: Sequence[Member]) -> bool:
-        """Use a build that exists and suits the whole group: one in service first, then one close at hand."""
+        """Use a build that exists and suits the whole group: one in service first, then one close at hand, the leanest."""
         own = [build for member in group for build in member.survey["builds"]]
         own.sort(key=lambda build: -sum(build["fingerprint"] == member.survey["current"] for member in group))
-        for build in (*own, *self.cached, *(build for member in self.members for build in member.survey["builds"])):
+        others = [*self.cached, *(build for member in self.members for build in member.survey["builds"])]
+        others.sort(key=lambda build: len(build["inputs"]["cmake"].get("CMAKE_CUDA_ARCHITECTURES", "")))
+        for build in (*own, *others):
             if not any(member.misfit(build) for member in group) and self._deliver(build["fingerprint"], group):
                 return True
         return False
