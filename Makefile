@@ -17,7 +17,7 @@ DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-unlock
 
 .PHONY: up down doctor test test-fast lint test-unit test-integration test-all test-molecule \
-	$(SCENARIOS) bench-speed bench-toolchains screenshot lock
+	$(SCENARIOS) bench-speed bench-cooling bench-toolchains screenshot lock
 
 up: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
@@ -50,6 +50,9 @@ test-molecule: molecule-default
 
 $(SCENARIOS): molecule-%: .venv-dev/installed
 	$(DEV) python -m tests.rig molecule test -s $*
+
+bench-cooling: .venv-dev/installed
+	@$(DEV) python -m tests.benchmarks.cooling $(ARGS)
 
 bench-toolchains: .venv-dev/installed
 	@$(DEV) python -m tests.benchmarks.toolchains

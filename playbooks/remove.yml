@@ -6,6 +6,8 @@
   roles:
     - role: gpufleet.lab.llama_server
       llama_server_state: absent
+    - role: gpufleet.lab.gpu_cooling
+      gpu_cooling_mode: "off"
     - role: gpufleet.lab.llama_cpp
       llama_cpp_state: absent
     - role: gpufleet.lab.cuda_toolchain

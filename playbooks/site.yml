@@ -38,6 +38,11 @@
         name: gpufleet.lab.llama_cpp
         tasks_from: preflight
 
+    - name: Check the cooling's variables
+      ansible.builtin.import_role:
+        name: gpufleet.lab.gpu_cooling
+        tasks_from: preflight
+
     - name: Keep, install or repair the driver
       ansible.builtin.import_role:
         name: gpufleet.lab.nvidia_driver
@@ -60,6 +65,10 @@
     - name: Keep, copy or compile the build
       ansible.builtin.import_role:
         name: gpufleet.lab.llama_cpp
+
+    - name: Guard the cards' temperatures
+      ansible.builtin.import_role:
+        name: gpufleet.lab.gpu_cooling
 
     - name: Run the servers
       ansible.builtin.import_role:

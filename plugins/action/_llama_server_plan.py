@@ -31,6 +31,7 @@ class ActionModule(Action):
             pdl=as_bool(args["pdl"], "llama_server_pdl"),
             ignored_cards=args["ignored_cards"],
             query=query,
+            cooling=args["cooling"],
             driver_to_come=args["driver_to_come"],
         )
         plan = plan_instances(args["instances"], args["gpu"], settings)

@@ -7,6 +7,7 @@ import tarfile
 from tests import simulator
 from tests.rig.cache import REPOSITORY, run
 from tests.rig.driver_packages import compile_libcuda
+from tests.simulator.nvml import compile_library
 from tests.support import gguf
 
 _UNLOCK_TOOLS = {"gpu-unlock": "kernel/gpu_unlock.c", "cmp90hx_pwner": "cmp90hxpwner.sh", "cmp90hx": "install.sh"}
@@ -56,4 +57,5 @@ def build(folder):
     for name in _SCRIPTS:
         shutil.copy(REPOSITORY / "tests/rig" / name, folder)
     compile_libcuda(folder / "libcuda.so.1")
+    compile_library(folder)
     (folder / "nvidia").mkdir()

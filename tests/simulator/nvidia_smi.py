@@ -60,7 +60,8 @@ def describe(card):
         temperature=temperature(card),
         gpu_power_readings={
             "instant_power_draw": f"{card['watts'] * (0.9 if busy else 0.08):.2f} W",
-            "current_power_limit": f"{card['watts']}.00 W",
+            **{f"{kind}_power_limit": f"{card['watts']}.00 W" for kind in ("current", "default", "max")},
+            "min_power_limit": f"{card['watts'] // 2}.00 W",
         },
         processes={"process_info": {"pid": 4242, "type": "C"}} if busy else {},
     )

@@ -1,6 +1,7 @@
 ---
 # RTX 5060 Ti and RTX 3060, with an old nvcc first on PATH and CUDA 13.3 beside it.
 # The toolchain needs no setting: the plan is the installed 13.3, for 86-real;120a-real.
+# gpu_unlock_enabled: true  # would unlock the 3060 alone; read docs/unlock.md first
 llama_server_instances:
   glimmer:
     model: {path: /srv/models/glimmer-Q4_K_M.gguf}

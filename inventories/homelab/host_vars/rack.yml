@@ -12,3 +12,11 @@ llama_server_instances:
     cards: ["05:00.0"]
     host: 0.0.0.0
     port: 8081
+
+gpu_cooling_cards:
+  all: {profile: chilled}
+
+# To unlock them, after reading docs/unlock.md:
+# cmp90hx_enabled: true
+# cmp90hx_accept_driver_purge: true
+# cmp90hx_gen2: true

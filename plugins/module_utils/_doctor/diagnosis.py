@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._gpu.selection import Card, label, own_cards
-from . import driver, hardware, programs, support, toolchain, unlock
+from . import cooling, driver, hardware, programs, support, toolchain, unlock
 from .findings import SEVERITIES, Finding, section
 
 
@@ -17,6 +17,7 @@ def diagnose(
     cards = own_cards(gpu, ignored_cards)
     found = [*_check_driver(gpu, cards), *toolchain.check_toolchain(gpu, cards)]
     found += unlock.check_settings(section(gpu, "unlock"), gpu.get("cards") or [])
+    found += cooling.check_governor(section(gpu, "cooling"))
     for binary in binaries:
         found += programs.check_binary(binary, cards, section(gpu, "driver").get("cuda"))
     for server in gpu.get("servers") or []:

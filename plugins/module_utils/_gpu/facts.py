@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from .._cooling.state import read_state as read_cooling
 from .._core.errors import FleetError
 from .._cuda.discovery import find_compilers, find_toolkits
 from .._host import kernels
@@ -85,6 +86,7 @@ class Gatherer:
             "unlock": {**settings, "cmp90hx": pwner},
             "servers": self._try("the running servers", partial(read_servers, root, pids), []),
             "build": str(server.resolve()) if os.access(server := root / _BUILT_SERVER, os.F_OK) else None,
+            "cooling": self._try("the cooling governor", partial(read_cooling, root), None),
             "host": host,
             **self._software(),
         }

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .._cooling.state import read_state, resting
 from .._core.errors import FleetError
 from .._core.files import fingerprint, read_text
 from .._core.locks import locked
@@ -59,6 +60,8 @@ def _converge(params: Mapping[str, Any], paths: Mapping[str, Path], layout: Layo
     if not params["systemd"]:
         supervisor = Detached(layout, [params["python"], "-I", str(paths["launcher"])], paths["cache"], paths["log"])
     timeouts = {name: instance["start_timeout"] for name, instance in instances.items()}
+    paused = resting(read_state(Path("/")), {name: instance["cards"] for name, instance in instances.items()})
+    stored, wanted = ({name: entry for name, entry in part.items() if name not in paused} for part in (stored, wanted))
     deployment = Deployment(layout, supervisor, stored, wanted, timeouts)
     due, removed = deployment.due(), deployment.removed()
     for name in due:
@@ -70,8 +73,8 @@ def _converge(params: Mapping[str, Any], paths: Mapping[str, Path], layout: Layo
         "removed": removed,
         "diff": deployment.diff(due + removed),
     }
-    if instances and not params["systemd"]:
-        result["warnings"] = [_UNSUPERVISED]
+    warnings = [f"'{name}' is left as it is while the cooling governor holds it. Run again later." for name in paused]
+    result["warnings"] = warnings + ([_UNSUPERVISED] if instances and not params["systemd"] else [])
     return {**result, "instances": {} if check_mode else deployment.apply(due)}
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._cooling.plan import refuse_uncooled
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
 from .._gpu import selection
@@ -39,6 +40,7 @@ class Settings:
     pdl: bool
     ignored_cards: object
     query: Query
+    cooling: object = None  # gpu_cooling_cards
     driver_to_come: bool = False  # if so, cards that lack a driver are matched in a later check
 
 
@@ -66,6 +68,10 @@ def plan_instances(instances: object, gpu: Mapping[str, Any], settings: Settings
     keyed = api_keys(given, settings.api_key)
     cards = _usable_cards(gpu, settings) if given else []
     planned = [_plan(name, value, cards, name in keyed, settings) for name, value in given.items()]
+    # A guest's cards are cooled by its host.
+    for card in (cards or []) if (gpu.get("driver") or {}).get("ours") is not False else []:
+        for instance in (instance for instance in planned if card.get("uuid") in instance["cards"]):
+            refuse_uncooled(card, settings.cooling, f"{VARIABLE}.{instance['name']}")
     owners: dict[int, str] = {}
     for instance in planned:
         if (owner := owners.setdefault(instance["port"], instance["name"])) != instance["name"]:

@@ -9,7 +9,7 @@
   ansible.builtin.command:
     argv: [find, "{{ item }}", -maxdepth, "0", -empty, -delete, -print]
     removes: "{{ item }}"
-  loop: [/opt/gpufleet, /etc/gpufleet, /var/cache/gpufleet, /var/lib/gpufleet]
+  loop: [/etc/systemd/system/gpufleet-llama@.service.d, /opt/gpufleet, /etc/gpufleet, /var/cache/gpufleet, /var/lib/gpufleet]
   register: __common_tidy
   changed_when: __common_tidy.stdout == item
   timeout: 60

@@ -13,6 +13,7 @@
     hf_token: "{{ llama_server_hf_token }}"
     pdl: "{{ llama_server_pdl }}"
     ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
+    cooling: "{{ gpu_cooling_cards | default({}) }}"
     driver_to_come: "{{ __llama_server_driver_to_come | default(__common_cards_wait | default(false)) }}"
   register: __llama_server_plan
 

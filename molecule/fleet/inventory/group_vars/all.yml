@@ -1,5 +1,6 @@
 ---
 gpufleet_reboot: true
+gpu_cooling_mode: "off"  # the stand-in driver has no management library
 nvidia_driver_source: nvidia
 llama_cpp_source: {folder: /srv/upstream/probe}
 llama_server_instances:

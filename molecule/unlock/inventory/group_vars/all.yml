@@ -1,5 +1,6 @@
 ---
 gpufleet_reboot: true
+gpu_cooling_mode: "off"  # the stand-in driver has no management library
 nvidia_driver_source: nvidia
 rig_commits: "{{ lookup('ansible.builtin.file', rig_cache ~ '/upstream/commits.json') | from_json }}"
 

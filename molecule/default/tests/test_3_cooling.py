@@ -1,0 +1,117 @@
+"""The real governor, systemd, NVML binding and llama-server, over the simulator's management library."""
+
+import json
+import time
+
+import pytest
+
+from tests import simulator
+from tests.simulator.nvml import COOL_AND_BUSY
+
+HOT, OTHER = (card["uuid"] for card in reversed(simulator.load("desk")["cards"]))
+SERVER = {
+    "model": {"path": "/srv/real/model.gguf"},
+    "environment": {"GGML_BACKEND_PATH": "/srv/real/simulated-cuda.so"},
+}
+INSTANCES = {
+    "hot": {**SERVER, "context": 512, "cards": HOT},
+    "other": {**SERVER, "context": 512, "cards": OTHER, "port": 8081},
+}
+HOT_CARD = {"profile": "passive", "fans": True, "case_fans": [{"chip": "it8686", "pwm": 2}], "rest_seconds": 2}
+COOLING = {
+    "gpu_cooling_mode": "control",
+    "gpu_cooling_cards": {"RTX 3060": HOT_CARD, "5060 Ti": {"power_limit_watts": 150}},
+}
+PWM = "/sys/class/hwmon/hwmon7/pwm2"
+
+
+def set_values(host, uuid, **values):
+    host.sh(
+        "; ".join(f"echo {v} > /run/value; mv /run/value /run/rig-nvml/{uuid}/{name}" for name, v in values.items())
+    )
+
+
+def value(host, name, uuid=HOT):
+    return int(host.sh(f"cat /run/rig-nvml/{uuid}/{name}"))
+
+
+def state(host):
+    return json.loads(host.file("/run/gpufleet-cooling/state.json").content_string)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.3)
+
+
+def heat(host, celsius, level):
+    set_values(host, HOT, celsius=celsius)
+    eventually(lambda: state(host)["cards"][HOT]["level"] == level)
+
+
+@pytest.fixture(scope="module")
+def desk(hosts, real_server):
+    desk = hosts["desk"]
+    desk.sh(f"cp /srv/upstream/libnvidia-ml.so.1 /usr/lib; mkdir -p /run/rig-nvml/{HOT} /run/rig-nvml/{OTHER}")
+    desk.sh(f"mount -t tmpfs none /sys/class; mkdir -p {PWM[:-5]}; echo it8686 > {PWM[:-4]}name; echo 80 > {PWM}")
+    for uuid in (HOT, OTHER):
+        set_values(desk, uuid, **COOL_AND_BUSY)
+    assert desk.role("gpu_cooling", **COOLING).changed > 0
+    assert desk.serve(INSTANCES, **real_server).code == 0
+    yield desk
+    assert desk.role("gpu_cooling", gpu_cooling_mode="off").changed > 0
+    assert (value(desk, "limit", OTHER), desk.infra.exists("gpufleet-cooling")) == (180_000, False)
+    assert desk.serve({}).code == 0
+    desk.sh("umount /sys/class")
+
+
+def test_a_fixed_cap_survives_a_reload_of_the_driver(desk):
+    assert desk.role("gpu_cooling", **COOLING).changed == 0
+    set_values(desk, OTHER, limit=180_000)
+    eventually(lambda: value(desk, "limit", OTHER) == 150_000)
+
+
+def test_heat_walks_the_ladder_and_cooling_restores_service(desk, real_server):
+    heat(desk, 64, "fans")
+    assert (value(desk, "fan") >= 40, int(desk.sh(f"cat {PWM}")) >= 102) == (True, True)
+    heat(desk, 79, "power")
+    eventually(lambda: value(desk, "limit") < 150_000 and value(desk, "fan") == 100)
+    for celsius in (82, 84):  # a leap would be projected past the next threshold too
+        set_values(desk, HOT, celsius=celsius)
+        time.sleep(4)
+    heat(desk, 86, "drain")
+    assert state(desk)["instances"] == {"hot": "draining", "other": "serving"}
+    assert 'gpufleet_cooling_accepting{name="hot"} 0.0' in desk.sh("curl -s 127.0.0.1:9835/metrics")
+    assert "Paris" in desk.request(8080)
+    heat(desk, 91, "stop")
+    eventually(lambda: len(desk.pids()) == 1)
+    assert "Paris" in desk.request(8081)
+
+    # Neither the role nor systemd starts it on a hot card.
+    assert desk.serve(INSTANCES, **real_server).changed == 0
+    desk.sh("systemctl start gpufleet-llama@hot")
+    assert len(desk.pids()) == 1
+    assert "RTX 3060 (0000:21:00.0): stop" in desk.sh("gpufleet-cooling status")
+
+    set_values(desk, HOT, celsius=64)
+    desk.await_server()
+    assert "Paris" in desk.request(8080)
+    log = desk.sh("journalctl --output=cat --identifier=gpufleet-cooling | grep -o '21:00.0): [a-z]*' | uniq")
+    assert [line.split()[1] for line in log.splitlines()][:5] == ["normal", "fans", "power", "drain", "stop"]
+
+
+def test_killing_the_governor_fails_safe(desk):
+    assert value(desk, "fan") > 0
+    desk.sh("systemctl kill --signal=KILL gpufleet-cooling")
+    eventually(lambda: (value(desk, "fan"), desk.sh(f"cat {PWM}"), len(desk.pids())) == (0, "255", 1), 5)
+    desk.await_server()  # it comes back with the governor
+
+
+def test_a_hung_governor_fails_safe(desk):
+    eventually(lambda: value(desk, "fan") > 0)
+    set_values(desk, HOT, hangs=1)
+    eventually(lambda: (value(desk, "fan"), len(desk.pids())) == (0, 1))
+    desk.sh(f"rm /run/rig-nvml/{HOT}/hangs")
+    desk.await_server()

@@ -1,0 +1,119 @@
+"""From the cards' own limits and the owner's wishes to the governor's configuration. No I/O."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.files import RECORD_FORMAT
+from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
+from .._gpu.selection import Card, label, matches, own_cards
+
+MODES = ("auto", "control", "observe", "off")
+# How far below the card's ceiling each profile holds it. A blower is built to run hot.
+PROFILES = {"open_air": 17, "blower": 12, "passive": 17, "chilled": 27}
+_KEYS = (
+    "profile", "airflow", "target_celsius", "memory_target_celsius", "power_limit_watts", "fans", "case_fans",
+    "intake_celsius", "dew_point_celsius", "rest_seconds", "drain_seconds",
+)  # fmt: skip
+# For a card that tells no limit: the lowest that a desktop card is known to have.
+_ASSUMED_CEILING = 83
+
+
+def read_mode(value: object, gpu: Mapping[str, Any]) -> str:
+    # YAML reads an unquoted off as false.
+    if (mode := "off" if value is False else str(value).strip().lower()) not in MODES:
+        raise FleetError(f"gpu_cooling_mode must be one of {', '.join(MODES)}, not '{value}'.")
+    if mode == "auto":
+        # A guest's cards are cooled by its host.
+        return "control" if gpu["host"]["systemd"] and gpu["driver"].get("ours") is not False else "off"
+    if mode != "off" and not gpu["host"]["systemd"]:
+        raise FleetError("gpu_cooling_mode: the governor needs systemd, to fail safe. Set auto or off for this host.")
+    return mode
+
+
+def card_wishes(card: Card, declared: object) -> dict[str, Any]:
+    """Later entries override earlier ones. One that fits no card is fine, since a list may serve many hosts."""
+    wishes: dict[str, Any] = {}
+    for selector, value in as_mapping(declared, "gpu_cooling_cards").items():
+        entry = as_mapping(value, f"gpu_cooling_cards.{selector}", _KEYS)
+        if selector.strip().lower() == "all" or matches(card, selector):
+            wishes.update({key: item for key, item in entry.items() if item is not None})
+    return wishes
+
+
+def refuse_uncooled(card: Card, declared: object, where: str) -> None:
+    wishes = card_wishes(card, declared)
+    if (card.get("thermal") or {}).get("passive") and not (wishes.get("airflow") or wishes.get("case_fans")):
+        raise FleetError(
+            f"{where}: {label(card)} has no fan of its own, and overheats in minutes without forced air. Say how it "
+            f'is cooled: gpu_cooling_cards: {{"{card["address"]}": {{airflow: a blower on a duct}}}}.'
+        )
+
+
+def plan_cooling(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str, Any]:
+    """`held` says that a card has no driver yet, and so no limits to plan from."""
+    mode, cards = read_mode(wishes["mode"], gpu), own_cards(gpu, wishes["ignored_cards"])
+    planned = {
+        card.get("uuid"): plan_card(card, card_wishes(card, wishes["cards"]), f"gpu_cooling_cards, for {label(card)}")
+        for card in cards
+    }
+    config = {"format": RECORD_FORMAT, "mode": mode, "metrics": _address(wishes["metrics"]), "cards": planned}
+    held = any(card["state"] != "ok" or not card.get("uuid") for card in cards)
+    return {"wanted": mode != "off" and bool(cards), "held": held, "config": None if held else config}
+
+
+def plan_card(card: Card, wishes: Mapping[str, Any], where: str) -> dict[str, Any]:
+    def number(key: str, default: float, low: float, high: float) -> int:
+        return as_int(wishes[key], f"{where}: {key}", round(low), round(high)) if key in wishes else round(default)
+
+    thermal = card["thermal"]
+    profile = str(wishes.get("profile", "passive" if thermal.get("passive") else "open_air")).strip().replace("-", "_")
+    if profile not in PROFILES:
+        raise FleetError(f"{where}: profile must be one of {', '.join(PROFILES)}, not '{profile}'.")
+    limits = (thermal.get("limit_celsius"), thermal.get("slowdown_celsius") and thermal["slowdown_celsius"] - 3)
+    ceiling = min(filter(None, limits), default=_ASSUMED_CEILING)
+    target = number("target_celsius", ceiling - PROFILES[profile], 40, ceiling - 10 if any(limits) else 110)
+    memory = None
+    if thermal.get("memory_celsius") and (limit := thermal.get("memory_limit_celsius")):
+        memory_target = number("memory_target_celsius", limit - 12, 40, limit - 10)
+        memory = {"target": memory_target, "drain": limit - 6, "stop": limit - 3}
+    watts, lowest, default = None, thermal.get("min_power_limit_watts"), thermal.get("default_power_limit_watts")
+    if lowest and default:
+        watts = [lowest, number("power_limit_watts", default, lowest, thermal.get("max_power_limit_watts") or default)]
+    elif "power_limit_watts" in wishes and card.get("state") == "ok":
+        raise FleetError(f"{where}: this card reports no range for its power limit. Remove power_limit_watts.")
+    chilled = profile == "chilled"
+    return {
+        "label": label(card),
+        "passive": bool(thermal.get("passive")) or profile == "passive",
+        "core": {"target": min(target, ceiling - 10), "drain": ceiling - 6, "stop": ceiling - 2},
+        "memory": memory,
+        "watts": watts,
+        "default_watts": default,
+        "fans": as_bool(wishes.get("fans", False), f"{where}: fans"),
+        "case_fans": [_case_fan(fan, f"{where}: case_fans") for fan in as_list(wishes.get("case_fans"))],
+        "rest_seconds": number("rest_seconds", 120, 1, 1800),
+        "drain_seconds": number("drain_seconds", 120, 1, 3600),
+        "intake_celsius": number("intake_celsius", 16, 0, 40) if chilled else None,
+        "dew_point_celsius": number("dew_point_celsius", 15, 0, 35) if chilled else None,
+    }
+
+
+def _case_fan(value: object, where: str) -> dict[str, Any]:
+    fan = as_mapping(value, where, ("chip", "pwm"))
+    pwm = as_int(str(fan.get("pwm")).strip().removeprefix("pwm"), f"{where}.pwm", 1, 99)
+    return {"chip": as_line(fan.get("chip"), f"{where}.chip"), "pwm": pwm}
+
+
+def _address(value: object) -> dict[str, Any] | None:
+    if value in (None, False, ""):
+        return None
+    host, _, port = str(value).strip().rpartition(":")
+    try:
+        address = ipaddress.ip_address(host.strip("[]").replace("localhost", "") or "127.0.0.1")
+    except ValueError:
+        raise FleetError(f"gpu_cooling_metrics must be a port, or an IP address and a port, not '{value}'.") from None
+    return {"host": str(address), "port": as_int(port, "gpu_cooling_metrics: the port", 1, 65535)}

@@ -1,0 +1,45 @@
+"""Have the governor run on its present files, and prove that it reads the cards."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.process import last_lines, run
+from .._doctor.cooling import check_governor
+from .state import read_state
+
+_UNIT = "gpufleet-cooling.service"
+_STARTED = Path("/run/gpufleet-cooling/started")
+
+
+def _systemctl(*words: str) -> None:
+    result = run(["systemctl", *words, _UNIT], 300)
+    if not result.ok:
+        log = run(["journalctl", "--output=cat", "--lines=12", f"--unit={_UNIT}"], 30).output
+        raise FleetError(f"systemctl {' '.join(words)} {_UNIT} failed:\n{last_lines(log or result.output, 6)}")
+
+
+def ensure_service(files: Sequence[str], check_mode: bool) -> dict[str, Any]:
+    """What is due is read from the files' dates, so a run that was killed before the restart is finished."""
+    state, paths = read_state(Path("/")), [Path(name) for name in files]
+    started = _STARTED.stat().st_mtime if _STARTED.exists() else 0
+    outdated = any(not path.exists() or path.stat().st_mtime > started for path in paths)
+    due = outdated or not (state and state["running"]) or not run(["systemctl", "is-enabled", _UNIT], 60).ok
+    if due and not check_mode:
+        _systemctl("enable")  # also reloads the unit files
+        _systemctl("restart")
+        time.sleep(1)  # for the servers that it starts again
+        state = read_state(Path("/"))
+    if check_mode or not state:
+        return {"changed": due, "state": state}
+    if blind := [card["label"] for card in state["cards"].values() if "unreadable" in card["alerts"]]:
+        raise FleetError(
+            f"The governor cannot read the temperature of {', '.join(blind)}, and so keeps its servers stopped. "
+            "Check `nvidia-smi`. To serve unguarded, set gpu_cooling_mode: off."
+        )
+    warnings = [f"{finding.subject}: {finding.cause} {finding.fix}" for finding in check_governor(state)]
+    return {"changed": due, "state": state, "warnings": warnings}

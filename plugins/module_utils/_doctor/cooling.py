@@ -1,0 +1,39 @@
+"""What the cooling governor has to report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .findings import Finding
+
+_AIR = "Clean it, and check the fans that feed it."
+_ALERTS = {
+    "airflow": ("airflow_problem", "It overheats even at its lowest power limit, so too little air reaches it.", _AIR),
+    "warm_intake": ("chilled_air_warm", "It is warmer than chilled air would leave it.", "Check the air conditioner."),
+    "condensation": ("condensation_risk", "It is as cold as the declared dew point.", "Raise the intake temperature."),
+    "unreadable": ("temperature_unreadable", "The governor cannot read it, and takes it for hot.", "Check nvidia-smi."),
+    "power_refused": ("cooling_setting_refused", "It refuses a power limit.", "None: it is still stopped when hot."),
+    "fans_refused": ("cooling_setting_refused", "It refuses a fan speed.", "Remove `fans` from gpu_cooling_cards."),
+    "case_fan_refused": (
+        "cooling_setting_refused",
+        "Its case fan cannot be set.",
+        "Check `chip` against /sys/class/hwmon.",
+    ),
+}
+
+
+def check_governor(state: Mapping[str, Any]) -> Iterator[Finding]:
+    if state.get("running") is False:
+        cause = "The cooling governor is not running, so fanless cards are not served and the others are unguarded."
+        yield Finding(
+            "governor_down", "error", "cooling", cause, "Read `journalctl -u gpufleet-cooling`; run site.yml."
+        )
+    for card in (state.get("cards") or {}).values():
+        for code, cause, fix in (_ALERTS[alert] for alert in card["alerts"] if alert in _ALERTS):
+            yield Finding(code, "warning", card["label"], cause, fix)
+        if card["level"] in ("drain", "stop"):
+            cause = (
+                f"The governor has {'stopped' if card['level'] == 'stop' else 'drained'} its servers until it is cool."
+            )
+            yield Finding("cooling_pause", "warning", card["label"], cause, _AIR)

@@ -1,0 +1,80 @@
+"""gpufleet-cooling [status [--json] | run | gate INSTANCE | fail-safe | let-go]"""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import sys
+import time
+from functools import partial
+
+from . import metrics, servers
+from .files import FRESH_SECONDS, Files
+from .governor import Governor, fail_safe
+from .nvml import Cards
+
+# With no work on any card, the driver is let go between turns, so that it can be reloaded.
+_SECONDS, _IDLE_SECONDS = 1, 4
+
+say = partial(print, flush=True)
+
+
+def _notify(message: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(message.encode(), address.replace("@", "\0", 1) if address[0] == "@" else address)
+
+
+def run(files: Files) -> None:
+    governor, address = Governor(files, Cards(), say), files.config()["metrics"]
+    last, report = time.monotonic(), governor.turn(_SECONDS)
+    files.held.with_name("started").touch()
+    try:
+        if address:
+            metrics.serve(address["host"], address["port"], lambda: report)
+    except OSError as error:
+        say(f"No metrics, since {address['host']}:{address['port']} cannot be had: {error.strerror}")
+    while True:
+        _notify("READY=1\nWATCHDOG=1")
+        time.sleep(_IDLE_SECONDS if governor.is_idle else _SECONDS)
+        seconds, last = time.monotonic() - last, time.monotonic()
+        report = governor.turn(seconds)
+
+
+def gate(files: Files, instance: str) -> int:
+    """As an ExecCondition, 1 skips the start without a failure."""
+    if not (why := servers.objection(files.config(), files.state(), files.instances().get(instance, []))):
+        (files.held / instance).unlink(missing_ok=True)
+        return 0
+    servers.hold(files, instance)
+    say(f"Not started, since {why}. The governor starts it when that is over.")
+    return 1
+
+
+def status(files: Files, as_json: bool) -> int:
+    state = files.state()
+    if not state.get("running") or time.monotonic() - state["monotonic"] > FRESH_SECONDS:
+        say("The governor is not running: see `journalctl -u gpufleet-cooling`.")
+        return 1
+    say(json.dumps(state, indent=2) if as_json else metrics.as_table(state))
+    return 0
+
+
+def main() -> int:
+    files, words = Files(), sys.argv[1:] or ["status"]
+    if words in (["status"], ["status", "--json"]):
+        return status(files, "--json" in words)
+    if len(words) == 2 and words[0] == "gate":
+        return gate(files, words[1])
+    if words in (["fail-safe"], ["let-go"]):
+        fail_safe(files, Cards, restore_power=words == ["let-go"])
+    elif words == ["run"]:
+        run(files)
+    else:
+        raise SystemExit(__doc__)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,172 @@
+"""One turn of the governor: read each card, ask the law, act, and say what has changed."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from . import case_fans, law, servers
+from .files import Files
+from .nvml import Cards
+
+# A card that has refused a setting is asked again after this long.
+_RETRY_SECONDS = 600
+
+
+def read_settings(card: Mapping[str, Any], control: bool) -> law.Settings:
+    return law.Settings(
+        core=law.Thresholds(**card["core"]),
+        memory=card["memory"] and law.Thresholds(**card["memory"]),
+        watts=(card["watts"][0], card["watts"][1]) if control and card["watts"] else None,
+        fans=control and bool(card["fans"] or card["case_fans"]),
+        **{name: card[name] for name in ("rest_seconds", "drain_seconds", "intake_celsius", "dew_point_celsius")},
+    )
+
+
+@dataclasses.dataclass
+class Card:
+    config: Mapping[str, Any]
+    settings: law.Settings
+    state: law.State
+    reading: law.Reading = dataclasses.field(default_factory=law.Reading)
+    power_limit: float | None = None
+    fans_set: int | None = None
+    own_fan_percent: int = 0
+    refused: dict[str, float] = dataclasses.field(default_factory=dict)  # a setting: seconds since
+
+    @property
+    def alerts(self) -> list[str]:
+        return [*self.state.alerts, *(f"{setting}_refused" for setting in self.refused)]
+
+
+class Governor:
+    def __init__(self, files: Files, nvml: Cards, log: Callable[[str], None]) -> None:
+        self._files, self._nvml, self._log = files, nvml, log
+        config, earlier = files.config(), files.state().get("cards", {})
+        self._mode, self._said = config["mode"], dict[str, object]()
+        self._instances: dict[str, list[str]] = {}
+        self.cards: dict[str, Card] = {}
+        for uuid, card in config["cards"].items():
+            # A restart of the governor must not release a card that has yet to cool.
+            level = "stop" if earlier.get(uuid, {}).get("level") == "stop" else "normal"
+            self.cards[uuid] = Card(card, read_settings(card, self._mode == "control"), law.State(level))
+
+    @property
+    def is_idle(self) -> bool:
+        at_work = any(card.reading.busy or card.state.fan_percent for card in self.cards.values())
+        return not (at_work or any(cards and self._files.is_running(name) for name, cards in self._instances.items()))
+
+    def turn(self, seconds: float) -> dict[str, Any]:
+        for uuid, card in self.cards.items():
+            card.reading = self._nvml.read(uuid, memory=card.settings.memory is not None)
+            card.refused = {name: age + seconds for name, age in card.refused.items() if age < _RETRY_SECONDS}
+            settings = dataclasses.replace(card.settings, watts=None) if "power" in card.refused else card.settings
+            card.state = law.step(settings, card.state, card.reading, seconds)
+            self._set_power(uuid, card)
+            self._set_fans(uuid, card)
+        self._set_case_fans()
+        self._instances = self._files.instances()
+        report = self._report()
+        for uuid, card in self.cards.items():
+            self._tell(uuid, card)
+        # The gate reads what is published, so that comes before any start.
+        self._files.publish(report)
+        self._act_on_instances(report["instances"])
+        if self.is_idle or all(card.reading.celsius is None for card in self.cards.values()):
+            self._nvml.release()
+        return report
+
+    def _set_power(self, uuid: str, card: Card) -> None:
+        # Read on every turn, since a reload of the driver resets it.
+        card.power_limit, cap = self._nvml.power_limit(uuid), card.state.cap
+        if cap is None or card.power_limit is None or not card.settings.watts:
+            return
+        if abs(cap - card.power_limit) >= (1 if cap in card.settings.watts else 2):
+            if self._nvml.set_power_limit(uuid, wanted := cap if cap in card.settings.watts else int(cap)):
+                card.power_limit = wanted
+            elif card.reading.celsius is not None:
+                card.refused["power"] = 0
+
+    def _set_fans(self, uuid: str, card: Card) -> None:
+        if not (card.settings.fans and card.config["fans"]) or "fans" in card.refused:
+            return
+        if (percent := card.state.fan_percent) is not None:
+            if card.fans_set is None:
+                card.own_fan_percent = self._nvml.fan_percent(uuid)
+            # Never slower than the card had them when they were taken.
+            percent = min(max(percent, card.own_fan_percent), 100)
+        if percent != card.fans_set:
+            card.fans_set = percent
+            if not self._nvml.set_fans(uuid, percent):
+                self._nvml.set_fans(uuid, None)
+                card.fans_set = None
+                card.refused.update({} if card.reading.celsius is None else {"fans": 0})
+
+    def _set_case_fans(self) -> None:
+        """A fan that cools several cards follows the hottest."""
+        cards = [card for card in self.cards.values() if card.settings.fans]
+        for fan in {(fan["chip"], fan["pwm"]): fan for card in cards for fan in card.config["case_fans"]}.values():
+            cooled = [card for card in cards if fan in card.config["case_fans"]]
+            percent = max(card.state.fan_percent or law.SLOWEST_FAN for card in cooled)
+            works = case_fans.set_speed(self._files.root, fan, percent)
+            for card in cooled:
+                card.refused.update({} if works else {"case_fan": _RETRY_SECONDS})
+
+    def _report(self) -> dict[str, Any]:
+        cards = {
+            uuid: {
+                "label": card.config["label"],
+                "level": card.state.level,
+                "alerts": card.alerts,
+                "target_celsius": card.settings.core.target,
+                "power_limit_watts": card.power_limit,
+                "fan_percent": card.fans_set or card.state.fan_percent,
+                **vars(card.reading),
+            }
+            for uuid, card in self.cards.items()
+        }
+        instances = {}
+        for name, uuids in self._instances.items():
+            levels = {cards[uuid]["level"] for uuid in uuids if uuid in cards}
+            instances[name] = "stopped" if "stop" in levels else "draining" if "drain" in levels else "serving"
+        return {
+            "running": True,
+            "monotonic": time.monotonic(),
+            "mode": self._mode,
+            "cards": cards,
+            "instances": instances,
+        }
+
+    def _act_on_instances(self, wanted: Mapping[str, str]) -> None:
+        for name, state in wanted.items():
+            if state == "stopped" and servers.stop(self._files, name):
+                self._log(f"instance {name}: stopped, to let its cards cool")
+            elif state == "serving" and servers.resume(self._files, name):
+                self._log(f"instance {name}: started, now that its cards allow it")
+
+    def _tell(self, uuid: str, card: Card) -> None:
+        if self._said.get(uuid) != (now := (card.state.level, card.alerts)):
+            self._said[uuid] = now
+            figures = f"{card.reading.celsius} C, limit {card.power_limit} W"
+            self._log(f"{card.config['label']}: {', '.join([card.state.level, *card.alerts])} ({figures})")
+
+
+def fail_safe(files: Files, nvml: Callable[[], Cards], restore_power: bool = False) -> None:
+    """For whenever the governor is gone. What needs no driver comes first, since a hung driver may be the cause."""
+    config = files.config()
+    cards, control = config.get("cards", {}), config.get("mode") == "control"
+    for fan in (fan for card in cards.values() for fan in card["case_fans"] if control):
+        case_fans.set_speed(files.root, fan, 100)
+    files.publish({**files.state(), "running": False})
+    for name, uuids in files.instances().items():
+        if not restore_power and any(cards.get(uuid, {}).get("passive") for uuid in uuids):
+            servers.stop(files, name)
+    session = nvml()
+    for uuid, card in cards.items() if control else ():
+        if card["fans"]:
+            session.set_fans(uuid, None)
+        # A card that goes on serving gets its fixed cap back. Its own protection is all that it has then.
+        if card["watts"]:
+            session.set_power_limit(uuid, card["default_watts"] if restore_power else card["watts"][1])

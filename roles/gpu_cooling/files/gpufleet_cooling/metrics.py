@@ -1,0 +1,83 @@
+"""The governor's state for Prometheus, and for people."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import socket
+import socketserver
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .law import LEVELS
+
+_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_GAUGES = {
+    "celsius": "Core temperature",
+    "memory_celsius": "Memory temperature",
+    "target_celsius": "The core temperature that is held",
+    "watts": "Power draw",
+    "power_limit_watts": "Power limit, as read back",
+    "fan_percent": "The speed asked of the fans, while the governor has them",
+    "throttled": "1 while the card slows itself down for heat",
+    "level": "The step: 0 normal, 1 fans, 2 power, 3 drain, 4 stop",
+}
+
+
+def _gauge(name: str, meaning: str, samples: list[tuple[Mapping[str, str], object]]) -> str:
+    lines = [f"# HELP gpufleet_cooling_{name} {meaning}", f"# TYPE gpufleet_cooling_{name} gauge"]
+    for labels, value in samples:
+        if isinstance(value, (int, float)):
+            pairs = ",".join(f"{key}={json.dumps(text, ensure_ascii=False)}" for key, text in labels.items())
+            lines.append(f"gpufleet_cooling_{name}{{{pairs}}} {float(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def as_metrics(state: Mapping[str, Any]) -> str:
+    cards = [
+        ({"uuid": u, "card": c["label"]}, {**c, "level": LEVELS.index(c["level"])}) for u, c in state["cards"].items()
+    ]
+    text = "".join(
+        _gauge(name, meaning, [(labels, card[name]) for labels, card in cards]) for name, meaning in _GAUGES.items()
+    )
+    text += _gauge(
+        "alert", "1 for each alert", [({**labels, "alert": a}, 1) for labels, card in cards for a in card["alerts"]]
+    )
+    instances = state["instances"].items()
+    return text + _gauge(
+        "accepting", "1 if the instance takes new work", [({"name": n}, s == "serving") for n, s in instances]
+    )
+
+
+def as_table(state: Mapping[str, Any]) -> str:
+    def shown(value: float | None) -> str:
+        return "?" if value is None else f"{value:.0f}"
+
+    lines = [f"The governor is running, in {state['mode']} mode."]
+    for card in state["cards"].values():
+        heat = f"{shown(card['celsius'])} C (target {shown(card['target_celsius'])})"
+        power = f"{shown(card['watts'])} of {shown(card['power_limit_watts'])} W"
+        lines.append(f"{card['label']}: {', '.join([card['level'], *card['alerts']])}; {heat}; {power}")
+    return "\n".join([*lines, *(f"instance {name}: {word}" for name, word in state["instances"].items())])
+
+
+def serve(host: str, port: int, latest: Callable[[], Mapping[str, Any]]) -> None:
+    """Not http.server, whose imports would add a quarter to the governor's memory."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        timeout = 10
+
+        def handle(self) -> None:
+            with contextlib.suppress(OSError):
+                wanted = self.rfile.readline(1024).split()[:2] == [b"GET", b"/metrics"]
+                while self.rfile.readline(8192).strip():
+                    pass
+                status, body = ("200 OK", as_metrics(latest())) if wanted else ("404 Not Found", "")
+                self.wfile.write(f"HTTP/1.0 {status}\r\nContent-Type: {_TYPE}\r\n\r\n{body}".encode())
+
+    class Server(socketserver.TCPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        allow_reuse_address = True
+
+    threading.Thread(target=Server((host, port), Handler).serve_forever, args=[60], daemon=True).start()

@@ -1,0 +1,17 @@
+---
+- name: Install pip
+  ansible.builtin.include_role:
+    name: gpufleet.lab.common
+    tasks_from: packages
+  vars:
+    common_packages: [python3-pip, ca-certificates]
+
+# Debian's package of it would pull in a driver's libraries.
+- name: Fetch NVIDIA's Python binding, pinned and checked
+  ansible.builtin.command:
+    cmd: >-
+      {{ __gpu_cooling_python | quote }} -m pip install --no-deps --only-binary=:all: --no-cache-dir --upgrade
+      --target={{ __gpu_cooling_library }} --requirement=/dev/stdin
+    stdin: "{{ __gpu_cooling_binding }}"
+    creates: "{{ __gpu_cooling_library }}/pynvml.py"
+  timeout: 1800

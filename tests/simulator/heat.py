@@ -1,0 +1,47 @@
+"""A card's heat: a die on a heat sink, behind a sensor that lags, is noisy and gives whole degrees.
+
+The figures are plausible, not measured: at 250 W in 25 °C air the default card settles at 90 °C, within minutes.
+"""
+
+import math
+import random
+from dataclasses import dataclass, field
+
+IDLE_WATTS, LOWEST_WATTS, RATED_WATTS = 20, 100, 250
+SLOWDOWN_CELSIUS, MEMORY_LIMIT_CELSIUS = 95, 105
+
+
+def speed(watts):
+    """Concave in power: at 70 % of its power a card keeps about 89 % of its speed."""
+    return max((watts - IDLE_WATTS) / (RATED_WATTS - IDLE_WATTS), 0) ** 0.3
+
+
+@dataclass
+class HotCard:
+    seed: int = 0
+    mass: float = 1  # as multiples of the default
+    resistance: float = 1
+    memory_rise: float = 0  # K/W above the sink; 0 for a card with no such sensor
+    sink: float = 30
+    die: float = 31
+    memory: float = 31
+    sensed: list = field(default_factory=lambda: [31.0, 31.0])
+
+    def __post_init__(self):
+        self.noise = random.Random(self.seed)
+
+    def advance(self, watts, air, airflow=1):
+        """One second. `airflow` is a share of the normal."""
+
+        def follow(old, new, lag):
+            return new + (old - new) * math.exp(-1 / lag)
+
+        to_air = 0.21 * self.resistance / airflow
+        self.sink = follow(self.sink, air + watts * to_air, 400 * self.mass * to_air)
+        self.die = follow(self.die, self.sink + watts * 0.05 * self.resistance, 4 * self.mass * self.resistance)
+        self.memory = follow(self.memory, self.sink + watts * self.memory_rise * self.resistance, 20 * self.mass)
+        self.sensed = [follow(old, new, 1.5) for old, new in zip(self.sensed, (self.die, self.memory))]
+
+    def read(self):
+        core, memory = (round(value + self.noise.gauss(0, 0.4)) for value in self.sensed)
+        return core, memory if self.memory_rise else None

@@ -1,0 +1,31 @@
+"""NVIDIA's real Python binding, over the simulated management library."""
+
+import sys
+
+import yaml
+
+from tests.rig.cache import REPOSITORY, cached, run
+from tests.simulator import HERE, write
+
+COOL_AND_BUSY = {"celsius": 45, "milliwatts": 170_000, "limit": 170_000, "busy": 97, "throttle": 0, "fan": 0}
+_VARIABLES = REPOSITORY / "roles/gpu_cooling/vars/main.yml"
+
+
+def compile_library(folder):
+    run("gcc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", HERE / "libnvidia-ml.c")
+
+
+def binding():
+    """A folder with both, at the version that the role installs."""
+
+    def make(folder):
+        pin = yaml.safe_load(_VARIABLES.read_text())["__gpu_cooling_binding"]
+        run(sys.executable, "-m", "pip", "install", "-qq", "--target", folder, "--requirement=/dev/stdin", input=pin)
+        compile_library(folder)
+
+    return cached("nvml", make, _VARIABLES, HERE / "libnvidia-ml.c")
+
+
+def set_values(folder, uuid, **values):
+    for name, value in values.items():
+        write(folder / uuid / name, value)
