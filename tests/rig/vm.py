@@ -43,7 +43,8 @@ def _lay_out(container, root, cards):
     for name, text in files.items():
         write(root / name, text)
     run("systemctl", f"--root={root}", "enable", "systemd-networkd", "cards")
-    run("systemctl", f"--root={root}", "mask", "upstream.service", "serial-getty@ttyS0.service", *_IDLE_UNITS)
+    run("systemctl", f"--root={root}", "mask", "serial-getty@ttyS0.service", *_IDLE_UNITS)
+    run("systemctl", f"--root={root}", "disable", "upstream")
     run("chroot", root, "dpkg-divert", "--quiet", "--no-rename", "--remove", "/usr/sbin/grub-probe")
     (root / "usr/sbin/grub-probe.distrib").replace(root / "usr/sbin/grub-probe")
     shutil.copytree(root / "usr/lib/grub/i386-pc", root / "boot/grub/i386-pc")

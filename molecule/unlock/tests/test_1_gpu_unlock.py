@@ -34,8 +34,8 @@ def test_nothing_is_installed_where_no_card_can_be_unlocked(hosts):
 
 def test_a_kernel_upgrade(gamer):
     gamer.sh("DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends linux-image-cloud-amd64")
+    gamer.sh("update-grub")  # its hook comes with the package that writes to a disk
     assert site(gamer).changed > 0
-    gamer.sh("update-grub")
     gamer.restart()
     assert in_initramfs(gamer, "lsinitramfs") == (True, True)
     assert site(gamer).changed == 0

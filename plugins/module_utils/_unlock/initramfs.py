@@ -10,7 +10,7 @@ from pathlib import Path
 from .._core.errors import FleetError
 from .._core.files import read_record, write_atomically, write_record
 from .._core.jobs import Report
-from .._core.process import SYSTEM_PATH, last_lines, require, run
+from .._core.process import SYSTEM_PATH, last_lines, run
 from .._driver.modules import rebuild_initramfs
 from .._driver.survey import Kernel
 from .._host.kernels import read_dkms
@@ -19,6 +19,7 @@ from .._host.system import find_command
 # Listing an image takes seconds, so those that passed are remembered by size and time.
 _PROVEN = Path("/var/cache/gpufleet/gpu-unlock/proven.json")
 _DRACUT_SETTINGS = Path("/etc/dracut.conf.d/gpufleet-unlock.conf")
+_LISTERS = ("lsinitramfs", "lsinitcpio", "lsinitrd")
 _FIRMWARE = Path("/usr/lib/firmware/gpu-unlock")
 
 
@@ -38,10 +39,13 @@ def missing_from(listing: str, firmware: Sequence[str]) -> list[str]:
 
 def _missing(image: Path) -> list[str]:
     firmware = [str(path.relative_to(_FIRMWARE.parent)) for path in _FIRMWARE.rglob("*.bin")]
-    listers = filter(None, (shutil.which(name, path=SYSTEM_PATH) for name in ("lsinitramfs", "lsinitcpio", "lsinitrd")))
-    if not (lister := next(listers, None)):
-        raise FleetError("No program here can list an initramfs, so gpu_unlock.targets was not set.")
-    return missing_from(require(run([lister, image], 900), f"Listing {image}"), firmware)
+    said = "No program here lists one."
+    # Each generator's own program is the surest, and a host may have several.
+    for lister in filter(None, (shutil.which(name, path=SYSTEM_PATH) for name in _LISTERS)):
+        if (listing := run([lister, image], 900)).ok:
+            return missing_from(listing.output, firmware)
+        said = last_lines(listing.output, 2)
+    raise FleetError(f"Cannot look into {image}, so gpu_unlock.targets was not set. {said}")
 
 
 def prove(kernels: Sequence[Kernel], report: Report) -> None:
