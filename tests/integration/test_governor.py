@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import metrics
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import metrics, servers
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.files import Files
-from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.governor import Governor
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.governor import Governor, fail_safe
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.nvml import Cards
 from tests.benchmarks.cooling import lay_out_host
 from tests.simulator import nvml, write
@@ -44,3 +44,11 @@ def test_a_card_that_is_only_observed_is_still_stopped(turns, tmp_path, mode, va
 def test_an_idle_driver_is_let_go(turns, tmp_path, busy, session):
     turns("control", 2, busy=busy)
     assert (tmp_path / "nvml/open").read_text() == session
+
+
+def test_a_crash_does_not_release_a_hot_card(turns, tmp_path):
+    turns("control", 3, celsius=91)
+    fail_safe(files := Files(tmp_path), lambda: Cards(tmp_path), print)
+    assert [(tmp_path / "nvml/GPU-0" / name).read_text() for name in ("limit", "fan")] == ["100000\n", "0\n"]
+    assert "too hot" in servers.objection(files.config(), files.state(), ["GPU-0"])
+    assert turns("control", 3, celsius=50)["instances"] == {"a": "stopped"}  # it has yet to rest

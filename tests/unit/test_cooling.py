@@ -31,7 +31,7 @@ def test_the_ladder_goes_up_and_comes_down_later_than_it_went_up():
 def test_no_temperature_counts_as_hot():
     assert (after(law.State(), 1, None).cap, after(law.State(), 1, None).fan_percent) == (100, 100)
     assert [after(law.State(), seconds, None).level for seconds in (2, 3, 10)] == ["normal", "drain", "stop"]
-    assert after(after(law.State(), 20, None), 1, 40).level != "stop"
+    assert [after(after(law.State(), seconds, None), 1, 40).level for seconds in (5, 20)] == ["normal"] * 2
     with_memory = replace(SETTINGS, memory=Thresholds(83, 89, 92))
     assert after(law.State(), 10, 40, with_memory).level == "stop"
     assert after(law.State(), 1, 40, with_memory, memory_celsius=92).level == "stop"
@@ -107,7 +107,7 @@ def test_a_passive_card_is_not_served_until_its_cooling_is_declared(facts_of):
 
 def test_without_the_governor_only_passive_cards_are_closed(facts_of):
     config = {"cards": {"a": {"label": "P40", "passive": True}, "b": {"label": "1070", "passive": False}}}
-    for state in ({}, {"running": True, "monotonic": -100}):
+    for state in ({}, {"running": True, "monotonic": -1000}):
         assert ("no fan" in servers.objection(config, state, ["b", "a"]), servers.objection(config, state, ["b"])) == (
             True,
             None,
@@ -115,3 +115,19 @@ def test_without_the_governor_only_passive_cards_are_closed(facts_of):
     down = {"running": False, "cards": {}, "held": ["x"]}
     assert resting(down, {"x": ["a"], "y": ["b"]}) == ["x"]
     assert faults_in({**facts_of("attic"), "cooling": down}) == ["governor_down"]
+
+
+def test_the_owners_own_cap_and_the_first_ceiling_are_kept(facts_of):
+    gpu = facts_of("desk")
+    gpu["host"]["systemd"], thermal = True, gpu["cards"][0]["thermal"]
+    thermal["power_limit_watts"] = 120
+    first = plan_cooling(gpu, WISHES)["config"]
+    assert next(iter(first["cards"].values()))["watts"] == [90, 120]
+    thermal.update(power_limit_watts=95, limit_celsius=thermal["limit_celsius"] + 1)
+    assert plan_cooling({**gpu, "cooling": {"settings": first["cards"]}}, WISHES)["config"] == first
+
+
+def test_an_idle_card_gets_its_fans_back_and_a_low_target_does_not_strand_it():
+    assert after(after(law.State(), 60, 74), 400, 60, busy=False).fan_percent is None
+    low = replace(SETTINGS, core=Thresholds(45, 86, 90))
+    assert after(after(law.State(), 1, 95, low), 200, 44, low, busy=False).level != "stop"

@@ -34,19 +34,29 @@ def read_mode(value: object, gpu: Mapping[str, Any]) -> str:
     return mode
 
 
+def _fits(card: Card, selector: str) -> bool:
+    return selector.strip().lower() == "all" or matches(card, selector)
+
+
+def _has_airflow(wishes: Mapping[str, Any]) -> bool:
+    return str(wishes.get("airflow", "")).strip().lower() not in ("", "none", "no", "false")
+
+
 def card_wishes(card: Card, declared: object) -> dict[str, Any]:
-    """Later entries override earlier ones. One that fits no card is fine, since a list may serve many hosts."""
+    """Later entries override earlier ones."""
     wishes: dict[str, Any] = {}
     for selector, value in as_mapping(declared, "gpu_cooling_cards").items():
         entry = as_mapping(value, f"gpu_cooling_cards.{selector}", _KEYS)
-        if selector.strip().lower() == "all" or matches(card, selector):
+        if selector.strip().isdigit() and int(selector) < 100:
+            raise FleetError(f"gpu_cooling_cards: {selector} is an index. Give a card's UUID, PCI address or name.")
+        if _fits(card, selector):
             wishes.update({key: item for key, item in entry.items() if item is not None})
     return wishes
 
 
 def refuse_uncooled(card: Card, declared: object, where: str) -> None:
     wishes = card_wishes(card, declared)
-    if (card.get("thermal") or {}).get("passive") and not (wishes.get("airflow") or wishes.get("case_fans")):
+    if (card.get("thermal") or {}).get("passive") and not (_has_airflow(wishes) or wishes.get("case_fans")):
         raise FleetError(
             f"{where}: {label(card)} has no fan of its own, and overheats in minutes without forced air. Say how it "
             f'is cooled: gpu_cooling_cards: {{"{card["address"]}": {{airflow: a blower on a duct}}}}.'
@@ -56,16 +66,28 @@ def refuse_uncooled(card: Card, declared: object, where: str) -> None:
 def plan_cooling(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str, Any]:
     """`held` says that a card has no driver yet, and so no limits to plan from."""
     mode, cards = read_mode(wishes["mode"], gpu), own_cards(gpu, wishes["ignored_cards"])
-    planned = {
-        card.get("uuid"): plan_card(card, card_wishes(card, wishes["cards"]), f"gpu_cooling_cards, for {label(card)}")
-        for card in cards
-    }
+    if mode == "off" or not cards:
+        return {"wanted": False}
+    stored, planned = (gpu.get("cooling") or {}).get("settings", {}), {}
+    for card in cards:
+        own, where = card_wishes(card, wishes["cards"]), f"gpu_cooling_cards, for {label(card)}"
+        planned[card.get("uuid")] = plan_card(card, own, where, stored.get(card.get("uuid")))
+    strays = [name for name in as_mapping(wishes["cards"], "") if not any(_fits(card, name) for card in gpu["cards"])]
     config = {"format": RECORD_FORMAT, "mode": mode, "metrics": _address(wishes["metrics"]), "cards": planned}
     held = any(card["state"] != "ok" or not card.get("uuid") for card in cards)
-    return {"wanted": mode != "off" and bool(cards), "held": held, "config": None if held else config}
+    was_in_control = (gpu.get("cooling") or {}).get("mode") == "control"
+    return {
+        "wanted": True,
+        "held": held,
+        "config": None if held else config,
+        "lets_go": was_in_control and (mode != "control" or bool(set(stored) - set(planned))),
+        "strays": [] if held else strays,
+    }
 
 
-def plan_card(card: Card, wishes: Mapping[str, Any], where: str) -> dict[str, Any]:
+def plan_card(
+    card: Card, wishes: Mapping[str, Any], where: str, stored: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     def number(key: str, default: float, low: float, high: float) -> int:
         return as_int(wishes[key], f"{where}: {key}", round(low), round(high)) if key in wishes else round(default)
 
@@ -75,24 +97,30 @@ def plan_card(card: Card, wishes: Mapping[str, Any], where: str) -> dict[str, An
         raise FleetError(f"{where}: profile must be one of {', '.join(PROFILES)}, not '{profile}'.")
     limits = (thermal.get("limit_celsius"), thermal.get("slowdown_celsius") and thermal["slowdown_celsius"] - 3)
     ceiling = min(filter(None, limits), default=_ASSUMED_CEILING)
-    target = number("target_celsius", ceiling - PROFILES[profile], 40, ceiling - 10 if any(limits) else 110)
+    # A limit that is worked out from two rounded readings wanders by a degree.
+    ceiling = stored["ceiling"] if stored and abs(stored["ceiling"] - ceiling) <= 3 else ceiling
+    target = number("target_celsius", ceiling - PROFILES[profile], 40, ceiling - 10)
     memory = None
     if thermal.get("memory_celsius") and (limit := thermal.get("memory_limit_celsius")):
         memory_target = number("memory_target_celsius", limit - 12, 40, limit - 10)
         memory = {"target": memory_target, "drain": limit - 6, "stop": limit - 3}
     watts, lowest, default = None, thermal.get("min_power_limit_watts"), thermal.get("default_power_limit_watts")
+    # The owner may have capped the card by hand, for the power supply's sake. Later readings are the governor's own.
+    own = (stored or {}).get("own_watts") or thermal.get("power_limit_watts") or default
     if lowest and default:
-        watts = [lowest, number("power_limit_watts", default, lowest, thermal.get("max_power_limit_watts") or default)]
+        watts = [lowest, number("power_limit_watts", own, lowest, thermal.get("max_power_limit_watts") or default)]
     elif "power_limit_watts" in wishes and card.get("state") == "ok":
         raise FleetError(f"{where}: this card reports no range for its power limit. Remove power_limit_watts.")
-    chilled = profile == "chilled"
+    chilled, passive = profile == "chilled", bool(thermal.get("passive")) or profile == "passive"
     return {
         "label": label(card),
-        "passive": bool(thermal.get("passive")) or profile == "passive",
-        "core": {"target": min(target, ceiling - 10), "drain": ceiling - 6, "stop": ceiling - 2},
+        "passive": passive,
+        "core": {"target": target, "drain": ceiling - 6, "stop": ceiling - 2},
         "memory": memory,
         "watts": watts,
-        "default_watts": default,
+        "own_watts": own,
+        "ceiling": ceiling,
+        "needs_case_fan": passive and not _has_airflow(wishes),
         "fans": as_bool(wishes.get("fans", False), f"{where}: fans"),
         "case_fans": [_case_fan(fan, f"{where}: case_fans") for fan in as_list(wishes.get("case_fans"))],
         "rest_seconds": number("rest_seconds", 120, 1, 1800),

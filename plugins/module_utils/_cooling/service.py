@@ -23,6 +23,16 @@ def _systemctl(*words: str) -> None:
         raise FleetError(f"systemctl {' '.join(words)} {_UNIT} failed:\n{last_lines(log or result.output, 6)}")
 
 
+def _settled() -> dict[str, Any] | None:
+    """Wait for the servers that the restart has stopped, and that the governor now starts again."""
+    deadline = time.monotonic() + 90
+    while (state := read_state(Path("/"))) and time.monotonic() < deadline:
+        if not any(state["instances"].get(name) in ("serving", "down") for name in state["held"]):
+            break
+        time.sleep(0.5)
+    return state
+
+
 def ensure_service(files: Sequence[str], check_mode: bool) -> dict[str, Any]:
     """What is due is read from the files' dates, so a run that was killed before the restart is finished."""
     state, paths = read_state(Path("/")), [Path(name) for name in files]
@@ -32,8 +42,7 @@ def ensure_service(files: Sequence[str], check_mode: bool) -> dict[str, Any]:
     if due and not check_mode:
         _systemctl("enable")  # also reloads the unit files
         _systemctl("restart")
-        time.sleep(1)  # for the servers that it starts again
-        state = read_state(Path("/"))
+        state = _settled()
     if check_mode or not state:
         return {"changed": due, "state": state}
     if blind := [card["label"] for card in state["cards"].values() if "unreadable" in card["alerts"]]:

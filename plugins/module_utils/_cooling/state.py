@@ -22,6 +22,7 @@ def read_state(root: Path) -> dict[str, Any] | None:
     return {
         "running": running,
         "mode": config["mode"],
+        "settings": config["cards"],
         "cards": state["cards"] if running else {},
         "instances": state["instances"] if running else {},
         "held": sorted(path.name for path in (root / _RUN / "held").glob("*")),

@@ -15,6 +15,7 @@ from .._driver.survey import CMP90HX_RECORD
 
 RECORD = Path("/", CMP90HX_RECORD)
 LOG = Path("/var/log/gpufleet-cmp90hx.log")
+_USERS = ("gpufleet-llama@*", "gpufleet-cooling.service")
 _NOUVEAU_LOADED = 50
 # Earlier revisions have the same name, and other steps.
 _MARKS = ("install_stock_driver", "show_enable_p2p", "--no-tui")
@@ -47,7 +48,7 @@ class Pwner:
         text = read_text(self.folder / "pwner/cmp90hxpwner.sh") or ""
         if not all(mark in text for mark in _MARKS):
             raise FleetError("cmp90hx_source: this commit is not the revision of cmp90hx_pwner that the role knows.")
-        servers = run(["systemctl", "list-units", "--plain", "--no-legend", "--state=active", "gpufleet-llama@*"], 60)
+        servers = run(["systemctl", "list-units", "--plain", "--no-legend", "--state=active", *_USERS], 60)
         units = [line.split()[0] for line in servers.output.splitlines() if line.strip()]
         RECORD.parent.mkdir(parents=True, exist_ok=True)
         write_record(RECORD, {"cards": list(cards), "unfinished": True})

@@ -20,11 +20,11 @@
 - name: Set the links now
   when: __cmp90hx_status.step == 'gen2' and not ansible_check_mode
   block:
-    # It reloads the driver many times, and kills whatever uses the cards. The servers' own role starts them again.
-    - name: Stop the servers, and start the unit  # noqa: command-instead-of-module
+    # It reloads the driver many times, and kills whatever uses the cards. Their own roles start them again.
+    - name: Stop the servers and the governor, and start the unit  # noqa: command-instead-of-module
       ansible.builtin.command: "{{ item }}"
       loop:
-        - systemctl stop gpufleet-llama@*
+        - systemctl stop gpufleet-llama@* gpufleet-cooling*
         - systemctl start --no-block {{ __cmp90hx_unit }}
       changed_when: true
       timeout: 300

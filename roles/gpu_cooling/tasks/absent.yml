@@ -8,6 +8,7 @@
     state: absent
   loop:
     - "{{ __gpu_cooling_units.gate }}"
+    - /etc/systemd/system/multi-user.target.wants/gpufleet-cooling.service
     - "{{ __gpu_cooling_units.unit }}"
     - "{{ __gpu_cooling_program }}"
     - "{{ __gpu_cooling_folder }}"

@@ -30,25 +30,15 @@
     mode: "0755"
   diff: false
 
-# The old settings tell the stopping governor which fans to give back, so they are replaced only after it has gone.
-- name: See whether the settings have changed
-  ansible.builtin.copy: &settings
+- name: Give back the cards that are no longer to be controlled
+  ansible.builtin.include_tasks: let_go.yml
+  when: __gpu_cooling_plan.lets_go
+
+- name: Write the settings
+  ansible.builtin.copy:
     content: "{{ __gpu_cooling_plan.config | to_nice_json }}\n"
     dest: "{{ __gpu_cooling_config }}"
     mode: "0644"
-  check_mode: true
-  register: __gpu_cooling_settings
-
-- name: Replace the settings
-  when: __gpu_cooling_settings is changed and not ansible_check_mode
-  block:
-    - name: Stop the governor, and have it let go of the cards
-      ansible.builtin.include_tasks: let_go.yml
-      when: ansible_facts.gpu.cooling is not none
-
-    - name: Write the settings
-      ansible.builtin.copy: *settings
-      diff: false
 
 - name: Install the unit, and the gate for the servers
   ansible.builtin.template:

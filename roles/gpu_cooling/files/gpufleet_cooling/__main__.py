@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import socket
 import sys
 import time
@@ -29,17 +30,21 @@ def _notify(message: str) -> None:
 def run(files: Files) -> None:
     governor, address = Governor(files, Cards(), say), files.config()["metrics"]
     last, report = time.monotonic(), governor.turn(_SECONDS)
-    files.held.with_name("started").touch()
     try:
         if address:
             metrics.serve(address["host"], address["port"], lambda: report)
     except OSError as error:
         say(f"No metrics, since {address['host']}:{address['port']} cannot be had: {error.strerror}")
-    while True:
-        _notify("READY=1\nWATCHDOG=1")
-        time.sleep(_IDLE_SECONDS if governor.is_idle else _SECONDS)
-        seconds, last = time.monotonic() - last, time.monotonic()
-        report = governor.turn(seconds)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        while True:
+            _notify("READY=1\nWATCHDOG=1")
+            time.sleep(_IDLE_SECONDS if governor.is_idle else _SECONDS)
+            seconds, last = time.monotonic() - last, time.monotonic()
+            report = governor.turn(seconds)
+    finally:
+        # After a driver update this session is the last that can reach the cards. No new process can.
+        governor.give_fans_back()
 
 
 def gate(files: Files, instance: str) -> int:
@@ -68,7 +73,7 @@ def main() -> int:
     if len(words) == 2 and words[0] == "gate":
         return gate(files, words[1])
     if words in (["fail-safe"], ["let-go"]):
-        fail_safe(files, Cards, restore_power=words == ["let-go"])
+        fail_safe(files, Cards, say, restore_power=words == ["let-go"])
     elif words == ["run"]:
         run(files)
     else:

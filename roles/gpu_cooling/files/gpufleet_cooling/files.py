@@ -33,6 +33,14 @@ class Files:
     def config(self) -> dict[str, Any]:
         return self._read(self.root / "etc/gpufleet/cooling.json")
 
+    def config_in_use(self) -> dict[str, Any]:
+        """What the last governor started with. The role may have written other settings since."""
+        return self._read(self.held.with_name("started")) or self.config()
+
+    def note_start(self, config: dict[str, Any]) -> None:
+        self.held.mkdir(parents=True, exist_ok=True)
+        self.held.with_name("started").write_text(json.dumps(config))
+
     def state(self) -> dict[str, Any]:
         return self._read(self.held.with_name("state.json"))
 

@@ -37,6 +37,15 @@ class Card:
     refused: dict[str, float] = dataclasses.field(default_factory=dict)  # a setting: seconds since
 
     @property
+    def level(self) -> str:
+        return "stop" if self.config["needs_case_fan"] and "case_fan" in self.refused else self.state.level
+
+    @property
+    def stop(self) -> dict[str, float] | None:
+        for_heat = self.state.level == "stop" and not self.state.by_blindness
+        return {"rest": self.state.rest, "at_level": self.state.at_level} if for_heat else None
+
+    @property
     def alerts(self) -> list[str]:
         return [*self.state.alerts, *(f"{setting}_refused" for setting in self.refused)]
 
@@ -45,17 +54,19 @@ class Governor:
     def __init__(self, files: Files, nvml: Cards, log: Callable[[str], None]) -> None:
         self._files, self._nvml, self._log = files, nvml, log
         config, earlier = files.config(), files.state().get("cards", {})
+        files.note_start(config)
         self._mode, self._said = config["mode"], dict[str, object]()
         self._instances: dict[str, list[str]] = {}
         self.cards: dict[str, Card] = {}
         for uuid, card in config["cards"].items():
             # A restart of the governor must not release a card that has yet to cool.
-            level = "stop" if earlier.get(uuid, {}).get("level") == "stop" else "normal"
-            self.cards[uuid] = Card(card, read_settings(card, self._mode == "control"), law.State(level))
+            stop = earlier.get(uuid, {}).get("stop")
+            state = law.State("stop", since_stop=0.0, **stop) if stop else law.State()
+            self.cards[uuid] = Card(card, read_settings(card, self._mode == "control"), state)
 
     @property
     def is_idle(self) -> bool:
-        at_work = any(card.reading.busy or card.state.fan_percent for card in self.cards.values())
+        at_work = any(card.reading.busy or card.fans_set for card in self.cards.values())
         return not (at_work or any(cards and self._files.is_running(name) for name, cards in self._instances.items()))
 
     def turn(self, seconds: float) -> dict[str, Any]:
@@ -78,6 +89,10 @@ class Governor:
             self._nvml.release()
         return report
 
+    def give_fans_back(self) -> None:
+        for uuid in (uuid for uuid, card in self.cards.items() if card.fans_set):
+            self._nvml.set_fans(uuid, None)
+
     def _set_power(self, uuid: str, card: Card) -> None:
         # Read on every turn, since a reload of the driver resets it.
         card.power_limit, cap = self._nvml.power_limit(uuid), card.state.cap
@@ -97,7 +112,7 @@ class Governor:
                 card.own_fan_percent = self._nvml.fan_percent(uuid)
             # Never slower than the card had them when they were taken.
             percent = min(max(percent, card.own_fan_percent), 100)
-        if percent != card.fans_set:
+        if percent != card.fans_set or (percent and percent != self._nvml.fan_target(uuid)):
             card.fans_set = percent
             if not self._nvml.set_fans(uuid, percent):
                 self._nvml.set_fans(uuid, None)
@@ -118,7 +133,8 @@ class Governor:
         cards = {
             uuid: {
                 "label": card.config["label"],
-                "level": card.state.level,
+                "level": card.level,
+                "stop": card.stop,
                 "alerts": card.alerts,
                 "target_celsius": card.settings.core.target,
                 "power_limit_watts": card.power_limit,
@@ -130,7 +146,8 @@ class Governor:
         instances = {}
         for name, uuids in self._instances.items():
             levels = {cards[uuid]["level"] for uuid in uuids if uuid in cards}
-            instances[name] = "stopped" if "stop" in levels else "draining" if "drain" in levels else "serving"
+            allowed = "serving" if self._files.is_running(name) else "down"
+            instances[name] = "stopped" if "stop" in levels else "draining" if "drain" in levels else allowed
         return {
             "running": True,
             "monotonic": time.monotonic(),
@@ -140,22 +157,27 @@ class Governor:
         }
 
     def _act_on_instances(self, wanted: Mapping[str, str]) -> None:
+        """Asked again on each turn, until it is so. A hold is lifted by the gate, as the instance starts."""
         for name, state in wanted.items():
-            if state == "stopped" and servers.stop(self._files, name):
-                self._log(f"instance {name}: stopped, to let its cards cool")
-            elif state == "serving" and servers.resume(self._files, name):
-                self._log(f"instance {name}: started, now that its cards allow it")
+            held = (self._files.held / name).exists()
+            if state == "stopped" or (held and state == "serving"):
+                servers.stop(self._files, name)
+            elif held and state == "down":
+                servers.start(name)
+            if self._said.setdefault(name, state) != state:
+                self._said[name] = state
+                self._log(f"instance {name}: {state}")
 
     def _tell(self, uuid: str, card: Card) -> None:
-        if self._said.get(uuid) != (now := (card.state.level, card.alerts)):
+        if self._said.get(uuid) != (now := (card.level, card.alerts)):
             self._said[uuid] = now
             figures = f"{card.reading.celsius} C, limit {card.power_limit} W"
-            self._log(f"{card.config['label']}: {', '.join([card.state.level, *card.alerts])} ({figures})")
+            self._log(f"{card.config['label']}: {', '.join([card.level, *card.alerts])} ({figures})")
 
 
-def fail_safe(files: Files, nvml: Callable[[], Cards], restore_power: bool = False) -> None:
+def fail_safe(files: Files, nvml: Callable[[], Cards], log: Callable[[str], None], restore_power: bool = False) -> None:
     """For whenever the governor is gone. What needs no driver comes first, since a hung driver may be the cause."""
-    config = files.config()
+    config, last = files.config_in_use(), files.state().get("cards", {})
     cards, control = config.get("cards", {}), config.get("mode") == "control"
     for fan in (fan for card in cards.values() for fan in card["case_fans"] if control):
         case_fans.set_speed(files.root, fan, 100)
@@ -165,8 +187,8 @@ def fail_safe(files: Files, nvml: Callable[[], Cards], restore_power: bool = Fal
             servers.stop(files, name)
     session = nvml()
     for uuid, card in cards.items() if control else ():
-        if card["fans"]:
-            session.set_fans(uuid, None)
-        # A card that goes on serving gets its fixed cap back. Its own protection is all that it has then.
-        if card["watts"]:
-            session.set_power_limit(uuid, card["default_watts"] if restore_power else card["watts"][1])
+        if card["fans"] and not session.set_fans(uuid, None):
+            log(f"{card['label']}: cannot be reached. Any fan speed that was set stays until a reboot")
+        # A hot card keeps the limit that it was given. Any other goes on serving at its fixed cap.
+        if card["watts"] and (restore_power or last.get(uuid, {}).get("level") in ("normal", "fans")):
+            session.set_power_limit(uuid, card["own_watts"] if restore_power else card["watts"][1])

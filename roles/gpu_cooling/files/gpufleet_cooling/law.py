@@ -13,7 +13,7 @@ DRAW_SECONDS = 80.0
 # The sensor lags, so the temperature is smoothed and then projected ahead.
 SMOOTHING_SECONDS, LOOK_AHEAD_SECONDS, SLOPE_SECONDS = 2.0, 6.0, 6.0
 
-# Degrees below the target at which the fans are taken, are at full speed, and are given back.
+# Degrees below the target at which the fans are taken, are at full speed, and are given back under load.
 FANS_FROM, FANS_FULL, FANS_UNTIL = 15, 3, 22
 SLOWEST_FAN = 40
 # A step is left only after it has not been needed for this long.
@@ -66,6 +66,7 @@ class State:
     cool: float = DWELL_SECONDS
     since_stop: float = float("inf")
     rest: float = 0.0
+    by_blindness: bool = False  # the level was raised for want of a reading
     starved: float = 0.0
     warm: float = 0.0
 
@@ -75,12 +76,15 @@ def step(settings: Settings, state: State, reading: Reading, seconds: float) -> 
     state = replace(state, at_level=state.at_level + seconds, since_stop=state.since_stop + seconds)
     if reading.celsius is None or (settings.memory and reading.memory_celsius is None):
         return _blind(settings, state, seconds)
+    state = replace(state, level="normal", by_blindness=False) if state.by_blindness else state
     sensors = [(reading.celsius, settings.core)]
     sensors += [(reading.memory_celsius, settings.memory)] if settings.memory and reading.memory_celsius else []
     excess, over_drain, over_stop = (
         max(celsius - getattr(limits, name) for celsius, limits in sensors) for name in ("target", "drain", "stop")
     )
-    state = _steer_fans(settings, _steer_power(settings, _track(state, excess, seconds), reading, seconds), seconds)
+    state = _steer_fans(
+        settings, _steer_power(settings, _track(state, excess, seconds), reading, seconds), reading, seconds
+    )
     state = _enter(settings, state, _level(settings, state, excess, over_drain, over_stop))
     return _watch(settings, state, reading, excess, seconds)
 
@@ -110,9 +114,10 @@ def _steer_power(settings: Settings, state: State, reading: Reading, seconds: fl
     return replace(state, cap=cap, draw=draw, uncapped=0.0 if binds else state.uncapped + seconds)
 
 
-def _steer_fans(settings: Settings, state: State, seconds: float) -> State:
+def _steer_fans(settings: Settings, state: State, reading: Reading, seconds: float) -> State:
     below = -(state.excess or 0.0)
-    cool = state.cool + seconds if below > (FANS_FROM if state.fan_percent is None else FANS_UNTIL) else 0.0
+    margin = 0 if not reading.busy else FANS_FROM if state.fan_percent is None else FANS_UNTIL
+    cool = state.cool + seconds if below > margin else 0.0
     if not settings.fans or cool >= DWELL_SECONDS:
         return replace(state, fan_percent=None, cool=cool)
     share = min(max((FANS_FROM - below) / (FANS_FROM - FANS_FULL), 0.0), 1.0)
@@ -122,7 +127,7 @@ def _steer_fans(settings: Settings, state: State, seconds: float) -> State:
 
 
 def _level(settings: Settings, state: State, excess: float, over_drain: float, over_stop: float) -> str:
-    if state.level == "stop" and (excess > -5 or state.at_level < state.rest):
+    if state.level == "stop" and ((excess > -5 and over_drain > -15) or state.at_level < state.rest):
         return "stop"
     drained_in_vain = state.level == "drain" and state.at_level > settings.drain_seconds and over_drain >= 0
     # A rise is projected only once the cap has had its chance: the start of any load is steep.
@@ -140,7 +145,7 @@ def _enter(settings: Settings, state: State, level: str) -> State:
         again = state.since_stop < 2 * LONGEST_REST_SECONDS
         rest = min(max(2 * state.rest * again, settings.rest_seconds), LONGEST_REST_SECONDS)
         state = replace(state, rest=rest, since_stop=0.0)
-    if state.level == "stop" and level in ("normal", "fans") and settings.watts and state.rest:
+    if state.level == "stop" and level in ("normal", "fans") and settings.watts:
         # Down one step at a time: it is about to be loaded again.
         level, state = "power", replace(state, uncapped=0.0)
     return state if level == state.level else replace(state, level=level, at_level=0.0)
@@ -151,7 +156,7 @@ def _blind(settings: Settings, state: State, seconds: float) -> State:
     blind = state.blind + seconds
     level = "stop" if blind >= BLIND_STOP_SECONDS else "drain" if blind >= BLIND_DRAIN_SECONDS else state.level
     if LEVELS.index(level) > LEVELS.index(state.level):
-        state = replace(state, level=level, at_level=0.0, rest=0.0)
+        state = replace(state, level=level, at_level=0.0, by_blindness=True)
     cap, fan = settings.watts[0] if settings.watts else None, 100 if settings.fans else None
     return replace(state, blind=blind, cap=cap, fan_percent=fan, excess=None, alerts=("unreadable",))
 

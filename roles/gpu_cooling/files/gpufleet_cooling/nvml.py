@@ -82,7 +82,9 @@ class Cards:
                 self._ask("SetDefaultFanSpeed_v2", uuid, fan)
             else:
                 self._ask("SetFanSpeed_v2", uuid, fan, percent)
-        # The speed itself takes seconds to follow.
-        return percent is None or (
-            bool(fans) and all(self._ask("GetTargetFanSpeed", uuid, fan) == percent for fan in fans)
-        )
+        return bool(fans) and (percent is None or self.fan_target(uuid) == percent)
+
+    def fan_target(self, uuid: str) -> int | None:
+        """The speed itself takes seconds to follow."""
+        percent = self._ask("GetTargetFanSpeed", uuid, 0)
+        return None if percent is None else int(percent)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .files import FRESH_SECONDS, Files
+
+# A governor that has died is believed for this long about a hot card.
+_LAST_WORD_SECONDS = 300
 
 
 def systemctl(verb: str, instance: str) -> None:
@@ -21,32 +25,27 @@ def hold(files: Files, instance: str) -> None:
     (files.held / instance).touch()
 
 
-def stop(files: Files, instance: str) -> bool:
+def stop(files: Files, instance: str) -> None:
     """One that its owner has stopped is not noted, and so is not started later."""
-    if (files.held / instance).exists() or not files.is_running(instance):
-        return False
-    hold(files, instance)
-    systemctl("stop", instance)
-    return True
+    if files.is_running(instance):
+        hold(files, instance)
+        systemctl("stop", instance)
 
 
-def resume(files: Files, instance: str) -> bool:
-    if not (files.held / instance).exists() or files.is_running(instance):
-        return False
-    (files.held / instance).unlink()
+def start(instance: str) -> None:
     # Starts that were put off must not count as crashes.
     systemctl("reset-failed", instance)
     systemctl("start", instance)
-    return True
 
 
 def objection(config: Mapping[str, Any], state: Mapping[str, Any], cards: Sequence[str]) -> str | None:
     """Why a server must not start on these cards now."""
-    alive = state.get("running") and time.monotonic() - state["monotonic"] < FRESH_SECONDS
+    age = time.monotonic() - state.get("monotonic", -math.inf)
+    alive = state.get("running") and age < FRESH_SECONDS
     for uuid in (uuid for uuid in cards if uuid in config.get("cards", {})):
         name = config["cards"][uuid]["label"]
         if not alive and config["cards"][uuid]["passive"]:
             return f"{name} has no fan, and the governor is not running"
-        if alive and state["cards"].get(uuid, {}).get("level") in ("drain", "stop"):
+        if age < _LAST_WORD_SECONDS and state["cards"].get(uuid, {}).get("level") in ("drain", "stop"):
             return f"{name} is too hot, or its temperature is unknown"
     return None
