@@ -7,7 +7,6 @@ import tarfile
 import pytest
 
 from tests.rig.cache import REPOSITORY, run
-from tests.rig.host import empty_build_cache
 from tests.support import ansible
 
 SHIPPED = {
@@ -63,7 +62,6 @@ def test_an_installed_collection_builds_and_serves(hosts, tmp_path, package):
     installation = ansible("ansible-galaxy", "collection", "install", "--offline", source, cwd=tmp_path, **environment)
     assert installation.code == 0, installation.output
 
-    empty_build_cache()
     hosts["attic"].sh("rm -r /opt/gpufleet/llama.cpp")
     hosts["cpu"].sh("systemctl stop gpufleet-llama@smollm2; rm -r /opt/gpufleet/llama-server /etc/gpufleet")
     for name in ("attic", "cpu"):

@@ -4,3 +4,4 @@ ansible_python_interpreter: "{{ rig_python_3_9 }}"
 llama_cpp_source:
   git: file:///srv/upstream/probe
   commit: "{{ lookup('ansible.builtin.file', rig_cache ~ '/upstream/commit') }}"
+llama_cpp_cache_dir: ""
