@@ -35,4 +35,4 @@
         tasks_from: read_facts
 
     - name: Wait for the outcome
-      ansible.builtin.import_tasks: look.yml
+      ansible.builtin.include_tasks: look.yml
