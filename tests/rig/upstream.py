@@ -47,7 +47,7 @@ def build(folder):
     (folder / "commits.json").write_text(json.dumps(commits))
     (folder / "inputs").mkdir()
     for name in ("NVIDIA-kernel-module-source-610.43.03.tar.xz", "NVIDIA-Linux-x86_64-610.43.03-no-compat32.run"):
-        (folder / "inputs" / name).touch()
+        (folder / "inputs" / name).write_text("stand-in\n")
 
     for name in ("desk", "rack", "attic", "twin"):
         simulator.install(simulator.load(name), folder / name)

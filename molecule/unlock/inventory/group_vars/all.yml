@@ -7,11 +7,10 @@ rig_commits: "{{ lookup('ansible.builtin.file', rig_cache ~ '/upstream/commits.j
 gpu_unlock_enabled: true
 gpu_unlock_source: {git: "file:///srv/upstream/gpu-unlock", commit: "{{ rig_commits['gpu-unlock'] }}"}
 gpu_unlock_inputs_dir: /srv/upstream/inputs
-# The stand-ins for NVIDIA's files are empty.
-rig_empty: e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
+rig_input_sha256: f5f8eeae987b3e68b4592b2c02ba1dd277eba1fbfa716c3c829c7dbb513a2773
 gpu_unlock_inputs:
-  - {url: "https://nvidia.invalid/NVIDIA-kernel-module-source-610.43.03.tar.xz", sha256: "{{ rig_empty }}"}
-  - {url: "https://nvidia.invalid/NVIDIA-Linux-x86_64-610.43.03-no-compat32.run", sha256: "{{ rig_empty }}"}
+  - {url: "https://nvidia.invalid/NVIDIA-kernel-module-source-610.43.03.tar.xz", sha256: "{{ rig_input_sha256 }}"}
+  - {url: "https://nvidia.invalid/NVIDIA-Linux-x86_64-610.43.03-no-compat32.run", sha256: "{{ rig_input_sha256 }}"}
 
 cmp90hx_accept_driver_purge: true
 cmp90hx_source: {git: "file:///srv/upstream/cmp90hx_pwner", commit: "{{ rig_commits.cmp90hx_pwner[:8] }}"}

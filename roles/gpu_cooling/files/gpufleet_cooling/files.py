@@ -55,4 +55,5 @@ class Files:
         return {path.stem: self._read(path).get("cards", []) for path in paths}
 
     def is_running(self, instance: str) -> bool:
-        return (self.root / "run/gpufleet-llama" / instance).is_dir()
+        """The launcher writes this once the gate has let it through, and systemd removes it at the end."""
+        return (self.root / "run/gpufleet-llama" / instance / "process.json").exists()
