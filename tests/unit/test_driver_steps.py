@@ -183,3 +183,9 @@ def test_the_kernel_that_boots_next(tmp_path, files, coming):
     for name, text in files.items():
         write(tmp_path / name, text)
     assert boot.next_kernels(tmp_path, ["6.1.0-1", "6.1.0-9", "6.1.0-10"]) == coming
+
+
+@pytest.mark.parametrize("files", [{}, {"lib/modules/5.0/updates/nvidia.ko": ""}])
+def test_a_module_counts_only_while_its_file_is_there(host, step, files):
+    files = {**files, "boot/vmlinuz-5.0": "", "lib/modules/5.0/modules.dep": "updates/nvidia.ko: kernel/drm.ko"}
+    assert host("desk", "no_driver", files=files)["driver"]["kernels"][0]["module"] == (len(files) == 3)

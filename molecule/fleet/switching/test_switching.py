@@ -24,8 +24,9 @@ def test_a_switch_whose_module_does_not_build_is_undone(two):
 
 
 def test_old_cards_are_refused_until_the_switch_is_asked_for(two):
-    two.sh("echo attic-packaged > /etc/rig-cards")
+    two.sh("echo attic-packaged > /etc/rig-cards; touch /etc/rig-no-module")  # 620 finds no card that it supports
     two.restart()
+    two.sh("rm /etc/rig-no-module")
     before = packages(two)
     assert "Set nvidia_driver_branch: 580 and nvidia_driver_flavour: proprietary" in two.role("nvidia_driver").error
     assert packages(two) == before

@@ -46,8 +46,9 @@ def read_kernels(root: Path, running: str | None, dkms: list[dict[str, Any]] | N
 
 
 def _lists_module(folder: Path) -> bool:
-    pattern = r"/nvidia(-current|-tesla-[0-9]+)?(-open)?\.ko[^/\s]*:"
-    return bool(re.search(pattern, read_text(folder / "modules.dep") or ""))
+    """The index can outlive a file that was deleted by hand."""
+    pattern = r"(?m)^\S*/nvidia(?:-current|-tesla(?:-[0-9]+)?)?(?:-open)?\.ko[^/\s:]*(?=:)"
+    return any((folder / name).exists() for name in re.findall(pattern, read_text(folder / "modules.dep") or ""))
 
 
 def kernel_compiler(root: Path) -> str | None:
