@@ -18,7 +18,10 @@ class Host:
     def __init__(self, scenario, name, scratch):
         self.inventory, self.name, self.scratch = REPOSITORY / "molecule" / scenario / "inventory", name, scratch
         self.infra = testinfra.get_host(f"podman://gpufleet-{name}")
-        self.sh, self.file = self.infra.check_output, self.infra.file
+        self.sh = self.infra.check_output
+
+    def file(self, path):
+        return self.infra.file(path)
 
     def command(self, playbook=SITE, *words, others=(), **variables):
         """`others` are further hosts for the same run."""
