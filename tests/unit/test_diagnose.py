@@ -34,7 +34,7 @@ def test_the_example_lab(facts_of):
         ("desk", "fan_error", ["fan_unreadable"], "fan"),
         ("desk", "sensor_error", ["temperature_unreadable"], "no sign that it is cool"),
         ("desk", "nouveau", ["nouveau_bound"], "blacklist nouveau"),
-        ("desk", "no_driver", ["driver_absent"], "Install the driver"),
+        ("desk", "no_driver", ["driver_absent"], "install the driver"),
         ("attic", "no_driver", ["driver_absent"], "580 at most"),
         ("desk", "smi_truncated", ["driver_unresponsive"], "unreadable XML"),
         ("desk", "secure_boot", ["module_key_rejected"], "mokutil --import"),

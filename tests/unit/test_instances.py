@@ -34,8 +34,8 @@ HELP = """\
 """
 
 
-def plan_all(instances, gpu=None, key=None):
-    settings = Settings("/models", key, True, [], jmespath.search)
+def plan_all(instances, gpu=None, key=None, cooling=None):
+    settings = Settings("/models", key, True, [], jmespath.search, cooling)
     return plan_instances(instances, gpu or {"cards": CARDS, "host": {"systemd": True}}, settings)
 
 
@@ -180,7 +180,8 @@ def test_any_input_gives_a_plan_or_a_clear_error():
 @pytest.mark.parametrize("name", ["desk", "rack", "attic"])
 def test_the_example_inventory_fits_the_simulated_lab(facts_of, name):
     variables = yaml.safe_load((REPOSITORY / f"inventories/homelab/host_vars/{name}.yml").read_text())
-    instances = plan_all(variables["llama_server_instances"], facts_of(name), "key")["instances"]
+    cooling = variables.get("gpu_cooling_cards")
+    instances = plan_all(variables["llama_server_instances"], facts_of(name), "key", cooling)["instances"]
     used = sorted(uuid for instance in instances for uuid in instance["cards"])
     assert used == sorted(card["uuid"] for card in simulator.load(name)["cards"])
 
