@@ -4,7 +4,7 @@ import sys
 
 import yaml
 
-from tests.rig.cache import REPOSITORY, cached, run
+from tests.rig.cache import REPOSITORY, cached, require_packages, run
 from tests.simulator import HERE, write
 
 COOL_AND_BUSY = {"celsius": 45, "milliwatts": 170_000, "limit": 170_000, "busy": 97, "throttle": 0, "fan": 0}
@@ -19,6 +19,7 @@ def binding():
     """A folder with both, at the version that the role installs."""
 
     def make(folder):
+        require_packages("gcc", "libc6-dev")
         pin = yaml.safe_load(_VARIABLES.read_text())["__gpu_cooling_binding"]
         run(sys.executable, "-m", "pip", "install", "-qq", "--target", folder, "--requirement=/dev/stdin", input=pin)
         compile_library(folder)
