@@ -1,0 +1,85 @@
+"""The llama-server options that bear on speed or memory, under one name each however they were spelt. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Options = Mapping[str, str]
+
+# What tuning may set. The batch only ever grows to hold the micro-batch.
+TUNABLE = ("split-mode", "tensor-split", "ubatch-size", "batch-size", "flash-attn")
+
+_VALUED = {
+    "split-mode": ("sm",), "tensor-split": ("ts",), "ubatch-size": ("ub",), "batch-size": ("b",), "flash-attn": ("fa",),
+    "ctx-size": ("c",), "parallel": ("np",), "cache-type-k": ("ctk",), "cache-type-v": ("ctv",), "threads": ("t",),
+    "n-gpu-layers": ("ngl", "gpu-layers"), "n-cpu-moe": ("ncmoe",), "n-cpu-ffn": ("ncffn",), "main-gpu": ("mg",),
+    "override-tensor": ("ot",),
+}  # fmt: skip
+# Each switch, with the spellings that turn it on, and those that turn it off.
+SWITCHES = {
+    "cpu-moe": (("cmoe",), ()),
+    "swa-full": ((), ()),
+    "no-kv-offload": (("nkvo",), ("kv-offload", "kvo")),
+    "no-op-offload": ((), ("op-offload",)),
+}
+_NAMES = {spelling: name for name, others in _VALUED.items() for spelling in (name, *others)}
+_ON, _OFF = ("true", "yes", "on", "1", "enabled", "none", ""), ("false", "no", "off", "0", "disabled")
+
+
+def _canonical(given: Mapping[str, object]) -> dict[str, str]:
+    options = {}
+    for spelling, value in given.items():
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
+        if name := _NAMES.get(spelling):
+            options[name] = text
+        for name, (on, off) in SWITCHES.items():
+            if spelling in ((name, *on) if text.lower() in _ON else off):
+                options[name] = "on"
+    if word := options.get("flash-attn", "").lower():
+        options["flash-attn"] = "on" if word in _ON else "off" if word in _OFF else "auto"
+    return options
+
+
+def of_instance(instance: Mapping[str, Any]) -> dict[str, str]:
+    """What the user has set for a planned instance."""
+    keys = {name: instance[key] for key, name in (("context", "ctx-size"), ("parallel", "parallel")) if key in instance}
+    return _canonical({**instance["options"], **keys})
+
+
+def of_argv(argv: Sequence[str]) -> dict[str, str]:
+    pairs = [(word.lstrip("-"), value) for word, value in zip(argv, [*argv[1:], ""]) if word.startswith("-")]
+    return _canonical({spelling: value if spelling in _NAMES else True for spelling, value in pairs})
+
+
+def split_mode(options: Options) -> str:
+    return options.get("split-mode", "layer")
+
+
+def shares(options: Options, devices: int) -> list[float] | None:
+    """Each device's part of the model, if a usable tensor-split is set."""
+    parts = re.split(r"[,/]+", options.get("tensor-split", "").replace(" ", ""))
+    if not all(re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", part) for part in parts):
+        return None
+    weights = [*map(float, parts), *[0.0] * devices][:devices]
+    return [weight / sum(weights) for weight in weights] if sum(weights) else None
+
+
+def under(explicit: Options, tuned: Options, measured_mode: str) -> dict[str, str]:
+    """The tuned options that the explicit ones neither replace nor contradict."""
+    kept = {name: value for name, value in tuned.items() if name not in explicit}
+    if explicit.get("flash-attn") == "off":
+        kept.pop("split-mode", None)  # tensor split needs it
+    mode = split_mode({**kept, **explicit})
+    if mode != measured_mode:
+        kept.pop("tensor-split", None)
+    if mode == "tensor" and kept.get("flash-attn") == "off":
+        del kept["flash-attn"]
+    if "ubatch-size" in explicit:
+        kept.pop("batch-size", None)
+    return kept
+
+
+def describe(options: Options) -> str:
+    return ", ".join(f"{name} {options[name]}" for name in TUNABLE if name in options) or "defaults"
