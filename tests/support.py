@@ -5,6 +5,7 @@ import os
 import re
 import struct
 import subprocess
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -20,6 +21,13 @@ def refused(*phrases):
         yield
     for phrase in phrases:
         assert phrase in str(caught.value)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.3)
 
 
 def gguf(weights=64, tensor_type=0, data=None):

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._host import conda
 from tests.rig import nvidia_repository, upstream
@@ -39,14 +40,24 @@ def prepare():
     cached("upstream", upstream.build, *upstream.INPUTS)
 
 
+def repeat_failures(report):
+    """Molecule's own summary does not name the tests that failed, and it is the end of a log that gets read."""
+    for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+        for fault in (*case.iter("failure"), *case.iter("error")):
+            place = (fault.text or "").strip().rpartition("\n")[2]
+            print(f"FAILED {case.get('name')} at {place}: {' '.join(fault.get('message', '').split())[:300]}")
+
+
 def main(command):
     if os.geteuid():
         sys.exit("The containers need root, for a network namespace and systemd: sudo make test")
-    named = re.search(r"(?: -s |molecule/)(\w+)", " ".join(command))
+    named = re.search(r"(?: -s |molecule/|benchmarks\.)(\w+)", " ".join(command))
     rig = f"gpufleet-{named[1] if named else 'default'}"
     settings = str(Path(__file__).with_name("containers.conf"))
     os.environ.update(GPUFLEET_TEST_CACHE=str(CACHE), GPUFLEET_RIG=rig, CONTAINERS_CONF=settings)
     prepare()
+    (report := CACHE / f"{rig}.xml").unlink(missing_ok=True)
+    os.environ["PYTEST_ADDOPTS"] = f"--junitxml={report}"
     if not (namespace := Path("/run/netns", rig)).exists():
         run("ip", "netns", "add", rig)
         run("ip", "-n", rig, "link", "set", "lo", "up")
@@ -57,6 +68,7 @@ def main(command):
             return subprocess.run(["nsenter", f"--net={namespace}", *command], timeout=7200, check=False).returncode
         finally:
             slirp.terminate()
+            repeat_failures(report)
             if not run("podman", "ps", "--all", "--quiet", f"--filter=label={rig}"):
                 run("ip", "netns", "delete", rig)
 

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -35,8 +34,8 @@ def cached(name, make, *inputs):
         if not (folder.exists() and stamp.exists() and stamp.read_text() == digest):
             print(f"Preparing {folder}", flush=True)
             stamp.unlink(missing_ok=True)
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
+            folder.mkdir(parents=True, exist_ok=True)
+            run("find", folder, "-mindepth", "1", "-delete")  # the folder itself may be mounted in a container
             make(folder)
             stamp.write_text(digest)
     return folder

@@ -1,12 +1,10 @@
 """The real governor, systemd, NVML binding and llama-server, over the simulator's management library."""
 
-import json
-import time
-
 import pytest
 
 from tests import simulator
-from tests.simulator.nvml import COOL_AND_BUSY
+from tests.rig.governor import heat, plug_in, set_values, settle, state
+from tests.support import eventually
 
 HOT, OTHER = (card["uuid"] for card in reversed(simulator.load("desk")["cards"]))
 SERVER = {
@@ -25,39 +23,15 @@ COOLING = {
 PWM = "/sys/class/hwmon/hwmon7/pwm2"
 
 
-def set_values(host, uuid, **values):
-    host.sh(
-        "; ".join(f"echo {v} > /run/value; mv /run/value /run/rig-nvml/{uuid}/{name}" for name, v in values.items())
-    )
-
-
 def value(host, name, uuid=HOT):
     return int(host.sh(f"cat /run/rig-nvml/{uuid}/{name}"))
-
-
-def state(host):
-    return json.loads(host.file("/run/gpufleet-cooling/state.json").content_string)
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
-
-
-def heat(host, celsius, level):
-    set_values(host, HOT, celsius=celsius)
-    eventually(lambda: state(host)["cards"][HOT]["level"] == level)
 
 
 @pytest.fixture(scope="module")
 def desk(hosts, real_server):
     desk = hosts["desk"]
-    desk.sh(f"cp /srv/upstream/libnvidia-ml.so.1 /usr/lib; mkdir -p /run/rig-nvml/{HOT} /run/rig-nvml/{OTHER}")
+    plug_in(desk, HOT, OTHER)
     desk.sh(f"mount -t tmpfs none /sys/class; mkdir -p {PWM[:-5]}; echo it8686 > {PWM[:-4]}name; echo 80 > {PWM}")
-    for uuid in (HOT, OTHER):
-        set_values(desk, uuid, **COOL_AND_BUSY)
     assert desk.role("gpu_cooling", **COOLING).changed > 0
     assert desk.serve(INSTANCES, **real_server).code == 0
     yield desk
@@ -74,18 +48,16 @@ def test_a_fixed_cap_survives_a_reload_of_the_driver(desk):
 
 
 def test_heat_walks_the_ladder_and_cooling_restores_service(desk, real_server):
-    heat(desk, 64, "fans")
+    heat(desk, HOT, 64, "fans")
     assert (value(desk, "fan") >= 40, int(desk.sh(f"cat {PWM}")) >= 102) == (True, True)
-    heat(desk, 79, "power")
+    heat(desk, HOT, 79, "power")
     eventually(lambda: value(desk, "limit") < 150_000 and value(desk, "fan") == 100)
-    for celsius in (82, 84):  # a leap would be projected past the next threshold too
-        set_values(desk, HOT, celsius=celsius)
-        time.sleep(4)
-    heat(desk, 86, "drain")
+    settle(desk, HOT, 85)
+    heat(desk, HOT, 86, "drain")
     assert state(desk)["instances"] == {"hot": "draining", "other": "serving"}
     assert 'gpufleet_cooling_accepting{name="hot"} 0.0' in desk.sh("curl -s 127.0.0.1:9835/metrics")
     assert "Paris" in desk.request(8080)
-    heat(desk, 91, "stop")
+    heat(desk, HOT, 91, "stop")
     eventually(lambda: len(desk.pids()) == 1)
     assert "Paris" in desk.request(8081)
 
