@@ -11,13 +11,13 @@ author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
 """
 
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.jobs import POLL_ARGUMENTS, Job
 from ..module_utils._core.module import run_module
+from ..module_utils._host.system import proxy_variables
 from ..module_utils._unlock.pwner_run import Pwner
 
 ARGUMENTS = {
@@ -30,8 +30,7 @@ ARGUMENTS = {
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if check_mode:
         return {"changed": True, "finished": True}
-    proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
-    pwner = Pwner(Path(params["folder"]), proxies)
+    pwner = Pwner(Path(params["folder"]), proxy_variables())
     work = partial(pwner.install, params["cards"]) if params["cards"] else pwner.uninstall
     job = Job(Path("/run/gpufleet-driver"), "cmp90hx install" if params["cards"] else "cmp90hx uninstall")
     return {**job.advance(work, params["poll_seconds"], params["joined"]), "changed": True}

@@ -10,7 +10,7 @@ short_description: Report a host's NVIDIA cards, their links, heat and unlocks, 
 version_added: 0.1.0
 author: The gpufleet.lab maintainers
 description:
-  - Reads sysfs first, so cards are found even with no driver, then asks C(nvidia-smi): three times at most.
+  - Reads sysfs first, so cards are found even with no driver, then asks C(nvidia-smi), three times at most.
   - Changes nothing. What cannot be read is V(null), with the reason under the C(unknown) key beside it.
   - Works without root, but then usually cannot read the kernel log.
 extends_documentation_fragment: [gpufleet.lab._common, gpufleet.lab._common.gathering]

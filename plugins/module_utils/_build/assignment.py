@@ -31,7 +31,13 @@ class _Fleet:
     result: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def assign(self) -> dict[str, dict[str, Any]]:
-        blank: dict[str, Any] = {"build": None, "leader": None, "order": None, "compute_capabilities": [], "driver_cuda": None}
+        blank: dict[str, Any] = {
+            "build": None,
+            "leader": None,
+            "order": None,
+            "compute_capabilities": [],
+            "driver_cuda": None,
+        }
         self.result = {member.name: {**blank, "shares": [], "reasons": []} for member in self.members}
         for kin in _grouped([member for member in self.members if self._admit(member)]):
             if kin[0].one_binary:
@@ -61,7 +67,7 @@ class _Fleet:
         return True
 
     def _find(self, group: Sequence[Member]) -> bool:
-        """Use a build that exists and suits the whole group: one in service first, then one close at hand, the leanest."""
+        """Use a build that suits the whole group: one in service first, then one close at hand, the leanest."""
         own = [build for member in group for build in member.survey["builds"]]
         own.sort(key=lambda build: -sum(build["fingerprint"] == member.survey["current"] for member in group))
         others = [*self.cached, *(build for member in self.members for build in member.survey["builds"])]

@@ -17,7 +17,7 @@ from .._core.errors import FleetError
 from .._core.files import fingerprint, read_text, remove_tree, require_space
 from .._core.jobs import Report
 from .._core.process import account, as_user, kill_group
-from .._host.system import clean_environment, find_tool
+from .._host.system import clean_environment, find_tool, proxy_variables
 from . import machine, manifest, runtime, source
 from .failures import explain
 from .recipe import user_options
@@ -75,7 +75,9 @@ class Build:
     def _configure_words(self, tree: Path, objects: Path) -> list[str]:
         options = {**self.inputs["cmake"], "CMAKE_MAKE_PROGRAM": _tool("ninja"), "GGML_CCACHE": "OFF"}
         if self.params["ccache"]:
-            options.update({f"CMAKE_{language}_COMPILER_LAUNCHER": _tool("ccache") for language in ("C", "CXX", "CUDA")})
+            options.update(
+                {f"CMAKE_{language}_COMPILER_LAUNCHER": _tool("ccache") for language in ("C", "CXX", "CUDA")}
+            )
         definitions = [f"-D{name}={value}" for name, value in options.items()]
         return [_tool("cmake"), "-S", str(tree), "-B", str(objects), "-G", "Ninja", *definitions]
 
@@ -83,7 +85,7 @@ class Build:
         environment = {**clean_environment(), "LC_ALL": "C", "HOME": str(self.work / "build")}
         environment.update(CCACHE_DIR=str(self.work / "ccache"), CCACHE_MAXSIZE="5G")
         if self.inputs["web_ui"]:
-            environment.update({name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")})
+            environment.update(proxy_variables())
             environment["HF_UI_VERSION"] = self.inputs["web_ui"]
         return environment
 
@@ -123,7 +125,9 @@ class Build:
         warning = re.search(r"not used by the project:\s+((?:\w+\s+)+)", (read_text(log) or "") + "\n")
         unused = set(warning[1].split()) if warning else set()
         if mine := sorted(unused & set(user_options(self.params["cmake_options"]))):
-            raise FleetError(f"llama_cpp_cmake_options: this source does not use {', '.join(mine)}. Check the spelling.")
+            raise FleetError(
+                f"llama_cpp_cmake_options: this source does not use {', '.join(mine)}. Check the spelling."
+            )
 
     def _refuse_other_web_ui(self, log: Path) -> None:
         """Upstream falls back to the latest UI, or to none, and carries on."""

@@ -77,9 +77,13 @@ def _as_for(host: Mapping[str, Any], other: Mapping[str, Any], cpu: str) -> dict
     if other["machine"] != host["machine"]:
         raise FleetError(f"The build host is {host['machine']}, and cannot compile for {other['machine']}. {fix}")
     if (parse_pair(host["glibc"]) or ()) > (parse_pair(other["glibc"]) or ()):
-        raise FleetError(f"The build host has glibc {host['glibc']}, so its programs need more than {other['glibc']}. {fix}")
+        raise FleetError(
+            f"The build host has glibc {host['glibc']}, so its programs need more than {other['glibc']}. {fix}"
+        )
     if cpu == "detect" and host["machine"] != "x86_64" and set(other["cpu_flags"]) != host["cpu_flags"]:
-        raise FleetError(f"On {host['machine']}, only the build host's own CPU can be detected. Set llama_cpp_cpu: all.")
+        raise FleetError(
+            f"On {host['machine']}, only the build host's own CPU can be detected. Set llama_cpp_cpu: all."
+        )
     return {**host, "cpu_flags": set(other["cpu_flags"])}
 
 

@@ -46,7 +46,9 @@ def cpu_options(choice: str, machine: str, flags: set[str]) -> dict[str, str]:
         return {"GGML_NATIVE": "ON" if choice == "detect" else "OFF"}
     wanted = {"detect": flags, "avx2": _AVX2, "baseline": flags & {"sse4_2"}}[choice]
     if missing := sorted(wanted - flags):
-        raise FleetError(f"llama_cpp_cpu: {choice} would crash on this CPU, which lacks {', '.join(missing)}. Use detect.")
+        raise FleetError(
+            f"llama_cpp_cpu: {choice} would crash on this CPU, which lacks {', '.join(missing)}. Use detect."
+        )
     return {"GGML_NATIVE": "OFF", **{name: "ON" if needs <= wanted else "OFF" for name, needs in _FEATURES.items()}}
 
 

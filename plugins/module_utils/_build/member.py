@@ -61,7 +61,10 @@ class Member:
         return self._cuda_misfit(inputs, in_service) if inputs["toolkit"] else "is for the CPU alone"
 
     def _cuda_misfit(self, inputs: Mapping[str, Any], in_service: bool) -> str | None:
-        version, architectures = parse_version(inputs["toolkit"]) or (), inputs["cmake"]["CMAKE_CUDA_ARCHITECTURES"].split(";")
+        version, architectures = (
+            parse_version(inputs["toolkit"]) or (),
+            inputs["cmake"]["CMAKE_CUDA_ARCHITECTURES"].split(";"),
+        )
         if override := self._unmet_override(inputs, architectures):
             return f"does not follow {override}"
         for target in [] if self.wishes.architectures else self.targets:

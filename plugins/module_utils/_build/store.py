@@ -24,6 +24,12 @@ _NAME = "[0-9a-f]{16}"
 class Store:
     prefix: Path
 
+    @classmethod
+    def holding(cls, program: Path) -> tuple[Store, str] | None:
+        """The store and the build that a program is in."""
+        found = re.fullmatch(f"(.+)/builds/({_NAME})/bin/[^/]+", str(program))
+        return (cls(Path(found[1])), found[2]) if found else None
+
     def folder(self, name: str) -> Path:
         if not re.fullmatch(_NAME, name):
             raise FleetError(f"'{name}' is not a build's fingerprint.")
@@ -81,6 +87,11 @@ class Store:
                 (self.folder(old) / manifest.NAME).unlink(missing_ok=True)
                 remove_tree(self.folder(old))
             return pruned
+
+    def go_back(self, name: str) -> None:
+        with locked(self.prefix / ".lock", 1800):
+            if manifest.read_intact(self.folder(name)):
+                self._link("current", name)
 
     def _link(self, link: str, name: str) -> None:
         new = self.prefix / f".{link}.new"

@@ -9,7 +9,7 @@ from typing import Any
 from .._core.errors import FleetError
 from .._core.files import RECORD_FORMAT
 from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
-from .._gpu.selection import Card, label, matches, own_cards
+from .._gpu.selection import Card, is_index, label, matches, own_cards
 
 MODES = ("auto", "control", "observe", "off")
 # How far below the card's ceiling each profile holds it. A blower is built to run hot.
@@ -47,7 +47,7 @@ def card_wishes(card: Card, declared: object) -> dict[str, Any]:
     wishes: dict[str, Any] = {}
     for selector, value in as_mapping(declared, "gpu_cooling_cards").items():
         entry = as_mapping(value, f"gpu_cooling_cards.{selector}", _KEYS)
-        if selector.strip().isdigit() and int(selector) < 100:
+        if is_index(selector):
             raise FleetError(f"gpu_cooling_cards: {selector} is an index. Give a card's UUID, PCI address or name.")
         if _fits(card, selector):
             wishes.update({key: item for key, item in entry.items() if item is not None})

@@ -38,11 +38,15 @@ def matches(card: Card, selector: object, siblings: bool = False) -> bool:
     return bool(text) and fnmatch.fnmatchcase(name, f"* {text} *") and (siblings or not is_sibling)
 
 
+def is_index(selector: object) -> bool:
+    return str(selector).strip().isdigit() and int(str(selector)) < 100
+
+
 def pick(cards: Sequence[Card], selectors: Sequence[object], where: str) -> list[Card]:
     """The cards that the selectors name, in the selectors' order."""
     picked: list[Card] = []
     for selector in selectors:
-        if str(selector).strip().isdigit() and int(str(selector)) < 100:
+        if is_index(selector):
             raise FleetError(f"{where}: {selector} is an index, which can change at a reboot. {choices(cards)}")
         found = [card for card in cards if matches(card, selector)]
         found = found or [card for card in cards if matches(card, selector, siblings=True)]

@@ -92,3 +92,7 @@ def clean_environment() -> dict[str, str]:
     if mounted := [folder for folder in MOUNTED_DRIVERS if Path(folder, "libcuda.so.1").exists()]:
         environment["LD_LIBRARY_PATH"] = ":".join(mounted)
     return environment
+
+
+def proxy_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
