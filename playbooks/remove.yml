@@ -4,6 +4,8 @@
   become: true
   gather_facts: false
   roles:
+    - role: gpufleet.lab.llama_gateway
+      llama_gateway_state: absent
     - role: gpufleet.lab.llama_server
       llama_server_state: absent
     - role: gpufleet.lab.gpu_cooling

@@ -4,6 +4,7 @@
   become: true
   gather_facts: false
   vars:
+    __common_checked_by_playbook: true
     __common_settled_by_playbook: true
   tasks:
     # Always read anew: a fact cache may be older than the last driver update.
@@ -73,6 +74,11 @@
     - name: Run the servers
       ansible.builtin.import_role:
         name: gpufleet.lab.llama_server
+
+    - name: Run the gateway
+      ansible.builtin.include_role:
+        name: gpufleet.lab.llama_gateway
+      when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
 
     - name: List what waits
       ansible.builtin.import_role:

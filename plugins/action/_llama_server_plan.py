@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_absolute_path, as_bool
+from ..module_utils._core.inputs import as_absolute_path, as_bool, as_int
 from ..module_utils._gpu.selection import Card
 from ..module_utils._server.instances import Settings, plan_instances
 from ..plugin_utils._actions import Action
@@ -25,6 +25,7 @@ class ActionModule(Action):
         # The message leaves the value out, where an HTTP library's would quote it.
         if not re.fullmatch(r"[!-~]*", str(args["hf_token"] or "").strip()):
             raise FleetError("llama_server_hf_token must be one word of ASCII characters.")
+        as_int(args["drain_timeout"], "llama_server_drain_timeout", 0, 86400)
         settings = Settings(
             models_dir=as_absolute_path(args["models_dir"], "llama_server_models_dir").rstrip("/"),
             api_key=args["api_key"],

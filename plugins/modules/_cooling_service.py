@@ -16,11 +16,14 @@ from typing import Any
 from ..module_utils._cooling.service import ensure_service
 from ..module_utils._core.module import run_module
 
-ARGUMENTS = {"files": {"type": "list", "elements": "path", "required": True}}
+ARGUMENTS = {
+    "files": {"type": "list", "elements": "path", "required": True},
+    "drain_timeout": {"type": "int", "required": True},
+}
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return ensure_service(params["files"], check_mode)
+    return ensure_service(params["files"], params["drain_timeout"], check_mode)
 
 
 def main() -> None:

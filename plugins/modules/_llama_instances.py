@@ -19,6 +19,11 @@ ARGUMENTS = {
     # One for each keyed instance, in order. Nested no_log values reach syslog whenever repr() escapes them.
     "api_keys": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "binary": {"type": "path"},  # left out, only the ports are checked
+    "cards": {"type": "list", "elements": "dict", "default": []},
+    # Otherwise a change that would stop a running server is only checked, and `needs_turn` is returned.
+    "may_interrupt": {"type": "bool", "default": False},
+    "halted_by": {"type": "str"},
+    "drain_timeout": {"type": "int", "required": True},
     "paths": {"type": "dict", "required": True},
     "user": {"type": "str", "required": True},
     "systemd": {"type": "bool", "required": True},

@@ -36,3 +36,7 @@ def resting(state: Mapping[str, Any] | None, cards: Mapping[str, Sequence[str]])
     hot = {uuid for uuid, card in state["cards"].items() if card["level"] in ("drain", "stop")}
     unguarded = [] if state["running"] else state["held"]
     return [name for name, uuids in cards.items() if hot & set(uuids) or name in unguarded]
+
+
+def resting_now(cards: Mapping[str, Sequence[str]]) -> list[str]:
+    return resting(read_state(Path("/")), cards)

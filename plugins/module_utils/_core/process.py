@@ -38,6 +38,13 @@ def account(user: str) -> pwd.struct_passwd:
         raise FleetError(f"The user '{user}' does not exist on this host. Create it first.") from None
 
 
+def has_account(user: str) -> bool:
+    try:
+        return bool(account(user))
+    except FleetError:
+        return False
+
+
 def as_user(user: str | None) -> dict[str, Any]:
     """Popen arguments that drop to the user, and to that user's groups alone."""
     if user is None or account(user).pw_uid == os.geteuid():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._core.files import read_text
+from .._core.process import run
 from . import components, pins
 from .catalogue import prebuilt_packages
 from .needs import read_needs
@@ -47,7 +48,13 @@ def wants_daemon(root: Path, steps: Steps, step: Mapping[str, Any]) -> bool:
     installed = any((root / folder / unit).is_file() for folder in ("lib", "usr/lib"))
     can_run = installed and steps.gpu["host"]["systemd"] and not (root / "etc" / unit).is_char_device()
     works = step["step"] == "ready" and step["plan"]["action"] != "none" and steps.driver["state"] == "ok"
-    return bool(steps.wishes["persistence"] and can_run and works)
+    return bool(steps.wishes["persistence"] and can_run and works) and not _daemon_runs()
+
+
+def _daemon_runs() -> bool:
+    shown = run(["systemctl", "show", "--property=ActiveState,UnitFileState", "nvidia-persistenced.service"], 60)
+    states = set(shown.output.split())
+    return "ActiveState=active" in states and not states.isdisjoint({"UnitFileState=enabled", "UnitFileState=static"})
 
 
 def for_removal(root: Path) -> list[dict[str, str]]:

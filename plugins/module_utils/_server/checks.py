@@ -15,6 +15,7 @@ from .._core.process import last_lines, run
 from .._models.spec import parts_of
 from .flags import advice
 
+PORTS = ("port", "status_port")
 _TIMEOUT = 120
 
 
@@ -22,20 +23,21 @@ def _where(instance: Mapping[str, Any]) -> str:
     return f"llama_server_instances.{instance['name']}"
 
 
-def check_port(instance: Mapping[str, Any], our_ports: Collection[int]) -> None:
+def check_ports(instance: Mapping[str, Any], our_ports: Collection[int]) -> None:
     """Another program on the port would also answer the proof in the new server's place."""
-    host, port = instance["host"], instance["port"]
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((host, port))
-    except OSError as error:
-        if error.errno != errno.EADDRINUSE:
-            raise FleetError(f"{_where(instance)}.host: cannot listen on {host}: {error.strerror}.") from None
-        if port not in our_ports:
-            raise FleetError(
-                f"{_where(instance)}.port: another program listens on {port}. Choose another port."
-            ) from None
+    host = instance["host"]
+    for key in PORTS:
+        try:
+            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                probe.bind((host, instance[key]))
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise FleetError(f"{_where(instance)}.host: cannot listen on {host}: {error.strerror}.") from None
+            if instance[key] not in our_ports:
+                raise FleetError(
+                    f"{_where(instance)}.{key}: another program listens on {instance[key]}. Choose another {key}."
+                ) from None
 
 
 def check_readable(instance: Mapping[str, Any], user: str) -> None:

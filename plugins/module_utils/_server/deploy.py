@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.errors import FleetError
 from .._core.process import last_lines, outlive_the_run
+from .batches import batches
+from .drain import LISTENING, drained, has_socket
 from .layout import Layout, Stored, shown
-from .proof import Server
+from .proof import START_SECONDS, Server
 from .supervisors import Supervisor
 
 _CAUSES = (
@@ -29,6 +32,8 @@ class Deployment:
     stored: Mapping[str, Stored]
     wanted: Mapping[str, Stored]
     timeouts: Mapping[str, int]
+    drain_timeout: int
+    warnings: list[str] = field(default_factory=list)
 
     def due(self) -> list[str]:
         """Read from the running processes, so a run that died between writing and restarting is finished."""
@@ -38,11 +43,15 @@ class Deployment:
             if self.stored.get(name) != wanted
             or (self.layout.running(name) or {}).get("stamp") != wanted.config["stamp"]
             or not self.supervisor.starts_at_boot(name)
+            or not has_socket(wanted.config["status_port"], LISTENING)
             or Server(wanted, 0).is_hung()
         ]
 
     def removed(self) -> list[str]:
         return [name for name in self.stored if name not in self.wanted]
+
+    def interrupts(self, due: list[str]) -> bool:
+        return any(self.layout.running(name) for name in (*self.removed(), *due))
 
     def diff(self, names: Collection[str]) -> list[dict[str, str]]:
         entries = []
@@ -57,22 +66,42 @@ class Deployment:
     def apply(self, due: list[str]) -> dict[str, Any]:
         touched = [*self.removed(), *due]
         were_running = [name for name in touched if self.layout.running(name)]
-        proofs = {}
+        proofs, done = {}, []
         if touched:
             outlive_the_run()
-        try:
-            # All stop first: one may take over another's port or its memory on a card.
-            for name in touched:
-                self.supervisor.stop(name)
-            for name in due:
-                self.layout.write(name, self.wanted[name])
-                proofs[name] = self._prove(name, self.supervisor.start(name))
-        except (FleetError, OSError) as error:
-            raise FleetError(f"{error}\n{self._roll_back(touched, were_running)}".strip()) from None
+        for batch in batches(touched, self.stored, self.wanted):
+            with self._drained(batch):
+                try:
+                    proofs.update(self._switch(batch))
+                    done.append(batch)
+                    continue
+                except (FleetError, OSError) as error:
+                    lines = [str(error), *self._roll_back(batch, were_running)]
+            for earlier in done:
+                with self._drained(earlier):
+                    lines += self._roll_back(earlier, were_running)
+            raise FleetError("\n".join(lines))
         for name in self.removed():
             self._remove(name)
         # Last, so that an untouched instance with a fault of its own holds up no change.
         return {name: proofs.get(name) or self._prove(name) for name in self.wanted}
+
+    @contextlib.contextmanager
+    def _drained(self, batch: list[str]) -> Iterator[None]:
+        # Each may load and be asked twice, with a rollback.
+        absence = sum(4 * self.timeouts.get(name, START_SECONDS) for name in batch)
+        with drained(self.layout, batch, self.drain_timeout, absence) as warnings:
+            self.warnings.extend(warnings)
+            yield
+
+    def _switch(self, batch: list[str]) -> dict[str, Any]:
+        for name in batch:
+            self.supervisor.stop(name)
+        proofs = {}
+        for name in (name for name in batch if name in self.wanted):
+            self.layout.write(name, self.wanted[name])
+            proofs[name] = self._prove(name, self.supervisor.start(name))
+        return proofs
 
     def _prove(self, name: str, pid: int | None = None) -> dict[str, Any]:
         pid = (self.layout.running(name) or {}).get("pid", 0) if pid is None else pid
@@ -91,18 +120,18 @@ class Deployment:
         self.supervisor.forget(name)
         self.layout.delete(name)
 
-    def _roll_back(self, touched: list[str], were_running: list[str]) -> str:
-        for name in touched:
+    def _roll_back(self, batch: list[str], were_running: list[str]) -> list[str]:
+        for name in batch:
             self.supervisor.stop(name)
             if name in self.stored:
                 self.layout.write(name, self.stored[name])
             else:
                 self._remove(name)
         lines = []
-        for name in were_running:
+        for name in (name for name in batch if name in were_running):
             try:
-                Server(self.stored[name], self.supervisor.start(name)).prove(self.timeouts.get(name, 600))
-                lines.append(f"'{name}' answers again with its previous settings.")
+                Server(self.stored[name], self.supervisor.start(name)).prove(self.timeouts.get(name, START_SECONDS))
+                lines.append(f"'{name}' answers again with its previous settings and build.")
             except (FleetError, KeyError) as error:
                 lines.append(f"'{name}' is DOWN: with its previous settings, too, {error}.")
-        return "\n".join(lines)
+        return lines

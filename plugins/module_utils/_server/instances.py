@@ -14,12 +14,13 @@ from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
 from .._gpu import selection
 from .._models.spec import read_model
 from .flags import read_options
+from .proof import START_SECONDS
 
 VARIABLE = "llama_server_instances"
 MODEL_KEYS = ("model", "mmproj", "draft")
 _KEYS = (
     *MODEL_KEYS, "cards", "context", "parallel", "host", "port", "alias", "api_key", "allow_unauthenticated",
-    "pdl", "options", "environment", "start_timeout",
+    "pdl", "options", "environment", "start_timeout", "status_port",
 )  # fmt: skip
 _MANAGED_VARIABLES = {
     r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER": "cards",
@@ -63,6 +64,19 @@ def api_keys(instances: object, shared_key: object) -> dict[str, str]:
     return keys
 
 
+def serving_port(given: Mapping[str, Any], where: str) -> int:
+    # The service has no privilege to bind lower ports.
+    return as_int(8080 if given.get("port") is None else given["port"], f"{where}.port", 1024, 65535)
+
+
+def status_port(given: Mapping[str, Any], where: str) -> int:
+    """Where a gateway asks whether the instance takes new work."""
+    if given.get("status_port") is not None:
+        return as_int(given["status_port"], f"{where}.status_port", 1024, 65535)
+    port = serving_port(given, where)
+    return port + 10000 if port <= 55535 else port - 10000
+
+
 def plan_instances(instances: object, gpu: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     given = as_mapping(instances, VARIABLE)
     keyed = api_keys(given, settings.api_key)
@@ -72,18 +86,22 @@ def plan_instances(instances: object, gpu: Mapping[str, Any], settings: Settings
     for card in (cards or []) if (gpu.get("driver") or {}).get("ours") is not False else []:
         for instance in (instance for instance in planned if card.get("uuid") in instance["cards"]):
             refuse_uncooled(card, settings.cooling, f"{VARIABLE}.{instance['name']}")
-    owners: dict[int, str] = {}
-    for instance in planned:
-        if (owner := owners.setdefault(instance["port"], instance["name"])) != instance["name"]:
-            raise FleetError(
-                f"{VARIABLE}: '{owner}' and '{instance['name']}' both use port {instance['port']}. Give each its own."
-            )
+    _refuse_shared_ports(planned)
     models = [model for instance in planned for model in instance.pop("models")]
     if (gpu.get("host") or {}).get("systemd"):
         for model in models:
             if re.match(r"(/var)?/tmp/", model["path"]):
                 raise FleetError(f"{model['where']}: the service's sandbox hides {model['path']}. Move it out of tmp.")
     return {"instances": planned, "models": models, "held": cards is None}
+
+
+def _refuse_shared_ports(planned: Sequence[Mapping[str, Any]]) -> None:
+    owners: dict[int, str] = {}
+    claims = [(instance["port"], f"'{instance['name']}'") for instance in planned]
+    claims += [(instance["status_port"], f"the status_port of '{instance['name']}'") for instance in planned]
+    for port, claimant in claims:
+        if (owner := owners.setdefault(port, claimant)) != claimant:
+            raise FleetError(f"{VARIABLE}: {owner} and {claimant} both use port {port}. Give each its own.")
 
 
 def _usable_cards(gpu: Mapping[str, Any], settings: Settings) -> list[selection.Card] | None:
@@ -120,15 +138,15 @@ def _plan(
         "alias": as_line(given.get("alias", name), f"{where}.alias"),
         "keyed": keyed,
         "host": _host(given, keyed, where),
-        # The service has no privilege to bind lower ports.
-        "port": as_int(given.get("port", 8080), f"{where}.port", 1024, 65535),
+        "port": serving_port(given, where),
+        "status_port": status_port(given, where),
         "cards": [_uuid(card, where) for card in chosen],
         "files": {key: model["path"] for key, model in models.items()},
         "models": list(models.values()),
         **numbers,
         "options": read_options(given.get("options"), f"{where}.options", given),
         "environment": environment,
-        "start_timeout": as_int(given.get("start_timeout", 600), f"{where}.start_timeout", 1, 86400),
+        "start_timeout": as_int(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout", 1, 86400),
     }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,18 @@ class Layout:
     config_dir: Path
     run_dir: Path
     user: str
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Layout:
+        return cls(Path(params["paths"]["config"]), Path(params["paths"]["run"]), params["user"])
+
+    @property
+    def lock(self) -> Path:
+        return self.config_dir / ".lock"
+
+    def drain_mark(self, name: str) -> Path:
+        """Not in the instance's own folder, which goes when it stops."""
+        return self.run_dir / ".drain" / name
 
     def config_file(self, name: str) -> Path:
         return self.config_dir / f"{name}.json"
@@ -54,6 +67,10 @@ class Layout:
         # The service's user wrote the record, so it must not be able to point root at anyone else's process.
         status = read_text(Path(f"/proc/{record['pid']}/status")) or ""
         return record if f"\nUid:\t{account(self.user).pw_uid}\t" in status else None
+
+
+# For the roles that act around the servers. The llama_server role's variables say the same.
+STANDARD = Layout(Path("/etc/gpufleet/llama-server"), Path("/run/gpufleet-llama"), "gpufleet-llama")
 
 
 def start_time(pid: int) -> int | None:

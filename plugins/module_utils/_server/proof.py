@@ -19,6 +19,7 @@ from .._gpu.smi import compute_processes
 from .layout import Stored, start_time
 
 QUESTION = "What is the capital of France?"
+START_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,12 @@ class Server:
         """A server that is loading, or busy on every slot, still answers /health with something."""
         return not any(self._request("/health", None, 10)[0] for _ in range(2))
 
+    def is_ready(self) -> bool:
+        return self._request("/health", None, 5)[0] == 200
+
     def prove(self, timeout: float) -> dict[str, Any]:
         deadline = time.monotonic() + timeout
-        while self._request("/health", None, 5)[0] != 200:
+        while not self.is_ready():
             if start_time(self.pid) is None:
                 raise FleetError("the server exited while starting")
             if time.monotonic() > deadline:

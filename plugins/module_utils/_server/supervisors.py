@@ -8,9 +8,10 @@ import shutil
 import signal
 import subprocess
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from .._core.files import read_text, remove_tree
 from .._core.process import account, as_user, require, run
@@ -134,3 +135,10 @@ class Detached:
 
     def log_hint(self, name: str) -> str:
         return f"less {self._log_file(name)}"
+
+
+def supervisor_of(params: Mapping[str, Any], layout: Layout) -> Supervisor:
+    paths = {name: Path(path) for name, path in params["paths"].items()}
+    if params["systemd"]:
+        return Systemd(paths["unit"], paths["cache"])
+    return Detached(layout, [params["python"], "-I", str(paths["launcher"])], paths["cache"], paths["log"])

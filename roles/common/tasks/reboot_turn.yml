@@ -16,6 +16,11 @@
       register: __common_last_guard
       failed_when: __common_last_guard.objection | default('failed') is not none
 
+    - name: Let the servers' requests finish
+      gpufleet.lab._llama_drain:
+        drain_timeout: "{{ llama_server_drain_timeout | default(300) }}"
+      register: __common_drained
+
     - name: Reboot {{ __common_turn }}
       ansible.builtin.reboot:
         msg: Rebooting for the NVIDIA cards (gpufleet.lab)
@@ -43,6 +48,12 @@
         path: /var/lib/gpufleet/reboot.json
         state: absent
 
+    - name: Wait until the gateway has its replicas back
+      gpufleet.lab._llama_drain:
+        awaited: "{{ __common_drained.watched }}"
+      register: __common_returned
+
+    # A server that is missing is repaired later in this run. Until then the other hosts have to serve.
     - name: Let the next host go
       ansible.builtin.set_fact:
-        __common_rebooting: false
+        __common_rebooting: "{{ __common_returned.missing | length > 0 }}"

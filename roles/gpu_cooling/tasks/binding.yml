@@ -6,6 +6,12 @@
   vars:
     common_packages: [python3-pip, ca-certificates]
 
+- name: Make the binding's folder
+  ansible.builtin.file:
+    path: "{{ __gpu_cooling_folder }}"
+    state: directory
+    mode: "0755"
+
 # Debian's package of it would pull in a driver's libraries.
 - name: Fetch NVIDIA's Python binding, pinned and checked
   ansible.builtin.command:

@@ -1,6 +1,7 @@
 ---
 - name: Check the variables
-  ansible.builtin.import_tasks: preflight.yml
+  ansible.builtin.include_tasks: preflight.yml
+  when: not __common_checked_by_playbook | default(false)
 
 - name: Tell the other hosts what this one needs and has
   ansible.builtin.set_fact:

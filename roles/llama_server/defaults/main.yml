@@ -5,5 +5,6 @@ llama_server_binary: "{{ llama_cpp_result.path | default('/opt/gpufleet/llama.cp
 llama_server_models_dir: /var/lib/gpufleet/models
 llama_server_api_key: null
 llama_server_pdl: true
+llama_server_drain_timeout: 300
 llama_server_hf_token: null
 llama_server_hf_endpoint: https://huggingface.co

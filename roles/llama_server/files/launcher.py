@@ -1,15 +1,17 @@
 """Start one llama-server instance from its JSON configuration.
 
     launcher.py wait CONFIG    as root, before the server: wait for its cards, model files and address
-    launcher.py serve CONFIG   as the service's user: become llama-server
+    launcher.py serve CONFIG   as the service's user: become llama-server, beside a child that answers the status port
 
 Users' text reaches the server through the configuration and exec, so no shell or unit file ever parses it.
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -19,6 +21,9 @@ from typing import Any, NoReturn
 
 FORMAT = 1
 WAIT_SECONDS = 120
+GOVERNOR_STATE = Path("/run/gpufleet-cooling/state.json")
+# A governor that has died is believed for this long.
+LAST_WORD_SECONDS = 300
 
 
 def output_of(*argv: str) -> str:
@@ -57,6 +62,40 @@ def wait(config: dict[str, Any]) -> None:
         time.sleep(2)
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def status(runtime: Path, governor: dict[str, Any]) -> bytes:
+    """In the words of HAProxy's agent check."""
+    now = time.monotonic()
+    marked = now < read_json(runtime.parent / ".drain" / runtime.name).get("until", 0)
+    hot = governor.get("instances", {}).get(runtime.name) in ("draining", "stopped")
+    return b"drain\n" if marked or (hot and now - governor["monotonic"] < LAST_WORD_SECONDS) else b"ready\n"
+
+
+def answer_status(config: dict[str, Any], runtime: Path) -> None:
+    """Fork a child that does so for as long as this process, soon llama-server, lives."""
+    family = socket.AF_INET6 if ":" in config["host"] else socket.AF_INET
+    address = (config["host"], config["status_port"])
+    listener = socket.create_server(address, family=family, dualstack_ipv6=config["host"] == "::")
+    ended, alive = os.pipe()
+    if os.fork():
+        os.set_inheritable(alive, True)
+        return
+    os.close(alive)
+    listener.setblocking(False)
+    while ended not in select.select([listener.fileno(), ended], [], [])[0]:
+        with contextlib.suppress(OSError), listener.accept()[0] as gateway:
+            gateway.send(status(runtime, read_json(GOVERNOR_STATE)))
+            # Tells a drain that it has to wait for a gateway.
+            (runtime / "polled").touch()
+    os._exit(0)
+
+
 def serve(config: dict[str, Any]) -> NoReturn:
     argv = list(config["argv"])
     if key_file := config["api_key_file"]:
@@ -65,16 +104,18 @@ def serve(config: dict[str, Any]) -> NoReturn:
             sys.exit(f"{key_file} holds no key. Refusing to serve without authentication.")
         argv += ["--api-key-file", key_file]
 
+    runtime = Path(os.environ["RUNTIME_DIRECTORY"])
+    answer_status(config, runtime)
+
     # Tells the role which configuration this process really runs. exec keeps the number and the start time.
     started = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
     record = {
         "format": FORMAT,
         "pid": os.getpid(),
         "started": started,
-        "stamp": config["stamp"],
-        "port": config["port"],
+        **{key: config[key] for key in ("stamp", "port", "status_port")},
     }
-    Path(os.environ["RUNTIME_DIRECTORY"], "process.json").write_text(json.dumps(record))
+    (runtime / "process.json").write_text(json.dumps(record))
 
     cache = os.environ["CACHE_DIRECTORY"]
     os.execve(argv[0], argv, {"HOME": cache, "LLAMA_CACHE": cache, **config["environment"]})

@@ -26,6 +26,10 @@ argument_specs:
         description: V(false) turns programmatic dependent launch off for every instance, with no rebuild.
         type: bool
         default: true
+      llama_server_drain_timeout:
+        description: Seconds that running requests get to finish before a restart or a reboot.
+        type: int
+        default: 300
       llama_server_hf_token:
         description: A Hugging Face token, for gated and private repositories.
         type: raw

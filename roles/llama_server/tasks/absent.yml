@@ -7,6 +7,7 @@
 - name: Stop and remove every instance
   gpufleet.lab._llama_instances:
     instances: []
+    may_interrupt: true
   module_defaults:
     gpufleet.lab._llama_instances: "{{ __llama_server_host }}"
 

@@ -1,4 +1,12 @@
 ---
+- name: Check the flags before a long download
+  gpufleet.lab._llama_instances:
+  module_defaults:
+    gpufleet.lab._llama_instances: "{{ __llama_server_host | combine(__llama_server_wanted) }}"
+  check_mode: true
+  diff: false
+  changed_when: false
+
 - name: Install the converter's Python packages
   ansible.builtin.include_role:
     name: gpufleet.lab.common

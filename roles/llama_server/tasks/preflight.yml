@@ -4,18 +4,8 @@
     name: gpufleet.lab.common
     tasks_from: facts
 
-- name: Check the instances and their cards
-  gpufleet.lab._llama_server_plan:
-    instances: "{{ llama_server_instances }}"
-    gpu: "{{ ansible_facts.gpu }}"
-    models_dir: "{{ llama_server_models_dir }}"
-    api_key: "{{ llama_server_api_key }}"
-    hf_token: "{{ llama_server_hf_token }}"
-    pdl: "{{ llama_server_pdl }}"
-    ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
-    cooling: "{{ gpu_cooling_cards | default({}) }}"
-    driver_to_come: "{{ __llama_server_driver_to_come | default(__common_cards_wait | default(false)) }}"
-  register: __llama_server_plan
+- name: Plan the instances
+  ansible.builtin.import_tasks: plan.yml
 
 - name: Check the models that are on the host
   gpufleet.lab._llama_models:
@@ -33,3 +23,4 @@
   check_mode: true
   diff: false
   changed_when: false
+  register: __llama_server_found

@@ -15,6 +15,16 @@ __llama_server_host:
   user: "{{ __llama_server_user }}"
   systemd: "{{ ansible_facts.gpu.host.systemd }}"
   python: "{{ __llama_server_python }}"
+  drain_timeout: "{{ llama_server_drain_timeout }}"
+__llama_server_wanted:
+  instances: "{{ __llama_server_plan.instances }}"
+  cards: "{{ ansible_facts.gpu.cards }}"
+  binary: "{{ llama_server_binary }}"
+  api_keys: "{{ llama_server_instances | gpufleet.lab._api_keys(llama_server_api_key) }}"
+__llama_server_files:
+  - {dest: "{{ __llama_server_paths.launcher }}", src: launcher.py}
+  - {dest: "{{ __llama_server_paths.devices_unit }}", content: "{{ lookup('ansible.builtin.template', 'devices_unit.j2') }}"}
+  - {dest: "{{ __llama_server_paths.unit }}", content: "{{ lookup('ansible.builtin.template', 'unit.j2') }}"}
 
 __llama_server_converter_dir: /opt/gpufleet/converter
 __llama_server_converter_packages:

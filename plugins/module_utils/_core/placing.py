@@ -1,0 +1,39 @@
+"""Bring a list of small files to their wanted content, owner and mode."""
+
+from __future__ import annotations
+
+import base64
+import grp
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .files import write_atomically
+
+
+def place_files(files: Sequence[Mapping[str, Any]], check_mode: bool) -> dict[str, Any]:
+    """In the order given. Each has `dest`, `mode`, `base64`, and may have `group` and `shown`."""
+    changed, diff = [], []
+    for file in files:
+        path, wanted, mode = Path(file["dest"]), base64.b64decode(file["base64"]), int(file["mode"], 8)
+        found, group = path.read_bytes() if path.is_file() else None, _group(file.get("group"), check_mode)
+        if found == wanted and (path.stat().st_mode & 0o7777, path.stat().st_gid) == (mode, group):
+            continue
+        changed.append(str(path))
+        if file.get("shown"):
+            before, after = ((content or b"").decode(errors="replace") for content in (found, wanted))
+            diff.append({"before_header": str(path), "after_header": str(path), "before": before, "after": after})
+        if not check_mode:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, wanted.decode(errors="surrogateescape"), mode, group)
+    return {"changed": bool(changed), "written": changed, "diff": diff}
+
+
+def _group(name: str | None, check_mode: bool) -> int:
+    try:
+        return grp.getgrnam(name).gr_gid if name else os.getegid()
+    except KeyError:
+        if check_mode:  # an earlier task would have added it
+            return -1
+        raise

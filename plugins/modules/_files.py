@@ -1,0 +1,31 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _files
+short_description: Put several small files in place
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._core.placing import place_files
+
+ARGUMENTS = {"files": {"type": "list", "elements": "dict", "required": True}}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    return place_files(params["files"], check_mode)
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

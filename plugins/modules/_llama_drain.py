@@ -1,0 +1,43 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_drain
+short_description: Drain a host's instances before a reboot, or wait for them after it
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._server import drain
+from ..module_utils._server.layout import STANDARD
+from ..module_utils._server.proof import START_SECONDS
+
+ARGUMENTS = {
+    "awaited": {"type": "list", "elements": "str"},  # left out, every instance is drained
+    "drain_timeout": {"type": "int", "default": 0},
+}
+# A shutdown has stopped the servers by then, and a boot starts with no marks.
+_SHUTDOWN_SECONDS = 300
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if params["awaited"] is not None:
+        return {"missing": drain.await_return(STANDARD, params["awaited"], START_SECONDS)}
+    running = [name for name in STANDARD.read_all() if STANDARD.running(name)]
+    watched = [name for name in running if drain.is_watched(STANDARD, name)]
+    warnings = [] if check_mode else drain.drain(STANDARD, running, params["drain_timeout"], _SHUTDOWN_SECONDS)
+    return {"changed": bool(running), "watched": watched, "warnings": warnings}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

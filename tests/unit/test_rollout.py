@@ -1,0 +1,104 @@
+"""Draining, the status port, and the order of restarts."""
+
+import importlib.util
+import random
+import socket
+import threading
+import time
+
+import pytest
+import yaml
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._core.placing import place_files
+from ansible_collections.gpufleet.lab.plugins.module_utils._server import drain
+from ansible_collections.gpufleet.lab.plugins.module_utils._server.batches import batches
+from ansible_collections.gpufleet.lab.plugins.module_utils._server.layout import STANDARD, Layout, Stored
+from tests.rig.cache import REPOSITORY
+
+_spec = importlib.util.spec_from_file_location("launcher", REPOSITORY / "roles/llama_server/files/launcher.py")
+launcher = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(launcher)
+
+
+def stored(port, *cards):
+    return Stored({"port": port, "status_port": port + 10000, "cards": list(cards)}, None)
+
+
+def test_replicas_on_their_own_cards_take_turns():
+    instances = {"a": stored(1, "x"), "b": stored(2, "y"), "c": stored(3, "x")}
+    assert batches(["a", "b", "c"], instances, instances) == [["b"], ["a", "c"]]
+
+
+def test_a_removed_instance_outlasts_its_successors_start_unless_it_is_in_the_way():
+    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(2)}) == [["new"], ["old"]]
+    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(1)}) == [["old", "new"]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_two_batches_claim_the_same_port_or_card(seed):
+    dice, names = random.Random(seed), list("abcdef")
+    before, after = (
+        {name: stored(dice.randrange(20), *dice.sample("stuvwxyz", dice.randrange(2))) for name in names} for _ in "12"
+    )
+    found = batches(names, before, after)
+    assert sorted(name for batch in found for name in batch) == names
+    configs = [[side[name].config for name in batch for side in (before, after)] for batch in found]
+    claims = [{claim for config in batch for claim in (config["port"], *config["cards"])} for batch in configs]
+    assert sum(map(len, claims)) == len(set().union(*claims))
+
+
+def test_a_mark_drains_until_it_is_lifted_or_expires(tmp_path):
+    layout, runtime = Layout(tmp_path, tmp_path, "nobody"), tmp_path / "a"
+    drain.mark(layout, ["a"], 600)
+    assert (launcher.status(runtime, {}), launcher.status(tmp_path / "b", {})) == (b"drain\n", b"ready\n")
+    drain.unmark(layout, ["a"])
+    assert launcher.status(runtime, {}) == b"ready\n"
+    drain.mark(layout, ["a"], -1)
+    assert launcher.status(runtime, {}) == b"ready\n"
+
+
+@pytest.mark.parametrize(
+    ("word", "age", "answer"),
+    [("serving", 0, "ready"), ("down", 0, "ready"), ("draining", 0, "drain"), ("draining", 400, "ready")],
+)
+def test_the_governor_drains_a_hot_instance(tmp_path, word, age, answer):
+    governor = {"instances": {"a": word}, "monotonic": time.monotonic() - age}
+    assert launcher.status(tmp_path / "a", governor) == f"{answer}\n".encode()
+
+
+@pytest.fixture
+def busy(tmp_path, monkeypatch):
+    """An instance with one client."""
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
+        config = {"port": server.getsockname()[1]}
+        monkeypatch.setattr(Layout, "running", lambda *_: config)
+        monkeypatch.setattr(Layout, "read_all", lambda _: {"a": Stored(config, None)})
+        monkeypatch.setattr(drain.Server, "is_hung", lambda _: False)
+        yield Layout(tmp_path, tmp_path, "nobody"), client
+
+
+def test_a_drain_lasts_as_long_as_the_last_client(busy):
+    layout, client = busy
+    threading.Timer(0.5, client.close).start()
+    assert drain.drain(layout, ["a"], 60, 0) == []
+    assert client.fileno() == -1
+
+
+def test_a_drain_has_a_limit(busy):
+    (warning,) = drain.drain(busy[0], ["a"], 0, 0)
+    assert "llama_server_drain_timeout" in warning
+
+
+def test_the_other_roles_look_where_the_server_role_writes():
+    variables = yaml.safe_load((REPOSITORY / "roles/llama_server/vars/main.yml").read_text())
+    assert Layout.of({"paths": variables["__llama_server_paths"], "user": variables["__llama_server_user"]}) == STANDARD
+
+
+def test_files_are_placed_once_and_never_in_check_mode(tmp_path):
+    path = tmp_path / "new/program"
+    files = [{"dest": str(path), "mode": "0750", "base64": "/wANCg==", "shown": False}]
+    assert (place_files(files, True)["changed"], path.parent.exists()) == (True, False)
+    assert [place_files(files, False)["changed"] for _ in range(2)] == [True, False]
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"\xff\0\r\n", 0o750)
+    path.chmod(0o777)
+    assert place_files(files, False)["written"] == [str(path)]
