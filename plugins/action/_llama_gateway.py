@@ -1,0 +1,25 @@
+"""Plan the gateway on the controller, and hand the plan to the module. Keys never enter a registered result."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._gateway.plan import plan_gateway
+from ..plugin_utils._actions import Action
+
+
+class ActionModule(Action):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        call = dict(args.get("host") or {})
+        if "variables" in args:
+            plan, warnings = plan_gateway(args["variables"], args["fleet"], task_vars["inventory_hostname"])
+            if not call:
+                return {}
+            for warning in warnings:
+                Display().warning(warning)
+            call.update(asdict(plan))
+        result: dict[str, Any] = self._execute_module(module_args=call, task_vars=task_vars)
+        return result

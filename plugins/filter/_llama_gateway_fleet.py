@@ -1,0 +1,60 @@
+"""The few variables of each host that the gateway needs.
+
+Nothing else is templated: an instance's model or cards may hang on facts, which a host outside --limit has not got.
+"""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _llama_gateway_fleet
+short_description: Collect the instances that a gateway serves
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+from ..module_utils._core.errors import FleetError
+from ..module_utils._gateway.replicas import INSTANCE_KEYS, OPTIONS, chosen_hosts, flag_name
+
+
+def trimmed(instance: object) -> object:
+    if not isinstance(instance, Mapping):
+        return instance
+    options = instance.get("options")
+    if isinstance(options, Mapping):
+        options = {key: options[key] for key in options if flag_name(key) in OPTIONS}
+    return {**{key: instance[key] for key in INSTANCE_KEYS if key in instance}, "options": options}
+
+
+def host_entry(host: str, variables: Mapping[str, Any]) -> dict[str, Any]:
+    def value(name: str) -> Any:
+        # `get` would give Jinja's undefined for a missing name.
+        return variables[name] if name in variables else None  # noqa: SIM401
+
+    instances = None if value("llama_server_state") == "absent" else value("llama_server_instances")
+    if not instances:
+        return {"instances": {}, "api_key": None, "address": host}
+    if isinstance(instances, Mapping):
+        instances = {name: trimmed(instances[name]) for name in instances}
+    address = value("llama_gateway_replica_address") or value("ansible_host") or host
+    return {"instances": instances, "api_key": value("llama_server_api_key"), "address": address}
+
+
+def fleet(
+    hostvars: Mapping[str, Any], hosts: object, groups: Mapping[str, Sequence[str]], own: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`own` holds the gateway host's variables as the play sees them, since hostvars lacks a play's own."""
+    try:
+        chosen = chosen_hosts(hosts, groups)
+    except FleetError as error:
+        raise AnsibleFilterError(str(error)) from None
+    return {host: host_entry(host, own if host == own["inventory_hostname"] else hostvars[host]) for host in chosen}
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"_llama_gateway_fleet": fleet}

@@ -1,0 +1,107 @@
+"""The pools of replicas: balancing, health, draining, retries, and each replica's key and prefix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .._core.files import fingerprint
+from .layout import AUTHORITY, KEYS, Layout
+from .replicas import Replica
+from .settings import Settings
+from .syntax import error_reply, identifier, quote
+
+# Both out and back in take under 1.5 s, where the llama_server role allows 3.
+_WATCH = "check inter 1s fastinter 250ms downinter 500ms rise 2 fall 3 agent-check agent-inter 500ms"
+# Without this, a request would spend all its retries on a dead replica whenever the others are full.
+_FIRST_REFUSAL = "observe layer4 error-limit 1 on-error mark-down"
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The names that the very same replicas answer to."""
+
+    models: list[str]
+    replicas: list[Replica]
+
+    @property
+    def name(self) -> str:
+        return identifier(self.models[0])
+
+    @property
+    def relayed(self) -> bool:
+        """HAProxy edits a request before it picks a server. Replicas that need different edits each get a relay."""
+        return len({(replica.key, replica.prefix) for replica in self.replicas}) > 1
+
+
+def pools_of(replicas: Sequence[Replica]) -> list[Pool]:
+    pools: dict[tuple[str, ...], Pool] = {}
+    for model in sorted({model for replica in replicas for model in replica.models}):
+        members = [replica for replica in replicas if model in replica.models and replica.address]
+        pools.setdefault(tuple(map(server_name, members)), Pool([], members)).models.append(model)
+    return list(pools.values())
+
+
+def server_name(replica: Replica) -> str:
+    # A saved state would override a changed address or port, so these are part of the name.
+    return identifier(f"{replica.name}.{replica.host}", replica.address, replica.port, replica.status_port, replica.tls)
+
+
+def backend_sections(settings: Settings, pools: Sequence[Pool], layout: Layout) -> Iterator[list[str]]:
+    for pool in pools:
+        yield _pool(pool, settings, layout)
+    relayed = {server_name(replica): replica for pool in pools if pool.relayed for replica in pool.replicas}
+    for name, replica in relayed.items():
+        yield [
+            f"listen {name}",
+            f"bind {_relay_socket(replica, layout)} user {layout.user} mode 600",
+            "retries 0",
+            *_treatment(replica, layout),
+            _server(replica, settings, layout),
+        ]
+
+
+def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
+    nobody = error_reply(503, "no_replica", "Every replica of this model is down, loading or draining.")
+    lines = [
+        f"backend {pool.name}",
+        "balance leastconn",
+        # 503 is a server that is still loading. Nothing is sent again once its reply has begun.
+        "retry-on conn-failure empty-response 503",
+        "retries 5",
+        "option redispatch 1",
+        f"http-request return {nobody} hdr retry-after 5 if {{ nbsrv eq 0 }}",
+    ]
+    if pool.replicas and not pool.relayed:
+        lines += _treatment(pool.replicas[0], layout)
+    for replica in pool.replicas:
+        name = server_name(replica)
+        relay = f"server {name} {_relay_socket(replica, layout)} track {name}/{name}"
+        server = relay if pool.relayed else _server(replica, settings, layout)
+        lines.append(f"{server} weight {replica.slots} maxconn {replica.slots}")
+    return lines
+
+
+def _relay_socket(replica: Replica, layout: Layout) -> str:
+    # A file, since any user could connect to an abstract socket, and be given the replica's key.
+    return quote(f"unix@{layout.run}/{fingerprint(server_name(replica))[:8]}.sock")
+
+
+def _treatment(replica: Replica, layout: Layout) -> list[str]:
+    lines = ["load-server-state-from-file global", f"option httpchk GET {replica.prefix}/health"]
+    if replica.prefix:
+        lines.append(f"http-request set-path {replica.prefix}%[path]")
+    if replica.key is not None:
+        lines.append(
+            f"http-request set-header authorization 'Bearer %[str({replica.key}),map({layout.config / KEYS})]'"
+        )
+    return lines
+
+
+def _server(replica: Replica, settings: Settings, layout: Layout) -> str:
+    line = f"server {server_name(replica)} {replica.address}:{replica.port}"
+    if replica.tls:
+        authority = f"required ca-file {quote(str(layout.config / AUTHORITY))}"
+        line += f" ssl verify {authority if settings.replica_ca else 'none'}"
+    # Keepalives pause while data is unacknowledged. tcp-ut covers a host that vanishes just then.
+    return f"{line} tcp-ut 20s {_FIRST_REFUSAL} {_WATCH} agent-port {replica.status_port}"

@@ -1,0 +1,75 @@
+"""Ask the running HAProxy what it runs, and what it makes of each replica."""
+
+from __future__ import annotations
+
+import csv
+import re
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .layout import Layout
+
+
+@dataclass(frozen=True)
+class Running:
+    stamp: str
+    port: int
+
+
+@dataclass(frozen=True)
+class Seen:
+    state: str  # ready, draining or down
+    reason: str
+    checked: bool
+    hears_drains: bool
+
+
+def ask(layout: Layout, command: str) -> str:
+    try:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(10)
+            connection.connect(str(layout.socket))
+            connection.sendall(f"{command}\n".encode())
+            with connection.makefile(errors="replace") as answer:
+                return answer.read()
+    except OSError:
+        return ""
+
+
+def stamped(config: str, running: Running) -> str:
+    """The process repeats this, which tells a configuration that runs from one that was only written."""
+    return f"{config}\nglobal\n    description {running.stamp} {running.port}\n"
+
+
+def unstamped(config: str) -> str:
+    return config.partition("\nglobal\n    description ")[0]
+
+
+def running(layout: Layout) -> Running | None:
+    match = re.search(r"^description: (\w+) (\d+)$", ask(layout, "show info"), re.MULTILINE)
+    return Running(match[1], int(match[2])) if match else None
+
+
+def servers(layout: Layout) -> dict[str, Seen]:
+    rows = csv.DictReader(ask(layout, "show stat -1 4 -1").splitlines())
+    return {
+        row["svname"]: Seen(
+            state={"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down"),
+            reason=" ".join(filter(None, (row["check_desc"], row["check_code"]))),
+            checked=not any("INI" in row[key] for key in ("check_status", "agent_status")),
+            hears_drains="L4" not in row["agent_status"] and "SOCKERR" not in row["agent_status"],
+        )
+        for row in rows
+        if row.get("check_status")  # a relay's twin has no check of its own
+    }
+
+
+def wait_for(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True

@@ -1,0 +1,31 @@
+"""The gateway's files on its host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+CONFIG = "haproxy.cfg"
+# Secrets have files of their own, so that neither a diff nor HAProxy's complaint about a line can show one.
+CLIENTS, KEYS, CERTIFICATE = "clients.acl", "replicas.map", "tls.pem"
+SECRETS = (CLIENTS, KEYS, CERTIFICATE)
+AUTHORITY, ADDRESSES, SAVER = "replica-ca.pem", "addresses.json", "save_state.py"
+FILES = (*SECRETS, AUTHORITY, ADDRESSES, SAVER, CONFIG)
+
+
+@dataclass(frozen=True)
+class Layout:
+    config: Path
+    run: Path
+    unit: Path
+    log: Path  # only without systemd
+    lock: Path
+    user: str  # the workers'. HAProxy's master process reads the files and binds the ports as root
+
+    @property
+    def socket(self) -> Path:
+        return self.run / "admin.sock"
+
+    @property
+    def state(self) -> Path:
+        return self.run / "servers.state"

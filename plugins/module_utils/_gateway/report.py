@@ -1,0 +1,64 @@
+"""Prove that the gateway answers, and say what it makes of each replica."""
+
+from __future__ import annotations
+
+import http.client
+import ssl
+from typing import Any
+
+from .._core.errors import FleetError
+from .backends import server_name
+from .control import Seen, servers, wait_for
+from .layout import Layout
+from .plan import Plan
+from .settings import Settings, reachable_here
+
+_UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears_drains=False)
+
+
+def report(plan: Plan, layout: Layout) -> dict[str, Any]:
+    warnings = _prove(plan.settings)
+    wait_for(lambda: all(seen.checked for seen in servers(layout).values()), 5)
+    states = servers(layout)
+    models: dict[str, dict[str, str]] = {}
+    for replica in plan.replicas:
+        seen = states.get(server_name(replica), _UNRESOLVED)
+        for model in replica.models:
+            models.setdefault(model, {})[replica.label] = seen.state
+        if seen.state == "down":
+            warnings.append(
+                f"The gateway cannot use {replica.label} at {replica.address or 'any address'}, port {replica.port}: "
+                f"{seen.reason}. If it runs, check that host's firewall and its llama_gateway_replica_address."
+            )
+        elif not seen.hears_drains:
+            warnings.append(
+                f"The gateway cannot reach the status port of {replica.label}, so it will not hear of heat or "
+                f"upgrades. Open port {replica.status_port} on that host, and run the llama_server role there."
+            )
+    return {"gateway": {"endpoint": endpoint(plan.settings), "models": models}, "warnings": warnings}
+
+
+def endpoint(settings: Settings) -> str:
+    address = reachable_here(settings.host)
+    host = f"[{address}]" if ":" in address else address
+    return f"{'https' if settings.tls_certificate else 'http'}://{host}:{settings.port}/v1"
+
+
+def _prove(settings: Settings) -> list[str]:
+    address = reachable_here(settings.host)
+    connection = http.client.HTTPConnection(address, settings.port, timeout=10)
+    if settings.tls_certificate:
+        # Our own process on this very host, whose certificate names some other address.
+        context = ssl.create_default_context()
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        connection = http.client.HTTPSConnection(address, settings.port, timeout=10, context=context)
+    try:
+        connection.request("GET", "/health")
+        connection.getresponse().read()
+    except (OSError, http.client.HTTPException) as error:
+        if "timed out" in str(error):
+            return ["The gateway runs, but took no request for 10 s. Is llama_gateway_max_connections too low?"]
+        raise FleetError(f"The gateway runs, but {endpoint(settings)} does not answer: {error}") from None
+    finally:
+        connection.close()
+    return []

@@ -1,0 +1,89 @@
+"""Read the gateway's own variables. No I/O."""
+
+from __future__ import annotations
+
+import hashlib
+import ipaddress
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.inputs import as_absolute_path, as_bool, as_int, as_line, as_list
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str
+    port: int
+    allow_unauthenticated: bool
+    max_body_mib: int
+    max_connections: int
+    queue_timeout: int
+    reply_timeout: int
+    tls_certificate: str | None
+    tls_key: str | None
+    replica_ca: str | None
+
+
+def read_settings(given: Mapping[str, Any]) -> Settings:
+    """`given` holds the role's variables, less their prefix."""
+
+    def number(name: str, low: int, high: int) -> int:
+        return as_int(given[name], f"llama_gateway_{name}", low, high)
+
+    def path(name: str) -> str | None:
+        return None if given[name] is None else as_absolute_path(given[name], f"llama_gateway_{name}")
+
+    if given["tls_key"] is not None and given["tls_certificate"] is None:
+        raise FleetError("llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither.")
+    return Settings(
+        host=listen_address(given["host"], "llama_gateway_host"),
+        port=number("port", 1, 65535),
+        allow_unauthenticated=as_bool(given["allow_unauthenticated"], "llama_gateway_allow_unauthenticated"),
+        max_body_mib=number("max_body_mib", 1, 128),
+        max_connections=number("max_connections", 1, 4096),
+        queue_timeout=number("queue_timeout", 1, 86400),
+        reply_timeout=number("reply_timeout", 1, 86400),
+        tls_certificate=path("tls_certificate"),
+        tls_key=path("tls_key"),
+        replica_ca=path("replica_ca"),
+    )
+
+
+def listen_address(value: object, where: str) -> str:
+    text = as_line(value, where).strip("[]")
+    if address := ip_address("127.0.0.1" if text == "localhost" else text):
+        return address
+    raise FleetError(f"{where} must be an IP address, such as 127.0.0.1 or 0.0.0.0, not '{text}'.")
+
+
+def ip_address(text: str) -> str | None:
+    try:
+        # Python takes any text after a '%' as an IPv6 zone.
+        return None if "%" in text else str(ipaddress.ip_address(text))
+    except ValueError:
+        return None
+
+
+def is_loopback(address: str) -> bool:
+    return address == "localhost" or bool(ip_address(address) and ipaddress.ip_address(address).is_loopback)
+
+
+def reachable_here(address: str) -> str:
+    """Where a listener on this address is found from its own host."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+
+
+def key_digests(value: object) -> list[str]:
+    """The clients' keys as SHA-256 digests, which are all that the gateway's host gets. Errors leave the key out."""
+    digests = set()
+    # An empty text is most often a lookup that found nothing, so it must not pass for an empty list.
+    for index, key in enumerate([value] if isinstance(value, str) else as_list(value), 1):
+        if not isinstance(key, str) or not re.fullmatch(r"[!-~]{1,512}", key.strip()):
+            raise FleetError(
+                f"llama_gateway_api_keys: key {index} must be quoted text of 1 to 512 ASCII characters, with no space."
+            )
+        digests.add(hashlib.sha256(key.strip().encode()).hexdigest().upper())
+    return sorted(digests)

@@ -1,0 +1,49 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_gateway
+short_description: Configure, reload, prove or remove the gateway's HAProxy
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._gateway.ensure import ensure_gateway, remove_gateway
+from ..module_utils._gateway.layout import Layout
+from ..module_utils._gateway.plan import Plan
+from ..module_utils._gateway.replicas import Replica
+from ..module_utils._gateway.settings import Settings
+
+ARGUMENTS = {
+    "settings": {"type": "dict"},  # left out, the gateway is removed
+    "replicas": {"type": "list", "elements": "dict", "default": []},
+    "replica_keys": {"type": "list", "elements": "str", "default": [], "no_log": True},
+    "client_digests": {"type": "list", "elements": "str", "default": [], "no_log": True},
+    "saver": {"type": "str"},
+    "paths": {"type": "dict", "required": True},
+    "user": {"type": "str", "required": True},
+}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    layout = Layout(user=params["user"], **{name: Path(path) for name, path in params["paths"].items()})
+    if params["settings"] is None:
+        return remove_gateway(layout, check_mode)
+    replicas = [Replica(**replica) for replica in params["replicas"]]
+    plan = Plan(Settings(**params["settings"]), replicas, params["replica_keys"], params["client_digests"])
+    return ensure_gateway(plan, layout, params["saver"], check_mode)
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

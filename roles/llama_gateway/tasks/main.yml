@@ -1,0 +1,3 @@
+---
+- name: Bring the gateway to the state {{ llama_gateway_state }}
+  ansible.builtin.include_tasks: "{{ llama_gateway_state }}.yml"

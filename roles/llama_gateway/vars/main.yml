@@ -1,0 +1,31 @@
+---
+__llama_gateway_host:
+  # The distribution's package adds this user.
+  user: haproxy
+  saver: "{{ lookup('ansible.builtin.file', role_path ~ '/files/save_state.py', rstrip=false) }}"
+  paths:
+    config: /etc/gpufleet/gateway
+    unit: /etc/systemd/system/gpufleet-gateway.service
+    run: /run/gpufleet-gateway
+    lock: /run/gpufleet-gateway.lock
+    log: /var/log/gpufleet-gateway.log
+
+__llama_gateway_variables:
+  host: "{{ llama_gateway_host }}"
+  port: "{{ llama_gateway_port }}"
+  api_keys: "{{ llama_gateway_api_keys }}"
+  allow_unauthenticated: "{{ llama_gateway_allow_unauthenticated }}"
+  replica_ca: "{{ llama_gateway_replica_ca }}"
+  tls_certificate: "{{ llama_gateway_tls_certificate }}"
+  tls_key: "{{ llama_gateway_tls_key }}"
+  max_body_mib: "{{ llama_gateway_max_body_mib }}"
+  max_connections: "{{ llama_gateway_max_connections }}"
+  queue_timeout: "{{ llama_gateway_queue_timeout }}"
+  reply_timeout: "{{ llama_gateway_reply_timeout }}"
+
+__llama_gateway_own:
+  inventory_hostname: "{{ inventory_hostname }}"
+  llama_server_state: "{{ llama_server_state | default('present') }}"
+  llama_server_instances: "{{ llama_server_instances | default({}) }}"
+  llama_server_api_key: "{{ llama_server_api_key | default(none) }}"
+__llama_gateway_fleet: "{{ hostvars | gpufleet.lab._llama_gateway_fleet(llama_gateway_hosts, groups, __llama_gateway_own) }}"
