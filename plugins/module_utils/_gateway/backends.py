@@ -50,11 +50,12 @@ def server_name(replica: Replica) -> str:
 def backend_sections(settings: Settings, pools: Sequence[Pool], layout: Layout) -> Iterator[list[str]]:
     for pool in pools:
         yield _pool(pool, settings, layout)
+        yield _nudge(pool, layout)
     relayed = {server_name(replica): replica for pool in pools if pool.relayed for replica in pool.replicas}
     for name, replica in relayed.items():
         yield [
             f"listen {name}",
-            f"bind {_relay_socket(replica, layout)} user {layout.user} mode 600",
+            *_private_door(name, layout),
             "retries 0",
             *_treatment(replica, layout),
             _server(replica, settings, layout),
@@ -66,8 +67,8 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
     lines = [
         f"backend {pool.name}",
         "balance leastconn",
-        # 503 is a server that is still loading. Nothing is sent again once its reply has begun.
-        "retry-on conn-failure empty-response 503",
+        # 503 is a server that is loading, and 502 a relay's empty response. A reply that has begun is not retried.
+        "retry-on conn-failure empty-response 502 503",
         "retries 5",
         "option redispatch 1",
         f"http-request return {nobody} hdr retry-after 5 if {{ nbsrv eq 0 }}",
@@ -76,15 +77,37 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
         lines += _treatment(pool.replicas[0], layout)
     for replica in pool.replicas:
         name = server_name(replica)
-        relay = f"server {name} {_relay_socket(replica, layout)} track {name}/{name}"
+        relay = f"server {name} {_socket(name, layout)} track {name}/{name}"
         server = relay if pool.relayed else _server(replica, settings, layout)
         lines.append(f"{server} weight {replica.slots} maxconn {replica.slots}")
     return lines
 
 
-def _relay_socket(replica: Replica, layout: Layout) -> str:
-    # A file, since any user could connect to an abstract socket, and be given the replica's key.
-    return quote(f"unix@{layout.run}/{fingerprint(server_name(replica))[:8]}.sock")
+def _nudge(pool: Pool, layout: Layout) -> list[str]:
+    """HAProxy looks at a queue when a request ends, but not when a drain does.
+
+    So while requests wait beside a free slot, this sends a GET /health through the pool, whose end sets them going.
+    """
+    name = f"nudge-{pool.name}"
+    stuck = f"{{ queue({pool.name}) gt 0 }} {{ be_conn_free({pool.name}) gt 0 }}"
+    return [
+        f"listen {name}",
+        *_private_door(name, layout),
+        f"http-request return status 200 unless {stuck}",
+        f"use_backend {pool.name}",
+        "option httpchk GET /health",
+        "http-check expect status 200-599",
+        f"server self {_socket(name, layout)} check inter 500ms",
+    ]
+
+
+def _private_door(name: str, layout: Layout) -> list[str]:
+    return [f"bind {_socket(name, layout)} user {layout.user} mode 600", "no log"]
+
+
+def _socket(name: str, layout: Layout) -> str:
+    # A file, since any user could connect to an abstract socket, and so get past the key check.
+    return quote(f"unix@{layout.run}/{fingerprint(name)[:8]}.sock")
 
 
 def _treatment(replica: Replica, layout: Layout) -> list[str]:
@@ -92,9 +115,8 @@ def _treatment(replica: Replica, layout: Layout) -> list[str]:
     if replica.prefix:
         lines.append(f"http-request set-path {replica.prefix}%[path]")
     if replica.key is not None:
-        lines.append(
-            f"http-request set-header authorization 'Bearer %[str({replica.key}),map({layout.config / KEYS})]'"
-        )
+        key = f"%[str({replica.key}),map({layout.config / KEYS})]"
+        lines.append(f"http-request set-header authorization 'Bearer {key}'")
     return lines
 
 

@@ -42,8 +42,8 @@ def _global(settings: Settings, layout: Layout) -> list[str]:
         f"server-state-file {quote(str(layout.state))}",
         # Each thread would keep body-sized buffers of its own, and one is ample for a few hundred streams.
         "nbthread 1",
-        # A request that takes a relay counts twice.
-        f"maxconn {2 * settings.max_connections + 8}",
+        # A request that takes a relay counts twice, and the nudges count too.
+        f"maxconn {2 * settings.max_connections + 64}",
         # The whole body must be in one buffer, since `model` may be its last key.
         f"tune.bufsize {(settings.max_body_mib << 20) + _HEADER_ROOM}",
         "tune.maxrewrite 4096",

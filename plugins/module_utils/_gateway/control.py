@@ -62,7 +62,7 @@ def servers(layout: Layout) -> dict[str, Seen]:
             hears_drains="L4" not in row["agent_status"] and "SOCKERR" not in row["agent_status"],
         )
         for row in rows
-        if row.get("check_status")  # a relay's twin has no check of its own
+        if row.get("agent_status")  # the others lead to HAProxy's own sockets
     }
 
 

@@ -31,7 +31,7 @@ def ensure_gateway(plan: Plan, layout: Layout, saver: str, check_mode: bool) -> 
 
 
 def remove_gateway(layout: Layout, check_mode: bool) -> dict[str, Any]:
-    found = any(path.exists() for path in (layout.config, layout.unit, layout.run, layout.log))
+    found = any(path and path.exists() for path in (layout.config, layout.unit, layout.run, layout.log))
     if found and not check_mode:
         with locked(layout.lock, 300):
             supervisor(layout).stop()

@@ -17,10 +17,10 @@ FILES = (*SECRETS, AUTHORITY, ADDRESSES, SAVER, CONFIG)
 class Layout:
     config: Path
     run: Path
-    unit: Path
     log: Path  # only without systemd
     lock: Path
     user: str  # the workers'. HAProxy's master process reads the files and binds the ports as root
+    unit: Path | None = None  # None keeps systemd out of it
 
     @property
     def socket(self) -> Path:

@@ -70,33 +70,34 @@ def _save_state(layout: Layout) -> list[str]:
 @dataclass(frozen=True)
 class Systemd:
     layout: Layout
+    unit: Path
 
     def _systemctl(self, verb: str) -> None:
-        require(run(["systemctl", verb, self.layout.unit.name], 120), f"systemctl {verb} {self.layout.unit.name}")
+        require(run(["systemctl", verb, self.unit.name], 120), f"systemctl {verb} {self.unit.name}")
 
     def files(self, haproxy: str) -> dict[Path, str]:
         layout = self.layout
         words = {"save_state": " ".join(_save_state(layout)), "config": layout.config / CONFIG}
-        return {layout.unit: _UNIT.format(haproxy=haproxy, runtime=layout.run.name, **words)}
+        return {self.unit: _UNIT.format(haproxy=haproxy, runtime=layout.run.name, **words)}
 
     def starts_at_boot(self) -> bool:
-        return (self.layout.unit.parent / "multi-user.target.wants" / self.layout.unit.name).is_symlink()
+        return (self.unit.parent / "multi-user.target.wants" / self.unit.name).is_symlink()
 
     def load(self, haproxy: str, answers: bool) -> None:
         self._systemctl("enable")  # also reloads the unit files
         self._systemctl("reload" if answers else "restart")
 
     def stop(self) -> None:
-        if self.layout.unit.exists():
+        if self.unit.exists():
             self._systemctl("stop")
             self._systemctl("disable")
-            self.layout.unit.unlink()
+            self.unit.unlink()
         run(["systemctl", "daemon-reload"], 120)
-        run(["systemctl", "reset-failed", self.layout.unit.name], 60)
+        run(["systemctl", "reset-failed", self.unit.name], 60)
 
     def log(self) -> str:
         run(["journalctl", "--sync"], 30)
-        return run(["journalctl", "--output=cat", "--lines=30", f"_SYSTEMD_UNIT={self.layout.unit.name}"], 30).output
+        return run(["journalctl", "--output=cat", "--lines=30", f"_SYSTEMD_UNIT={self.unit.name}"], 30).output
 
 
 @dataclass(frozen=True)
@@ -146,4 +147,4 @@ class Detached:
 
 
 def supervisor(layout: Layout) -> Systemd | Detached:
-    return Systemd(layout) if Path("/run/systemd/system").is_dir() else Detached(layout)
+    return Systemd(layout, layout.unit) if layout.unit and Path("/run/systemd/system").is_dir() else Detached(layout)
