@@ -1,0 +1,26 @@
+---
+- name: Check every host before any is taken out of service
+  hosts: "{{ gpufleet_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  tasks:
+    # Always read anew: a result is stored with the cards and links of this moment.
+    - name: Read the host
+      ansible.builtin.import_role:
+        name: gpufleet.lab.common
+        tasks_from: read_facts
+
+    - name: Check the variables and the instances
+      ansible.builtin.import_role:
+        name: gpufleet.lab.llama_tune
+        tasks_from: preflight
+      when: llama_tune_state == 'present'
+
+# A host that fails ends the play, so a replica never goes out while another is still down.
+- name: Measure the fastest settings, while the other hosts serve
+  hosts: "{{ gpufleet_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  serial: 1
+  roles:
+    - gpufleet.lab.llama_tune

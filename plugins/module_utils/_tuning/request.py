@@ -1,0 +1,78 @@
+"""Read the llama_tune role's variables, and pick the instances to tune. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.inputs import as_bool, as_int, as_list, suggestion
+from .choice import as_tokens
+from .options import of_instance
+
+_SHORTEST, _LONGEST = 10, 86400
+_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_NOT_GENERATING = ("embedding", "embeddings", "rerank", "reranking")
+
+
+def as_seconds(value: object, where: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?(|s|m|min|h)", str(value).strip().lower())
+    if not match or not _SHORTEST <= (seconds := round(float(match[1]) * _UNITS[match[2]])) <= _LONGEST:
+        raise FleetError(f"{where} must be from {_SHORTEST} seconds to 24 hours, such as 600 or 10m, not '{value}'.")
+    return seconds
+
+
+def read_names(value: object, known: Collection[str] | None) -> list[str]:
+    """`known` has the instances of every host in the play, since each may run only some of them."""
+    names = [name for entry in as_list(value) for name in re.split(r"[,\s]+", str(entry)) if name]
+    if names == ["all"] and "all" not in (known or ()):
+        return []
+    for name in names:
+        if known is not None and name not in known:
+            raise FleetError(
+                f"llama_tune_instances: no host of this run has an instance '{name}'.{suggestion(name, known)} "
+                f"There are: {', '.join(sorted(known)) or 'none'}."
+            )
+    return names
+
+
+def read_request(given: Mapping[str, Any], instances: Sequence[Mapping[str, Any]], names: list[str]) -> dict[str, Any]:
+    cool = given["cool_celsius"]
+    request: dict[str, Any] = {
+        "prompt_tokens": as_tokens(given["prompt_tokens"], "llama_tune_prompt_tokens", 1),
+        "output_tokens": as_tokens(given["output_tokens"], "llama_tune_output_tokens", 1),
+        "budget": as_seconds(given["budget"], "llama_tune_budget"),
+        "cool_celsius": None if cool in ("auto", None) else as_int(cool, "llama_tune_cool_celsius", 20, 100),
+        "force": as_bool(given["force"], "llama_tune_force"),
+        "instances": [],
+    }
+    for instance in instances:
+        generates = not any(_is_on(instance["options"], name) for name in _NOT_GENERATING)
+        if instance["name"] in names and not generates:
+            raise FleetError(
+                f"llama_tune_instances: '{instance['name']}' writes no replies, and its micro-batch limits the "
+                "length of its inputs, so it is not tuned. Leave it out."
+            )
+        if instance["name"] in names or (generates and not names):
+            _check(instance, request["prompt_tokens"] + request["output_tokens"])
+            request["instances"].append(instance)
+    return request
+
+
+def _is_on(options: Mapping[str, Any], name: str) -> bool:
+    return name in options and str(options[name]).strip().lower() not in ("false", "no", "off", "0")
+
+
+def _check(instance: Mapping[str, Any], tokens: int) -> None:
+    options, where = of_instance(instance), f"llama_server_instances.{instance['name']}"
+    context, slots = (int(text) if (text := options.get(key, "")).isdigit() else 0 for key in ("ctx-size", "parallel"))
+    # A set number of slots divides the context among them, unless they are told to share it.
+    shared = any(_is_on(instance["options"], name) for name in ("kv-unified", "kvu"))
+    if context and tokens > (room := context // (1 if shared else slots or 1)):
+        raise FleetError(
+            f"llama_tune_prompt_tokens and llama_tune_output_tokens come to {tokens}, and {where} has room for "
+            f"{room} in a request. Lower them, raise its context, or name other instances in llama_tune_instances."
+        )
+    if "," in instance["files"]["model"]:
+        raise FleetError(f"{where}.model: llama-bench cannot read a path with a comma in it. Rename the file.")

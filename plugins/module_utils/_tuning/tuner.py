@@ -1,0 +1,133 @@
+"""Tune one instance: take it out of service, measure, bring it back, and store the result."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import FleetError
+from .._core.files import write_record
+from .._core.jobs import Report
+from .._gpu.selection import Card, label
+from .._server.layout import Layout, Stored
+from .._server.maintenance import out_of_service
+from .applied import tuned_options
+from .bench import PROGRAM, Bench
+from .candidates import Candidates
+from .choice import Workload
+from .heat import Thermometer
+from .memory import Load, needs
+from .options import TUNABLE, Options, describe, of_instance
+from .records import changes, conditions, read_result, record_file
+from .search import Samples, Search, Unusable
+
+
+@dataclass
+class Tuner:
+    instance: Mapping[str, Any]
+    params: Mapping[str, Any]
+    stored: Mapping[str, Stored]
+    folder: Path
+    _estimates: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return str(self.instance["name"])
+
+    @cached_property
+    def load(self) -> Load:
+        """The instance as it is deployed, with the inventory's options and none of the tuned ones."""
+        config = self.stored[self.name].config if self.name in self.stored else None
+        load = Load.of_config(config) if config else None
+        if not load or not self._is_deployed(load):
+            raise FleetError(f"'{self.name}' is not deployed as the inventory describes it. Run site.yml first.")
+        if not load.binary.with_name(PROGRAM).is_file():
+            raise FleetError(
+                f"'{self.name}' cannot be tuned: {load.binary.parent} has no {PROGRAM}. Add it to llama_cpp_targets, "
+                "and run site.yml."
+            )
+        return dataclasses.replace(load, options=of_instance(self.instance))
+
+    def _is_deployed(self, load: Load) -> bool:
+        same = (load.files, load.cards) == (self.instance["files"], self.instance["cards"])
+        return same and self.instance["environment"].items() <= load.environment.items()
+
+    @cached_property
+    def _cards(self) -> list[Card]:
+        return [card for uuid in self.load.cards for card in self.params["cards"] if card.get("uuid") == uuid]
+
+    @cached_property
+    def _conditions(self) -> dict[str, Any]:
+        return conditions(self.instance, self.load.binary, self.params["cards"])
+
+    @cached_property
+    def _request(self) -> dict[str, Any]:
+        explicit = {name: value for name, value in self.load.options.items() if name in TUNABLE}
+        return {**{key: self.params[key] for key in ("prompt_tokens", "output_tokens")}, "explicit": explicit}
+
+    @cached_property
+    def _fresh(self) -> dict[str, Any] | None:
+        record = read_result(self.name, self.folder)
+        return record if record and not changes(record["conditions"], self._conditions) else None
+
+    @cached_property
+    def neighbours(self) -> dict[str, Load]:
+        """The instances that share a card with it, or the CPU."""
+        loads = {name: Load.of_config(entry.config) for name, entry in self.stored.items() if entry.config}
+        ours = set(self.load.cards) or {"CPU"}
+        return {name: load for name, load in loads.items() if name != self.name and ours & set(load.cards or ["CPU"])}
+
+    def is_due(self) -> bool:
+        asked, record = self._request, self._fresh
+        return self.params["force"] or not (record and record["request"] == asked and record.get("complete"))
+
+    def tune(self, report: Report) -> None:
+        host, budget = self.params["host"], self.params["budget"]
+        workload = Workload(self.params["prompt_tokens"], self.params["output_tokens"])
+        current = tuned_options(self.instance, self._fresh) if self._fresh else {}
+        thermometer = Thermometer(self._cards, self.params["cool_celsius"], report)
+        bench = Bench(workload, host["user"], thermometer.watch)
+        candidates = Candidates(self.load, self._cards, workload.prompt_tokens)
+
+        def measure(tuned: Options, limit: float, deadline: float) -> Samples:
+            thermometer.await_cool(deadline)
+            report(f"measuring {describe(tuned)}")
+            if tuned != current:
+                self._require_room(tuned, current)
+            return bench.measure(self._with(tuned), limit, deadline)
+
+        # A card that is in trouble already is no reason to stop a server.
+        thermometer.watch()
+        report(f"draining {', '.join([self.name, *self.neighbours])}")
+        with out_of_service(host, [self.name, *self.neighbours], budget) as warnings:
+            if Layout.of(host).read_all() != self.stored:
+                raise FleetError("another run has changed this host's instances meanwhile. Tune again.")
+            found = Search(workload, measure, time.monotonic, budget).run(current, candidates.stages)
+            notes = [f"Tensor split was not tried: {why}." for why in [candidates.why_no_tensor] if why]
+            record = {**found, "previous": current, "request": self._request, "conditions": self._conditions}
+            when = datetime.now(timezone.utc).isoformat(timespec="seconds")
+            write_record(record_file(self.name, self.folder), {**record, "notes": notes + warnings, "time": when})
+            report("starting again")
+
+    def _with(self, tuned: Options) -> Load:
+        return dataclasses.replace(self.load, options={**tuned, **self.load.options})
+
+    def _needs(self, load: Load) -> dict[str, int]:
+        if (key := repr(load)) not in self._estimates:
+            self._estimates[key] = needs(load, self.params["host"]["user"], alone=not self.neighbours) or {}
+        return self._estimates[key]
+
+    def _require_room(self, tuned: Options, current: Options) -> None:
+        """llama-bench has the cards to itself, and a short context. The server will have neither."""
+        wanted, present = self._needs(self._with(tuned)), self._needs(self._with(current))
+        for card in self._cards:
+            uuid = card["uuid"]
+            total = wanted.get(uuid, 0) + sum(self._needs(load).get(uuid, 0) for load in self.neighbours.values())
+            if wanted.get(uuid, 0) > present.get(uuid, 0) and total > (card.get("memory_mib") or total):
+                raise Unusable(f"it would need {total:,} of the {card['memory_mib']:,} MiB of {label(card)}")

@@ -1,0 +1,8 @@
+---
+llama_tune_state: present
+llama_tune_instances: []
+llama_tune_prompt_tokens: 2000
+llama_tune_output_tokens: 500
+llama_tune_budget: 15m
+llama_tune_cool_celsius: auto
+llama_tune_force: false

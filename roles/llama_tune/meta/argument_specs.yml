@@ -1,0 +1,40 @@
+---
+argument_specs:
+  main:
+    short_description: Measure which split, micro-batch and attention setting answers a typical request soonest
+    description:
+      - Each instance is drained and stopped while it is measured, with any others that share its cards.
+      - The result is stored on the host, and the llama_server role applies it on its next run.
+      - Sets the fact C(llama_tune_result), with each instance's chosen C(options), the C(reason) and all C(results).
+    options: &options
+      llama_tune_state:
+        description: V(absent) forgets the results, so that the next site.yml goes back to llama.cpp's defaults.
+        choices: [present, absent]
+        default: present
+      llama_tune_instances:
+        description: Names from C(llama_server_instances), as a list or with commas. Empty means all that write replies.
+        type: raw
+        default: []
+      llama_tune_prompt_tokens:
+        description: The length of a typical prompt, less any part that stays cached, such as V(20000) or V(20k).
+        type: raw
+        default: 2000
+      llama_tune_output_tokens:
+        description: The length of a typical reply, reasoning included.
+        type: raw
+        default: 500
+      llama_tune_budget:
+        description: How long to measure each instance at most, waits included. Seconds, or as in V(10m) and V(1h).
+        type: raw
+        default: 15m
+      llama_tune_cool_celsius:
+        description: Each measurement waits until the cards are this cool. V(auto) is 25 °C below each card's limit.
+        type: raw
+        default: auto
+      llama_tune_force:
+        description: Measure again even if a complete result for this workload still holds.
+        type: bool
+        default: false
+  preflight:
+    short_description: Check the variables and that each instance can be measured, and change nothing
+    options: *options

@@ -1,0 +1,3 @@
+---
+- name: Bring the tuning to the state {{ llama_tune_state }}
+  ansible.builtin.include_tasks: "{{ llama_tune_state }}.yml"
