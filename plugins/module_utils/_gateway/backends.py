@@ -71,7 +71,10 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
         "retry-on conn-failure empty-response 502 503",
         "retries 5",
         "option redispatch 1",
-        f"http-request return {nobody} hdr retry-after 5 if {{ nbsrv eq 0 }}",
+        # HAProxy 3.0 fails a whole queue once no server is left, so this one always is. Nothing listens there.
+        f"server nobody {_socket('nobody', layout)} backup",
+        # -1 means no limit, which only `nobody` has.
+        f"http-request return {nobody} hdr retry-after 5 if {{ be_conn_free lt 0 }}",
     ]
     if pool.replicas and not pool.relayed:
         lines += _treatment(pool.replicas[0], layout)

@@ -18,8 +18,7 @@ _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears
 
 def report(plan: Plan, layout: Layout) -> dict[str, Any]:
     warnings = _prove(plan.settings)
-    wait_for(lambda: all(seen.checked for seen in servers(layout).values()), 5)
-    states = servers(layout)
+    states = _settled(plan, layout)
     models: dict[str, dict[str, str]] = {}
     for replica in plan.replicas:
         seen = states.get(server_name(replica), _UNRESOLVED)
@@ -36,6 +35,13 @@ def report(plan: Plan, layout: Layout) -> dict[str, Any]:
                 f"upgrades. Open port {replica.status_port} on that host, and run the llama_server role there."
             )
     return {"gateway": {"endpoint": endpoint(plan.settings), "models": models}, "warnings": warnings}
+
+
+def _settled(plan: Plan, layout: Layout) -> dict[str, Seen]:
+    """A replica counts as ready until its first check has ended."""
+    names = {server_name(replica) for replica in plan.replicas if replica.address}
+    wait_for(lambda: names <= {name for name, seen in servers(layout).items() if seen.checked}, 5)
+    return servers(layout)
 
 
 def endpoint(settings: Settings) -> str:

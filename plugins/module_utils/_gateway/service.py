@@ -16,6 +16,13 @@ from .._core.process import SYSTEM_PATH, require, run
 from .control import wait_for
 from .layout import CONFIG, SAVER, Layout
 
+# To be able to retry, HAProxy copies a whole body-sized buffer for each request. Into memory that the allocator has
+# just handed back to the kernel, that takes four times as long. Distributions link it to glibc's, or to jemalloc.
+_KEEP_MEMORY = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:-1",
+}
 _UNIT = """\
 # Managed by Ansible (gpufleet.lab.llama_gateway).
 [Unit]
@@ -27,6 +34,7 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
+Environment={environment}
 ExecStartPre={save_state}
 ExecStart={haproxy} -Ws -f {config}
 ExecReload={haproxy} -c -q -f {config}
@@ -78,7 +86,8 @@ class Systemd:
     def files(self, haproxy: str) -> dict[Path, str]:
         layout = self.layout
         words = {"save_state": " ".join(_save_state(layout)), "config": layout.config / CONFIG}
-        return {self.unit: _UNIT.format(haproxy=haproxy, runtime=layout.run.name, **words)}
+        environment = " ".join(f"{name}={value}" for name, value in _KEEP_MEMORY.items())
+        return {self.unit: _UNIT.format(haproxy=haproxy, environment=environment, runtime=layout.run.name, **words)}
 
     def starts_at_boot(self) -> bool:
         return (self.unit.parent / "multi-user.target.wants" / self.unit.name).is_symlink()
@@ -131,7 +140,7 @@ class Detached:
                 stdout=log,
                 stderr=log,
                 cwd="/",
-                env={"PATH": SYSTEM_PATH},
+                env={"PATH": SYSTEM_PATH, **_KEEP_MEMORY},
                 start_new_session=True,
             )
 

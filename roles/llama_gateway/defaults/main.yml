@@ -10,7 +10,7 @@ llama_gateway_replica_address: null
 llama_gateway_replica_ca: null
 llama_gateway_tls_certificate: null
 llama_gateway_tls_key: null
-llama_gateway_max_body_mib: 16
+llama_gateway_max_body_mib: 8
 llama_gateway_max_connections: 64
 llama_gateway_queue_timeout: 600
 llama_gateway_reply_timeout: 3600

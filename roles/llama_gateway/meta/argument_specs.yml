@@ -46,9 +46,9 @@ argument_specs:
       llama_gateway_tls_key:
         description: The certificate's private key, with no passphrase, unless the certificate's file holds it too.
       llama_gateway_max_body_mib:
-        description: The largest request, from 1 to 128 MiB. Memory use grows with it.
+        description: The largest request, from 1 to 128 MiB. Memory use and the delay of every request grow with it.
         type: int
-        default: 16
+        default: 8
       llama_gateway_max_connections:
         description: Requests that are held at once, running or queued. Further clients wait to be accepted.
         type: int

@@ -1,0 +1,183 @@
+"""A real HAProxy on loopback, run by the role's own code, and stand-ins for llama-server."""
+
+import contextlib
+import csv
+import getpass
+import http.client
+import json
+import socket
+import socketserver
+import ssl
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import yaml
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import control
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.ensure import ensure_gateway, remove_gateway
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
+from tests.rig.cache import REPOSITORY
+
+ROLE = REPOSITORY / "roles/llama_gateway"
+DEFAULTS = {
+    name.removeprefix("llama_gateway_"): value
+    for name, value in yaml.safe_load((ROLE / "defaults/main.yml").read_text()).items()
+}
+KEY = "client-'secret\"%[src]$HOME\\#"
+PATIENCE = 60
+# Twenty replicas that share one stand-in are all checked at once.
+ThreadingHTTPServer.request_queue_size = 128
+
+
+def until(condition):
+    assert control.wait_for(condition, PATIENCE)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Gateway:
+    """With no unit file in its layout it is a detached process, so this machine's systemd is left alone."""
+
+    def __init__(self, folder):
+        paths = {name: Path(folder, name) for name in ("config", "run", "log", "lock")}
+        self.layout = Layout(**paths, user=getpass.getuser())
+        self.port = free_port()
+
+    def apply(self, instances, check_mode=False, **variables):
+        given = {**DEFAULTS, "port": self.port, "api_keys": [KEY], **variables}
+        plan, _ = plan_gateway(given, {"here": {"instances": instances, "api_key": None}}, "here")
+        return ensure_gateway(plan, self.layout, (ROLE / "files/save_state.py").read_text(), check_mode)
+
+    def states(self):
+        return {name.partition(".")[0]: seen.state for name, seen in control.servers(self.layout).items()}
+
+    def total(self, column):
+        rows = csv.DictReader(control.ask(self.layout, "show stat -1 2 -1").splitlines())
+        return sum(int(row[column]) for row in rows)
+
+    def queued(self):
+        return self.total("qcur")
+
+    def idle(self):
+        return self.total("scur") == 0
+
+    def open(self, body=None, path="/v1/chat/completions", headers=None, method=None, tls=None):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        if tls:
+            connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=PATIENCE, context=tls)
+        content = json.dumps(body) if isinstance(body, dict) else body
+        headers = {"Authorization": f"Bearer {KEY}"} if headers is None else headers
+        connection.request(method or ("GET" if body is None else "POST"), path, content, headers)
+        return connection.getresponse()
+
+    def ask(self, *arguments, **options):
+        with self.open(*arguments, **options) as response:
+            return response.status, json.load(response)
+
+    def error(self, *arguments, **options):
+        status, reply = self.ask(*arguments, **options)
+        return status, reply["error"]["code"]
+
+    def who(self, model="m"):
+        status, reply = self.ask({"model": model})
+        assert status == 200, reply
+        return reply["replica"]
+
+
+@contextlib.contextmanager
+def temporary_gateway():
+    # Not pytest's folder: a socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "own").mkdir()
+        gateway = Gateway(Path(folder, "own"))
+        try:
+            yield gateway
+        finally:
+            remove_gateway(gateway.layout, False)
+
+
+class Status(socketserver.BaseRequestHandler):
+    def handle(self):
+        with contextlib.suppress(OSError):
+            self.request.sendall(f"{self.server.replica.answer}\n".encode())
+
+
+class Api(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def reply(self, status, body):
+        text = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text)
+
+    def body(self):
+        if "Content-Length" in self.headers:
+            return self.rfile.read(int(self.headers["Content-Length"]))
+        parts = []
+        while size := int(self.rfile.readline(), 16):
+            parts.append(self.rfile.read(size + 2)[:-2])
+        self.rfile.readline()
+        return b"".join(parts)
+
+    def do_GET(self):
+        replica = self.server.replica
+        self.reply(404 if self.path != f"{replica.prefix}/health" else replica.health, {})
+
+    def do_POST(self):
+        replica, body = self.server.replica, self.body()
+        replica.requests += 1
+        if replica.fault == "hangs up":
+            self.close_connection = True
+        elif replica.fault == "loading":
+            self.reply(503, {})
+        elif b'"stream"' in body:
+            self.send_response(200)
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            self.wfile.write(b"6\r\nfirst\n\r\n")
+            replica.finish.wait(2 * PATIENCE)
+            self.wfile.write(b"5\r\nlast\n\r\n0\r\n\r\n")
+        else:
+            keys = self.headers.get_all("Authorization", []) + self.headers.get_all("X-Api-Key", [])
+            self.reply(200, {"replica": replica.name, "path": self.path, "keys": keys, "size": len(body)})
+
+
+class Replica:
+    """Tells what reached it. A stream stops after its first line until `finish` is set."""
+
+    def __init__(self, name, tls=None, prefix="", **instance):
+        self.name, self.prefix, self.finish = name, prefix, threading.Event()
+        self.answer, self.health, self.fault, self.requests = "ready", 200, None, 0
+        self.servers = [ThreadingHTTPServer(("127.0.0.1", 0), handler) for handler in (Api, Status)]
+        options = {"api-prefix": prefix}
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            self.servers[0].socket = context.wrap_socket(self.servers[0].socket, server_side=True)
+            options["ssl-cert-file"] = tls[0]
+        for server in self.servers:
+            server.replica, server.handle_error = self, lambda *_: None  # health checks end with a reset
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        ports = dict(zip(("port", "status_port"), (server.server_port for server in self.servers)))
+        self.instance = {"alias": "m", **ports, "options": options, **instance}
+
+    def stop(self):
+        self.finish.set()
+        for server in self.servers:
+            server.shutdown()
+            server.server_close()
+
+
+def instances(*replicas):
+    return {replica.name: replica.instance for replica in replicas}

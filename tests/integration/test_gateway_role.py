@@ -1,0 +1,69 @@
+"""The role itself, on this machine, in a folder of its own."""
+
+import getpass
+import hashlib
+import json
+import sys
+
+import pytest
+
+from tests.integration.gateway_rig import KEY, ROLE, Replica, temporary_gateway, until
+from tests.rig.cache import require_packages, run
+from tests.support import ansible
+
+REPLICA_KEY = "replica-'secret\"%$\\"
+
+
+@pytest.fixture
+def gateway():
+    require_packages("haproxy")
+    with temporary_gateway() as made:
+        yield made
+
+
+@pytest.fixture
+def replica():
+    made = Replica("a", alias='it\'s "100%" $MINE', api_key=REPLICA_KEY)
+    yield made
+    made.stop()
+
+
+def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, tmp_path):
+    # Only facts of `far` could give its model, and it is outside the limit.
+    far = {"model": {"path": "{{ ansible_facts.gpu.nothing }}"}, "options": {"temp": "{{ nothing }}"}}
+    hosts = {
+        "here": {"llama_server_instances": {"a": replica.instance}, "ansible_python_interpreter": sys.executable},
+        "far": {"llama_server_instances": {"private": far}},
+    }
+    shared = {"ansible_connection": "local", "llama_gateway_api_keys": [KEY], "llama_gateway_port": gateway.port}
+    paths = {name: str(getattr(gateway.layout, name)) for name in ("config", "run", "log", "lock")}
+    host = {"user": getpass.getuser(), "saver": (ROLE / "files/save_state.py").read_text(), "paths": paths}
+    files = {
+        "hosts.json": {"all": {"hosts": hosts, "vars": shared}},
+        "play.json": [{"hosts": "all", "gather_facts": False, "roles": ["gpufleet.lab.llama_gateway"]}],
+        "private.json": {"__llama_gateway_host": host},
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    words = ["-i", tmp_path / "hosts.json", "-e", f"@{tmp_path}/private.json", tmp_path / "play.json"]
+
+    result = ansible("ansible-playbook", *words, "--limit=here", "-vvv", "--diff")
+    assert result.changed == 1
+    assert "leaves out private on far, which listens on loopback" in result.output
+    assert "+frontend gateway" in result.output
+    reply = gateway.ask({"model": replica.instance["alias"]}, f"/v1/completions?key={KEY[:14]}")[1]
+    assert reply["keys"] == [f"Bearer {REPLICA_KEY}"]
+
+    until(lambda: "/v1/completions" in gateway.layout.log.read_text())
+    own_files = [path for path in gateway.layout.config.parent.rglob("*") if path.is_file()]
+    public = [path.read_text() for path in own_files if path.stat().st_mode & 0o044]
+    ours = [line for line in run("ps", "-eww", "-o", "args", "e").splitlines() if paths["config"] in line]
+    assert ours
+    for text in (result.output, gateway.layout.log.read_text(), *public, *ours):
+        assert "secret" not in text
+        assert hashlib.sha256(KEY.encode()).hexdigest() not in text.lower()
+
+    assert ansible("ansible-playbook", *words, "--limit=here", "-e", "llama_gateway_state=absent").changed == 1
+    assert not gateway.layout.config.exists()
+    with pytest.raises(ConnectionRefusedError):
+        gateway.ask(path="/health")
