@@ -212,5 +212,11 @@ def test_reruns(gateway, replica, monkeypatch):
     assert gateway.apply(moved)["changed"]
     until(lambda: gateway.who() == "moved")
 
+    # To relays and back.
+    gateway.apply({**moved, "keyed": {**first["a"], "api_key": "other"}})
+    gateway.apply(moved)
+    until(lambda: gateway.states() == {"a": "ready"})
+    assert gateway.who() == "moved"
+
     gateway.apply(moved, api_keys="rotated")
     until(lambda: gateway.ask({"model": "m"})[0] == 401)

@@ -80,7 +80,8 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
         lines += _treatment(pool.replicas[0], layout)
     for replica in pool.replicas:
         name = server_name(replica)
-        relay = f"server {name} {_socket(name, layout)} track {name}/{name}"
+        # Under the replica's own name, the relay's saved address would be given to it once relays are not needed.
+        relay = f"server via-{name} {_socket(name, layout)} track {name}/{name}"
         server = relay if pool.relayed else _server(replica, settings, layout)
         lines.append(f"{server} weight {replica.slots} maxconn {replica.slots}")
     return lines
