@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.control import wait_for
-from tests.integration.gateway_rig import KEY, free_port, temporary_gateway
+from tests.integration.gateway_rig import DEFAULTS, KEY, free_port, temporary_gateway
 from tests.rig.cache import require_packages, run
 
 SERVER_KEY = "bench"
@@ -46,7 +46,7 @@ def llama_server(options):
 
 
 def complete(port, key, tokens):
-    """Seconds to the first token and to the last."""
+    """Seconds to the first token and to the last, and the share of them in which the server computed."""
     body = {"prompt": "Once upon a time", "max_tokens": tokens, "ignore_eos": True, "temperature": 0, "stream": True}
     content, first = json.dumps({**body, "model": "bench"}), None
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, 600)) as link:
@@ -56,8 +56,10 @@ def complete(port, key, tokens):
             if line.startswith(b"data: {"):
                 first, last = first or time.perf_counter(), line
         end = time.perf_counter()
-    assert json.loads(last[6:])["timings"]["predicted_n"] == tokens
-    return {"first": first - start, "total": end - start}
+    timings = json.loads(last[6:])["timings"]
+    assert timings["predicted_n"] == tokens
+    computing = (timings["prompt_ms"] + timings["predicted_ms"]) / 1e3
+    return {"first": first - start, "total": end - start, "busy": computing / (end - start)}
 
 
 def pairs(routes, count, tokens, chance):
@@ -73,16 +75,21 @@ def median_and_interval(values, digits, chance):
 
 def measure(routes, options):
     chance = random.Random(0)
-    list(pairs(routes, 5, 8, chance))
-    short = list(pairs(routes, 5 * options.pairs, 1, chance))
-    long = list(pairs(routes, options.pairs, options.tokens, chance))
+    warm = min(pair["direct"]["total"] for pair in pairs(routes, 5, 16, chance))
+    tokens = max(16, min(round(16 * options.seconds / warm), 2000))
+    short = list(pairs(routes, 3 * options.pairs, 1, chance))
+    long = list(pairs(routes, options.pairs, tokens, chance))
     added = [1e3 * (pair["gateway"]["first"] - pair["direct"]["first"]) for pair in short]
     ratios = [pair["direct"]["total"] / pair["gateway"]["total"] for pair in long]
+    # Free of the server's own swings in speed, which dwarf the gateway's cost, but blind to a slowing of the server.
+    busy = [pair["gateway"]["busy"] / pair["direct"]["busy"] for pair in long]
     return {
         **dict(zip(("throughput_ratio", "throughput_ratio_95"), median_and_interval(ratios, 3, chance))),
+        **dict(zip(("busy_ratio", "busy_ratio_95"), median_and_interval(busy, 3, chance))),
         **dict(zip(("added_first_token_ms", "added_first_token_ms_95"), median_and_interval(added, 2, chance))),
+        "reply_tokens": tokens,
         "direct_first_token_ms": round(1e3 * statistics.median(pair["direct"]["first"] for pair in short), 1),
-        "direct_tokens_a_second": round(options.tokens / statistics.median(p["direct"]["total"] for p in long), 1),
+        "direct_tokens_a_second": round(tokens / statistics.median(p["direct"]["total"] for p in long), 1),
     }
 
 
@@ -90,8 +97,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default="/opt/gpufleet/llama.cpp/current/bin/llama-server")
     parser.add_argument("--model", help="by default the smallest in /var/lib/gpufleet/models")
-    parser.add_argument("--pairs", type=int, default=40, help="of whole replies; five times as many first tokens")
-    parser.add_argument("--tokens", type=int, default=64, help="in each whole reply")
+    parser.add_argument("--pairs", type=int, default=100, help="of whole replies; three times as many first tokens")
+    parser.add_argument("--seconds", type=float, default=1, help="about how long a whole reply is to take")
+    parser.add_argument("--max-body-mib", type=int, default=DEFAULTS["max_body_mib"])
     parser.add_argument("--threads", type=int, default=1, help="llama-server's; leave a core for client and gateway")
     options = parser.parse_args()
     models = Path("/var/lib/gpufleet/models").rglob("*.gguf")
@@ -100,9 +108,9 @@ def main():
         sys.exit('This needs a llama-server and a model. Run `make up` first, or give ARGS="--binary X --model Y".')
     require_packages("haproxy")
     with llama_server(options) as port, temporary_gateway() as gateway:
-        # Both replicas are the one server, so that both routes meet the same caches. The role's defaults apply.
+        # Both replicas are the one server, so that both routes meet the same caches.
         instance = {"alias": "bench", "port": port, "status_port": free_port(), "parallel": 1, "api_key": SERVER_KEY}
-        gateway.apply({"a": instance, "b": instance})
+        gateway.apply({"a": instance, "b": instance}, max_body_mib=options.max_body_mib)
         figures = measure({"direct": (port, SERVER_KEY), "gateway": (gateway.port, KEY)}, options)
     version = run("/usr/sbin/haproxy", "-v").split()[2]
     print(json.dumps({**figures, "pairs": options.pairs, "haproxy": version, "model": Path(options.model).name}))

@@ -71,6 +71,8 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
         "retry-on conn-failure empty-response 502 503",
         "retries 5",
         "option redispatch 1",
+        # With no other replica to try, the request is spared the copy that a retry needs.
+        "http-request disable-l7-retry if { nbsrv le 1 }",
         # HAProxy 3.0 fails a whole queue once no server is left, so this one always is. Nothing listens there.
         f"server nobody {_socket('nobody', layout)} backup",
         # -1 means no limit, which only `nobody` has.

@@ -26,7 +26,7 @@ def report(plan: Plan, layout: Layout) -> dict[str, Any]:
             models.setdefault(model, {})[replica.label] = seen.state
         if seen.state == "down":
             warnings.append(
-                f"The gateway cannot use {replica.label} at {replica.address or 'any address'}, port {replica.port}: "
+                f"The gateway cannot use {replica.label} at {replica.address or 'no address'}, port {replica.port}: "
                 f"{seen.reason}. If it runs, check that host's firewall and its llama_gateway_replica_address."
             )
         elif not seen.hears_drains:
