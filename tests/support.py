@@ -109,3 +109,8 @@ def gpu_host(capabilities, driver="595.84", toolkits=(), gccs=(13,), glibc="2.39
         "glibc": glibc,
         "host": dict(zip(("distribution", "release"), system.split())) if system else None,
     }
+
+
+def with_server(scenario, arguments, environment="", maps="/usr/lib/libcudart.so.12"):
+    files = {"comm": "llama-server", "cmdline": arguments.replace(" ", "\0"), "environ": environment, "maps": maps}
+    return {**scenario, "files": {f"proc/77/{name}": text for name, text in files.items()}, "software": {}}

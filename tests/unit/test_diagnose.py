@@ -7,7 +7,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis imp
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.findings import CODES
 from tests import simulator
 from tests.rig.cache import REPOSITORY
-from tests.support import faults_in
+from tests.support import faults_in, with_server
 
 NO_TOOLKITS = {"glibc": "2.39", "toolkits": []}
 
@@ -85,3 +85,35 @@ def test_any_missing_fact_is_an_unknown(facts_of):
 def test_the_manual_explains_every_code():
     manual = (REPOSITORY / "docs/doctor.md").read_text().partition("## Codes")[2]
     assert sorted(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", manual, re.MULTILINE)))) == sorted(CODES)
+
+
+RACK = simulator.load("rack")
+UUIDS = [card["uuid"] for card in RACK["cards"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "speed"),
+    [
+        ("-sm tensor", "", "1.6"),
+        ("", "LLAMA_ARG_SPLIT_MODE=tensor", "1.6"),
+        ("--split-mode tensor", f"CUDA_VISIBLE_DEVICES={UUIDS[0]},{UUIDS[1][:12]}", "6.4"),
+        ("-sm tensor", "CUDA_VISIBLE_DEVICES=0,1", "6.4"),
+        ("-sm tensor", f"CUDA_VISIBLE_DEVICES={UUIDS[0]}", None),
+        ("-sm tensor -sm layer", "LLAMA_ARG_SPLIT_MODE=tensor", None),
+        ("", "", None),
+    ],
+)
+def test_tensor_split_on_a_slow_link(facts_of, arguments, environment, speed):
+    facts = facts_of(with_server(RACK, f"llama-server {arguments}", environment))
+    causes = [finding["cause"] for finding in diagnose(facts) if finding["code"] == "tensor_split_slow_link"]
+    assert [re.search(r"about (\S+) GB/s", cause)[1] for cause in causes] == [speed] * bool(speed)
+
+
+def test_tensor_split_is_no_fault_on_fast_links_or_where_tuning_chose_it(facts_of):
+    scenario = with_server(RACK, "llama-server -sm tensor")
+    fast = facts_of(scenario)
+    for card in fast["cards"]:
+        card["link"]["usable_gb_per_s"] = 12.6
+    scenario["files"]["run/gpufleet-llama/large/process.json"] = '{"format": 1, "pid": 77}'
+    scenario["files"]["var/lib/gpufleet/tuning/large.json"] = '{"format": 1, "options": {"split-mode": "tensor"}}'
+    assert faults_in(fast) == faults_in(facts_of(scenario)) == ["link_narrow"]

@@ -9,7 +9,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.steps import ne
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import require_working
 from tests import simulator
-from tests.support import faults_in, gpu_host, refused
+from tests.support import faults_in, gpu_host, refused, with_server
 
 
 def advice(facts, code, *binaries):
@@ -19,11 +19,6 @@ def advice(facts, code, *binaries):
 
 def binary(verdicts, cubins=("sm_86",), **more):
     return {"path": "/src/build", "verdicts": verdicts, "cubins": list(cubins), **more}
-
-
-def with_server(scenario, arguments, environment="", maps="/usr/lib/libcudart.so.12"):
-    files = {"comm": "llama-server", "cmdline": arguments.replace(" ", "\0"), "environ": environment, "maps": maps}
-    return {**scenario, "files": {f"proc/77/{name}": text for name, text in files.items()}, "software": {}}
 
 
 def test_old_nvcc_first_on_path():

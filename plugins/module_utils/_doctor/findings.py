@@ -19,7 +19,7 @@ CODES = (
     "stale_nvcc_on_path", "toolkit_unusable", "toolkit_miscompiles", "gcc_too_new", "glibc_clash",
     "toolkit_newer_than_driver",
     "binary_unreadable", "binary_cpu_only", "binary_needs_newer_driver", "binary_lacks_code", "binary_ptx_too_new",
-    "binary_miscompiled", "server_on_cpu", "server_picks_by_index",
+    "binary_miscompiled", "server_on_cpu", "server_picks_by_index", "tensor_split_slow_link",
     "governor_down", "chilled_air_warm", "airflow_problem", "cooling_pause", "cooling_setting_refused",
     "fan_unreadable", "temperature_unreadable", "too_hot", "thermal_throttling", "power_brake", "hardware_slowdown",
     "condensation_risk", "passive_card", "exclusive_mode",

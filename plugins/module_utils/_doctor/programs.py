@@ -10,7 +10,10 @@ from .._core.versions import dotted, parse_pair, parse_version
 from .._cuda.rules import MISCOMPILING
 from .._cuda.verdicts import native_architecture
 from .._gpu.selection import Card, label
-from .findings import Finding
+from .findings import Finding, section
+
+# Gen3 x16 and Gen4 x8 carry 12.6 GB/s, and the next step down half of that.
+_FAST_LINK_GB_PER_S = 10
 
 
 def check_binary(binary: Mapping[str, Any], cards: Sequence[Card], driver_cuda: object) -> Iterator[Finding]:
@@ -59,3 +62,27 @@ def check_server(server: Mapping[str, Any], cards: Sequence[Card]) -> Iterator[F
         cause = "It picks cards by index, and CUDA numbers unlike cards by speed where nvidia-smi goes by address."
         fix = "Put UUIDs from `nvidia-smi -L` in CUDA_VISIBLE_DEVICES, and set CUDA_DEVICE_ORDER=PCI_BUS_ID."
         yield Finding("server_picks_by_index", "warning", subject, cause, fix)
+    if server.get("tensor_split") == "set":
+        yield from _check_tensor_split(subject, _cards_of(server, cards))
+
+
+def _cards_of(server: Mapping[str, Any], cards: Sequence[Card]) -> list[Card]:
+    """Empty where its card numbers could mean any of them."""
+    if (visible := server.get("visible_devices")) is None:
+        return list(cards)
+    names = [name.strip() for name in visible.split(",") if name.strip()]
+    if not all(name.isdigit() for name in names):
+        return [card for card in cards if (card.get("uuid") or "").startswith(tuple(names))]
+    in_order = server.get("device_order") == "PCI_BUS_ID" or len({card.get("name") for card in cards}) == 1
+    return [card for index, card in enumerate(cards) if str(index) in names and (in_order or len(names) >= len(cards))]
+
+
+def _check_tensor_split(subject: str, cards: Sequence[Card]) -> Iterator[Finding]:
+    speeds = {label(card): speed for card in cards if (speed := section(card, "link").get("usable_gb_per_s"))}
+    if len(cards) > 1 and speeds and speeds[slowest := min(speeds, key=speeds.__getitem__)] < _FAST_LINK_GB_PER_S:
+        cause = (
+            f"Tensor split makes its cards exchange data in every layer, and the link of {slowest} carries about "
+            f"{speeds[slowest]} GB/s, so prompts may be read several times slower than with layer split."
+        )
+        fix = "Take out split-mode, and run tune.yml, which measures both for the length of your requests."
+        yield Finding("tensor_split_slow_link", "warning", subject, cause, fix)

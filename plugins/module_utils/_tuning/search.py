@@ -13,7 +13,7 @@ from .choice import Workload
 from .options import Options
 
 # No gain below this share of a request's time is worth a restart, however steady the samples are.
-LEAST_NOISE = 0.01
+LEAST_NOISE = 0.02
 # A candidate that takes this much longer to measure than the current setting has lost.
 _PATIENCE, _GRACE_SECONDS = 3, 30
 
@@ -75,7 +75,8 @@ def gain(challenger: Trial, holder: Trial) -> float:
 
 
 def noise(challenger: Trial, holder: Trial) -> float:
-    return max(3 * math.hypot(challenger.error, holder.error) / holder.seconds, LEAST_NOISE)
+    spreads = (max(trial.by_run) - min(trial.by_run) for trial in (challenger, holder))
+    return max(max(3 * math.hypot(challenger.error, holder.error), *spreads) / holder.seconds, LEAST_NOISE)
 
 
 def beats(challenger: Trial, holder: Trial) -> bool:

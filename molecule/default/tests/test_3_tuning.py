@@ -1,0 +1,54 @@
+"""tune.yml with the real llama-bench and llama-fit-params. Its two cards compute on the CPU, so speeds mean nothing."""
+
+import json
+
+import pytest
+
+TUNE, RESULT = "playbooks/tune.yml", "/var/lib/gpufleet/tuning/small.json"
+SMALL = {
+    "model": {"path": "/srv/real/model.gguf"},
+    "environment": {"GGML_BACKEND_PATH": "/srv/real/simulated-cuda.so"},
+    "context": 512,
+    "options": {"threads": 1, "split-mode": "layer", "tensor-split": [1, 1]},
+}
+WORKLOAD = {"llama_tune_prompt_tokens": "8", "llama_tune_output_tokens": 2}
+
+
+@pytest.fixture
+def desk(hosts, real_server):
+    assert hosts["desk"].serve({"small": SMALL}, **real_server).code == 0
+    yield hosts["desk"]
+    assert hosts["desk"].play(TUNE, llama_tune_state="absent").changed == 1
+    assert hosts["desk"].serve({}).code == 0
+
+
+def test_a_result_is_measured_kept_applied_and_goes_stale(desk, real_server):
+    def command_line():
+        return desk.sh("ps -ww -o args= %s", *desk.pids())
+
+    variables, before = {"llama_server_instances": {"small": SMALL}, **real_server, **WORKLOAD}, desk.pids()
+    run = desk.play(TUNE, **variables)
+    assert run.changed == 1
+    assert "not varied: split-mode layer, tensor-split 1,1" in run.output
+    record = json.loads(desk.file(RESULT).content_string)
+    speeds = [(result["options"], result["prefill"] > 0 < result["decode"]) for result in record["results"]]
+    assert speeds == [({}, True), ({"flash-attn": "off"}, True)]
+    assert desk.pids() != before
+    assert "Paris" in desk.request()
+    assert desk.play(TUNE, **variables).changed == 0
+
+    # Which candidate wins here is chance, so the choice is written in.
+    desk.sh("echo %s > %s", json.dumps({**record, "options": {"ubatch-size": "256", "split-mode": "tensor"}}), RESULT)
+    assert desk.serve({"small": SMALL}, **real_server).changed == 1
+    assert ("--ubatch-size 256" in command_line(), "--split-mode tensor" in command_line()) == (True, False)
+
+    run = desk.serve({"small": {**SMALL, "context": 256}}, **real_server)
+    assert "is stale and not applied: its settings changed" in " ".join(run.output.split())
+    assert "--ubatch-size" not in command_line()
+
+
+def test_a_start_that_will_not_fit_is_warned_of(hosts, real_server):
+    # 22.5 KiB of cache for each token.
+    large = {**SMALL, "cards": "RTX 3060", "context": 600_000, "options": {}}
+    told = " ".join(hosts["desk"].serve({"large": large}, "--check", **real_server).output.split())
+    assert "RTX 3060 (0000:21:00.0) has 12,288 MiB, and its instances will not fit" in told
