@@ -44,6 +44,12 @@
         name: gpufleet.lab.gpu_cooling
         tasks_from: preflight
 
+    - name: Check the gateway's variables
+      ansible.builtin.include_role:
+        name: gpufleet.lab.llama_gateway
+        tasks_from: preflight
+      when: llama_gateway_enabled | default(false) | bool
+
     - name: Keep, install or repair the driver
       ansible.builtin.import_role:
         name: gpufleet.lab.nvidia_driver
