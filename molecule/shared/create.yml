@@ -32,7 +32,8 @@
 
     - name: Start each container
       ansible.builtin.command: >-
-        podman run --detach --name gpufleet-{{ item }} --hostname {{ item }} --label {{ rig_name }} --restart always
+        podman run --detach --name gpufleet-{{ hostvars[item].rig_prefix | default('') }}{{ item }}
+        --hostname {{ item }} --label {{ rig_name }} --restart always
         --network {{ rig_name }} --ip {{ hostvars[item].ansible_host }} --systemd=false --cgroupns=private
         --cap-add SYS_ADMIN,NET_ADMIN,NET_RAW,MKNOD,AUDIT_WRITE,SYS_PTRACE --security-opt apparmor=unconfined
         --device-cgroup-rule 'c 195:* rwm' --device-cgroup-rule 'c 120:* rwm'
@@ -46,4 +47,5 @@
         localhost/gpufleet-rig:{{ hostvars[item].rig_image }}
         /rig-init {{ hostvars[item].rig_init | default('systemd') }} {{ hostvars[item].rig_cards | default(item) }}
       loop: "{{ groups.rig }}"
+      tags: [containers]
       changed_when: true

@@ -15,9 +15,9 @@ SITE = "playbooks/site.yml"
 
 
 class Host:
-    def __init__(self, scenario, name, scratch):
+    def __init__(self, scenario, name, scratch, prefix=""):
         self.inventory, self.name, self.scratch = REPOSITORY / "molecule" / scenario / "inventory", name, scratch
-        self.infra = testinfra.get_host(f"podman://gpufleet-{name}")
+        self.infra = testinfra.get_host(f"podman://gpufleet-{prefix}{name}")
         self.sh = self.infra.check_output
 
     def file(self, path):

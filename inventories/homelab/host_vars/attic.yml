@@ -10,8 +10,10 @@ llama_server_instances:
     model: {path: /srv/models/coder-Q4_K_M.gguf}
     cards: {where: "memory_mib > `16000`"}
     context: 16384
+    host: 0.0.0.0
   embeddings:
     model: {path: /srv/models/embedding-Q8_0.gguf}
     cards: [GTX 1070]
+    host: 0.0.0.0
     port: 8081
     options: {embeddings: true}

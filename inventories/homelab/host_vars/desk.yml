@@ -12,3 +12,7 @@ llama_server_instances:
     host: 0.0.0.0
     port: 8082
     options: {temp: 1.0, top-p: 0.95, top-k: 64}
+
+# One address for the models of all three hosts: port 8000 of this one.
+llama_gateway_enabled: true
+llama_gateway_host: 0.0.0.0

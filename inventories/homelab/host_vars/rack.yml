@@ -8,7 +8,7 @@ llama_server_instances:
     host: 0.0.0.0
     options: {split-mode: layer, spec-type: draft-simple}
   small:
-    model: {hf_repo: HuggingFaceTB/SmolLM2-135M-Instruct, convert: q8_0}
+    model: {path: /srv/models/small-Q8_0.gguf}
     cards: ["05:00.0"]
     host: 0.0.0.0
     port: 8081

@@ -6,6 +6,9 @@ int serve(int port);
 
 int main(int count, char ** words) {
     std::printf("version: %s\n", VERSION);
+    if (count == 2 && std::string(words[1]) == "--help") {
+        std::puts("--temp N\n--top-p N\n--top-k N\n--split-mode MODE\n--spec-type TYPE\n--embeddings");
+    }
 #ifdef WITH_CUDA
     if (count == 1) {
         return launch();

@@ -9,7 +9,7 @@ int serve(int port) {
         sleep(std::atoi(seconds));
     }
     const int listener = socket(AF_INET, SOCK_STREAM, 0), yes = 1;
-    const sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
+    const sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_ANY)}, {}};
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     if (bind(listener, reinterpret_cast<const sockaddr *>(&address), sizeof address) || listen(listener, 8)) {
         return 1;

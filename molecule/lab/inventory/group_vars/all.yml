@@ -1,0 +1,1 @@
+../../../../inventories/homelab/group_vars/all.yml
