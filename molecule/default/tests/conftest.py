@@ -26,7 +26,7 @@ def converged():
 
 @pytest.fixture(scope="session")
 def real_server(hosts, tmp_path_factory):
-    """Put the real llama-server and model from `cpu`, and a simulated CUDA backend, in /srv/real on three hosts."""
+    """Put the real llama-server and model from `cpu`, and a simulated CUDA backend, in /srv/real on every host."""
     hosts["cpu"].sh(
         f"""set -e; mkdir -p /srv/real /tmp/headers; cp -a {CURRENT}/bin /srv/real
         cp /var/lib/gpufleet/models/*/*/*/*.gguf /srv/real/model.gguf; cp -L /usr/lib/*/libgomp.so.1 /srv/real/bin
@@ -37,6 +37,6 @@ def real_server(hosts, tmp_path_factory):
     )
     copy = tmp_path_factory.mktemp("real") / "real"
     run("podman", "cp", "gpufleet-cpu:/srv/real", copy)
-    for name in ("desk", "box"):
+    for name in ("desk", "attic", "rack", "box"):
         run("podman", "cp", copy, f"gpufleet-{name}:/srv")
     return {"llama_server_binary": "/srv/real/bin/llama-server"}

@@ -22,7 +22,7 @@ def test_instances_come_and_go_without_disturbing_the_others(cpu, converged, rea
     assert cpu.pids() == [first]
     run = cpu.serve(instances, "-vvv", "--diff", llama_server_hf_token="hf_t0ken")
     assert run.changed == 1
-    assert "k3y" not in run.output + cpu.sh(
+    assert "k3y-" not in run.output + cpu.sh(
         "ps axww; journalctl; find /etc/gpufleet /etc/systemd -type f -perm -o=r | xargs cat"
     )
     assert "hf_t0ken" not in run.output + cpu.sh("journalctl")

@@ -63,3 +63,15 @@ def test_a_build_outlives_a_dropped_connection(rack):
     assert "connection lost; the job goes on" in run.output
     assert version(rack) == "version: 3"
     assert rack.manifest()["seconds"] < 80  # built once
+
+
+def test_a_build_that_does_not_serve_gives_way_to_the_previous_one(rack, tmp_path):
+    old, instances = rack.sh(f"readlink {CURRENT}"), {"probe": {"model": {"path": "/srv/upstream/tiny.gguf"}}}
+    instances["probe"]["cards"] = "none"
+    assert rack.serve(instances).code == 0
+    dies = "--- a/server.cpp\n+++ b/server.cpp\n@@ -7,2 +7,3 @@\n int serve(int port) {\n+    return 1;\n"
+    dies += '     if (const char * seconds = std::getenv("PROBE_LOAD_SECONDS")) {\n'
+    error = rack.play(llama_server_instances=instances, llama_cpp_patches=patch(tmp_path, dies)).error
+    assert "answers again with its previous settings and build" in error
+    assert (rack.sh(f"readlink {CURRENT}"), "version 1" in rack.request()) == (old, True)
+    assert rack.serve({}).code == 0

@@ -5,3 +5,4 @@ llama_cpp_source: "{{ rig_local.llama_cpp_source }}"
 llama_server_instances: "{{ rig_local.llama_server_instances }}"
 # A third less to compile.
 llama_cpp_cmake_options: {CMAKE_CXX_FLAGS_RELEASE: -Og -DNDEBUG}
+llama_cpp_targets: [llama-server, llama-bench, llama-fit-params]

@@ -1,0 +1,143 @@
+"""Three real llama-servers behind the real gateway, under streaming load. Only the cards and their heat are played."""
+
+import json
+import time
+
+import openai
+import pytest
+
+from tests import simulator
+from tests.rig import governor
+from tests.rig.load import Load
+from tests.support import ansible, eventually
+
+REPLICAS = ("desk", "attic", "rack")
+OTHER, HOT = (card["uuid"] for card in simulator.load("desk")["cards"])
+CLIENT_KEY, REPLICA_KEY, SLOTS = "k3y-of-$USER-%i", "k3y-'of\"-replicas", 2
+MODEL = 'small $HOME %i "x"'
+URL = "http://10.89.7.10:8800/v1"
+INSTANCE = {
+    "model": {"path": "/srv/real/model.gguf"},
+    "environment": {"GGML_BACKEND_PATH": "/srv/real/simulated-cuda.so"},
+    "alias": MODEL,
+    "host": "0.0.0.0",
+    "context": 1024,
+    "parallel": SLOTS,
+    "cards": "none",
+    "options": {"threads": 1},
+}
+VARIABLES = {
+    "cpu": {
+        "llama_gateway_enabled": True,
+        "llama_gateway_host": "0.0.0.0",
+        "llama_gateway_port": 8800,
+        "llama_gateway_api_keys": [CLIENT_KEY],
+    },
+    **{
+        name: {
+            "llama_server_instances": {"small": {**INSTANCE, "cards": HOT if name == "desk" else "none"}},
+            "llama_server_api_key": REPLICA_KEY,
+            "llama_server_binary": "/srv/{{ release | default('real') }}/bin/llama-server",
+        }
+        for name in REPLICAS
+    },
+}
+VARIABLES["desk"].update(gpu_cooling_mode="control", gpu_cooling_cards={"all": {"rest_seconds": 2}})
+# Passes every check, and then does not serve.
+BROKEN = '#!/bin/sh\ncase "$*" in *--version | --help) exec /srv/real/bin/llama-server "$@" ;; esac\nexit 1\n'
+
+
+@pytest.fixture(scope="module")
+def play(hosts, real_server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    (folder / "service.json").write_text(json.dumps({"all": {"hosts": VARIABLES}}))
+    (folder / "servers.yml").write_text("- {hosts: all, gather_facts: false, roles: [gpufleet.lab.llama_server]}")
+    inventories = ("-i", hosts["cpu"].inventory, "-i", folder / "service.json")
+
+    def play(*words, playbook=folder / "servers.yml", on=REPLICAS):
+        return ansible("ansible-playbook", *inventories, "--limit", ",".join(on), *words, playbook)
+
+    governor.plug_in(hosts["desk"], HOT, OTHER)
+    for name in REPLICAS:
+        hosts[name].sh("mkdir -p /srv/next /srv/broken/bin; cp -a /srv/real/bin /srv/next")
+        hosts[name].sh("cd /srv/broken/bin; printf %%s %s > llama-server; chmod +x llama-server", BROKEN)
+    yield play
+    assert play("-e", '{"llama_server_instances": {}}').code == 0
+    assert hosts["desk"].role("gpu_cooling", gpu_cooling_mode="off").code == 0
+
+
+@pytest.fixture
+def load(hosts):
+    """One client for each replica, so that every replica is at work and the others can take over from one."""
+    with Load(URL, CLIENT_KEY, MODEL).running(len(REPLICAS)) as load:
+        eventually(lambda: all(connections(hosts[name]) for name in REPLICAS))
+        yield load
+
+
+def connections(host):
+    """Those that carry a reply. A health check is over at once."""
+    return host.sh("ss -Htni state established sport = :8080 | grep -cE 'data_segs_out:[0-9]{2}'; true") != "0"
+
+
+def pids(hosts):
+    return {name: hosts[name].pids() for name in REPLICAS}
+
+
+def test_one_address_serves_every_model_and_shows_no_key(hosts, play):
+    run = play("-vvv", "--diff", playbook="playbooks/site.yml", on=("cpu", *REPLICAS))
+    assert run.changed > 0
+    visible = "ps axww; journalctl; find /etc /run/gpufleet* -type f -perm -o=r | xargs grep -sh 'k3[y]-'; true"
+    assert "k3y-" not in run.output + "".join(hosts[name].sh(visible) for name in VARIABLES)
+    client = openai.OpenAI(base_url=URL, api_key=CLIENT_KEY)
+    assert sorted(model.id for model in client.models.list()) == [MODEL, "smollm2"]
+    with pytest.raises(openai.AuthenticationError):
+        client.with_options(api_key=REPLICA_KEY).models.list()
+    assert "Invalid API Key" in hosts["attic"].request()
+    assert play(playbook="playbooks/site.yml", on=["cpu"]).changed == 0
+
+
+def test_a_rolling_upgrade_loses_nothing(hosts, play, load):
+    assert play("-e", "release=next").changed == len(REPLICAS)
+    assert {hosts[name].sh("readlink /proc/%s/exe", *found) for name, found in pids(hosts).items()} == {
+        "/srv/next/bin/llama-server"
+    }
+    load.await_a_new_answer()
+    assert load.faults == []
+
+
+def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
+    before = pids(hosts)
+    told = " ".join(play("-e", "release=broken").output.split())
+    assert told.count("fatal: [") == 3
+    assert "answers again with its previous settings and build" in told
+    assert "The rollout stopped at desk" in told
+    assert [name for name, found in pids(hosts).items() if found != before[name]] == ["desk"]
+    assert hosts["desk"].sh("readlink /proc/%s/exe", *hosts["desk"].pids()) == "/srv/next/bin/llama-server"
+    load.await_a_new_answer()
+    assert load.faults == []
+
+
+def test_an_overheating_card_loses_nothing(hosts, play, load):
+    desk = hosts["desk"]
+    governor.settle(desk, HOT, 85)
+    governor.heat(desk, HOT, 86, "drain")
+    load.await_a_new_answer()
+    eventually(lambda: desk.sh("ss -Htn state established sport = :8080") == "")
+    governor.heat(desk, HOT, 91, "stop")
+    eventually(lambda: desk.pids() == [])
+    governor.set_values(desk, HOT, celsius=50)
+    eventually(lambda: connections(desk), 120)
+    assert load.faults == []
+
+
+def test_a_killed_host_costs_only_its_own_requests(hosts, play, load):
+    attic = hosts["attic"]
+    attic.sh("ip link set eth0 down; systemctl kill --signal=KILL gpufleet-llama@small")
+    killed = time.monotonic()
+    try:
+        eventually(lambda: load.faults, 120)
+        load.await_a_new_answer()
+    finally:
+        attic.sh("ip link set eth0 up; ip route replace default via 10.89.7.1")
+    assert len(load.faults) <= SLOTS
+    assert all(request.started < killed for request in load.faults)
