@@ -1,0 +1,1 @@
+../../../../molecule/shared/vars/rig.yml
