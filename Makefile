@@ -14,10 +14,10 @@ export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PYTHONWARNINGS := ignore:DSA is deprecated
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 
-SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-unlock
+SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-unlock molecule-lab
 
-.PHONY: up down doctor test test-fast lint test-unit test-integration test-all test-molecule \
-	$(SCENARIOS) bench-speed bench-cooling bench-toolchains screenshot lock
+.PHONY: up down doctor tune test test-fast lint test-unit test-integration test-all test-molecule \
+	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-rerun reference screenshot lock
 
 up: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
@@ -28,9 +28,12 @@ down: .venv/installed
 doctor: .venv/installed
 	ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ARGS) playbooks/doctor.yml
 
+tune: .venv/installed
+	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/tune.yml
+
 test: test-fast test-integration test-molecule
 
-test-all: test molecule-fleet molecule-drivers molecule-unlock bench-toolchains
+test-all: test molecule-fleet molecule-drivers molecule-unlock molecule-lab bench-toolchains
 
 test-fast: lint test-unit
 
@@ -57,8 +60,17 @@ bench-cooling: .venv-dev/installed
 bench-toolchains: .venv-dev/installed
 	@$(DEV) python -m tests.benchmarks.toolchains
 
+bench-gateway: .venv-dev/installed
+	@$(DEV) python -m tests.benchmarks.gateway $(ARGS)
+
+bench-rerun: .venv-dev/installed
+	@$(DEV) python -m tests.rig python -m tests.benchmarks.rerun
+
 bench-speed:
 	@$(PYTHON) tests/benchmarks/speed.py $(ARGS)
+
+reference: .venv-dev/installed
+	$(DEV) python -m tests.reference
 
 screenshot: .venv-dev/installed
 	$(DEV) python -m tests.simulator.example_report

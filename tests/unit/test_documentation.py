@@ -2,10 +2,12 @@
 
 import importlib
 import json
+import re
 
 import pytest
 import yaml
 
+from tests import reference
 from tests.rig.cache import REPOSITORY
 from tests.support import ansible
 
@@ -35,5 +37,19 @@ def test_roles(name):
     options = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
     defaults = yaml.safe_load((role / "defaults/main.yml").read_text())
     assert {variable: option.get("default") for variable, option in options.items()} == defaults
-    manual = "".join(page.read_text() for page in REPOSITORY.glob("docs/*.md"))
-    assert [variable for variable in defaults if f"`{variable}`" not in manual] == []
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.render(), "Run `make reference`."
+
+
+@pytest.mark.parametrize(
+    "page", [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings], path
