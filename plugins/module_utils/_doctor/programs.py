@@ -79,7 +79,8 @@ def _cards_of(server: Mapping[str, Any], cards: Sequence[Card]) -> list[Card]:
 
 def _check_tensor_split(subject: str, cards: Sequence[Card]) -> Iterator[Finding]:
     speeds = {label(card): speed for card in cards if (speed := section(card, "link").get("usable_gb_per_s"))}
-    if len(cards) > 1 and speeds and speeds[slowest := min(speeds, key=speeds.__getitem__)] < _FAST_LINK_GB_PER_S:
+    if len(cards) > 1 and speeds and min(speeds.values()) < _FAST_LINK_GB_PER_S:
+        slowest = min(speeds, key=speeds.__getitem__)
         cause = (
             f"Tensor split makes its cards exchange data in every layer, and the link of {slowest} carries about "
             f"{speeds[slowest]} GB/s, so prompts may be read several times slower than with layer split."
