@@ -48,7 +48,11 @@ def test_a_result_is_measured_kept_applied_and_goes_stale(desk, real_server):
 
 
 def test_a_start_that_will_not_fit_is_warned_of(hosts, real_server):
-    # 22.5 KiB of cache for each token.
+    desk, fit = hosts["desk"], "/srv/real/bin/llama-fit-params"
     large = {**SMALL, "cards": "RTX 3060", "context": 600_000, "options": {}}
-    told = " ".join(hosts["desk"].serve({"large": large}, "--check", **real_server).output.split())
+    # A simulated card's buffers are the host's, so the real estimate's last row is given to the card.
+    relabel = '#!/bin/sh\n"$0.real" "$@" | sed "/^CUDA0/d; s/^Host/CUDA0/"\n'
+    desk.sh(f"mv {fit} {fit}.real; printf %%s %s > {fit}; chmod +x {fit}", relabel)
+    told = " ".join(desk.serve({"large": large}, "--check", **real_server).output.split())
+    desk.sh(f"mv {fit}.real {fit}")
     assert "RTX 3060 (0000:21:00.0) has 12,288 MiB, and its instances will not fit" in told
