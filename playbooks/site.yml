@@ -48,7 +48,7 @@
       ansible.builtin.include_role:
         name: gpufleet.lab.llama_gateway
         tasks_from: preflight
-      when: llama_gateway_enabled | default(false) | bool
+      when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
 
     - name: Keep, install or repair the driver
       ansible.builtin.import_role:

@@ -132,15 +132,16 @@ class Api(BaseHTTPRequestHandler):
 
     def do_GET(self):
         replica = self.server.replica
-        self.reply(404 if self.path != f"{replica.prefix}/health" else replica.health, {})
+        keyed = not replica.key or self.headers["Authorization"] == f"Bearer {replica.key}"
+        self.reply(replica.health if self.path == f"{replica.prefix}/health" else 404 if keyed else 401, {})
 
     def do_POST(self):
         replica, body = self.server.replica, self.body()
         replica.requests += 1
         if replica.fault == "hangs up":
             self.close_connection = True
-        elif replica.fault == "loading":
-            self.reply(503, {})
+        elif replica.fault:
+            self.reply({"loading": 503, "new key": 401}[replica.fault], {})
         elif b'"stream"' in body:
             self.send_response(200)
             self.send_header("Transfer-Encoding", "chunked")
@@ -159,6 +160,7 @@ class Replica:
     def __init__(self, name, tls=None, prefix="", **instance):
         self.name, self.prefix, self.finish = name, prefix, threading.Event()
         self.answer, self.health, self.fault, self.requests = "ready", 200, None, 0
+        self.key = instance.get("api_key")
         self.servers = [ThreadingHTTPServer(("127.0.0.1", 0), handler) for handler in (Api, Status)]
         options = {"api-prefix": prefix}
         if tls:

@@ -135,7 +135,7 @@ def test_streams_fill_the_slots_and_the_queue_outlasts_a_drain(gateway, pair):
 
 
 def test_a_failed_request_goes_to_another_replica(gateway, pair):
-    for fault in ("loading", "hangs up"):
+    for fault in ("loading", "hangs up", "new key"):
         pair[0].fault, before = fault, pair[0].requests
         until(lambda: gateway.idle() and gateway.who() == "b" and pair[0].requests > before)  # noqa: B023
     # Even when the other is full: the request then waits for it.
@@ -148,6 +148,16 @@ def test_a_failed_request_goes_to_another_replica(gateway, pair):
         pair[1].finish.set()
         assert waiting.result() == "b"
     assert stream.read() == b"first\nlast\n"
+
+
+def test_a_replica_with_another_key_is_out_until_the_keys_agree(gateway, replica):
+    a, b = (replica(name, api_key="new") for name in "ab")
+    a.key = "old"
+    (warning,) = gateway.apply(instances(a, b))["warnings"]
+    assert "a on here, which does not have the inventory's API key yet" in warning
+    assert ({gateway.who() for _ in range(4)}, a.requests) == ({"b"}, 0)
+    a.key = "new"
+    until(lambda: gateway.states()["a"] == "ready")
 
 
 def test_a_reload_keeps_streams_and_what_was_known(gateway, pair, replica):

@@ -107,7 +107,9 @@ def test_no_keys_needs_loopback_and_open_instances_or_consent():
         planned(keyed, api_keys=[])
 
 
-@pytest.mark.parametrize("keys", ["", [""], [None], [1234], ["top secret"], ["top\nsecret"], ["sécret"], {"secret": 1}])
+@pytest.mark.parametrize(
+    "keys", ["", "secret,two", [""], [None], [1234], ["top secret"], ["top\nsecret"], ["sécret"], {"secret": 1}]
+)
 def test_bad_keys_are_refused_and_not_shown(keys):
     with pytest.raises(Exception, match="llama_gateway_api_keys") as caught:
         planned({}, api_keys=keys)

@@ -67,8 +67,8 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
     lines = [
         f"backend {pool.name}",
         "balance leastconn",
-        # 503 is a server that is loading, and 502 a relay's empty response. A reply that has begun is not retried.
-        "retry-on conn-failure empty-response 502 503",
+        # 401 is a changed key, 502 a relay's empty response and 503 a load. A reply that has begun is not retried.
+        "retry-on conn-failure empty-response 401 502 503",
         "retries 5",
         "option redispatch 1",
         # With no other replica to try, the request is spared the copy that a retry needs.
@@ -117,13 +117,21 @@ def _socket(name: str, layout: Layout) -> str:
 
 
 def _treatment(replica: Replica, layout: Layout) -> list[str]:
-    lines = ["load-server-state-from-file global", f"option httpchk GET {replica.prefix}/health"]
-    if replica.prefix:
-        lines.append(f"http-request set-path {replica.prefix}%[path]")
-    if replica.key is not None:
-        key = f"%[str({replica.key}),map({layout.config / KEYS})]"
-        lines.append(f"http-request set-header authorization 'Bearer {key}'")
-    return lines
+    bearer = f"'Bearer %[str({replica.key}),map({layout.config / KEYS})]'"
+    keyed = replica.key is not None
+    return [
+        "load-server-state-from-file global",
+        "option httpchk",
+        "http-check connect default",
+        f"http-check send meth GET uri {replica.prefix}/health",
+        "http-check expect status 200",
+        # /health needs no key, and would pass a replica whose key has changed.
+        "http-check connect default",
+        f"http-check send meth GET uri {replica.prefix}/props" + (f" hdr authorization {bearer}" if keyed else ""),
+        "http-check expect ! status 401",
+        *([f"http-request set-path {replica.prefix}%[path]"] if replica.prefix else []),
+        *([f"http-request set-header authorization {bearer}"] if keyed else []),
+    ]
 
 
 def _server(replica: Replica, settings: Settings, layout: Layout) -> str:

@@ -24,7 +24,12 @@ def report(plan: Plan, layout: Layout) -> dict[str, Any]:
         seen = states.get(server_name(replica), _UNRESOLVED)
         for model in replica.models:
             models.setdefault(model, {})[replica.label] = seen.state
-        if seen.state == "down":
+        if seen.state == "down" and seen.reason.endswith(" 401"):
+            warnings.append(
+                f"The gateway cannot use {replica.label}, which does not have the inventory's API key yet. "
+                f"Run site.yml on {replica.host}."
+            )
+        elif seen.state == "down":
             warnings.append(
                 f"The gateway cannot use {replica.label} at {replica.address or 'no address'}, port {replica.port}: "
                 f"{seen.reason}. If it runs, check that host's firewall and its llama_gateway_replica_address."

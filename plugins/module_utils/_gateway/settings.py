@@ -78,6 +78,8 @@ def reachable_here(address: str) -> str:
 
 def key_digests(value: object) -> list[str]:
     """The clients' keys as SHA-256 digests, which are all that the gateway's host gets. Errors leave the key out."""
+    if isinstance(value, str) and "," in value:
+        raise FleetError("llama_gateway_api_keys is one text with a comma in it. Write the keys as a list.")
     digests = set()
     # An empty text is most often a lookup that found nothing, so it must not pass for an empty list.
     for index, key in enumerate([value] if isinstance(value, str) else as_list(value), 1):
