@@ -1,8 +1,11 @@
 """tune.yml with the real llama-bench and llama-fit-params. Its two cards compute on the CPU, so speeds mean nothing."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from tests.support import eventually
 
 TUNE, RESULT = "playbooks/tune.yml", "/var/lib/gpufleet/tuning/small.json"
 SMALL = {
@@ -56,3 +59,18 @@ def test_a_start_that_will_not_fit_is_warned_of(hosts, real_server):
     told = " ".join(desk.serve({"large": large}, "--check", **real_server).output.split())
     desk.sh(f"mv {fit}.real {fit}")
     assert "RTX 3060 (0000:21:00.0) has 12,288 MiB, and its instances will not fit" in told
+
+
+def test_a_job_that_is_ended_leaves_no_load_and_no_server_down(hosts, real_server):
+    desk = hosts["desk"]
+    variables = {"llama_server_instances": {"small": SMALL}, **real_server, "llama_tune_prompt_tokens": 400}
+    assert desk.serve({"small": SMALL}, **real_server).code == 0
+    for signal in ("KILL", "TERM"):
+        with ThreadPoolExecutor() as pool:
+            run = pool.submit(desk.play, TUNE, **variables, llama_tune_output_tokens=64)
+            eventually(lambda: desk.infra.run("pgrep -x llama-bench").succeeded, 180)
+            desk.sh(f"kill -{signal} $(ps -o ppid= -C llama-bench)")
+            assert "a signal" in run.result().error
+        assert desk.sh("ps -o stat= -C llama-bench | grep -v Z; true") == ""
+    assert "Paris" in desk.request()
+    assert desk.serve({}).code == 0

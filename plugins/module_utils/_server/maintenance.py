@@ -10,9 +10,9 @@ from .._cooling.state import resting_now
 from .._core.errors import FleetError
 from .._core.locks import locked
 from .drain import drained
-from .layout import Layout
+from .layout import Layout, Stored
 from .proof import START_SECONDS, Server
-from .supervisors import supervisor_of
+from .supervisors import Supervisor, supervisor_of
 
 
 @contextlib.contextmanager
@@ -23,18 +23,25 @@ def out_of_service(params: Mapping[str, Any], names: Collection[str], seconds: f
     with locked(layout.lock, 1800):
         stored = layout.read_all()
         running = [name for name in names if name in stored and layout.running(name)]
-        with drained(layout, running, params["drain_timeout"], seconds + START_SECONDS) as warnings:
+        with drained(layout, running, params["drain_timeout"], seconds + len(names) * START_SECONDS) as warnings:
             try:
                 for name in running:
                     supervisor.stop(name)
                 yield warnings
             finally:
-                # A start on a hot card is put off by the governor, which then makes it itself.
-                pids, faults = {name: supervisor.start(name) for name in running}, []
-                for name in set(running) - set(resting_now({name: stored[name].config["cards"] for name in running})):
-                    try:
-                        Server(stored[name], pids[name]).prove(START_SECONDS)
-                    except FleetError as error:
-                        faults.append(f"'{name}' did not come back: {error}. See {supervisor.log_hint(name)}")
-                if faults:
-                    raise FleetError("\n".join(faults))
+                # Also those that were down, as after a run that was killed here.
+                _bring_back({name: stored[name] for name in names if name in stored}, layout, supervisor)
+
+
+def _bring_back(instances: Mapping[str, Stored], layout: Layout, supervisor: Supervisor) -> None:
+    faults = []
+    for name, stored in instances.items():
+        try:
+            # A start on a hot card is put off by the governor, which then makes it itself.
+            pid = (layout.running(name) or {}).get("pid") or supervisor.start(name)
+            if not resting_now({name: stored.config["cards"]}):
+                Server(stored, pid).prove(START_SECONDS)
+        except (FleetError, OSError) as error:
+            faults.append(f"'{name}' did not come back: {error}. See {supervisor.log_hint(name)}")
+    if faults:
+        raise FleetError("\n".join(faults))

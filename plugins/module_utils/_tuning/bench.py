@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import json
 import math
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
@@ -23,6 +25,7 @@ REPEATS = 3
 # Decode speed hardly changes within a reply, so a short one stands for a long one.
 DECODE_TOKENS = 64
 _ALL_LAYERS = "999"
+_PR_SET_PDEATHSIG = 1
 _SAME_FLAGS = (
     "split-mode", "ubatch-size", "batch-size", "flash-attn", "cache-type-k", "cache-type-v", "n-cpu-moe", "main-gpu",
 )  # fmt: skip
@@ -59,6 +62,11 @@ def parse_speeds(text: str) -> list[float]:
     raise Unusable(f"{PROGRAM} gave no speeds: {last_lines(text, 1)[:200] or 'it printed nothing'}")
 
 
+def _end_with_parent() -> None:
+    """If the tuning job is killed, nothing watches the cards' heat."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 @dataclass(frozen=True)
 class Bench:
     workload: Workload
@@ -82,6 +90,7 @@ class Bench:
                 cwd="/",
                 env=dict(load.environment),
                 start_new_session=True,
+                preexec_fn=_end_with_parent,  # noqa: PLW1509 (the job has one thread)
                 **as_user(self.user),
             )
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -30,11 +31,18 @@ def ensure_tuned(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 
 
 def _work(tuners: Sequence[Tuner], report: Report) -> None:
+    signal.signal(signal.SIGTERM, _stop)
     for tuner in tuners:
         try:
             tuner.tune(partial(_tell, report, tuner.name))
         except FleetError as error:
             raise FleetError(f"Tuning '{tuner.name}': {error}") from None
+
+
+def _stop(*_: object) -> None:
+    """Unwinds, so that llama-bench is ended and the servers come back. A second signal does not cut that short."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise FleetError("it was stopped by a signal.")
 
 
 def _tell(report: Report, name: str, progress: str) -> None:
