@@ -14,7 +14,7 @@ class ActionModule(Action):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         # Workers share no memory, and a task sees no result of the same task. Ansible removes its folder at the end.
         unfinished = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"gpufleet-turn-{self._task._uuid}")
-        halted_by = unfinished.read_text() if unfinished.exists() else None
+        halted_by = unfinished.read_text() if unfinished.exists() else _failed_before_the_turns(task_vars)
         if not halted_by:
             unfinished.write_text(task_vars["inventory_hostname"])
         result: dict[str, Any] = self._execute_module(
@@ -25,3 +25,9 @@ class ActionModule(Action):
         if not (halted_by or result.get("failed")):
             unfinished.unlink()
         return result
+
+
+def _failed_before_the_turns(task_vars: dict[str, Any]) -> str | None:
+    """A host whose servers did not start, or did not answer. This one may have the last replica."""
+    gone = [host for host in task_vars["ansible_play_hosts_all"] if host not in task_vars["ansible_play_hosts"]]
+    return next((h for h in gone if task_vars["hostvars"][h].get("__llama_server_run", {}).get("failed")), None)

@@ -26,12 +26,17 @@ def stored(port, *cards):
 
 def test_replicas_on_their_own_cards_take_turns():
     instances = {"a": stored(1, "x"), "b": stored(2, "y"), "c": stored(3, "x")}
-    assert batches(["a", "b", "c"], instances, instances) == [["b"], ["a", "c"]]
+    assert batches(["a", "b", "c"], instances, instances, instances) == [["b"], ["a", "c"]]
+
+
+def test_a_replica_that_is_down_starts_before_the_one_that_serves_is_stopped():
+    instances = {"a": stored(1, "x"), "b": stored(2, "y")}
+    assert batches(["a", "b"], instances, instances, ["a"]) == [["b"], ["a"]]
 
 
 def test_a_removed_instance_outlasts_its_successors_start_unless_it_is_in_the_way():
-    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(2)}) == [["new"], ["old"]]
-    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(1)}) == [["old", "new"]]
+    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(2)}, ["old"]) == [["new"], ["old"]]
+    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(1)}, ["old"]) == [["old", "new"]]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -40,7 +45,7 @@ def test_no_two_batches_claim_the_same_port_or_card(seed):
     before, after = (
         {name: stored(dice.randrange(20), *dice.sample("stuvwxyz", dice.randrange(2))) for name in names} for _ in "12"
     )
-    found = batches(names, before, after)
+    found = batches(names, before, after, names[::2])
     assert sorted(name for batch in found for name in batch) == names
     configs = [[side[name].config for name in batch for side in (before, after)] for batch in found]
     claims = [{claim for config in batch for claim in (config["port"], *config["cards"])} for batch in configs]

@@ -117,6 +117,15 @@ def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
     assert load.faults == []
 
 
+def test_a_host_that_is_down_and_fails_spares_the_last_replica(hosts, play):
+    hosts["rack"].sh("systemctl stop gpufleet-llama@small")
+    before = hosts["attic"].pids()
+    told = " ".join(play("-e", "release=broken", on=("attic", "rack")).output.split())
+    hosts["rack"].sh("systemctl start gpufleet-llama@small")
+    assert "The rollout stopped at rack" in told
+    assert hosts["attic"].pids() == before
+
+
 def test_an_overheating_card_loses_nothing(hosts, play, load):
     desk = hosts["desk"]
     governor.settle(desk, HOT, 85)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from .layout import Stored
 
@@ -12,7 +12,9 @@ def _claims(stored: Stored | None) -> set[object]:
     return {*config.get("cards", []), config.get("port"), config.get("status_port")} - {None}
 
 
-def batches(names: Sequence[str], stored: Mapping[str, Stored], wanted: Mapping[str, Stored]) -> list[list[str]]:
+def batches(
+    names: Sequence[str], stored: Mapping[str, Stored], wanted: Mapping[str, Stored], running: Collection[str]
+) -> list[list[str]]:
     """One instance may take over another's port, or its memory on a card."""
     found: list[tuple[list[str], set[object]]] = []
     for name in names:
@@ -21,5 +23,6 @@ def batches(names: Sequence[str], stored: Mapping[str, Stored], wanted: Mapping[
             found.remove(other)
             members, claims = other[0] + members, other[1] | claims
         found.append((members, claims))
-    # What is only removed goes last, since its successor may be among the others.
-    return sorted((members for members, _ in found), key=lambda members: not set(members) & set(wanted))
+    # What is down goes first, so that it can stand in for a replica. What is only removed waits for its successor.
+    order = {tuple(names): (set(names).isdisjoint(wanted), not set(names).isdisjoint(running)) for names, _ in found}
+    return [list(members) for members in sorted(order, key=order.__getitem__)]

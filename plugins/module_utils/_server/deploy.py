@@ -69,7 +69,7 @@ class Deployment:
         proofs, done = {}, []
         if touched:
             outlive_the_run()
-        for batch in batches(touched, self.stored, self.wanted):
+        for batch in batches(touched, self.stored, self.wanted, were_running):
             with self._drained(batch):
                 try:
                     proofs.update(self._switch(batch))

@@ -79,7 +79,10 @@ def _converge(params: Mapping[str, Any], layout: Layout, binary: Path | None, ch
     deployment = Deployment(layout, supervisor_of(params, layout), stored, wanted, timeouts, params["drain_timeout"])
     due, removed = deployment.due(), deployment.removed()
     if params["halted_by"] and (due or removed):
-        raise FleetError(f"The rollout stopped at {params['halted_by']}. This host's servers were left as they were.")
+        raise FleetError(
+            f"The rollout stopped at {params['halted_by']}. This host's servers were left as they were. "
+            "Mend that host, or leave it out with --limit."
+        )
     for name in due:
         argv, environment = configs[name]["argv"], configs[name]["environment"]
         checks.check_flags(instances[name], argv, environment, user, Path(params["paths"]["cache"], name))
