@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import suggestion
 from ..plugin_utils._actions import Action
 
 _SHARED = (
@@ -38,7 +40,19 @@ def check_spelling(names: Collection[str], known: Collection[str]) -> None:
             raise FleetError(f"The variable {name} is not one that gpufleet.lab reads. Did you mean {close[0]}?")
 
 
+def strangers(names: Collection[str], known: Collection[str]) -> list[str]:
+    """A shortened name may be a user's own helper, so it is no error. But it may also leave the gateway without TLS."""
+    ours = {*known, "llama_gateway_result", "llama_tune_result"}
+    return [
+        f"gpufleet.lab does not read the variable {name}.{suggestion(name, known)}"
+        for name in sorted(set(names) - ours)
+        if name.startswith(("llama_gateway_", "llama_tune_"))
+    ]
+
+
 class ActionModule(Action):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        check_spelling(task_vars.keys(), public_variables())
+        check_spelling(task_vars.keys(), known := public_variables())
+        for warning in strangers(task_vars.keys(), known):
+            Display().warning(warning)
         return {}

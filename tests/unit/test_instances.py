@@ -4,7 +4,7 @@ import jmespath
 import pytest
 import yaml
 
-from ansible_collections.gpufleet.lab.plugins.action._check_spelling import check_spelling, public_variables
+from ansible_collections.gpufleet.lab.plugins.action._check_spelling import check_spelling, public_variables, strangers
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._server import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._server.instances import Settings, api_keys, plan_instances
@@ -192,3 +192,9 @@ def test_misspelt_variables():
     for typo in ("llama_server_instance", "llama_server_instnaces", "llama_sever_instances"):
         with refused(typo, "llama_server_instances?"):
             check_spelling([typo], known)
+
+
+def test_a_shortened_gateway_variable_is_warned_of():
+    names = ["llama_gateway_tls_cert", "llama_gateway_result", "llama_gateway_replica_address", "llama_port"]
+    (warning,) = strangers(names, public_variables())
+    assert "Did you mean 'llama_gateway_tls_certificate'?" in warning

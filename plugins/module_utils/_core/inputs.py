@@ -11,7 +11,9 @@ from .errors import FleetError
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word, list(known), n=1)
+    close = sorted(name for name in known if word and name.startswith(word)) or difflib.get_close_matches(
+        word, known, n=1
+    )
     return f" Did you mean '{close[0]}'?" if close else ""
 
 
@@ -54,7 +56,9 @@ def as_bool(value: object, where: str) -> bool:
 
 def as_line(value: object, where: str) -> str:
     """One non-empty line. The value stays out of the error, since it may be a secret."""
-    if value is None or isinstance(value, (bool, list, Mapping)) or not str(value).strip():
+    if isinstance(value, list):
+        raise FleetError(f"{where} must be text, not a list. If it takes several values, put commas between them.")
+    if value is None or isinstance(value, (bool, Mapping)) or not str(value).strip():
         raise FleetError(f"{where} must be text, and not empty.")
     text = str(value).strip()
     if re.search(r"[\x00-\x1f\x7f]", text):
