@@ -58,12 +58,18 @@ def servers(layout: Layout) -> dict[str, Seen]:
         row["svname"]: Seen(
             state={"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down"),
             reason=" ".join(filter(None, (row["check_desc"], row["check_code"]))),
-            checked=not any("INI" in row[key] for key in ("check_status", "agent_status")),
+            checked=_is_checked(row),
             hears_drains="L4" not in row["agent_status"] and "SOCKERR" not in row["agent_status"],
         )
         for row in rows
         if row.get("agent_status")  # the others lead to HAProxy's own sockets
     }
+
+
+def _is_checked(row: dict[str, str]) -> bool:
+    """Its state follows from checks. "UP 2/3" is on its way down, and one that is down but passes, on its way up."""
+    turning = "/" in row["status"] or (row["status"].startswith("DOWN") and "L7OK" in row["check_status"])
+    return not (turning or "INI" in row["check_status"] + row["agent_status"])
 
 
 def wait_for(condition: Callable[[], object], seconds: float) -> bool:

@@ -43,7 +43,7 @@ def report(plan: Plan, layout: Layout) -> dict[str, Any]:
 
 
 def _settled(plan: Plan, layout: Layout) -> dict[str, Seen]:
-    """A replica counts as ready until its first check has ended."""
+    """A replica keeps its earlier state, or counts as ready, until enough checks have ended."""
     names = {server_name(replica) for replica in plan.replicas if replica.address}
     wait_for(lambda: names <= {name for name, seen in servers(layout).items() if seen.checked}, 5)
     return servers(layout)
