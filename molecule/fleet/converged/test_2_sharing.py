@@ -24,7 +24,7 @@ def test_a_build_host_makes_one_binary_for_unlike_hosts(hosts, repair):
     four = hosts["four"]
     four.sh("echo desk > /etc/rig-cards")
     four.restart()
-    four.sh("ip route delete default")
+    four.sh("ip route flush exact 0.0.0.0/0")  # the restart may have given it a way out again
     outcome = repair("two four", llama_cpp_build_host="forge", llama_cpp_one_binary=True)
     assert outcome.compiled == ["forge"]
     assert four.manifest()["fingerprint"] == hosts["two"].manifest()["fingerprint"]
