@@ -18,7 +18,8 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._gateway.replicas import INSTANCE_KEYS, OPTIONS, chosen_hosts, flag_name
+from ..module_utils._gateway.replicas import INSTANCE_KEYS, OPTIONS, chosen_hosts
+from ..module_utils._server.flags import flag_name
 
 
 def trimmed(instance: object) -> object:

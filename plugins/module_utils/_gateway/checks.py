@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import errno
 import re
-import socket
 import ssl
 import tempfile
 from collections.abc import Mapping
@@ -13,6 +11,7 @@ from pathlib import Path
 
 from .._core.errors import FleetError
 from .._core.files import read_text, write_atomically
+from .._core.network import is_taken
 from .._core.process import last_lines, run
 from .config import render
 from .control import Running
@@ -24,19 +23,14 @@ from .settings import Settings
 def check_port(settings: Settings, ours: Running | None) -> None:
     """HAProxy would share a port with another HAProxy without a word, and get half of its requests."""
     try:
-        with socket.socket(socket.AF_INET6 if ":" in settings.host else socket.AF_INET) as probe:
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((settings.host, settings.port))
+        taken = is_taken(settings.host, settings.port)
     except OSError as error:
-        if error.errno != errno.EADDRINUSE:
-            raise FleetError(
-                f"llama_gateway_host: cannot listen on {settings.host}: {error.strerror}. "
-                "Give one of this host's addresses, or 0.0.0.0."
-            ) from None
-        if not ours or ours.port != settings.port:
-            raise FleetError(
-                f"llama_gateway_port: another program listens on {settings.port}. Choose another port."
-            ) from None
+        raise FleetError(
+            f"llama_gateway_host: cannot listen on {settings.host}: {error.strerror}. "
+            "Give one of this host's addresses, or 0.0.0.0."
+        ) from None
+    if taken and not (ours and ours.port == settings.port):
+        raise FleetError(f"llama_gateway_port: another program listens on {settings.port}. Choose another port.")
 
 
 def certificates(settings: Settings) -> dict[str, str]:

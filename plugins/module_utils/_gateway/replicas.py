@@ -9,8 +9,10 @@ from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_int, as_line, as_list, as_mapping, suggestion
+from .._core.network import reachable_here
+from .._server.flags import flag_name
 from .._server.instances import VARIABLE, api_keys, serving_port, status_port
-from .settings import ip_address, is_loopback, listen_address, reachable_here
+from .settings import ip_address, is_loopback, listen_address
 
 INSTANCE_KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key")
 OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file")
@@ -45,10 +47,6 @@ def chosen_hosts(value: object, groups: Mapping[str, Sequence[str]]) -> list[str
             raise FleetError(f"llama_gateway_hosts: '{name}' is no host or group of the inventory.{hint}")
         hosts.update([name] if name in groups["all"] else groups[name])
     return sorted(hosts)
-
-
-def flag_name(key: object) -> str:
-    return str(key).strip().lstrip("-").replace("_", "-")
 
 
 def read_replicas(host: str, variables: Mapping[str, Any], own: bool, keys: list[str]) -> list[Replica]:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import http.client
-import ssl
 from typing import Any
 
 from .._core.errors import FleetError
+from .._core.network import own_connection, reachable_here
 from .backends import server_name
 from .control import Seen, servers, wait_for
 from .layout import Layout
 from .plan import Plan
-from .settings import Settings, reachable_here
+from .settings import Settings
 
 _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears_drains=False)
 
@@ -56,13 +56,7 @@ def endpoint(settings: Settings) -> str:
 
 
 def _prove(settings: Settings) -> list[str]:
-    address = reachable_here(settings.host)
-    connection = http.client.HTTPConnection(address, settings.port, timeout=10)
-    if settings.tls_certificate:
-        # Our own process on this very host, whose certificate names some other address.
-        context = ssl.create_default_context()
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        connection = http.client.HTTPSConnection(address, settings.port, timeout=10, context=context)
+    connection = own_connection(reachable_here(settings.host), settings.port, bool(settings.tls_certificate), 10)
     try:
         connection.request("GET", "/health")
         connection.getresponse().read()

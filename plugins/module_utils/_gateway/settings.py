@@ -71,11 +71,6 @@ def is_loopback(address: str) -> bool:
     return address == "localhost" or bool(ip_address(address) and ipaddress.ip_address(address).is_loopback)
 
 
-def reachable_here(address: str) -> str:
-    """Where a listener on this address is found from its own host."""
-    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-
-
 def key_digests(value: object) -> list[str]:
     """The clients' keys as SHA-256 digests, which are all that the gateway's host gets. Errors leave the key out."""
     if isinstance(value, str) and "," in value:

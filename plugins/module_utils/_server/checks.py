@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import re
-import socket
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from .._core.errors import FleetError
+from .._core.network import is_taken
 from .._core.process import last_lines, run
 from .._models.spec import parts_of
 from .flags import advice
@@ -28,16 +27,13 @@ def check_ports(instance: Mapping[str, Any], our_ports: Collection[int]) -> None
     host = instance["host"]
     for key in PORTS:
         try:
-            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-                probe.bind((host, instance[key]))
+            taken = is_taken(host, instance[key])
         except OSError as error:
-            if error.errno != errno.EADDRINUSE:
-                raise FleetError(f"{_where(instance)}.host: cannot listen on {host}: {error.strerror}.") from None
-            if instance[key] not in our_ports:
-                raise FleetError(
-                    f"{_where(instance)}.{key}: another program listens on {instance[key]}. Choose another {key}."
-                ) from None
+            raise FleetError(f"{_where(instance)}.host: cannot listen on {host}: {error.strerror}.") from None
+        if taken and instance[key] not in our_ports:
+            raise FleetError(
+                f"{_where(instance)}.{key}: another program listens on {instance[key]}. Choose another {key}."
+            )
 
 
 def check_readable(instance: Mapping[str, Any], user: str) -> None:

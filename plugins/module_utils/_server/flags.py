@@ -46,10 +46,14 @@ class Flag:
     opposite: str | None
 
 
+def flag_name(key: object) -> str:
+    return str(key).strip().lstrip("-").replace("_", "-")
+
+
 def read_options(value: object, where: str, instance_keys: Collection[str]) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for key, item in as_mapping(value, where).items():
-        name = key.strip().lstrip("-").replace("_", "-")
+        name = flag_name(key)
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.-]*", name) or name in options:
             raise FleetError(f"{where}: '{key}' must be the name of a flag, given once. Write name: value.")
         taken = [key for pattern, key in _MANAGED.items() if re.fullmatch(pattern, name)]

@@ -6,7 +6,6 @@ import http.client
 import ipaddress
 import json
 import shlex
-import ssl
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 
 from .._core.errors import FleetError
 from .._core.files import read_text
+from .._core.network import own_connection, reachable_here
 from .._gpu.servers import maps_a_gpu
 from .._gpu.smi import compute_processes
 from .layout import Stored, start_time
@@ -33,8 +33,7 @@ class Server:
 
     @property
     def _address(self) -> str:
-        address = ipaddress.ip_address(self.stored.config["host"])
-        return str(address) if not address.is_unspecified else "127.0.0.1" if address.version == 4 else "::1"
+        return reachable_here(str(ipaddress.ip_address(self.stored.config["host"])))
 
     @property
     def endpoint(self) -> str:
@@ -44,12 +43,7 @@ class Server:
 
     def _request(self, path: str, body: object, timeout: float) -> tuple[int, str]:
         port = self.stored.config["port"]
-        connection = http.client.HTTPConnection(self._address, port, timeout=timeout)
-        if self.endpoint.startswith("https"):
-            # Our own process on this very host, whose certificate names some other address.
-            context = ssl.create_default_context()
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-            connection = http.client.HTTPSConnection(self._address, port, timeout=timeout, context=context)
+        connection = own_connection(self._address, port, self.endpoint.startswith("https"), timeout)
         headers = {"Content-Type": "application/json"}
         if self.stored.api_key:
             headers["Authorization"] = f"Bearer {self.stored.api_key}"
