@@ -16,6 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
+from jinja2 import Undefined, UndefinedError
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._gateway.replicas import INSTANCE_KEYS, OPTIONS, chosen_hosts
@@ -34,7 +35,9 @@ def trimmed(instance: object) -> object:
 def host_entry(host: str, variables: Mapping[str, Any]) -> dict[str, Any]:
     def value(name: str) -> Any:
         # `get` would give Jinja's undefined for a missing name.
-        return variables[name] if name in variables else None  # noqa: SIM401
+        found = variables[name] if name in variables else None  # noqa: SIM401
+        # hostvars puts off a template's failure until the value is used, so use it while the host is known.
+        return str(found) if isinstance(found, Undefined) else found
 
     instances = None if value("llama_server_state") == "absent" else value("llama_server_instances")
     if not instances:
@@ -53,7 +56,17 @@ def fleet(
         chosen = chosen_hosts(hosts, groups)
     except FleetError as error:
         raise AnsibleFilterError(str(error)) from None
-    return {host: host_entry(host, own if host == own["inventory_hostname"] else hostvars[host]) for host in chosen}
+    entries = {}
+    for host in chosen:
+        try:
+            entries[host] = host_entry(host, own if host == own["inventory_hostname"] else hostvars[host])
+        except UndefinedError as error:
+            raise AnsibleFilterError(
+                f"The gateway cannot work out llama_server_instances, their key or their address on {host}: {error}. "
+                f"It reads the inventory alone, so give {', '.join(INSTANCE_KEYS)} values that need no facts, "
+                f"or leave {host} out of llama_gateway_hosts."
+            ) from None
+    return entries
 
 
 class FilterModule:

@@ -67,3 +67,19 @@ def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, t
     assert not gateway.layout.config.exists()
     with pytest.raises(ConnectionRefusedError):
         gateway.ask(path="/health")
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"llama_server_instances": {"a": {"port": "{{ ansible_facts.gpu.cards | length + 8080 }}"}}},
+        {"llama_server_instances": {"a": {"options": {"parallel": "{{ ansible_facts.gpu.cards | length }}"}}}},
+        {"llama_server_instances": {"a": {}}, "llama_server_api_key": "{{ ansible_facts.machine_id }}"},
+    ],
+)
+def test_a_value_that_needs_facts_is_refused_with_its_host(variables, tmp_path):
+    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"here": {}, "far": variables}}}))
+    check = ("--module-name=import_role", "--args=name=gpufleet.lab.llama_gateway tasks_from=preflight")
+    result = ansible("ansible", "-i", tmp_path / "hosts.json", "--connection=local", "here", *check)
+    assert result.code == 2
+    assert "values that need no facts, or leave far out of llama_gateway_hosts" in " ".join(result.output.split())
