@@ -20,5 +20,5 @@ class ActionModule(Action):
         """`content` shows in a diff. `src`, a program on the controller, does not."""
         shown = "content" in file
         content = str(file["content"]).encode() if shown else Path(self.find_file(file["src"], "src")).read_bytes()
-        settings = {"dest": file["dest"], "mode": file.get("mode", "0644"), "group": file.get("group")}
+        settings = {"dest": file["dest"], "mode": file.get("mode", "0644")}
         return {**settings, "shown": shown, "base64": base64.b64encode(content).decode()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import grp
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,11 +12,11 @@ from .files import write_atomically
 
 
 def place_files(files: Sequence[Mapping[str, Any]], check_mode: bool) -> dict[str, Any]:
-    """In the order given. Each has `dest`, `mode`, `base64`, and may have `group` and `shown`."""
+    """In the order given. Each has `dest`, `mode`, `base64`, and may have `shown`."""
     changed, diff = [], []
     for file in files:
         path, wanted, mode = Path(file["dest"]), base64.b64decode(file["base64"]), int(file["mode"], 8)
-        found, group = path.read_bytes() if path.is_file() else None, _group(file.get("group"), check_mode)
+        found, group = path.read_bytes() if path.is_file() else None, os.getegid()
         if found == wanted and (path.stat().st_mode & 0o7777, path.stat().st_gid) == (mode, group):
             continue
         changed.append(str(path))
@@ -28,12 +27,3 @@ def place_files(files: Sequence[Mapping[str, Any]], check_mode: bool) -> dict[st
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, wanted.decode(errors="surrogateescape"), mode, group)
     return {"changed": bool(changed), "written": changed, "diff": diff}
-
-
-def _group(name: str | None, check_mode: bool) -> int:
-    try:
-        return grp.getgrnam(name).gr_gid if name else os.getegid()
-    except KeyError:
-        if check_mode:  # an earlier task would have added it
-            return -1
-        raise
