@@ -67,7 +67,7 @@ bench-rerun: .venv-dev/installed
 	@$(DEV) python -m tests.rig python -m tests.benchmarks.rerun
 
 bench-speed:
-	@$(PYTHON) tests/benchmarks/speed.py $(ARGS)
+	@$(PYTHON) -m tests.benchmarks.speed $(ARGS)
 
 reference: .venv-dev/installed
 	$(DEV) python -m tests.reference

@@ -1,0 +1,82 @@
+"""Write a 7.24 B Llama with random Q4_0 weights, to measure or tune on a host that cannot download a model."""
+
+import argparse
+import math
+import random
+import struct
+from pathlib import Path
+
+LAYERS, WIDTH, FEED_FORWARD, KV_WIDTH, VOCABULARY = 32, 4096, 14336, 1024, 32000
+# GGUF's kinds of token.
+NORMAL, UNKNOWN, CONTROL, BYTE = 1, 2, 3, 6
+
+
+def shapes(layers):
+    yield from {"token_embd": (WIDTH, VOCABULARY), "output": (WIDTH, VOCABULARY), "output_norm": (WIDTH,)}.items()
+    block = {"attn_norm": (WIDTH,), "attn_q": (WIDTH, WIDTH), "attn_k": (WIDTH, KV_WIDTH), "attn_v": (WIDTH, KV_WIDTH)}
+    block |= {"attn_output": (WIDTH, WIDTH), "ffn_norm": (WIDTH,), "ffn_down": (FEED_FORWARD, WIDTH)}
+    block |= {"ffn_gate": (WIDTH, FEED_FORWARD), "ffn_up": (WIDTH, FEED_FORWARD)}
+    yield from ((f"blk.{layer}.{name}", shape) for layer in range(layers) for name, shape in block.items())
+
+
+def tokenizer():
+    """llama-bench needs none, but llama-server does. Text is read byte by byte, and the other tokens are filler."""
+    tokens = {"<unk>": UNKNOWN, "<s>": CONTROL, "</s>": CONTROL} | {f"<0x{byte:02X}>": BYTE for byte in range(256)}
+    tokens |= {f"\u2581w{number}": NORMAL for number in range(VOCABULARY - len(tokens))}
+    return {"model": "llama", "tokens": list(tokens), "token_type": list(tokens.values())}
+
+
+def string(text):
+    return struct.pack("<Q", len(text.encode())) + text.encode()
+
+
+def field(value):
+    if isinstance(value, list) and isinstance(value[0], str):
+        return struct.pack("<IIQ", 9, 8, len(value)) + b"".join(map(string, value))
+    if isinstance(value, list):
+        return struct.pack(f"<IIQ{len(value)}i", 9, 5, len(value), *value)
+    if isinstance(value, str):
+        return struct.pack("<I", 8) + string(value)
+    return struct.pack("<II", 4, value) if isinstance(value, int) else struct.pack("<If", 6, value)
+
+
+def write_model(path, layers):
+    fields = {"context_length": 32768, "embedding_length": WIDTH, "feed_forward_length": FEED_FORWARD}
+    fields |= {"block_count": layers, "vocab_size": VOCABULARY, "attention.layer_norm_rms_epsilon": 1e-5}
+    fields |= {"attention.head_count": 32, "attention.head_count_kv": 8, "rope.dimension_count": 128}
+    fields = {f"llama.{key}": value for key, value in fields.items()}
+    fields |= {"general.architecture": "llama"} | {f"tokenizer.ggml.{key}": value for key, value in tokenizer().items()}
+    chance = random.Random(0)
+    # A prime number of blocks, so that no two rows of a tensor are alike.
+    pool = (
+        b"".join(struct.pack("<e", chance.choice((-0.002, 0.002))) + chance.randbytes(16) for _ in range(100_003)) * 42
+    )
+
+    tensors = list(shapes(layers))
+    header = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(fields))
+    header += b"".join(string(key) + field(value) for key, value in fields.items())
+    contents, offset = [], 0
+    for name, shape in tensors:
+        quantised = len(shape) == 2
+        content = memoryview(pool)[: math.prod(shape) // 32 * 18] if quantised else struct.pack("<f", 1) * WIDTH
+        header += string(f"{name}.weight") + struct.pack(
+            f"<I{len(shape)}QIQ", len(shape), *shape, 2 * quantised, offset
+        )
+        contents.append(content)
+        offset += len(content)
+    with path.open("wb") as file:
+        file.writelines([header, bytes(-len(header) % 32), *contents])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", type=Path)
+    parser.add_argument("--layers", type=int, default=LAYERS, help="fewer, for a card with under 6 GB")
+    options = parser.parse_args()
+    if options.path.exists():
+        parser.error(f"{options.path} exists. Name a new file.")
+    write_model(options.path, options.layers)
+
+
+if __name__ == "__main__":
+    main()
