@@ -1,7 +1,9 @@
 ---
+# Only in this shell's PID namespace: a container's user may have the same number.
 - name: End a compile that is still going on
   ansible.builtin.command:
-    argv: [pkill, --signal, KILL, --uid, "{{ __llama_cpp_user }}"]
+    argv: [sh, -c, 'pkill --signal KILL --ns $$ --nslist pid --uid "$1"', sh, "{{ __llama_cpp_user }}"]
+    expand_argument_vars: false
   register: __llama_cpp_ended
   changed_when: __llama_cpp_ended.rc == 0
   failed_when: false
