@@ -20,6 +20,7 @@ from ..plugin_utils._actions import Action
 _SHARED = (
     "gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel", "gpufleet_expected_links",
     "gpufleet_nvidia_url", "gpufleet_nvidia_key_fingerprint", "gpufleet_reboot", "gpufleet_reboot_timeout",
+    "gpufleet_hosts",
 )  # fmt: skip
 
 
@@ -31,12 +32,21 @@ def public_variables() -> set[str]:
     }
 
 
+def one_slip_apart(first: str, second: str) -> bool:
+    """A letter added, dropped or replaced, or two neighbours swapped."""
+    while first and second and first[0] == second[0]:
+        first, second = first[1:], second[1:]
+    return second in (first[1:], first[1::-1] + first[2:]) or second[1:] in (first, first[1:])
+
+
 def check_spelling(names: Collection[str], known: Collection[str]) -> None:
     for name in sorted(set(names) - set(known)):
         # The roles' private variables, and users' helpers such as llama_server_instances_small, are no typos.
         if name.startswith(("_", *(f"{variable}_" for variable in known))):
             continue
-        if close := difflib.get_close_matches(name, list(known), n=1, cutoff=0.94):
+        # By ratio alone, one slip in a short name would pass.
+        close = [variable for variable in sorted(known) if one_slip_apart(name, variable)]
+        if close := close or difflib.get_close_matches(name, list(known), n=1, cutoff=0.94):
             raise FleetError(f"The variable {name} is not one that gpufleet.lab reads. Did you mean {close[0]}?")
 
 

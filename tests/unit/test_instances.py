@@ -186,6 +186,19 @@ def test_the_example_inventory_fits_the_simulated_lab(facts_of, name):
     assert used == sorted(card["uuid"] for card in simulator.load(name)["cards"])
 
 
+def test_one_slip_in_any_variable_is_refused():
+    known, dice = public_variables(), random.Random(0)
+    assert "gpufleet_hosts" in known
+    for name in sorted(known):
+        at = dice.randrange(len(name) - 1)
+        head, letter, following, tail = name[:at], name[at], name[at + 1], name[at + 2 :]
+        for middle in (following, f"q{following}", f"{letter}q{following}", following + letter):
+            typo = head + middle + tail
+            if typo not in known and not typo.startswith(("_", *(f"{variable}_" for variable in known))):
+                with refused(typo, "Did you mean"):
+                    check_spelling([typo], known)
+
+
 def test_misspelt_variables():
     known = public_variables()
     check_spelling([*known, "llama_server_instances_small", "llama_server_result", "ansible_host"], known)
