@@ -63,7 +63,8 @@ class Server:
             return "/v1/rerank", {**model, "query": QUESTION, "documents": ["Paris"]}
         if argv & {"--embedding", "--embeddings"}:
             return "/v1/embeddings", {**model, "input": QUESTION}
-        return "/v1/chat/completions", {**model, "messages": [{"role": "user", "content": QUESTION}]}
+        # The limit keeps the printed curl line from running on with a small model that never stops.
+        return "/v1/chat/completions", {**model, "messages": [{"role": "user", "content": QUESTION}], "max_tokens": 100}
 
     def is_hung(self) -> bool:
         """A server that is loading, or busy on every slot, still answers /health with something."""
