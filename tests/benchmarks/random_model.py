@@ -73,8 +73,10 @@ def main():
     parser.add_argument("path", type=Path)
     parser.add_argument("--layers", type=int, default=LAYERS, help="fewer, for a card with under 6 GB")
     options = parser.parse_args()
-    if options.path.exists():
-        parser.error(f"{options.path} exists. Name a new file.")
+    if options.path.exists() or not options.path.parent.is_dir():
+        parser.error(f"{options.path}: name a new file, in a folder that exists.")
+    if options.layers < 1:
+        parser.error("--layers must be 1 or more.")
     write_model(options.path, options.layers)
 
 
