@@ -10,13 +10,14 @@ ASK_PASSWORD = $(if $(filter inventories/local,$(INVENTORY:/=)),$(shell \
 	[ "$$(id -u)" = 0 ] || sudo -n -k true 2>/dev/null || echo --ask-become-pass))
 # Named, because Ansible ignores an ansible.cfg in a folder that everyone can write to.
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
-# ansible-core 2.19 imports DSA, which this collection never uses.
+# ansible-core imports DSA, which this collection never uses.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
+SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-unlock molecule-lab
 
-.PHONY: up down doctor tune test test-fast lint test-unit test-integration test-all test-molecule \
+.PHONY: up down doctor tune test test-fast lint test-unit test-integration test-all test-molecule images \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-rerun reference screenshot lock
 
 up: .venv/installed
@@ -31,11 +32,14 @@ doctor: .venv/installed
 tune: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/tune.yml
 
-test: test-fast test-integration test-molecule
+test: test-fast
+	@$(SIDE_BY_SIDE) test-integration images
+	@$(MAKE) --no-print-directory test-molecule
 
-test-all: test molecule-fleet molecule-drivers molecule-unlock molecule-lab bench-toolchains
+test-all: test-fast test-integration $(SCENARIOS) bench-toolchains
 
-test-fast: lint test-unit
+test-fast: .venv-dev/installed
+	@$(SIDE_BY_SIDE) lint test-unit
 
 lint: .venv-dev/installed
 	$(DEV) ruff check
@@ -49,7 +53,11 @@ test-unit: .venv-dev/installed
 test-integration: .venv-dev/installed
 	$(DEV) pytest -q tests/integration
 
-test-molecule: molecule-default
+images: .venv-dev/installed
+	$(DEV) python -m tests.rig python -m tests.rig.images 12 13
+
+test-molecule: .venv-dev/installed
+	$(DEV) PYTEST_ADDOPTS="-m 'not slow'" python -m tests.rig molecule test -s default
 
 $(SCENARIOS): molecule-%: .venv-dev/installed
 	$(DEV) python -m tests.rig molecule test -s $*

@@ -57,7 +57,7 @@ def main(command):
     os.environ.update(GPUFLEET_TEST_CACHE=str(CACHE), GPUFLEET_RIG=rig, CONTAINERS_CONF=settings)
     prepare()
     (report := CACHE / f"{rig}.xml").unlink(missing_ok=True)
-    os.environ["PYTEST_ADDOPTS"] = f"--junitxml={report}"
+    os.environ["PYTEST_ADDOPTS"] = f"--junitxml={report} {os.environ.get('PYTEST_ADDOPTS', '')}"
     if not (namespace := Path("/run/netns", rig)).exists():
         run("ip", "netns", "add", rig)
         run("ip", "-n", rig, "link", "set", "lo", "up")

@@ -3,6 +3,21 @@
 import pytest
 
 REAL = {"path": "/srv/real/model.gguf"}
+MISTAKES = [
+    ({"port": "8080"}, ["'smollm2' and 'second' both use port 8080"]),
+    ({"model": {"path": "/srv/cut.gguf"}}, ["second.model", "truncated"]),
+    ({"options": {"no-mmap": True}}, ["no-mmap", "load-mode"]),
+]
+MORE_MISTAKES = [
+    ({"port": 8000}, ["another program listens on 8000"]),
+    ({"cards": ["RTX 4090"]}, ["second.cards", "RTX 4090"]),
+    ({"model": {"path": "/srv/none.gguf"}}, ["second.model", "/srv/none.gguf is not a file"]),
+    ({"model": {"path": "/srv/private.gguf"}}, ["second.model", "cannot read"]),
+    ({"model": {**REAL, "sha256": "0" * 64}}, ["second.model", "has checksum"]),
+    ({"model": {"url": "http://127.0.0.1:8000/probe.tar.gz", "sha256": "0" * 64}}, ["discarded"]),
+    ({"contxt": 512}, ["unknown key 'contxt'", "Did you mean 'context'"]),
+    ({"options": {"draft-max": 8}}, ["has been removed", "spec-draft-n-max"]),  # still listed in --help
+]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -16,20 +31,7 @@ def state(host):
 
 
 @pytest.mark.parametrize(
-    ("keys", "phrases"),
-    [
-        ({"port": "8080"}, ["'smollm2' and 'second' both use port 8080"]),
-        ({"port": 8000}, ["another program listens on 8000"]),
-        ({"cards": ["RTX 4090"]}, ["second.cards", "RTX 4090"]),
-        ({"model": {"path": "/srv/none.gguf"}}, ["second.model", "/srv/none.gguf is not a file"]),
-        ({"model": {"path": "/srv/cut.gguf"}}, ["second.model", "truncated"]),
-        ({"model": {"path": "/srv/private.gguf"}}, ["second.model", "cannot read"]),
-        ({"model": {**REAL, "sha256": "0" * 64}}, ["second.model", "has checksum"]),
-        ({"model": {"url": "http://127.0.0.1:8000/probe.tar.gz", "sha256": "0" * 64}}, ["discarded"]),
-        ({"contxt": 512}, ["unknown key 'contxt'", "Did you mean 'context'"]),
-        ({"options": {"no-mmap": True}}, ["no-mmap", "load-mode"]),
-        ({"options": {"draft-max": 8}}, ["has been removed", "spec-draft-n-max"]),  # still listed in --help
-    ],
+    ("keys", "phrases"), [*MISTAKES, *(pytest.param(*case, marks=pytest.mark.slow) for case in MORE_MISTAKES)]
 )
 def test_one_clear_error(cpu, converged, keys, phrases):
     before = state(cpu)
@@ -45,6 +47,7 @@ def test_a_misspelt_variable(cpu):
     assert "Did you mean llama_server_instances?" in cpu.play(llama_server_instance={}).error
 
 
+@pytest.mark.slow
 def test_a_dry_run_shows_that_a_new_build_restarts_the_servers(cpu):
     assert (
         "To start on the new build: smollm2"
@@ -62,6 +65,7 @@ def test_a_server_that_cannot_start_is_rolled_back(cpu, converged):
     assert cpu.serve(converged).changed == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["desk", "rack"])
 def test_a_repository_with_another_key_is_not_added(hosts, name):
     host = hosts[name]
@@ -72,6 +76,7 @@ def test_a_repository_with_another_key_is_not_added(hosts, name):
     assert host.sh(sources) == before
 
 
+@pytest.mark.slow
 def test_an_installation_that_touches_the_driver_is_refused(hosts):
     desk = hosts["desk"]
     desk.sh("mv /usr/local/cuda-13.3/bin/ptxas /root")
@@ -83,6 +88,7 @@ def test_an_installation_that_touches_the_driver_is_refused(hosts):
     assert not desk.infra.exists("dkms")
 
 
+@pytest.mark.slow
 def test_the_owner_can_add_the_repository_too(hosts):
     desk = hosts["desk"]
     desk.sh(

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.rig.cache import REPOSITORY
 from tests.support import ansible
 
@@ -40,6 +42,7 @@ def test_one_run_explains_the_founding_failure(hosts, tmp_path):
     assert "from CUDA 13.3.73, and the driver compiles PTX only up to 13.2" in told
 
 
+@pytest.mark.slow
 def test_the_fleet_with_a_host_that_is_down_and_one_without_root(hosts, tmp_path):
     hosts["attic"].sh(
         "id guest || useradd --create-home guest; cp -r /root/.ssh /home/guest; chown -R guest /home/guest"

@@ -81,6 +81,7 @@ def test_killing_the_governor_fails_safe(desk):
     desk.await_server()  # it comes back with the governor
 
 
+@pytest.mark.slow
 def test_a_hung_governor_fails_safe(desk):
     eventually(lambda: value(desk, "fan") > 0)
     set_values(desk, HOT, hangs=1)

@@ -9,6 +9,7 @@ ON_CARDS = {**REAL, "environment": {"GGML_BACKEND_PATH": "/srv/real/simulated-cu
 KEY = "k3y-$HOME-%i-'quoted\""
 
 
+@pytest.mark.slow
 def test_instances_come_and_go_without_disturbing_the_others(cpu, converged, real_server):
     (first,) = cpu.pids()
     alias = "two words $HOME %i 'x'"
@@ -70,10 +71,12 @@ def test_cards_are_pinned_and_reached_through_the_sandbox(desk, real_server):
     assert "Paris" in desk.request(8080)
 
 
+@pytest.mark.slow
 def test_a_cpu_build_never_stands_in_for_a_card(desk, real_server):
     assert "cannot use these cards" in desk.serve({"small": REAL}, **real_server).error
 
 
+@pytest.mark.slow
 def test_without_systemd(hosts, real_server):
     box, instances = hosts["box"], {"small": REAL}
     assert "Nothing restarts it" in " ".join(box.serve(instances, **real_server).output.split())

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 TUNE, RESULT = "playbooks/tune.yml", "/var/lib/gpufleet/tuning/small.json"
 SMALL = {
     "model": {"path": "/srv/real/model.gguf"},

@@ -23,6 +23,7 @@ def version(host):
     return host.sh(f"{CURRENT}/bin/llama-server --version")
 
 
+@pytest.mark.slow
 def test_a_changed_input_is_named_and_built_beside_the_old(rack):
     old = rack.sh(f"readlink {CURRENT}")
     run = rack.play("playbooks/site.yml", "--diff", llama_cpp_cmake_options={"PROBE_VERSION": "2"})
@@ -32,6 +33,7 @@ def test_a_changed_input_is_named_and_built_beside_the_old(rack):
     assert rack.play().changed == 1  # only the link: the old build is still there
 
 
+@pytest.mark.slow
 def test_a_failed_build_leaves_the_old_one(rack, tmp_path):
     broken = "--- a/main.cpp\n+++ b/main.cpp\n@@ -2,3 +2,3 @@\n"
     broken += " #include <string>\n-\n+#error broken by the patch\n int launch();\n"
@@ -53,6 +55,7 @@ def test_a_build_without_code_for_a_card_is_not_put_into_service(rack, tmp_path)
     assert rack.sh(f"readlink {CURRENT}") == old
 
 
+@pytest.mark.slow
 def test_a_build_outlives_a_dropped_connection(rack):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(rack.play, llama_cpp_cmake_options={"PROBE_VERSION": "3", "PROBE_PAUSE": 40})
@@ -65,6 +68,7 @@ def test_a_build_outlives_a_dropped_connection(rack):
     assert rack.manifest()["seconds"] < 80  # built once
 
 
+@pytest.mark.slow
 def test_a_build_that_does_not_serve_gives_way_to_the_previous_one(rack, tmp_path):
     old, instances = rack.sh(f"readlink {CURRENT}"), {"probe": {"model": {"path": "/srv/upstream/tiny.gguf"}}}
     instances["probe"]["cards"] = "none"

@@ -105,6 +105,7 @@ def test_a_rolling_upgrade_loses_nothing(hosts, play, load):
     assert load.faults == []
 
 
+@pytest.mark.slow
 def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
     before = pids(hosts)
     told = " ".join(play("-e", "release=broken").output.split())
@@ -117,6 +118,7 @@ def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
     assert load.faults == []
 
 
+@pytest.mark.slow
 def test_a_host_that_is_down_and_fails_spares_the_last_replica(hosts, play):
     hosts["rack"].sh("systemctl stop gpufleet-llama@small")
     before = hosts["attic"].pids()
@@ -126,6 +128,7 @@ def test_a_host_that_is_down_and_fails_spares_the_last_replica(hosts, play):
     assert hosts["attic"].pids() == before
 
 
+@pytest.mark.slow
 def test_an_overheating_card_loses_nothing(hosts, play, load):
     desk = hosts["desk"]
     governor.settle(desk, HOT, 85)
@@ -139,6 +142,7 @@ def test_an_overheating_card_loses_nothing(hosts, play, load):
     assert load.faults == []
 
 
+@pytest.mark.slow
 def test_a_killed_host_costs_only_its_own_requests(hosts, play, load):
     attic = hosts["attic"]
     attic.sh("ip link set eth0 down; systemctl kill --signal=KILL gpufleet-llama@small")

@@ -9,6 +9,8 @@ import pytest
 from tests.rig.cache import REPOSITORY, run
 from tests.support import ansible
 
+pytestmark = pytest.mark.slow
+
 SHIPPED = {
     "MANIFEST.json",
     "FILES.json",
