@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible import constants
 
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import Action, fallen_hosts
 
 
 class ActionModule(Action):
@@ -29,5 +29,5 @@ class ActionModule(Action):
 
 def _failed_before_the_turns(task_vars: dict[str, Any]) -> str | None:
     """A host whose servers did not start, or did not answer. This one may have the last replica."""
-    gone = [host for host in task_vars["ansible_play_hosts_all"] if host not in task_vars["ansible_play_hosts"]]
-    return next((h for h in gone if task_vars["hostvars"][h].get("__llama_server_run", {}).get("failed")), None)
+    runs = {host: task_vars["hostvars"][host].get("__llama_server_run", {}) for host in fallen_hosts(task_vars)}
+    return next((host for host, run in runs.items() if run.get("failed")), None)

@@ -26,6 +26,7 @@ ARGUMENTS = {
     "replicas": {"type": "list", "elements": "dict", "default": []},
     "replica_keys": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "client_digests": {"type": "list", "elements": "str", "default": [], "no_log": True},
+    "lagging": {"type": "list", "elements": "str", "default": []},  # hosts that may not run what the plan says
     "saver": {"type": "str"},
     "paths": {"type": "dict", "required": True},
     "user": {"type": "str", "required": True},
@@ -38,7 +39,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         return remove_gateway(layout, check_mode)
     replicas = [Replica(**replica) for replica in params["replicas"]]
     plan = Plan(Settings(**params["settings"]), replicas, params["replica_keys"], params["client_digests"])
-    return ensure_gateway(plan, layout, params["saver"], check_mode)
+    return ensure_gateway(plan, layout, params["saver"], check_mode, params["lagging"])
 
 
 def main() -> None:

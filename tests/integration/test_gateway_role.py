@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.integration.gateway_rig import KEY, ROLE, Replica, temporary_gateway, until
+from tests.integration.gateway_rig import KEY, ROLE, Replica, free_port, temporary_gateway, until
 from tests.rig.cache import require_packages, run
 from tests.support import ansible
 
@@ -28,24 +28,35 @@ def replica():
     made.stop()
 
 
-def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, tmp_path):
-    # Only facts of `far` could give its model, and it is outside the limit.
-    far = {"model": {"path": "{{ ansible_facts.gpu.nothing }}"}, "options": {"temp": "{{ nothing }}"}}
-    hosts = {
-        "here": {"llama_server_instances": {"a": replica.instance}, "ansible_python_interpreter": sys.executable},
-        "far": {"llama_server_instances": {"private": far}},
+def playbook_words(gateway, hosts, tmp_path, *before):
+    shared = {
+        "ansible_connection": "local",
+        "ansible_python_interpreter": sys.executable,
+        "llama_gateway_api_keys": [KEY],
+        "llama_gateway_port": gateway.port,
     }
-    shared = {"ansible_connection": "local", "llama_gateway_api_keys": [KEY], "llama_gateway_port": gateway.port}
     paths = {name: str(getattr(gateway.layout, name)) for name in ("config", "run", "log", "lock")}
     host = {"user": getpass.getuser(), "saver": (ROLE / "files/save_state.py").read_text(), "paths": paths}
     files = {
         "hosts.json": {"all": {"hosts": hosts, "vars": shared}},
-        "play.json": [{"hosts": "all", "gather_facts": False, "roles": ["gpufleet.lab.llama_gateway"]}],
+        "play.json": [
+            {"hosts": "all", "gather_facts": False, "pre_tasks": before, "roles": ["gpufleet.lab.llama_gateway"]}
+        ],
         "private.json": {"__llama_gateway_host": host},
     }
     for name, content in files.items():
         (tmp_path / name).write_text(json.dumps(content))
-    words = ["-i", tmp_path / "hosts.json", "-e", f"@{tmp_path}/private.json", tmp_path / "play.json"]
+    return ["-i", tmp_path / "hosts.json", "-e", f"@{tmp_path}/private.json", tmp_path / "play.json"]
+
+
+def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, tmp_path):
+    # Only facts of `far` could give its model, and it is outside the limit.
+    far = {"model": {"path": "{{ ansible_facts.gpu.nothing }}"}, "options": {"temp": "{{ nothing }}"}}
+    hosts = {
+        "here": {"llama_server_instances": {"a": replica.instance}},
+        "far": {"llama_server_instances": {"private": far}},
+    }
+    words = playbook_words(gateway, hosts, tmp_path)
 
     result = ansible("ansible-playbook", *words, "--limit=here", "-vvv", "--diff")
     assert result.changed == 1
@@ -57,7 +68,7 @@ def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, t
     until(lambda: "/v1/completions" in gateway.layout.log.read_text())
     own_files = [path for path in gateway.layout.config.parent.rglob("*") if path.is_file()]
     public = [path.read_text() for path in own_files if path.stat().st_mode & 0o044]
-    ours = [line for line in run("ps", "-eww", "-o", "args", "e").splitlines() if paths["config"] in line]
+    ours = [line for line in run("ps", "-eww", "-o", "args", "e").splitlines() if str(gateway.layout.config) in line]
     assert ours
     for text in (result.output, gateway.layout.log.read_text(), *public, *ours):
         assert "secret" not in text
@@ -67,6 +78,25 @@ def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, t
     assert not gateway.layout.config.exists()
     with pytest.raises(ConnectionRefusedError):
         gateway.ask(path="/health")
+
+
+def test_the_routes_stay_when_a_host_fails_to_take_up_its_change(gateway, replica, tmp_path):
+    def run_with(alias, **far):
+        hosts = {"here": {"llama_server_instances": {"a": {**replica.instance, "alias": alias}}}, "far": far}
+        check = {"import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "preflight"}}
+        words = playbook_words(gateway, hosts, tmp_path, {**check, "when": "inventory_hostname == 'far'"})
+        return " ".join(ansible("ansible-playbook", *words).output.split())
+
+    def models():
+        return [model["id"] for model in gateway.ask(path="/v1/models")[1]["data"]]
+
+    failing = {"llama_server_instances": {"b": {"contxt": 1}}}
+    run_with("old", **failing)
+    assert models() == ["old"]  # with no gateway yet, there is nothing to keep
+    assert "The gateway was left as it is, since far failed" in run_with("new", **failing)
+    assert models() == ["old"]
+    run_with("new", ansible_connection="ssh", ansible_host="127.0.0.1", ansible_port=free_port())
+    assert models() == ["new"]  # a host that is switched off holds nothing up
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,9 +25,11 @@ from .service import supervisor
 Files = Mapping[Path, "str | None"]  # None for a file that is absent
 
 
-def ensure_gateway(plan: Plan, layout: Layout, saver: str, check_mode: bool) -> dict[str, Any]:
+def ensure_gateway(
+    plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: Sequence[str] = ()
+) -> dict[str, Any]:
     with contextlib.nullcontext() if check_mode else locked(layout.lock, 300):
-        return _ensure(plan, layout, saver, check_mode)
+        return _ensure(plan, layout, saver, check_mode, lagging)
 
 
 def remove_gateway(layout: Layout, check_mode: bool) -> dict[str, Any]:
@@ -44,7 +46,7 @@ def remove_gateway(layout: Layout, check_mode: bool) -> dict[str, Any]:
     return {"changed": found}
 
 
-def _ensure(plan: Plan, layout: Layout, saver: str, check_mode: bool) -> dict[str, Any]:
+def _ensure(plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: Sequence[str]) -> dict[str, Any]:
     service, ours = supervisor(layout), running(layout)
     check_port(plan.settings, ours)
     replicas, addresses = resolve(plan.replicas, read_record(layout.config / ADDRESSES) or {})
@@ -68,6 +70,11 @@ def _ensure(plan: Plan, layout: Layout, saver: str, check_mode: bool) -> dict[st
     exposed = any(found[path] is not None and path.stat().st_mode & 0o777 != _mode(path) for path in wanted)
     changed = found != wanted or exposed or ours != goal or not service.starts_at_boot()
     result = {"changed": changed, "needs_haproxy": False, "diff": _diff(found, wanted)}
+    if changed and ours and lagging:
+        raise FleetError(
+            f"The gateway was left as it is, since {', '.join(lagging)} failed and may still serve with the old "
+            "settings. Mend that and run again, or load the inventory as it stands with --limit on the gateway's host."
+        )
     if changed:
         check_config(haproxy, plan, layout, files)
         if check_mode:
