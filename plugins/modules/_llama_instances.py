@@ -22,6 +22,8 @@ ARGUMENTS = {
     "cards": {"type": "list", "elements": "dict", "default": []},
     # Otherwise a change that would stop a running server is only checked, and `needs_turn` is returned.
     "may_interrupt": {"type": "bool", "default": False},
+    # As check mode, except that a build which fails the checks is taken out of service.
+    "checks_only": {"type": "bool", "default": False},
     "halted_by": {"type": "str"},
     "drain_timeout": {"type": "int", "required": True},
     "paths": {"type": "dict", "required": True},

@@ -79,3 +79,14 @@ def test_a_build_that_does_not_serve_gives_way_to_the_previous_one(rack, tmp_pat
     assert "answers again with its previous settings and build" in error
     assert (rack.sh(f"readlink {CURRENT}"), "version 1" in rack.request()) == (old, True)
     assert rack.serve({}).code == 0
+
+
+@pytest.mark.slow
+def test_a_build_that_refuses_a_flag_before_a_download_gives_way_too(rack):
+    old, probe = rack.sh(f"readlink {CURRENT}"), {"model": {"path": "/srv/upstream/tiny.gguf"}, "cards": "none"}
+    assert rack.serve({"probe": probe}).code == 0
+    probe |= {"model": {"url": "http://127.0.0.1:8000/tiny.gguf", "sha256": "0" * 64}, "options": {"unheard-of": 1}}
+    run = rack.play(llama_server_instances={"probe": probe}, llama_cpp_cmake_options={"PROBE_VERSION": "2"})
+    assert "has no flag 'unheard-of'" in run.error
+    assert rack.sh(f"readlink {CURRENT}") == old
+    assert rack.serve({}).code == 0

@@ -78,8 +78,11 @@ class Deployment:
                 except (FleetError, OSError) as error:
                     lines = [str(error), *self._roll_back(batch, were_running)]
             for earlier in done:
-                with self._drained(earlier):
-                    lines += self._roll_back(earlier, were_running)
+                # What was only down has nothing to go back to, and may be the replica that now serves.
+                if any(self.stored.get(name) != self.wanted.get(name) for name in earlier):
+                    revived = [name for name in earlier if name in self.stored and name in self.wanted]
+                    with self._drained(earlier):
+                        lines += self._roll_back(earlier, [*were_running, *revived])
             raise FleetError("\n".join(lines))
         for name in self.removed():
             self._remove(name)
@@ -120,7 +123,7 @@ class Deployment:
         self.supervisor.forget(name)
         self.layout.delete(name)
 
-    def _roll_back(self, batch: list[str], were_running: list[str]) -> list[str]:
+    def _roll_back(self, batch: list[str], to_start: list[str]) -> list[str]:
         for name in batch:
             self.supervisor.stop(name)
             if name in self.stored:
@@ -128,7 +131,7 @@ class Deployment:
             else:
                 self._remove(name)
         lines = []
-        for name in (name for name in batch if name in were_running):
+        for name in (name for name in batch if name in to_start):
             try:
                 Server(self.stored[name], self.supervisor.start(name)).prove(self.timeouts.get(name, START_SECONDS))
                 lines.append(f"'{name}' answers again with its previous settings and build.")

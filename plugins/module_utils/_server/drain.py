@@ -81,7 +81,8 @@ def drained(layout: Layout, names: Collection[str], patience: float, absence: fl
         yield drain(layout, names, patience, absence)
     finally:
         unmark(layout, names)
-        time.sleep(NOTICE_SECONDS * watched)
+        # Asked again, since no gateway polls an instance while it is down.
+        time.sleep(NOTICE_SECONDS * (watched or any(is_watched(layout, name) for name in names)))
 
 
 def await_return(layout: Layout, names: Collection[str], seconds: float) -> list[str]:

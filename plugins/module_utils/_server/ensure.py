@@ -30,11 +30,11 @@ def ensure_instances(params: dict[str, Any], check_mode: bool) -> dict[str, Any]
     # Each instance is tied to one build, so a switch of the link changes nothing until its flags are checked.
     binary = Path(params["binary"]).resolve() if params["binary"] else None
     if check_mode or not (params["instances"] or layout.config_dir.exists()):
-        return _converge(params, layout, binary, check_mode)
+        return _converge(params, layout, binary, check_mode or params["checks_only"])
     with locked(layout.lock, 1800):
         drain.unmark(layout, layout.read_all())
         try:
-            return _converge(params, layout, binary, check_mode)
+            return _converge(params, layout, binary, params["checks_only"])
         except FleetError:
             if binary:
                 _point_back(layout, binary)

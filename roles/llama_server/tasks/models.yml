@@ -1,11 +1,13 @@
 ---
 - name: Check the flags before a long download
   gpufleet.lab._llama_instances:
+    checks_only: true
   module_defaults:
     gpufleet.lab._llama_instances: "{{ __llama_server_host | combine(__llama_server_wanted) }}"
-  check_mode: true
   diff: false
   changed_when: false
+  # Other hosts read this before their turns.
+  register: __llama_server_run
 
 - name: Install the converter's Python packages
   ansible.builtin.include_role:
