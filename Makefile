@@ -36,7 +36,7 @@ test: test-fast
 	@$(SIDE_BY_SIDE) test-integration images
 	@$(MAKE) --no-print-directory test-molecule
 
-test-all: test-fast test-integration $(SCENARIOS) bench-toolchains
+test-all: test-fast test-integration $(SCENARIOS) bench-toolchains bench-rerun
 
 test-fast: .venv-dev/installed
 	@$(SIDE_BY_SIDE) lint test-unit

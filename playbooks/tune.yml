@@ -3,6 +3,8 @@
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false
+  # A host that is down or faulty may have left another with the last replica.
+  any_errors_fatal: true
   tasks:
     # Always read anew: a result is stored with the cards and links of this moment.
     - name: Read the host

@@ -21,6 +21,7 @@ class ActionModule(FollowingAction):
             known |= set(map(str, theirs)) if isinstance(theirs, Mapping) else set()
         request = read_request(args, args["instances"], read_names(args["names"], known))
         call = {**request, "state": "present", "cards": args["cards"], "host": args["host"], "poll_seconds": 10}
+        call["start_timeouts"] = {instance["name"]: instance["start_timeout"] for instance in args["instances"]}
         result = super().act(call, task_vars)
         if not (result.get("failed") or args.get("quiet")):
             _show(result, task_vars["inventory_hostname"])

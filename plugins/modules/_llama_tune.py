@@ -19,6 +19,7 @@ ARGUMENTS = {
     "state": {"type": "str", "choices": ["present", "absent"], "required": True},
     "names": {"type": "list", "elements": "str", "default": []},  # to forget; none means all
     "instances": {"type": "list", "elements": "dict", "default": []},
+    "start_timeouts": {"type": "dict", "default": {}},  # of every instance, since neighbours are stopped too
     "cards": {"type": "list", "elements": "dict", "default": []},
     "host": {"type": "dict"},
     "prompt_tokens": {"type": "int"},

@@ -5,15 +5,18 @@ import random
 import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.placing import place_files
-from ansible_collections.gpufleet.lab.plugins.module_utils._server import drain
+from ansible_collections.gpufleet.lab.plugins.module_utils._server import deploy, drain, maintenance
 from ansible_collections.gpufleet.lab.plugins.module_utils._server.batches import batches
 from ansible_collections.gpufleet.lab.plugins.module_utils._server.layout import STANDARD, Layout, Stored
 from tests.rig.cache import REPOSITORY
+from tests.support import refused
 
 _spec = importlib.util.spec_from_file_location("launcher", REPOSITORY / "roles/llama_server/files/launcher.py")
 launcher = importlib.util.module_from_spec(_spec)
@@ -50,6 +53,57 @@ def test_no_two_batches_claim_the_same_port_or_card(seed):
     configs = [[side[name].config for name in batch for side in (before, after)] for batch in found]
     claims = [{claim for config in batch for claim in (config["port"], *config["cards"])} for batch in configs]
     assert sum(map(len, claims)) == len(set().union(*claims))
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    """Instances as records alone. One whose config says `broken` fails its proof."""
+    host = SimpleNamespace(layout=Layout(tmp_path, tmp_path, "nobody"), files={}, up=set(), waited={})
+
+    def prove(server, timeout):
+        host.waited[server.stored.config["port"]] = timeout
+        if server.stored.config.get("broken"):
+            raise FleetError("it exited")
+
+    host.supervisor = SimpleNamespace(start=host.up.add, stop=host.up.discard, log=str, log_hint=str)
+    monkeypatch.setattr(Layout, "running", lambda _, name: {"pid": 1, "port": 0} if name in host.up else None)
+    monkeypatch.setattr(Layout, "read_all", lambda _: dict(host.files))
+    monkeypatch.setattr(Layout, "write", lambda _, name, entry: host.files.update({name: entry}))
+    monkeypatch.setattr(drain.Server, "prove", prove)
+    monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
+    monkeypatch.setattr(maintenance, "supervisor_of", lambda *_: host.supervisor)
+    return host
+
+
+@pytest.mark.parametrize("new_a", [stored(1, "x"), stored(3, "x")], ids=["unchanged", "changed"])
+def test_a_rollback_keeps_a_replica_that_the_run_has_revived(host, new_a):
+    before = {"a": stored(1, "x"), "b": stored(2, "y")}
+    wanted = {"a": new_a, "b": Stored({**before["b"].config, "broken": True}, None)}
+    host.files.update(before)
+    host.up.add("b")
+    with refused("llama_server_instances.b: it exited", "'b' answers again"):
+        deploy.Deployment(host.layout, host.supervisor, before, wanted, {"a": 9, "b": 9}, 0).apply(["a", "b"])
+    assert (host.up, host.files) == ({"a", "b"}, before)
+
+
+def test_each_instance_comes_back_within_its_own_start_timeout(host, tmp_path):
+    host.files.update(a=stored(1), b=stored(2))
+    host.up.update("ab")
+    params = {"paths": {"config": tmp_path, "run": tmp_path}, "user": "nobody", "drain_timeout": 0}
+    with maintenance.out_of_service(params, {"a": 1800, "b": 30}, 0):
+        assert host.up == set()
+    assert (host.up, host.waited) == ({"a", "b"}, {1: 1800, 2: 30})
+
+
+@pytest.mark.parametrize("polled", [True, False])
+def test_a_gateway_gets_time_to_notice_an_instance_that_was_down(host, monkeypatch, polled):
+    slept = []
+    monkeypatch.setattr(drain.time, "sleep", slept.append)
+    with drain.drained(host.layout, ["a"], 0, 0):
+        (host.layout.run_dir / "a").mkdir()
+        if polled:
+            (host.layout.run_dir / "a/polled").touch()
+    assert sum(slept) == (drain.NOTICE_SECONDS if polled else 0)
 
 
 def test_a_mark_drains_until_it_is_lifted_or_expires(tmp_path):

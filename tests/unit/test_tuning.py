@@ -2,12 +2,14 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.files import write_record
 from ansible_collections.gpufleet.lab.plugins.module_utils._server.fit import fit_warnings
+from ansible_collections.gpufleet.lab.plugins.module_utils._server.layout import Stored
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning import bench, request
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.applied import with_tuning
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.candidates import Candidates
@@ -23,6 +25,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.options impor
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.records import conditions, record_file, steady_link
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.search import OutOfTime, Samples, Search, Unusable
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.summary import summary
+from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Tuner
 from tests import simulator
 from tests.simulator.facts import gather
 from tests.support import ansible, refused
@@ -164,6 +167,16 @@ def test_llama_bench_gets_one_test_and_not_a_list_of_them():
     assert ("CUDA0/CUDA1" in words, "3/2" in words, "," in "".join(words), "--parallel" in words) == (1, 1, 0, 0)
 
 
+def test_llama_bench_places_the_model_as_the_server_does():
+    typed = {"ncffn": 12, "ot": "a=CPU", "lm": "none", "numa": "isolate", "ngl": "auto", "fitt": [900, 3000]}
+    words = bench.arguments(load(of_instance({"options": typed})))
+    flags = dict(zip(words[1::2], words[2::2]))
+    assert [flags[f"--{name}"] for name in ("load-mode", "numa", "fit-target")] == ["none", "isolate", "3000"]
+    own, dense = flags["--override-tensor"].split(";")
+    moved = [layer for layer in range(120) if re.search(dense.removesuffix("=CPU"), f"blk.{layer}.ffn_up.weight")]
+    assert (own, moved) == ("a=CPU", [*range(12)])
+
+
 @pytest.mark.parametrize("text", ["", "[1]", '{"samples_ts": [1, 2]}', '{"samples_ts": [1, 2, NaN]}', "CUDA error"])
 def test_only_whole_measurements_are_believed(text):
     assert bench.parse_speeds(f'{text}\n{{"samples_ts": [1, 2, 3]}}') == [1, 2, 3]
@@ -194,6 +207,7 @@ def tuned(tmp_path):
     ("explicit", "added"),
     [
         ({"temp": 1}, {"split-mode": "tensor", "tensor-split": "60,40", "ubatch-size": "2048"}),
+        ({"embeddings": True}, {}),
         ({"ub": 256}, {"split-mode": "tensor", "tensor-split": "60,40"}),
         ({"split-mode": "layer"}, {"ubatch-size": "2048"}),
         ({"flash-attn": False}, {"ubatch-size": "2048"}),
@@ -211,6 +225,7 @@ def test_each_change_makes_a_result_stale(tuned, tmp_path):
     assert stale("cards", cards=["GPU-b", "GPU-a"])
     assert stale("links", [CARDS[0], {**CARDS[1], "link": {**LINK, "width": 4}}])
     assert stale("settings", context=8192)
+    assert "its settings changed" in tuned(options={"load-mode": "none"})[1]
     assert stale("environment", environment={})
     write_record(tmp_path / "manifest.json", {"fingerprint": "two"})
     assert stale("build")
@@ -278,3 +293,21 @@ def test_instances_that_fit_alone_may_not_fit_together(tmp_path):
     assert fit_warnings({"a": sized}, CARDS, None) == []
     (warning,) = fit_warnings({"a": sized, "b": config()}, CARDS, None)
     assert all(part in warning for part in ("RTX 3060", "12,000 MiB", "need 15,624", "Set context for b"))
+
+
+def test_a_candidate_may_not_cost_an_instance_its_context(tmp_path):
+    estimate = 'case "$*" in *ctx-size*) cache=500 ;; *) cache=5000 ;; esac\n'
+    estimate += 'case "$*" in *ubatch-size*) compute=1200 ;; *) compute=300 ;; esac\n'
+    (tmp_path / "llama-fit-params").write_text(f'#!/bin/sh\n{estimate}echo "CUDA0 6000 $cache $compute"\n')
+    (tmp_path / "llama-fit-params").chmod(0o755)
+    (tmp_path / "llama-bench").touch()
+    config = {"argv": [str(tmp_path / "llama-server"), "--model", "/m"], "cards": ["GPU-b"], "environment": {}}
+
+    def try_larger_batches(**keys):
+        instance = {**config, "name": "a", "files": {"model": "/m"}, "options": {}, **keys}
+        tuner = Tuner(instance, {"cards": CARDS, "host": {"user": None}}, {"a": Stored(config, None)}, tmp_path)
+        tuner._require_room({"ubatch-size": "2048"}, {})
+
+    try_larger_batches(context=4096)
+    with pytest.raises(Unusable, match=r"12,712 of the 12,000 MiB .* Set context"):
+        try_larger_batches()

@@ -14,7 +14,7 @@ SMALL = {
     "model": {"path": "/srv/real/model.gguf"},
     "environment": {"GGML_BACKEND_PATH": "/srv/real/simulated-cuda.so"},
     "context": 512,
-    "options": {"threads": 1, "split-mode": "layer", "tensor-split": [1, 1]},
+    "options": {"threads": 1, "split-mode": "layer", "tensor-split": [1, 1], "n-cpu-ffn": 2, "load-mode": "mmap"},
 }
 WORKLOAD = {"llama_tune_prompt_tokens": "8", "llama_tune_output_tokens": 2}
 
@@ -50,6 +50,17 @@ def test_a_result_is_measured_kept_applied_and_goes_stale(desk, real_server):
     run = desk.serve({"small": {**SMALL, "context": 256}}, **real_server)
     assert "is stale and not applied: its settings changed" in " ".join(run.output.split())
     assert "--ubatch-size" not in command_line()
+
+
+def test_a_faulty_host_stops_the_run_before_any_server_is_taken_out(hosts, real_server, tmp_path):
+    desk = hosts["desk"]
+    assert desk.serve({"small": SMALL}, **real_server).code == 0
+    before, variables = desk.pids(), {"llama_server_instances": {"small": SMALL}, **real_server, **WORKLOAD}
+    (tmp_path / "off.json").write_text(json.dumps({"all": {"hosts": {"rack": {"ansible_port": 9}}}}))
+    for words, fault in (((), "is not deployed"), (("-i", tmp_path / "off.json"), "UNREACHABLE")):
+        assert fault in desk.play(TUNE, *words, others=[hosts["rack"]], **variables).error
+        assert desk.pids() == before
+    assert desk.serve({}).code == 0
 
 
 def test_a_start_that_will_not_fit_is_warned_of(hosts, real_server):

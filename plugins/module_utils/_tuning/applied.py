@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._gpu.selection import Card
-from .options import of_instance, split_mode, under
+from .options import generates, of_instance, split_mode, under
 from .records import FOLDER, changes, conditions, read_result
 
 
@@ -20,7 +20,7 @@ def with_tuning(
     instance: Mapping[str, Any], binary: Path, cards: Sequence[Card], folder: Path = FOLDER
 ) -> tuple[dict[str, Any], list[str]]:
     """The planned instance with the tuned options under its own, and any warnings."""
-    if not (record := read_result(instance["name"], folder)):
+    if not generates(instance) or not (record := read_result(instance["name"], folder)):
         return dict(instance), []
     if changed := changes(record["conditions"], conditions(instance, binary, cards)):
         return dict(instance), [

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from .._core.process import OUTPUT_LIMIT, as_user, kill_group, last_lines
 from .choice import Workload
 from .memory import Load
+from .options import Options
 from .search import OutOfTime, Samples, Unusable
 
 PROGRAM = "llama-bench"
@@ -28,6 +29,7 @@ _ALL_LAYERS = "999"
 _PR_SET_PDEATHSIG = 1
 _SAME_FLAGS = (
     "split-mode", "ubatch-size", "batch-size", "flash-attn", "cache-type-k", "cache-type-v", "n-cpu-moe", "main-gpu",
+    "load-mode", "numa",
 )  # fmt: skip
 
 
@@ -37,19 +39,30 @@ def arguments(load: Load) -> list[str]:
     flags = {"model": load.files["model"], "device": "/".join(load.devices) or "none"}
     flags |= {name: options[name] for name in _SAME_FLAGS if name in options}
     flags |= {name: "1" for name in ("no-kv-offload", "no-op-offload") if name in options}
-    for name, separator in (("tensor-split", "/"), ("override-tensor", ";")):
-        if name in options:
-            flags[name] = options[name].replace(",", separator)
+    if "tensor-split" in options:
+        flags["tensor-split"] = options["tensor-split"].replace(",", "/")
+    if overrides := _overrides(options):
+        flags["override-tensor"] = ";".join(overrides)
     if re.fullmatch(r"[1-9][0-9]*", options.get("threads", "")):
         flags["threads"] = options["threads"]
     if "cpu-moe" in options:
         flags["n-cpu-moe"] = _ALL_LAYERS
     if load.places_itself:
-        flags |= {"fit-target": "1024", "fit-ctx": options.get("ctx-size", "4096")}
+        # The server takes a margin for each card, and llama-bench one for all.
+        flags["fit-target"] = max(re.findall(r"[1-9][0-9]*", options.get("fit-target", "")), key=int, default="1024")
+        flags["fit-ctx"] = options.get("ctx-size") or options.get("fit-ctx", "4096")
     else:
         flags["n-gpu-layers"] = layers if (layers := options.get("n-gpu-layers", "")).isdigit() else _ALL_LAYERS
     words = [word for name, value in flags.items() for word in (f"--{name}", value)]
     return [str(load.binary.with_name(PROGRAM)), *words, "--repetitions", str(REPEATS), "--output", "jsonl"]
+
+
+def _overrides(options: Options) -> list[str]:
+    """llama-bench has no n-cpu-ffn, so the tensors that it stands for are named."""
+    overrides = options["override-tensor"].split(",") if "override-tensor" in options else []
+    count = int(text) if (text := options.get("n-cpu-ffn", "")).isdigit() else 0
+    layers = "|".join(map(str, range(min(count, int(_ALL_LAYERS)))))
+    return [*overrides, rf"blk\.({layers})\.ffn_(up|down|gate)\.=CPU"] if layers else overrides
 
 
 def parse_speeds(text: str) -> list[float]:

@@ -15,7 +15,7 @@ _VALUED = {
     "split-mode": ("sm",), "tensor-split": ("ts",), "ubatch-size": ("ub",), "batch-size": ("b",), "flash-attn": ("fa",),
     "ctx-size": ("c",), "parallel": ("np",), "cache-type-k": ("ctk",), "cache-type-v": ("ctv",), "threads": ("t",),
     "n-gpu-layers": ("ngl", "gpu-layers"), "n-cpu-moe": ("ncmoe",), "n-cpu-ffn": ("ncffn",), "main-gpu": ("mg",),
-    "override-tensor": ("ot",),
+    "override-tensor": ("ot",), "load-mode": ("lm",), "numa": (), "fit-target": ("fitt",), "fit-ctx": ("fitc",),
 }  # fmt: skip
 # Each switch, with the spellings that turn it on, and those that turn it off.
 SWITCHES = {
@@ -46,6 +46,15 @@ def of_instance(instance: Mapping[str, Any]) -> dict[str, str]:
     """What the user has set for a planned instance."""
     keys = {name: instance[key] for key, name in (("context", "ctx-size"), ("parallel", "parallel")) if key in instance}
     return _canonical({**instance["options"], **keys})
+
+
+def is_on(options: Mapping[str, Any], name: str) -> bool:
+    return name in options and str(options[name]).strip().lower() in _ON
+
+
+def generates(instance: Mapping[str, Any]) -> bool:
+    """Otherwise its micro-batch limits the length of its inputs, and must be left alone."""
+    return not any(is_on(instance["options"], name) for name in ("embedding", "embeddings", "rerank", "reranking"))
 
 
 def of_argv(argv: Sequence[str]) -> dict[str, str]:

@@ -9,11 +9,10 @@ from typing import Any
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_list, suggestion
 from .choice import as_tokens
-from .options import of_instance
+from .options import generates, is_on, of_instance
 
 _SHORTEST, _LONGEST = 10, 86400
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
-_NOT_GENERATING = ("embedding", "embeddings", "rerank", "reranking")
 
 
 def as_seconds(value: object, where: str) -> int:
@@ -48,27 +47,22 @@ def read_request(given: Mapping[str, Any], instances: Sequence[Mapping[str, Any]
         "instances": [],
     }
     for instance in instances:
-        generates = not any(_is_on(instance["options"], name) for name in _NOT_GENERATING)
-        if instance["name"] in names and not generates:
+        if instance["name"] in names and not generates(instance):
             raise FleetError(
                 f"llama_tune_instances: '{instance['name']}' writes no replies, and its micro-batch limits the "
                 "length of its inputs, so it is not tuned. Leave it out."
             )
-        if instance["name"] in names or (generates and not names):
+        if instance["name"] in names or (generates(instance) and not names):
             _check(instance, request["prompt_tokens"] + request["output_tokens"])
             request["instances"].append(instance)
     return request
-
-
-def _is_on(options: Mapping[str, Any], name: str) -> bool:
-    return name in options and str(options[name]).strip().lower() not in ("false", "no", "off", "0")
 
 
 def _check(instance: Mapping[str, Any], tokens: int) -> None:
     options, where = of_instance(instance), f"llama_server_instances.{instance['name']}"
     context, slots = (int(text) if (text := options.get(key, "")).isdigit() else 0 for key in ("ctx-size", "parallel"))
     # A set number of slots divides the context among them, unless they are told to share it.
-    shared = any(_is_on(instance["options"], name) for name in ("kv-unified", "kvu"))
+    shared = any(is_on(instance["options"], name) for name in ("kv-unified", "kvu"))
     if context and tokens > (room := context // (1 if shared else slots or 1)):
         raise FleetError(
             f"llama_tune_prompt_tokens and llama_tune_output_tokens come to {tokens}, and {where} has room for "

@@ -17,6 +17,7 @@ from .._core.jobs import Report
 from .._gpu.selection import Card, label
 from .._server.layout import Layout, Stored
 from .._server.maintenance import out_of_service
+from .._server.proof import START_SECONDS
 from .applied import tuned_options
 from .bench import PROGRAM, Bench
 from .candidates import Candidates
@@ -105,7 +106,10 @@ class Tuner:
         # A card that is in trouble already is no reason to stop a server.
         thermometer.watch()
         report(f"draining {', '.join([self.name, *self.neighbours])}")
-        with out_of_service(host, [self.name, *self.neighbours], budget) as warnings:
+        timeouts = {
+            name: self.params["start_timeouts"].get(name, START_SECONDS) for name in (self.name, *self.neighbours)
+        }
+        with out_of_service(host, timeouts, budget) as warnings:
             if Layout.of(host).read_all() != self.stored:
                 raise FleetError("another run has changed this host's instances meanwhile. Tune again.")
             found = Search(workload, measure, time.monotonic, budget).run(current, candidates.stages)
@@ -120,7 +124,8 @@ class Tuner:
 
     def _needs(self, load: Load) -> dict[str, int]:
         if (key := repr(load)) not in self._estimates:
-            self._estimates[key] = needs(load, self.params["host"]["user"], alone=not self.neighbours) or {}
+            # Never as if alone: with no context set, the server would pay for larger buffers with a shorter one.
+            self._estimates[key] = needs(load, self.params["host"]["user"], alone=False) or {}
         return self._estimates[key]
 
     def _require_room(self, tuned: Options, current: Options) -> None:
@@ -130,4 +135,5 @@ class Tuner:
             uuid = card["uuid"]
             total = wanted.get(uuid, 0) + sum(self._needs(load).get(uuid, 0) for load in self.neighbours.values())
             if wanted.get(uuid, 0) > present.get(uuid, 0) and total > (card.get("memory_mib") or total):
-                raise Unusable(f"it would need {total:,} of the {card['memory_mib']:,} MiB of {label(card)}")
+                hint = "" if "ctx-size" in self.load.options else ", with the model's whole context. Set context"
+                raise Unusable(f"it would need {total:,} of the {card['memory_mib']:,} MiB of {label(card)}{hint}")
