@@ -1,6 +1,7 @@
 """What site.yml left on the hosts."""
 
 import re
+from datetime import datetime
 
 import pytest
 
@@ -48,6 +49,12 @@ def test_the_build_holds_code_for_exactly_the_cards(hosts, tmp_path, name, root,
     assert ".ptx" not in listed
     assert re.search(r"libcublas\.so\.\d+ => \S+/bin/\.\./lib/", host.sh(f"env -i ldd {CURRENT}/bin/libggml-cuda.so"))
     assert "gpufleet-build" in host.file(f"{CURRENT}/build.log").content_string.splitlines()
+
+
+def test_the_hosts_compiled_at_the_same_time(hosts):
+    manifests = [hosts[name].manifest() for name in ("cpu", "desk", "attic", "rack")]
+    ends = [datetime.fromisoformat(manifest["built_at"]).timestamp() for manifest in manifests]
+    assert max(end - manifest["seconds"] for end, manifest in zip(ends, manifests)) < min(ends)
 
 
 def test_apt_can_give_the_toolkit_but_no_driver(hosts):

@@ -1,64 +1,66 @@
 ---
-# With a build host, every task here runs there, and its facts stand in for this host's until the end.
-- name: Read the build host
-  ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: read_facts
-  when: __llama_cpp_elsewhere
-
-- name: See that the build host can compile for these hosts, before it gets a toolkit
-  gpufleet.lab.llama_cpp_build:
-    runs_on: "{{ __llama_cpp_plan.order }}"
-  module_defaults:
-    gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments }}"
-  check_mode: true
-  diff: false
-  changed_when: false
-  when: __llama_cpp_elsewhere
-
-- name: Get a toolchain
-  ansible.builtin.include_role:
-    name: gpufleet.lab.cuda_toolchain
-  vars:
-    __cuda_toolchain_order: "{{ __llama_cpp_plan.order }}"
-    __cuda_toolchain_overrides: "{{ __llama_cpp_overrides }}"
-    cuda_toolchain_state: present
-
-- name: Build if no build has these inputs
-  module_defaults:
-    gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments | combine(__llama_cpp_order_arguments) }}"
+# Not the include's `apply`: Ansible gives each distinct value an include of its own, so hosts would compile in turn.
+- name: Compile on the builder, whose facts stand in for this host's meanwhile
+  delegate_to: "{{ __llama_cpp_builder }}"
   block:
-    - name: Look for a build with these inputs
+    - name: Read the build host
+      ansible.builtin.import_role:
+        name: gpufleet.lab.common
+        tasks_from: read_facts
+      when: __llama_cpp_elsewhere
+
+    - name: See that the build host can compile for these hosts, before it gets a toolkit
       gpufleet.lab.llama_cpp_build:
+        runs_on: "{{ __llama_cpp_plan.order }}"
+      module_defaults:
+        gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments }}"
       check_mode: true
-      register: __llama_cpp_wanted
-
-    - name: Fetch the tools and the source
-      ansible.builtin.include_tasks: prepare.yml
-      when: __llama_cpp_wanted is changed and not ansible_check_mode
-
-    - name: Compile llama.cpp
-      gpufleet.lab.llama_cpp_build:
       diff: false
-      register: __llama_cpp_compiled
-      when: __llama_cpp_wanted is changed and not ansible_check_mode
+      changed_when: false
+      when: __llama_cpp_elsewhere
 
-# On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
-- name: Keep the build's name
-  ansible.builtin.set_fact:
-    __llama_cpp_made: "{{ __llama_cpp_compiled.fingerprint | default(__llama_cpp_wanted.fingerprint) }}"
+    - name: Get a toolchain
+      ansible.builtin.include_role:
+        name: gpufleet.lab.cuda_toolchain
+      vars:
+        __cuda_toolchain_order: "{{ __llama_cpp_plan.order }}"
+        __cuda_toolchain_overrides: "{{ __llama_cpp_overrides }}"
+        cuda_toolchain_state: present
 
-- name: Copy the build into the controller's cache
-  gpufleet.lab._llama_cpp_export:
-    prefix: "{{ __llama_cpp_order_arguments.prefix }}"
-    fingerprint: "{{ __llama_cpp_made }}"
-    cache_dir: "{{ llama_cpp_cache_dir }}"
-  timeout: 7200
-  when: llama_cpp_cache_dir | length > 0
+    - name: Build if no build has these inputs
+      module_defaults:
+        gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments | combine(__llama_cpp_order_arguments) }}"
+      block:
+        - name: Look for a build with these inputs
+          gpufleet.lab.llama_cpp_build:
+          check_mode: true
+          register: __llama_cpp_wanted
+
+        - name: Fetch the tools and the source
+          ansible.builtin.include_tasks: prepare.yml
+          when: __llama_cpp_wanted is changed and not ansible_check_mode
+
+        - name: Compile llama.cpp
+          gpufleet.lab.llama_cpp_build:
+          diff: false
+          register: __llama_cpp_compiled
+          when: __llama_cpp_wanted is changed and not ansible_check_mode
+
+    # On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
+    - name: Keep the build's name
+      ansible.builtin.set_fact:
+        __llama_cpp_made: "{{ __llama_cpp_compiled.fingerprint | default(__llama_cpp_wanted.fingerprint) }}"
+
+    - name: Copy the build into the controller's cache
+      gpufleet.lab._llama_cpp_export:
+        prefix: "{{ __llama_cpp_order_arguments.prefix }}"
+        fingerprint: "{{ __llama_cpp_made }}"
+        cache_dir: "{{ llama_cpp_cache_dir }}"
+      timeout: 7200
+      when: llama_cpp_cache_dir | length > 0
 
 - name: Read this host again
   ansible.builtin.import_role:
     name: gpufleet.lab.common
     tasks_from: read_facts
-  delegate_to: "{{ inventory_hostname }}"
   when: __llama_cpp_elsewhere

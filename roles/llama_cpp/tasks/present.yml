@@ -34,10 +34,7 @@
   timeout: 7200
 
 - name: Compile, here or on the build host
-  ansible.builtin.include_tasks:
-    file: compile.yml
-    apply:
-      delegate_to: "{{ __llama_cpp_builder }}"
+  ansible.builtin.include_tasks: compile.yml
   when: __llama_cpp_plan.order is not none
 
 - name: Put the build into service
