@@ -47,3 +47,17 @@ def test_a_failure_is_reported_once_and_then_retried(tmp_path):
 def test_a_killed_job_is_not_taken_for_done(tmp_path):
     with refused("was killed"):
         Job(tmp_path, "a").advance(lambda report: os.kill(os.getpid(), signal.SIGKILL), 10, False)
+
+
+def test_a_failure_reaches_its_run_though_another_job_has_taken_the_folder(tmp_path):
+    def fail(report):
+        noting(tmp_path / "log", "a")(report)
+        raise FleetError("no luck")
+
+    assert Job(tmp_path, "a").advance(fail, 0, False)["joined"]
+    assert Job(tmp_path, "b").advance(noting(tmp_path / "log", "b"), 10, False)["finished"]
+    with refused("no luck"):
+        Job(tmp_path, "a").advance(fail, 10, True)
+    assert (tmp_path / "log").read_text() == "a()b()"
+    assert Job(tmp_path, "a").advance(lambda report: None, 10, False)["finished"]
+    assert [*tmp_path.glob(".failed*")] == []

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import FleetError
-from .files import read_record, write_record
+from .files import fingerprint, read_record, write_record
 from .locks import try_lock
 
 Report = Callable[[str], None]
@@ -38,12 +38,16 @@ class Job:
             lock = try_lock(self.folder / ".job.lock")
             state = read_record(self._state_file) or {}
             ours = state.get("key") == self.key
-            if lock is not None:
-                try:
+            try:
+                if joined and not ours and (failure := read_record(self._failure_file(self.key))):
+                    return self._conclude(failure)
+                if lock is not None:
                     if joined and ours:
                         return self._conclude(state)
+                    self._set_aside(state)
                     self._detach(work, lock)
-                finally:
+            finally:
+                if lock is not None:
                     os.close(lock)
             joined = ours or lock is not None
             if time.monotonic() >= deadline:
@@ -54,6 +58,15 @@ class Job:
     @property
     def _state_file(self) -> Path:
         return self.folder / ".job.json"
+
+    def _failure_file(self, key: str) -> Path:
+        return self.folder / f".failed-{fingerprint(key)}.json"
+
+    def _set_aside(self, last: dict[str, Any]) -> None:
+        """Another job's run may not have read its failure yet, and would start that job again."""
+        if last.get("key") and not last.get("done"):
+            write_record(self._failure_file(last["key"]), last, 0o600)
+        self._failure_file(self.key).unlink(missing_ok=True)
 
     def _write(self, **state: object) -> None:
         write_record(self._state_file, {"key": self.key, **state}, 0o600)
