@@ -1,5 +1,5 @@
 ---
-- name: Check every host before any is taken out of service
+- name: Check every host first. If one fails, none is tuned; leave it out with --limit
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false

@@ -49,7 +49,7 @@ def arguments(load: Load) -> list[str]:
         flags["n-cpu-moe"] = _ALL_LAYERS
     if load.places_itself:
         # The server takes a margin for each card, and llama-bench one for all.
-        flags["fit-target"] = max(re.findall(r"[1-9][0-9]*", options.get("fit-target", "")), key=int, default="1024")
+        flags["fit-target"] = max(re.findall(r"[0-9]+", options.get("fit-target", "")), key=int, default="1024")
         flags["fit-ctx"] = options.get("ctx-size") or options.get("fit-ctx", "4096")
     else:
         flags["n-gpu-layers"] = layers if (layers := options.get("n-gpu-layers", "")).isdigit() else _ALL_LAYERS
