@@ -80,23 +80,31 @@ def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, t
         gateway.ask(path="/health")
 
 
-def test_the_routes_stay_when_a_host_fails_to_take_up_its_change(gateway, replica, tmp_path):
-    def run_with(alias, **far):
-        hosts = {"here": {"llama_server_instances": {"a": {**replica.instance, "alias": alias}}}, "far": far}
+def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_path):
+    def run_with(age, **connection):
+        far = {"b": {"alias": f"far-{age}", "host": "0.0.0.0", "api_key": f"secret-{age}", "contxt": 1}}
+        hosts = {
+            "here": {"llama_server_instances": {"a": {**replica.instance, "alias": f"here-{age}"}}},
+            # A name with an empty label fails to resolve without a query being sent.
+            "far": {"llama_server_instances": far, "llama_gateway_replica_address": "far..invalid", **connection},
+        }
         check = {"import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "preflight"}}
         words = playbook_words(gateway, hosts, tmp_path, {**check, "when": "inventory_hostname == 'far'"})
-        return " ".join(ansible("ansible-playbook", *words).output.split())
+        return " ".join(ansible("ansible-playbook", *words, "--diff").output.split())
 
     def models():
-        return [model["id"] for model in gateway.ask(path="/v1/models")[1]["data"]]
+        return sorted(model["id"] for model in gateway.ask(path="/v1/models")[1]["data"])
 
-    failing = {"llama_server_instances": {"b": {"contxt": 1}}}
-    run_with("old", **failing)
-    assert models() == ["old"]  # with no gateway yet, there is nothing to keep
-    assert "The gateway was left as it is, since far failed" in run_with("new", **failing)
-    assert models() == ["old"]
+    run_with("old")
+    assert models() == ["far-old", "here-old"]  # with no gateway yet, there is nothing to keep
+    told = run_with("new")
+    assert ("keeps its earlier routes to far" in told, "secret" in told) == (True, False)
+    assert models() == ["far-old", "here-new"]
+    keys = (gateway.layout.config / "replicas.map").read_text()
+    assert ("secret-old" in keys, "secret-new" in keys) == (True, False)
+    assert gateway.ask({"model": "here-new"})[1]["keys"] == [f"Bearer {REPLICA_KEY}"]
     run_with("new", ansible_connection="ssh", ansible_host="127.0.0.1", ansible_port=free_port())
-    assert models() == ["new"]  # a host that is switched off holds nothing up
+    assert models() == ["far-new", "here-new"]  # a host that is switched off is taken at the inventory's word
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,10 @@ from .addresses import resolve
 from .checks import certificates, check_config, check_port
 from .config import render
 from .control import Running, running, stamped, unstamped, wait_for
-from .layout import ADDRESSES, CLIENTS, CONFIG, FILES, KEYS, SAVER, SECRETS, Layout
+from .layout import ADDRESSES, CLIENTS, CONFIG, FILES, KEYS, REPLICAS, SAVER, SECRETS, Layout
 from .plan import Plan
 from .report import report
+from .retention import replicas_record, retain
 from .service import supervisor
 
 Files = Mapping[Path, "str | None"]  # None for a file that is absent
@@ -29,7 +30,9 @@ def ensure_gateway(
     plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: Sequence[str] = ()
 ) -> dict[str, Any]:
     with contextlib.nullcontext() if check_mode else locked(layout.lock, 300):
-        return _ensure(plan, layout, saver, check_mode, lagging)
+        plan, warnings = retain(plan, layout, lagging)
+        result = _ensure(plan, layout, saver, check_mode)
+    return {**result, "warnings": warnings + result.get("warnings", [])}
 
 
 def remove_gateway(layout: Layout, check_mode: bool) -> dict[str, Any]:
@@ -46,15 +49,17 @@ def remove_gateway(layout: Layout, check_mode: bool) -> dict[str, Any]:
     return {"changed": found}
 
 
-def _ensure(plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: Sequence[str]) -> dict[str, Any]:
+def _ensure(plan: Plan, layout: Layout, saver: str, check_mode: bool) -> dict[str, Any]:
     service, ours = supervisor(layout), running(layout)
     check_port(plan.settings, ours)
+    record = replicas_record(plan)
     replicas, addresses = resolve(plan.replicas, read_record(layout.config / ADDRESSES) or {})
     plan = replace(plan, replicas=replicas)
     files = {
         CLIENTS: "".join(f"{digest}\n" for digest in plan.client_digests),
         KEYS: "".join(f"{index} {key}\n" for index, key in enumerate(plan.replica_keys) if key),
         ADDRESSES: as_json({**addresses, "format": RECORD_FORMAT}),
+        REPLICAS: record,
         SAVER: saver,
         CONFIG: render(plan, layout),
         **certificates(plan.settings),
@@ -70,11 +75,6 @@ def _ensure(plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: S
     exposed = any(found[path] is not None and path.stat().st_mode & 0o777 != _mode(path) for path in wanted)
     changed = found != wanted or exposed or ours != goal or not service.starts_at_boot()
     result = {"changed": changed, "needs_haproxy": False, "diff": _diff(found, wanted)}
-    if changed and ours and lagging:
-        raise FleetError(
-            f"The gateway was left as it is, since {', '.join(lagging)} failed and may still serve with the old "
-            "settings. Mend that and run again, or load the inventory as it stands with --limit on the gateway's host."
-        )
     if changed:
         check_config(haproxy, plan, layout, files)
         if check_mode:
@@ -117,7 +117,7 @@ def _write(files: Files) -> None:
 def _diff(found: Files, wanted: Files) -> list[dict[str, str]]:
     """Secrets never show, nor the stamp that is derived from them."""
     changes = []
-    for path in (path for path in wanted if path.name != SAVER):
+    for path in (path for path in wanted if path.name not in (SAVER, REPLICAS)):
         before, after = unstamped(found[path] or ""), unstamped(wanted[path] or "")
         if before != after:
             if path.name in SECRETS:

@@ -9,8 +9,8 @@ CONFIG = "haproxy.cfg"
 # Secrets have files of their own, so that neither a diff nor HAProxy's complaint about a line can show one.
 CLIENTS, KEYS, CERTIFICATE = "clients.acl", "replicas.map", "tls.pem"
 SECRETS = (CLIENTS, KEYS, CERTIFICATE)
-AUTHORITY, ADDRESSES, SAVER = "replica-ca.pem", "addresses.json", "save_state.py"
-FILES = (*SECRETS, AUTHORITY, ADDRESSES, SAVER, CONFIG)
+AUTHORITY, ADDRESSES, REPLICAS, SAVER = "replica-ca.pem", "addresses.json", "replicas.json", "save_state.py"
+FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, SAVER, CONFIG)
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,13 @@ def plan_gateway(given: Mapping[str, Any], fleet: Mapping[str, Any], own_host: s
     ]
     if not replicas:
         warnings.append(f"The gateway on {own_host} has nothing to serve. See llama_gateway_hosts and {VARIABLE}.")
+    return Plan(settings, replicas, only_used(keys, replicas), digests), warnings
+
+
+def only_used(keys: list[str], replicas: list[Replica]) -> list[str]:
+    """The others are blanked, so that each key keeps its place."""
     used = {replica.key for replica in replicas}
-    return Plan(settings, replicas, [key if at in used else "" for at, key in enumerate(keys)], digests), warnings
+    return [key if at in used else "" for at, key in enumerate(keys)]
 
 
 def _refuse_open_door(settings: Settings, replicas: list[Replica]) -> None:

@@ -1,0 +1,39 @@
+"""A host that failed in a run still serves what it did before, so the gateway keeps its earlier routes to it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import asdict, replace
+
+from .._core.files import RECORD_FORMAT, as_json, read_record, read_text
+from .layout import KEYS, REPLICAS, Layout
+from .plan import Plan, only_used
+from .replicas import Replica
+
+
+def replicas_record(plan: Plan) -> str:
+    return as_json({"replicas": [asdict(replica) for replica in plan.replicas], "format": RECORD_FORMAT})
+
+
+def retain(plan: Plan, layout: Layout, lagging: Collection[str]) -> tuple[Plan, list[str]]:
+    """The plan with the lagging hosts' replicas as they were last loaded, and warnings."""
+    if not lagging or not (record := read_record(layout.config / REPLICAS)):
+        return plan, []
+    old_keys = dict(line.partition(" ")[::2] for line in (read_text(layout.config / KEYS) or "").splitlines())
+    # As in the plan, a replica's key must not be lent to clients that have none.
+    may_lend = bool(plan.client_digests or plan.settings.allow_unauthenticated)
+    keys, kept = list(plan.replica_keys), []
+    for replica in (Replica(**entry) for entry in record["replicas"] if entry["host"] in lagging):
+        if replica.key is None:
+            kept.append(replica)
+        elif may_lend and (key := old_keys.get(str(replica.key))):
+            keys += [] if key in keys else [key]
+            kept.append(replace(replica, key=keys.index(key)))
+    replicas = [*(replica for replica in plan.replicas if replica.host not in lagging), *kept]
+    replicas.sort(key=lambda replica: replica.host)
+    behind = {one.host for one in (*replicas, *plan.replicas) if one not in replicas or one not in plan.replicas}
+    warnings = [
+        f"The gateway keeps its earlier routes to {host}, which failed in this run. Mend that host, and run again."
+        for host in sorted(behind)
+    ]
+    return replace(plan, replicas=replicas, replica_keys=only_used(keys, replicas)), warnings
