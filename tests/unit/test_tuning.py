@@ -118,6 +118,15 @@ def test_the_search_follows_the_workload():
     assert all(part in table for part in ("* ubatch-size 2048", "9.5 times as long", "site.yml applies"))
 
 
+def test_a_gain_that_is_passed_over_is_shown_with_the_noise():
+    def reason(gain):
+        found, _ = search(lambda options: (2000 * (gain if options else 1), 24), Workload(20000, 0))
+        return found["reason"]
+
+    assert reason(1.01) == "The best gain, 1.0%, does not exceed the noise of 2.0%."
+    assert reason(0.9) == "No candidate is faster."
+
+
 def test_noise_alone_hardly_ever_changes_a_setting_and_hides_no_real_gain():
     def chosen(speeds):
         return [search(speeds, Workload(20000, 10), jitter=0.01, seed=seed)[0]["options"] for seed in range(100)]

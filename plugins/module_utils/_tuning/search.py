@@ -144,7 +144,7 @@ class Search:
     def _confirm(self, leader: Trial, holder: Trial, deadline: float) -> tuple[Trial, str]:
         """The best of many noisy runs is partly luck, and the cards may have warmed up since the first."""
         if leader is holder:
-            return holder, "No candidate is faster by more than the noise."
+            return holder, self._why_none_leads(holder)
         try:
             for trial in (holder, leader):
                 self._sample(trial, math.inf, deadline)
@@ -155,3 +155,9 @@ class Search:
         if beats(leader, holder):
             return leader, f"A request takes at least {saved:.1%} less time, against a noise of {doubt:.1%}."
         return holder, f"Measured again, the best gain of {saved:.1%} does not exceed the noise of {doubt:.1%}."
+
+    def _why_none_leads(self, holder: Trial) -> str:
+        best = min((trial for trial in self.trials if trial.runs), key=lambda trial: trial.seconds)
+        if best is holder:
+            return "No candidate is faster."
+        return f"The best gain, {gain(best, holder):.1%}, does not exceed the noise of {noise(best, holder):.1%}."
