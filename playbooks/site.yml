@@ -50,41 +50,45 @@
         tasks_from: preflight
       when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
 
-    - name: Keep, install or repair the driver
-      ansible.builtin.import_role:
-        name: gpufleet.lab.nvidia_driver
+    - name: Bring the host to the state that the inventory describes
+      block:
+        - name: Keep, install or repair the driver
+          ansible.builtin.import_role:
+            name: gpufleet.lab.nvidia_driver
 
-    - name: Unlock CMP 90HX cards
-      ansible.builtin.include_role:
-        name: gpufleet.lab.cmp90hx
-      when: cmp90hx_enabled | default(false) | bool or cmp90hx_state is defined
+        - name: Unlock CMP 90HX cards
+          ansible.builtin.include_role:
+            name: gpufleet.lab.cmp90hx
+          when: cmp90hx_enabled | default(false) | bool or cmp90hx_state is defined
 
-    - name: Unlock GeForce cards
-      ansible.builtin.include_role:
-        name: gpufleet.lab.gpu_unlock
-      when: gpu_unlock_enabled | default(false) | bool or gpu_unlock_state is defined
+        - name: Unlock GeForce cards
+          ansible.builtin.include_role:
+            name: gpufleet.lab.gpu_unlock
+          when: gpu_unlock_enabled | default(false) | bool or gpu_unlock_state is defined
 
-    - name: Reboot, once for all reasons, if that is due and allowed
-      ansible.builtin.import_role:
-        name: gpufleet.lab.common
-        tasks_from: reboot
+        - name: Reboot, once for all reasons, if that is due and allowed
+          ansible.builtin.import_role:
+            name: gpufleet.lab.common
+            tasks_from: reboot
 
-    - name: Keep, copy or compile the build
-      ansible.builtin.import_role:
-        name: gpufleet.lab.llama_cpp
+        - name: Keep, copy or compile the build
+          ansible.builtin.import_role:
+            name: gpufleet.lab.llama_cpp
 
-    - name: Guard the cards' temperatures
-      ansible.builtin.import_role:
-        name: gpufleet.lab.gpu_cooling
+        - name: Guard the cards' temperatures
+          ansible.builtin.import_role:
+            name: gpufleet.lab.gpu_cooling
 
-    - name: Run the servers
-      ansible.builtin.import_role:
-        name: gpufleet.lab.llama_server
+        - name: Run the servers
+          ansible.builtin.import_role:
+            name: gpufleet.lab.llama_server
 
-    - name: Run the gateway
-      ansible.builtin.include_role:
-        name: gpufleet.lab.llama_gateway
-      when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
+      # Also after a failure: a revoked key must stop working, and the other hosts' changes must be served.
+      always:
+        - name: Run the gateway
+          ansible.builtin.include_role:
+            name: gpufleet.lab.llama_gateway
+          when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
 
     - name: List what waits
       ansible.builtin.import_role:

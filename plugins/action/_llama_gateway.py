@@ -21,12 +21,22 @@ class ActionModule(Action):
                 return {}
             for warning in warnings:
                 Display().warning(warning)
-            call.update(asdict(plan), lagging=_lagging(args["fleet"], task_vars))
+            call.update(asdict(plan), **_progress(args["fleet"], task_vars))
         result: dict[str, Any] = self._execute_module(module_args=call, task_vars=task_vars)
         return result
 
 
-def _lagging(fleet: Collection[str], task_vars: dict[str, Any]) -> list[str]:
-    """Hosts that this run reached and failed on. One that is switched off never got as far as its plan."""
-    reached = (host for host in fallen_hosts(task_vars) if "__llama_server_plan" in task_vars["hostvars"][host])
-    return [host for host in reached if host in fleet]
+def _progress(fleet: Collection[str], task_vars: dict[str, Any]) -> dict[str, list[str]]:
+    """The hosts whose servers this run failed to bring to the inventory's state, and those it can say nothing of."""
+    fallen, lagging, unseen = fallen_hosts(task_vars), [], []
+    for host in fleet:
+        variables = task_vars["hostvars"][host]
+        if any(variables.get(name, {}).get("applied") for name in ("__llama_server_run", "__llama_server_turn")):
+            continue
+        # A host that is switched off never got as far as its plan.
+        plan = variables.get("__llama_server_plan")
+        if plan is not None and (host in fallen or plan.get("held")):
+            lagging.append(host)
+        else:
+            unseen.append(host)
+    return {"lagging": lagging, "unseen": unseen}

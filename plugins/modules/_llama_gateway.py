@@ -27,6 +27,7 @@ ARGUMENTS = {
     "replica_keys": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "client_digests": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "lagging": {"type": "list", "elements": "str", "default": []},  # hosts that may not run what the plan says
+    "unseen": {"type": "list", "elements": "str", "default": []},  # hosts that lag only if they did before
     "saver": {"type": "str"},
     "paths": {"type": "dict", "required": True},
     "user": {"type": "str", "required": True},
@@ -39,7 +40,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         return remove_gateway(layout, check_mode)
     replicas = [Replica(**replica) for replica in params["replicas"]]
     plan = Plan(Settings(**params["settings"]), replicas, params["replica_keys"], params["client_digests"])
-    return ensure_gateway(plan, layout, params["saver"], check_mode, params["lagging"])
+    return ensure_gateway(plan, layout, params["saver"], check_mode, params["lagging"], params["unseen"])
 
 
 def main() -> None:

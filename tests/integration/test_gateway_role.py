@@ -81,7 +81,7 @@ def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, t
 
 
 def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_path):
-    def run_with(age, **connection):
+    def run_with(age, *limit, **connection):
         far = {"b": {"alias": f"far-{age}", "host": "0.0.0.0", "api_key": f"secret-{age}", "contxt": 1}}
         hosts = {
             "here": {"llama_server_instances": {"a": {**replica.instance, "alias": f"here-{age}"}}},
@@ -90,7 +90,7 @@ def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_
         }
         check = {"import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "preflight"}}
         words = playbook_words(gateway, hosts, tmp_path, {**check, "when": "inventory_hostname == 'far'"})
-        return " ".join(ansible("ansible-playbook", *words, "--diff").output.split())
+        return " ".join(ansible("ansible-playbook", *words, *limit, "--diff").output.split())
 
     def models():
         return sorted(model["id"] for model in gateway.ask(path="/v1/models")[1]["data"])
@@ -103,8 +103,31 @@ def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_
     keys = (gateway.layout.config / "replicas.map").read_text()
     assert ("secret-old" in keys, "secret-new" in keys) == (True, False)
     assert gateway.ask({"model": "here-new"})[1]["keys"] == [f"Bearer {REPLICA_KEY}"]
-    run_with("new", ansible_connection="ssh", ansible_host="127.0.0.1", ansible_port=free_port())
-    assert models() == ["far-new", "here-new"]  # a host that is switched off is taken at the inventory's word
+    told = run_with("new", "--limit=here")
+    assert ("keeps its earlier routes to far" in told, "changed=0" in told) == (True, True)
+    switched_off = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": free_port()}
+    run_with("new", **switched_off)
+    assert models() == ["far-old", "here-new"]
+
+    # Where no failure is on record, a host that is switched off is taken at the inventory's word.
+    record = gateway.layout.config / "replicas.json"
+    record.write_text(json.dumps({"format": 1, "replicas": json.loads(record.read_text())["replicas"]}))
+    run_with("new", **switched_off)
+    assert models() == ["far-new", "here-new"]
+
+
+def test_a_host_whose_cards_wait_for_a_reboot_keeps_its_earlier_routes(gateway, replica, tmp_path):
+    instance = {**replica.instance, "model": {"path": "/m.gguf"}}
+    gateway.apply({"a": {**instance, "alias": "old"}})
+    hosts = {"here": {"llama_server_instances": {"a": {**instance, "alias": "new"}}}}
+    waiting = {"gpu": {"cards": [{"address": "0000:01:00.0", "name": "RTX 3060", "state": "no_driver"}]}}
+    plan = {
+        "import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "plan"},
+        "vars": {"ansible_facts": waiting, "__common_cards_wait": True},
+    }
+    result = ansible("ansible-playbook", *playbook_words(gateway, hosts, tmp_path, plan))
+    assert result.code == 0, result.output
+    assert [model["id"] for model in gateway.ask(path="/v1/models")[1]["data"]] == ["old"]
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,16 @@ def test_a_rollback_keeps_a_replica_that_the_run_has_revived(host, new_a):
     assert (host.up, host.files) == ({"a", "b"}, before)
 
 
+def test_a_fault_in_an_untouched_instance_says_that_the_change_is_in_place(host):
+    before = {"a": stored(1, "x"), "b": Stored({**stored(2, "y").config, "broken": True}, None)}
+    wanted = {**before, "a": stored(3, "x")}
+    host.files.update(before)
+    host.up.update("ab")
+    with pytest.raises(FleetError, match=r"(?s)b: it exited.*changes to a are in place") as caught:
+        deploy.Deployment(host.layout, host.supervisor, before, wanted, {"a": 9, "b": 9}, 0).apply(["a"])
+    assert (host.files, caught.value.result) == (wanted, {"applied": True, "changed": True})
+
+
 def test_each_instance_comes_back_within_its_own_start_timeout(host, tmp_path):
     host.files.update(a=stored(1), b=stored(2))
     host.up.update("ab")

@@ -5,9 +5,12 @@ import time
 
 import openai
 import pytest
+import yaml
 
 from tests import simulator
 from tests.rig import governor
+from tests.rig.cache import REPOSITORY
+from tests.rig.host import SITE
 from tests.rig.load import Load
 from tests.support import ansible, eventually
 
@@ -15,6 +18,7 @@ REPLICAS = ("desk", "attic", "rack")
 OTHER, HOT = (card["uuid"] for card in simulator.load("desk")["cards"])
 CLIENT_KEY, REPLICA_KEY, SLOTS = "k3y-of-$USER-%i", "k3y-'of\"-replicas", 2
 MODEL = 'small $HOME %i "x"'
+LOCAL = yaml.safe_load((REPOSITORY / "inventories/local/group_vars/all.yml").read_text())
 URL = "http://10.89.7.10:8800/v1"
 INSTANCE = {
     "model": {"path": "/srv/real/model.gguf"},
@@ -84,7 +88,7 @@ def pids(hosts):
 
 
 def test_one_address_serves_every_model_and_shows_no_key(hosts, play):
-    run = play("-vvv", "--diff", playbook="playbooks/site.yml", on=("cpu", *REPLICAS))
+    run = play("-vvv", "--diff", playbook=SITE, on=("cpu", *REPLICAS))
     assert run.changed > 0
     visible = "ps axww; journalctl; find /etc /run/gpufleet* -type f -perm -o=r | xargs grep -sh 'k3[y]-'; true"
     assert "k3y-" not in run.output + "".join(hosts[name].sh(visible) for name in VARIABLES)
@@ -93,7 +97,7 @@ def test_one_address_serves_every_model_and_shows_no_key(hosts, play):
     with pytest.raises(openai.AuthenticationError):
         client.with_options(api_key=REPLICA_KEY).models.list()
     assert "Invalid API Key" in hosts["attic"].request()
-    assert play(playbook="playbooks/site.yml", on=["cpu"]).changed == 0
+    assert play(playbook=SITE, on=["cpu"]).changed == 0
 
 
 def test_a_rolling_upgrade_loses_nothing(hosts, play, load):
@@ -126,6 +130,29 @@ def test_a_host_that_is_down_and_fails_spares_the_last_replica(hosts, play):
     hosts["rack"].sh("systemctl start gpufleet-llama@small")
     assert "The rollout stopped at rack" in told
     assert hosts["attic"].pids() == before
+
+
+@pytest.mark.slow
+def test_the_gateway_follows_what_is_served_when_its_own_host_fails(hosts, play, tmp_path):
+    def site(**changes):
+        instances = {"smollm2": {**LOCAL["llama_server_instances"]["smollm2"], **changes}}
+        own = {"llama_gateway_api_keys": ["next-key"], "llama_server_instances": instances}
+        (tmp_path / "changes.json").write_text(json.dumps(own))
+        return play("-e", f"@{tmp_path}/changes.json", "-e", "llama_gateway_hosts=cpu", playbook=SITE, on=["cpu"])
+
+    def models(key):
+        return [model.id for model in openai.OpenAI(base_url=URL, api_key=key).models.list()]
+
+    try:
+        failed = site(alias="renamed", options={"no-such-flag": 1})
+        assert (failed.code, "keeps its earlier routes to cpu" in " ".join(failed.output.split())) == (2, True)
+        assert models("next-key") == ["smollm2"]
+        with pytest.raises(openai.AuthenticationError):
+            models(CLIENT_KEY)
+        assert site(alias="renamed").code == 0
+        assert models("next-key") == ["renamed"]
+    finally:
+        assert play(playbook=SITE, on=["cpu"]).code == 0
 
 
 @pytest.mark.slow

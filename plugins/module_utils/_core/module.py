@@ -18,7 +18,9 @@ def run_module(arguments: dict[str, Any], action: Callable[[dict[str, Any], bool
     os.umask(0o022)
     try:
         result = action(dict(module.params), bool(module.check_mode))
-    except (FleetError, OSError) as error:
+    except FleetError as error:
+        module.fail_json(msg=str(error), **error.result)
+    except OSError as error:
         module.fail_json(msg=str(error))
     for warning in result.pop("warnings", []):
         module.warn(warning)

@@ -27,11 +27,16 @@ Files = Mapping[Path, "str | None"]  # None for a file that is absent
 
 
 def ensure_gateway(
-    plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: Sequence[str] = ()
+    plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: Sequence[str] = (), unseen: Sequence[str] = ()
 ) -> dict[str, Any]:
     with contextlib.nullcontext() if check_mode else locked(layout.lock, 300):
-        plan, warnings = retain(plan, layout, lagging)
-        result = _ensure(plan, layout, saver, check_mode)
+        plan, behind = retain(plan, layout, lagging, unseen)
+        result = _ensure(plan, behind, layout, saver, check_mode)
+    warnings = [
+        f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says. "
+        "They change with the next run that covers both that host and the gateway's, and succeeds there."
+        for host in behind
+    ]
     return {**result, "warnings": warnings + result.get("warnings", [])}
 
 
@@ -49,10 +54,10 @@ def remove_gateway(layout: Layout, check_mode: bool) -> dict[str, Any]:
     return {"changed": found}
 
 
-def _ensure(plan: Plan, layout: Layout, saver: str, check_mode: bool) -> dict[str, Any]:
+def _ensure(plan: Plan, behind: list[str], layout: Layout, saver: str, check_mode: bool) -> dict[str, Any]:
     service, ours = supervisor(layout), running(layout)
     check_port(plan.settings, ours)
-    record = replicas_record(plan)
+    record = replicas_record(plan, behind)
     replicas, addresses = resolve(plan.replicas, read_record(layout.config / ADDRESSES) or {})
     plan = replace(plan, replicas=replicas)
     files = {

@@ -1,4 +1,4 @@
-"""A host that failed in a run still serves what it did before, so the gateway keeps its earlier routes to it."""
+"""A host whose change failed, or waits, still serves what it did before, so the gateway keeps its earlier routes."""
 
 from __future__ import annotations
 
@@ -11,13 +11,17 @@ from .plan import Plan, only_used
 from .replicas import Replica
 
 
-def replicas_record(plan: Plan) -> str:
-    return as_json({"replicas": [asdict(replica) for replica in plan.replicas], "format": RECORD_FORMAT})
+def replicas_record(plan: Plan, behind: list[str]) -> str:
+    replicas = [asdict(replica) for replica in plan.replicas]
+    return as_json({"replicas": replicas, "behind": behind, "format": RECORD_FORMAT})
 
 
-def retain(plan: Plan, layout: Layout, lagging: Collection[str]) -> tuple[Plan, list[str]]:
-    """The plan with the lagging hosts' replicas as they were last loaded, and warnings."""
-    if not lagging or not (record := read_record(layout.config / REPLICAS)):
+def retain(plan: Plan, layout: Layout, lagging: Collection[str], unseen: Collection[str]) -> tuple[Plan, list[str]]:
+    """The plan with the lagging hosts' replicas as they were last loaded, and the hosts for which that differs."""
+    record = read_record(layout.config / REPLICAS) or {}
+    # A host that was behind stays so when it is left out of a run, or is switched off.
+    lagging = {*lagging, *(host for host in record.get("behind", []) if host in unseen)}
+    if not (record and lagging):
         return plan, []
     old_keys = dict(line.partition(" ")[::2] for line in (read_text(layout.config / KEYS) or "").splitlines())
     # As in the plan, a replica's key must not be lent to clients that have none.
@@ -32,8 +36,4 @@ def retain(plan: Plan, layout: Layout, lagging: Collection[str]) -> tuple[Plan, 
     replicas = [*(replica for replica in plan.replicas if replica.host not in lagging), *kept]
     replicas.sort(key=lambda replica: replica.host)
     behind = {one.host for one in (*replicas, *plan.replicas) if one not in replicas or one not in plan.replicas}
-    warnings = [
-        f"The gateway keeps its earlier routes to {host}, which failed in this run. Mend that host, and run again."
-        for host in sorted(behind)
-    ]
-    return replace(plan, replicas=replicas, replica_keys=only_used(keys, replicas)), warnings
+    return replace(plan, replicas=replicas, replica_keys=only_used(keys, replicas)), sorted(behind)

@@ -87,7 +87,11 @@ class Deployment:
         for name in self.removed():
             self._remove(name)
         # Last, so that an untouched instance with a fault of its own holds up no change.
-        return {name: proofs.get(name) or self._prove(name) for name in self.wanted}
+        try:
+            return {name: proofs.get(name) or self._prove(name) for name in self.wanted}
+        except FleetError as error:
+            kept = f"\nThe changes to {', '.join(touched)} are in place." if touched else ""
+            raise FleetError(f"{error}{kept}", applied=True, changed=bool(touched)) from None
 
     @contextlib.contextmanager
     def _drained(self, batch: list[str]) -> Iterator[None]:

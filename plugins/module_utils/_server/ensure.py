@@ -67,7 +67,8 @@ def _converge(params: Mapping[str, Any], layout: Layout, binary: Path | None, ch
         wanted = configure(instances, binary, params, layout, user)
     elif instances and check_mode:
         diff = {"prepared": f"To start on the new build: {', '.join(instances)}"}
-        return {"changed": bool(binary), "instances": {}, "has_user": user == layout.user, "diff": diff}
+        foreseen = {"changed": bool(binary), "instances": {}, "has_user": user == layout.user, "diff": diff}
+        return {**foreseen, "applied": not params["checks_only"]}
     elif instances:
         raise FleetError(f"llama_server_binary: {params['binary']} does not exist. Run the llama_cpp role first.")
 
@@ -89,7 +90,8 @@ def _converge(params: Mapping[str, Any], layout: Layout, binary: Path | None, ch
     if not (check_mode or params["may_interrupt"]) and deployment.interrupts(due):
         return {"needs_turn": True}
     warnings += fit_warnings(configs, params["cards"], user) if due else []
-    result = {"changed": bool(due or removed), "started": due, "removed": removed}
+    # `applied` tells the gateway that this host serves what the inventory says.
+    result = {"changed": bool(due or removed), "started": due, "removed": removed, "applied": not params["checks_only"]}
     result["diff"] = deployment.diff(due + removed)
     proofs = {} if check_mode else deployment.apply(due)
     return {**result, "instances": proofs, "warnings": warnings + deployment.warnings}

@@ -7,7 +7,10 @@
 
 - name: Install HAProxy if it is missing, and run the gateway then
   ansible.builtin.include_tasks: install.yml
-  when: __llama_gateway_run.needs_haproxy and not ansible_check_mode
+  when:
+    - __llama_gateway_run.needs_haproxy and not ansible_check_mode
+    # After a failure on this host, its package manager may be half way through a driver.
+    - inventory_hostname in ansible_play_hosts
 
 - name: Show the gateway
   when: __llama_gateway_run.gateway is defined

@@ -10,6 +10,8 @@
     may_interrupt: true
   module_defaults:
     gpufleet.lab._llama_instances: "{{ __llama_server_host }}"
+  # The gateway reads this.
+  register: __llama_server_run
 
 - name: Remove the units, the launcher and the converter
   ansible.builtin.file:
