@@ -81,12 +81,12 @@ def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, t
 
 
 def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_path):
-    def run_with(age, *limit, **connection):
+    def run_with(age, *limit):
         far = {"b": {"alias": f"far-{age}", "host": "0.0.0.0", "api_key": f"secret-{age}", "contxt": 1}}
         hosts = {
             "here": {"llama_server_instances": {"a": {**replica.instance, "alias": f"here-{age}"}}},
             # A name with an empty label fails to resolve without a query being sent.
-            "far": {"llama_server_instances": far, "llama_gateway_replica_address": "far..invalid", **connection},
+            "far": {"llama_server_instances": far, "llama_gateway_replica_address": "far..invalid"},
         }
         check = {"import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "preflight"}}
         words = playbook_words(gateway, hosts, tmp_path, {**check, "when": "inventory_hostname == 'far'"})
@@ -105,15 +105,56 @@ def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_
     assert gateway.ask({"model": "here-new"})[1]["keys"] == [f"Bearer {REPLICA_KEY}"]
     told = run_with("new", "--limit=here")
     assert ("keeps its earlier routes to far" in told, "changed=0" in told) == (True, True)
-    switched_off = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": free_port()}
-    run_with("new", **switched_off)
-    assert models() == ["far-old", "here-new"]
 
-    # Where no failure is on record, a host that is switched off is taken at the inventory's word.
+    # Where no failure is on record, a host that is left out is taken at the inventory's word.
     record = gateway.layout.config / "replicas.json"
     record.write_text(json.dumps({"format": 1, "replicas": json.loads(record.read_text())["replicas"]}))
-    run_with("new", **switched_off)
+    run_with("new", "--limit=here")
     assert models() == ["far-new", "here-new"]
+
+
+@pytest.mark.parametrize("how", ["typo", "typo, left out", "switched off", "failed in an earlier play"])
+def test_a_host_that_cannot_be_trusted_keeps_its_routes_without_a_reload(gateway, tmp_path, how):
+    far = {"llama_gateway_replica_address": "far..invalid"}
+    old = {"b": {"alias": "old", "host": "0.0.0.0", "api_key": "secret"}}
+    words = playbook_words(gateway, {"here": {}, "far": {**far, "llama_server_instances": old}}, tmp_path)
+    assert ansible("ansible-playbook", *words, "--limit=here").code == 0
+    loaded = (gateway.layout.config / "haproxy.cfg").stat().st_mtime_ns
+
+    far["llama_server_instance" if "typo" in how else "llama_server_instances"] = {"b": {**old["b"], "alias": "new"}}
+    if how == "switched off":
+        far.update(ansible_connection="ssh", ansible_host="127.0.0.1", ansible_port=free_port())
+    check = {"import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "preflight"}}
+    words = playbook_words(
+        gateway, {"here": {}, "far": far}, tmp_path, {**check, "when": "inventory_hostname == 'far'"}
+    )
+    if how == "failed in an earlier play":
+        [play] = json.loads(words[-1].read_text())
+        first = {**play, "roles": []}
+        words[-1].write_text(json.dumps([first, {**play, "hosts": "here", "pre_tasks": []}]))
+    result = ansible("ansible-playbook", *words, *(["--limit=here"] if "left out" in how else []))
+
+    told = " ".join(result.output.split())
+    assert "keeps its earlier routes to far" in told
+    assert ("Did you mean llama_server_instances?" in told) == ("typo" in how)
+    assert [model["id"] for model in gateway.ask(path="/v1/models")[1]["data"]] == ["old"]
+    assert (gateway.layout.config / "haproxy.cfg").stat().st_mtime_ns == loaded
+    assert json.loads((gateway.layout.config / "replicas.json").read_text())["behind"] == ["far"]
+
+
+def test_a_new_host_that_fails_has_no_earlier_routes_to_keep(gateway, replica, tmp_path):
+    gateway.apply({"a": {**replica.instance, "alias": "old"}})
+    hosts = {
+        "here": {"llama_server_instances": {"a": {**replica.instance, "alias": "old"}}},
+        "far": {
+            "llama_server_instances": {"b": {"alias": "new", "host": "0.0.0.0", "api_key": "secret"}},
+            "llama_gateway_replica_address": "far..invalid",
+        },
+    }
+    failure = {"fail": {}, "when": "inventory_hostname == 'far'"}
+    result = ansible("ansible-playbook", *playbook_words(gateway, hosts, tmp_path, failure))
+    assert (result.code, "earlier routes" in " ".join(result.output.split())) == (2, False)
+    assert sorted(model["id"] for model in gateway.ask(path="/v1/models")[1]["data"]) == ["new", "old"]
 
 
 def test_a_host_whose_cards_wait_for_a_reboot_keeps_its_earlier_routes(gateway, replica, tmp_path):

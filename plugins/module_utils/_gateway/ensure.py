@@ -34,7 +34,8 @@ def ensure_gateway(
         result = _ensure(plan, behind, layout, saver, check_mode)
     warnings = [
         f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says. "
-        "They change with the next run that covers both that host and the gateway's, and succeeds there."
+        "They change with the next run that covers both that host and the gateway's, and succeeds there. "
+        "If the host is gone for good, take it out of the inventory or of llama_gateway_hosts."
         for host in behind
     ]
     return {**result, "warnings": warnings + result.get("warnings", [])}
@@ -64,7 +65,6 @@ def _ensure(plan: Plan, behind: list[str], layout: Layout, saver: str, check_mod
         CLIENTS: "".join(f"{digest}\n" for digest in plan.client_digests),
         KEYS: "".join(f"{index} {key}\n" for index, key in enumerate(plan.replica_keys) if key),
         ADDRESSES: as_json({**addresses, "format": RECORD_FORMAT}),
-        REPLICAS: record,
         SAVER: saver,
         CONFIG: render(plan, layout),
         **certificates(plan.settings),
@@ -75,17 +75,21 @@ def _ensure(plan: Plan, behind: list[str], layout: Layout, saver: str, check_mod
     stamp = fingerprint([files, list(service.files(haproxy).values()), Path(haproxy).stat().st_mtime])
     goal = Running(stamp, plan.settings.port)
     files[CONFIG] = stamped(files[CONFIG], goal)
+    files[REPLICAS] = record  # after the stamp, since HAProxy does not read it
     wanted = {**{layout.config / name: files.get(name) for name in FILES}, **service.files(haproxy)}
     found = {path: path.read_text("utf-8", "replace") if path.exists() else None for path in wanted}
     exposed = any(found[path] is not None and path.stat().st_mode & 0o777 != _mode(path) for path in wanted)
-    changed = found != wanted or exposed or ours != goal or not service.starts_at_boot()
-    result = {"changed": changed, "needs_haproxy": False, "diff": _diff(found, wanted)}
-    if changed:
+    differing = {path.name for path in wanted if found[path] != wanted[path]}
+    reload = bool(differing - {REPLICAS}) or exposed or ours != goal or not service.starts_at_boot()
+    result = {"changed": reload or bool(differing), "needs_haproxy": False, "diff": _diff(found, wanted)}
+    if reload:
         check_config(haproxy, plan, layout, files)
         if check_mode:
             return result
         outlive_the_run()
         _switch(haproxy, layout, found, wanted, goal)
+    elif differing and not check_mode:
+        _write({layout.config / REPLICAS: record})
     return {**result, **report(plan, layout)}
 
 

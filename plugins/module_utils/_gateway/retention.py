@@ -19,9 +19,11 @@ def replicas_record(plan: Plan, behind: list[str]) -> str:
 def retain(plan: Plan, layout: Layout, lagging: Collection[str], unseen: Collection[str]) -> tuple[Plan, list[str]]:
     """The plan with the lagging hosts' replicas as they were last loaded, and the hosts for which that differs."""
     record = read_record(layout.config / REPLICAS) or {}
-    # A host that was behind stays so when it is left out of a run, or is switched off.
+    # A host that was behind stays so when it is left out of a run.
     lagging = {*lagging, *(host for host in record.get("behind", []) if host in unseen)}
-    if not (record and lagging):
+    # One that had no routes has none to keep, and the health checks keep its new ones out until they work.
+    lagging &= {entry["host"] for entry in record.get("replicas", [])}
+    if not lagging:
         return plan, []
     old_keys = dict(line.partition(" ")[::2] for line in (read_text(layout.config / KEYS) or "").splitlines())
     # As in the plan, a replica's key must not be lent to clients that have none.
