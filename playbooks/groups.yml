@@ -6,8 +6,7 @@
   tasks:
     - name: Gather what is missing
       ansible.builtin.import_role:
-        name: gpufleet.lab.common
-        tasks_from: facts
+        name: gpufleet.lab.host_facts
 
     - name: Join the groups
       ansible.builtin.group_by:

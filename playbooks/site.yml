@@ -4,14 +4,14 @@
   become: true
   gather_facts: false
   vars:
-    __common_checked_by_playbook: true
-    __common_settled_by_playbook: true
+    __gpufleet_playbook_checks: true
+    __gpufleet_playbook_reboots: true
   tasks:
     # Always read anew: a fact cache may be older than the last driver update.
     - name: Read the host
       ansible.builtin.import_role:
-        name: gpufleet.lab.common
-        tasks_from: read_facts
+        name: gpufleet.lab.host_facts
+        tasks_from: read
 
     # First, since a card that an unlock has killed would stop every later step.
     - name: Check gpu-unlock's targets, and retreat from a failed unlock
@@ -67,9 +67,10 @@
           when: gpu_unlock_enabled | default(false) | bool or gpu_unlock_state is defined
 
         - name: Reboot, once for all reasons, if that is due and allowed
-          ansible.builtin.import_role:
-            name: gpufleet.lab.common
-            tasks_from: reboot
+          ansible.builtin.include_role:
+            name: gpufleet.lab.host_reboot
+            tasks_from: queue
+          when: gpufleet_reboot | default(false) | bool
 
         - name: Keep, copy or compile the build
           ansible.builtin.import_role:
@@ -91,6 +92,4 @@
           when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
 
     - name: List what waits
-      ansible.builtin.import_role:
-        name: gpufleet.lab.common
-        tasks_from: report_waiting
+      gpufleet.lab._waiting_report:

@@ -9,8 +9,8 @@
     # Always read anew: a result is stored with the cards and links of this moment.
     - name: Read the host
       ansible.builtin.import_role:
-        name: gpufleet.lab.common
-        tasks_from: read_facts
+        name: gpufleet.lab.host_facts
+        tasks_from: read
 
     - name: Check the variables and the instances
       ansible.builtin.import_role:

@@ -12,7 +12,7 @@ description: Private to this collection's roles. It may change in any release.
 from collections.abc import Callable
 from typing import Any
 
-from ..module_utils._server.instances import api_keys
+from ..module_utils._serving.instances import api_keys
 
 
 def list_api_keys(instances: object, shared_key: object) -> list[str]:

@@ -20,7 +20,7 @@ from jinja2 import Undefined, UndefinedError
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._gateway.replicas import INSTANCE_KEYS, OPTIONS, chosen_hosts
-from ..module_utils._server.flags import flag_name
+from ..module_utils._llama.flags import flag_name
 
 
 def trimmed(instance: object) -> object:

@@ -13,8 +13,8 @@ description: Private to this collection's roles. It may change in any release.
 
 from typing import Any
 
-from ..module_utils._cooling.service import ensure_service
 from ..module_utils._core.module import run_module
+from ..module_utils._serving.governor import ensure_service
 
 ARGUMENTS = {
     "files": {"type": "list", "elements": "path", "required": True},

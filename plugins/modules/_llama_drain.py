@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_drain
-short_description: Drain a host's instances before a reboot, or wait for them after it
+short_description: Drain a host's instances before a reboot
 author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
 """
@@ -14,21 +14,17 @@ description: Private to this collection's roles. It may change in any release.
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._server import drain
-from ..module_utils._server.layout import STANDARD
-from ..module_utils._server.proof import START_SECONDS
+from ..module_utils._serving import drain
+from ..module_utils._serving.layout import STANDARD
 
 ARGUMENTS = {
-    "awaited": {"type": "list", "elements": "str"},  # left out, every instance is drained
-    "drain_timeout": {"type": "int", "default": 0},
+    "drain_timeout": {"type": "int", "required": True},
 }
 # A shutdown has stopped the servers by then, and a boot starts with no marks.
 _SHUTDOWN_SECONDS = 300
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    if params["awaited"] is not None:
-        return {"missing": drain.await_return(STANDARD, params["awaited"], START_SECONDS)}
     running = [name for name in STANDARD.read_all() if STANDARD.running(name)]
     watched = [name for name in running if drain.is_watched(STANDARD, name)]
     warnings = [] if check_mode else drain.drain(STANDARD, running, params["drain_timeout"], _SHUTDOWN_SECONDS)

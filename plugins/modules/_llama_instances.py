@@ -12,7 +12,7 @@ description: Private to this collection's roles. It may change in any release.
 """
 
 from ..module_utils._core.module import run_module
-from ..module_utils._server.ensure import ensure_instances
+from ..module_utils._serving.ensure import ensure_instances
 
 ARGUMENTS = {
     "instances": {"type": "list", "elements": "dict", "required": True},

@@ -15,20 +15,21 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._host import reboot
+from ..module_utils._reboot import guard
 
 ARGUMENTS = {
     "gpu": {"type": "dict", "required": True},
     "waiting": {"type": "list", "elements": "dict", "required": True},
     "controller": {"type": "dict", "required": True},
+    "note_attempt": {"type": "bool", "default": False},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    objection = reboot.objection(Path("/"), params["gpu"], params["waiting"], params["controller"])
-    if not (objection or check_mode):
-        reboot.note_attempt(Path("/"), params["waiting"])
-    return {"objection": objection, "changed": not objection}
+    objection = guard.objection(Path("/"), params["gpu"], params["waiting"], params["controller"])
+    if params["note_attempt"] and not (objection or check_mode):
+        guard.note_attempt(Path("/"), params["waiting"])
+    return {"objection": objection}
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from ..module_utils._core.jobs import POLL_ARGUMENTS, Job, Report
 from ..module_utils._core.module import run_module
 from ..module_utils._driver.modules import rebuild_initramfs
 from ..module_utils._driver.survey import read_kernels
-from ..module_utils._gpu.facts import Gatherer
+from ..module_utils._facts.gather import Gatherer
 from ..module_utils._host.packages import JOB_FOLDER
 from ..module_utils._unlock import initramfs
 

@@ -14,7 +14,7 @@ description: Private to this collection's roles. It may change in any release.
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._core.files import read_record
+from ..module_utils._core import records
 from ..module_utils._core.module import run_module
 from ..module_utils._driver.survey import survey
 from ..module_utils._unlock import initramfs, inputs, outcome, packages
@@ -25,7 +25,7 @@ ARGUMENTS = {"gpu": {"type": "dict", "required": True}, "wishes": {"type": "dict
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     root, gpu, wishes = Path("/"), params["gpu"], params["wishes"]
-    record = read_record(root / "var/lib/gpufleet/gpu-unlock.json")
+    record = records.GPU_UNLOCK.read(root / "var/lib/gpufleet/gpu-unlock.json")
     # Before anything that could fail: a dead card has no UUID or name to be chosen by.
     if wishes["present"] and record is not None and (casualty := outcome.casualty(gpu)):
         return {"casualty": casualty, "record": record}

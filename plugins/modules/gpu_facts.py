@@ -43,13 +43,13 @@ ansible_facts:
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._gpu import facts
+from ..module_utils._facts import gather
 
-ARGUMENTS = {**facts.ARGUMENTS, "fact_path": {"type": "path"}}
+ARGUMENTS = {**gather.ARGUMENTS, "fact_path": {"type": "path"}}
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    gatherer = facts.Gatherer.from_arguments(params)
+    gatherer = gather.Gatherer.from_arguments(params)
     return {"ansible_facts": {"gpu": gatherer.gather()}, "warnings": gatherer.warnings}
 
 

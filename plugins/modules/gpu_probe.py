@@ -74,11 +74,11 @@ cards:
 """
 
 from ..module_utils._core.module import run_module
-from ..module_utils._gpu import facts
+from ..module_utils._facts import gather
 from ..module_utils._probe.run import probe
 
 ARGUMENTS = {
-    **facts.ARGUMENTS,
+    **gather.ARGUMENTS,
     "cards": {"type": "list", "elements": "raw", "default": []},
     "force": {"type": "bool", "default": False},
     "warm_up": {"type": "float", "default": 3},

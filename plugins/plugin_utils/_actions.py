@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,18 @@ class Action(ActionBase):
             return {"changed": False, **self.act(dict(self._task.args), task_vars or {})}
         except FleetError as error:
             return {"failed": True, "msg": str(error)}
+
+    @property
+    def in_lockstep(self) -> bool:
+        """Every host of the batch has ended the previous task before any begins this one."""
+        return str(self._task.get_play().strategy).rpartition(".")[2] in ("linear", "debug", "mitogen_linear")
+
+    def call_module(self, name: str, args: Mapping[str, object], task_vars: dict[str, Any]) -> dict[str, Any]:
+        """The result of a module that has to succeed."""
+        result: dict[str, Any] = self._execute_module(name, dict(args), task_vars=task_vars)
+        if result.get("failed"):
+            raise FleetError(result["msg"])
+        return result
 
     def find_file(self, name: str, where: str) -> str:
         """A file on the controller, looked for as the copy module would."""

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._build.manifest import libraries
+from ..module_utils._core import records
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.files import fingerprint, hash_file, read_record, write_record
+from ..module_utils._core.files import fingerprint, hash_file
 from ..module_utils._core.locks import locked
 
 KEPT_BUILDS = 10
@@ -34,8 +35,8 @@ class BuildCache:
     def _entries(self) -> dict[str, dict[str, Any]]:
         """The last used first. One that does not match its own checksum is left out."""
         paths = sorted(self.folder.glob("builds/*.json"), key=lambda path: path.stat().st_mtime, reverse=True)
-        records = {path.stem: read_record(path) or {} for path in paths}
-        return {name: entry for name, entry in records.items() if entry.pop("checksum", None) == fingerprint(entry)}
+        found = {path.stem: records.CACHED_BUILD.read(path) or {} for path in paths}
+        return {name: entry for name, entry in found.items() if entry.pop("checksum", None) == fingerprint(entry)}
 
     def manifests(self) -> list[dict[str, Any]]:
         return [entry["manifest"] for entry in self._entries().values()]
@@ -74,7 +75,7 @@ class BuildCache:
                     partial.replace(self.file(digest))
             entry = {"manifest": manifest, "archive": archive}
             path = self.folder / "builds" / f"{fingerprint(manifest['inputs'])}.json"
-            write_record(path, {**entry, "checksum": fingerprint(entry)})
+            records.CACHED_BUILD.write(path, {**entry, "checksum": fingerprint(entry)})
             self._prune()
 
     def _prune(self) -> None:

@@ -10,7 +10,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._build.arguments impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._build.ensure import ensure_build
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.plan import toolchain_plan
-from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.facts import Gatherer
+from ansible_collections.gpufleet.lab.plugins.module_utils._facts.gather import Gatherer
 from tests.rig.cache import REPOSITORY, run
 
 HOSTS = {"6.1 8.6": "580.95.05", "8.6 12.0": "595.84"}  # cards: driver

@@ -164,7 +164,7 @@ def test_a_host_whose_cards_wait_for_a_reboot_keeps_its_earlier_routes(gateway, 
     waiting = {"gpu": {"cards": [{"address": "0000:01:00.0", "name": "RTX 3060", "state": "no_driver"}]}}
     plan = {
         "import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "plan"},
-        "vars": {"ansible_facts": waiting, "__common_cards_wait": True},
+        "vars": {"ansible_facts": waiting, "__llama_server_driver_to_come": True},
     }
     result = ansible("ansible-playbook", *playbook_words(gateway, hosts, tmp_path, plan))
     assert result.code == 0, result.output

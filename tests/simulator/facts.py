@@ -3,7 +3,7 @@
 import os
 from unittest import mock
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.facts import Gatherer
+from ansible_collections.gpufleet.lab.plugins.module_utils._facts.gather import Gatherer
 from tests import simulator
 
 

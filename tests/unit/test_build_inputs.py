@@ -4,9 +4,9 @@ import tarfile
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._build import machine, recipe, source
-from ansible_collections.gpufleet.lab.plugins.module_utils._build.failures import explain
 from ansible_collections.gpufleet.lab.plugins.module_utils._build.request import read_source
-from ansible_collections.gpufleet.lab.plugins.module_utils._core import files
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import files, records
+from ansible_collections.gpufleet.lab.plugins.module_utils._host.compile_errors import explain
 from tests.simulator import write
 from tests.support import refused
 
@@ -113,9 +113,9 @@ def test_the_first_real_error_is_found(line, cause):
 def test_records_carry_their_format(tmp_path):
     path = tmp_path / "record.json"
     path.write_text('{"format": 1, "a": 2}')
-    assert files.read_record(path) == {"a": 2}
+    assert records.JOB.read(path) == {"a": 2}
     path.write_text('{"format": 1, "a"')
-    assert files.read_record(path) is None
+    assert records.JOB.read(path) is None
     path.write_text('{"format": 2}')
     with refused(str(path), "newer release"):
-        files.read_record(path)
+        records.JOB.read(path)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.unusable_card import explain_unusable_card
 from ansible_collections.gpufleet.lab.plugins.module_utils._driver.steps import Steps
 from ansible_collections.gpufleet.lab.plugins.module_utils._driver.survey import survey
-from ansible_collections.gpufleet.lab.plugins.module_utils._host import boot, reboot
+from ansible_collections.gpufleet.lab.plugins.module_utils._host import boot
 from ansible_collections.gpufleet.lab.plugins.module_utils._host.packages import Package
+from ansible_collections.gpufleet.lab.plugins.module_utils._reboot import guard
 from tests import simulator
 from tests.simulator import KERNEL, write
 from tests.simulator.facts import gather
@@ -82,16 +84,17 @@ def step(tmp_path):
 
 def test_a_healthy_host_needs_nothing(host, step):
     result = step(host("desk"))
-    assert (result["step"], result["waiting"], result["fault"]) == ("ready", [], None)
+    assert (result["step"], result["waiting"], result["faulty"]) == ("ready", [], False)
 
 
 @pytest.mark.parametrize(
     "files", [{"run/systemd/container": "lxc"}, {"proc/sys/kernel/osrelease": "6.6.87.2-microsoft-standard-WSL2"}]
 )
 def test_a_guest_gets_no_kernel_driver(host, step, files):
-    result = step(host("desk", "no_driver", files=files), branch=580)
+    result = step(gpu := host("desk", "no_driver", files=files), branch=580)
     assert (result["step"], result["plan"]["action"]) == ("ready", "none")
-    assert "No driver reaches this guest" in result["fault"]
+    assert result["faulty"]
+    assert "No driver reaches this guest" in explain_unusable_card(gpu, WISHES)
 
 
 def test_a_cmp_90hx_driver_is_left_alone(host, step):
@@ -185,7 +188,7 @@ def test_secure_boot_names_the_key_and_forbids_a_reboot(host, step, tmp_path):
     (entry,) = waiting = step(gpu, ["refresh", "load"], Archive({"mokutil": "1"}))["waiting"]
     assert "mokutil --import /var/lib/shim-signed/mok/MOK.der" in entry["fix"]
     assert hashlib.sha1(b"certificate\n").digest().hex(":") in entry["fix"]
-    assert "at its screen" in reboot.objection(tmp_path, gpu, waiting, ELSEWHERE)
+    assert "at its screen" in guard.objection(tmp_path, gpu, waiting, ELSEWHERE)
 
     write(tmp_path / "sys/firmware/efi/mok-variables/MokListRT", "header certificate")
     assert step(gpu, ["load"])["waiting"] == []
@@ -201,13 +204,13 @@ def test_secure_boot_keeps_a_signed_driver_until_the_key_is_enrolled(host, step)
 def test_a_reboot_that_did_not_help_is_not_repeated(host, step, tmp_path):
     gpu = host("desk", "reboot_due", files={"proc/sys/kernel/random/boot_id": "first"}, dkms=" ")
     waiting = step(gpu)["waiting"]
-    assert "runs on this machine" in reboot.objection(tmp_path, gpu, waiting, {**ELSEWHERE, "boot_id": "first"})
+    assert "runs on this machine" in guard.objection(tmp_path, gpu, waiting, {**ELSEWHERE, "boot_id": "first"})
     in_lxc = {**ELSEWHERE, "boot_id_hidden": True, "kernel": (tmp_path / "proc/version").read_text().strip()}
-    assert "may be on this machine" in reboot.objection(tmp_path, gpu, waiting, in_lxc)
-    reboot.note_attempt(tmp_path, waiting)
-    assert reboot.objection(tmp_path, gpu, waiting, ELSEWHERE) is None
+    assert "may be on this machine" in guard.objection(tmp_path, gpu, waiting, in_lxc)
+    guard.note_attempt(tmp_path, waiting)
+    assert guard.objection(tmp_path, gpu, waiting, ELSEWHERE) is None
     write(tmp_path / "proc/sys/kernel/random/boot_id", "second")
-    assert "did not help" in reboot.objection(tmp_path, gpu, waiting, ELSEWHERE)
+    assert "did not help" in guard.objection(tmp_path, gpu, waiting, ELSEWHERE)
 
 
 @pytest.mark.parametrize(

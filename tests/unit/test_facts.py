@@ -6,8 +6,8 @@ import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.process import Result
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda import discovery
+from ansible_collections.gpufleet.lab.plugins.module_utils._facts.gather import Gatherer
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu import devices, driver, pci, smi
-from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.facts import Gatherer
 from ansible_collections.gpufleet.lab.plugins.module_utils._host.system import read_host
 from tests import simulator
 

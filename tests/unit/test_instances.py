@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
-from ansible_collections.gpufleet.lab.plugins.module_utils._server import flags
-from ansible_collections.gpufleet.lab.plugins.module_utils._server.instances import Settings, api_keys, plan_instances
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.instances import Settings, api_keys, plan_instances
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables, strangers
 from tests import simulator
 from tests.rig.cache import REPOSITORY

@@ -9,8 +9,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._core.process import 
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor import xid_kinds
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._driver.waiting import fault
+from ansible_collections.gpufleet.lab.plugins.module_utils._facts.gather import Gatherer
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu import bus, kernel_log, log_text
-from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.facts import Gatherer
 from tests import simulator
 from tests.simulator.advice import check, told
 from tests.support import faults_in, gpu_host

@@ -12,9 +12,9 @@ import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.placing import place_files
-from ansible_collections.gpufleet.lab.plugins.module_utils._server import deploy, drain, maintenance
-from ansible_collections.gpufleet.lab.plugins.module_utils._server.batches import batches
-from ansible_collections.gpufleet.lab.plugins.module_utils._server.layout import STANDARD, Layout, Stored
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving import deploy, drain, maintenance
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.batches import batches
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import STANDARD, Layout, Stored
 from tests.rig.cache import REPOSITORY
 from tests.support import refused
 

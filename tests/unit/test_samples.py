@@ -7,8 +7,8 @@ import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.process import Result
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
+from ansible_collections.gpufleet.lab.plugins.module_utils._facts.gather import Gatherer
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu import devices, link, names, smi
-from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.facts import Gatherer
 from ansible_collections.gpufleet.lab.plugins.module_utils._host.kernels import parse_dkms_status
 from ansible_collections.gpufleet.lab.plugins.module_utils._probe.judge import judge
 from ansible_collections.gpufleet.lab.plugins.module_utils._unlock import boot, cmp90hx

@@ -168,8 +168,8 @@ def test_a_repository_that_the_owner_added_is_noticed(tmp_path):
     for name, text in {"cuda.list": line, "off.list": f"# {line}", "gpufleet-cuda.sources": line}.items():
         simulator.write(tmp_path / "etc/apt/sources.list.d" / name, text)
     assert packages.other_sources(tmp_path, "debian12/x86_64") == [f"{tmp_path}/etc/apt/sources.list.d/cuda.list"]
-    ours = (REPOSITORY / "roles/common/templates/apt-source.j2").read_text()
-    ours = ours.replace("{{ __common_nvidia_url }}", "https://a.invalid/repos/debian12/x86_64")
+    ours = (REPOSITORY / "roles/nvidia_repository/templates/apt-source.j2").read_text()
+    ours = ours.replace("{{ __nvidia_repository_url }}", "https://a.invalid/repos/debian12/x86_64")
     simulator.write(tmp_path / "etc/apt/sources.list.d/gpufleet-cuda.sources", ours)
     assert packages.is_superseded(tmp_path)
 

@@ -7,11 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._core.files import write_record
-from ansible_collections.gpufleet.lab.plugins.module_utils._server.fit import fit_warnings
-from ansible_collections.gpufleet.lab.plugins.module_utils._server.layout import Stored
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.memory import Load
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import of_instance
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuned import with_tuning
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import (
+    conditions,
+    record_file,
+    steady_link,
+)
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.fit import fit_warnings
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Stored
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning import bench, request
-from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.applied import with_tuning
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.candidates import Candidates
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.choice import (
     Workload,
@@ -20,9 +27,6 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.choice import
     crossover,
 )
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.heat import Thermometer
-from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.memory import Load
-from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.options import of_instance
-from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.records import conditions, record_file, steady_link
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.search import OutOfTime, Samples, Search, Unusable
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.summary import summary
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Tuner
@@ -198,11 +202,11 @@ def tuned(tmp_path):
     """An instance with a stored result, and a function that plans it after a change."""
     (model := tmp_path / "m.gguf").write_text("weights")
     (binary := tmp_path / "bin/llama-server").parent.mkdir()
-    write_record(tmp_path / "manifest.json", {"fingerprint": "one"})
+    records.BUILD_MANIFEST.write(tmp_path / "manifest.json", {"fingerprint": "one"})
     instance = {"name": "a", "cards": ["GPU-a", "GPU-b"], "files": {"model": str(model)}}
     instance |= {"options": {}, "environment": {"TOKEN": "s3cret"}}
     record = {"options": {"split-mode": "tensor", "tensor-split": "60,40", "ubatch-size": "2048"}, "request": {}}
-    write_record(record_file("a", tmp_path), {**record, "conditions": conditions(instance, binary, CARDS)})
+    records.TUNING.write(record_file("a", tmp_path), {**record, "conditions": conditions(instance, binary, CARDS)})
     assert "s3cret" not in record_file("a", tmp_path).read_text()
 
     def plan(present=CARDS, **changes):
@@ -236,7 +240,7 @@ def test_each_change_makes_a_result_stale(tuned, tmp_path):
     assert stale("settings", context=8192)
     assert "its settings changed" in tuned(options={"load-mode": "none"})[1]
     assert stale("environment", environment={})
-    write_record(tmp_path / "manifest.json", {"fingerprint": "two"})
+    records.BUILD_MANIFEST.write(tmp_path / "manifest.json", {"fingerprint": "two"})
     assert stale("build")
     (tmp_path / "m.gguf").write_text("other weights")
     assert stale("build and model")

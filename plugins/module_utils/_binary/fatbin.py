@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from .._core.versions import Version
 from .._cuda import rules
 from .._cuda.verdicts import Code
+from .._gpu.generations import GENERATIONS
 from .elf import Elf
 
 _MAGIC = b"\x50\xed\x55\xba"
@@ -78,5 +79,5 @@ def _cubin_toolkit(elf: Elf, offset: int, size: int, cubin_format: Version, capa
     # CUDA 12 wrote the new format for Blackwell alone; 13 writes it for every card.
     if cubin_format >= _NEW_CUBIN_FORMAT and capability < (10, 0):
         return 13, 0
-    generation = rules.GENERATIONS.get(capability)
+    generation = GENERATIONS.get(capability)
     return generation.first_toolkit if generation else (0, 0)

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import read_record, read_text
+from .._core.files import read_text
 from .._core.versions import Version, dotted, parse_pair, parse_version
 from .._cuda.verdicts import VERDICTS, Code, native_architecture, verdict
 from .elf import is_elf, open_elf
@@ -49,7 +50,7 @@ def inspect(path: Path, capabilities: Sequence[object], driver_cuda: object) -> 
 def _built_with(file: Path) -> str | None:
     """The exact nvcc, from our manifest or from the CMake folder that the file still lies in."""
     build = file.parent.parent
-    if toolkit := (read_record(build / "manifest.json") or {}).get("inputs", {}).get("toolkit"):
+    if toolkit := (records.BUILD_MANIFEST.read(build / "manifest.json") or {}).get("inputs", {}).get("toolkit"):
         return str(toolkit)
     texts = " ".join(read_text(path) or "" for path in build.glob("CMakeFiles/*/CMakeCUDACompiler.cmake"))
     match = re.search(r'CMAKE_CUDA_COMPILER_VERSION "([0-9.]+)"', texts)

@@ -17,9 +17,9 @@ from .._core.errors import FleetError
 from .._core.files import fingerprint, read_text, remove_tree, require_space
 from .._core.jobs import Report
 from .._core.process import account, as_user, kill_group
+from .._host.compile_errors import explain
 from .._host.system import clean_environment, find_tool, proxy_variables
 from . import machine, manifest, runtime, source
-from .failures import explain
 from .recipe import user_options
 from .store import Store, remove_stale
 

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import as_json, fingerprint, read_record, read_text
+from .._core.files import as_json, fingerprint, read_text
 from .._core.jobs import Job
 from .._core.process import run
 from .._core.versions import parse_pair
@@ -33,7 +34,7 @@ def _request(params: Mapping[str, Any], host: Mapping[str, Any]) -> dict[str, An
 def survey(params: Mapping[str, Any]) -> dict[str, Any]:
     """What this host asks for, what it can run, and what it has."""
     host, store = _this_host(), Store(Path(params["prefix"]))
-    record = read_record(store.prefix / "current" / manifest.NAME)
+    record = records.BUILD_MANIFEST.read(store.prefix / "current" / manifest.NAME)
     return {
         "request": _request(params, host),
         "glibc": host["glibc"],

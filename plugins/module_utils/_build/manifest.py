@@ -7,7 +7,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from .._core.files import fingerprint, hash_file, read_record, write_record
+from .._core import records
+from .._core.files import fingerprint, hash_file
 
 NAME = "manifest.json"
 
@@ -21,7 +22,7 @@ def write(build: Path, inputs: Mapping[str, Any], version: str | None, seconds: 
     files = {name: {"size": path.stat().st_size, "sha256": hash_file(path)} for name, path in _files(build).items()}
     record = {"fingerprint": fingerprint(inputs), "inputs": inputs, "version": version, "files": files}
     built_at = datetime.now(timezone.utc).isoformat(timespec="seconds")
-    write_record(build / NAME, {**record, "built_at": built_at, "seconds": seconds})
+    records.BUILD_MANIFEST.write(build / NAME, {**record, "built_at": built_at, "seconds": seconds})
 
 
 def libraries(record: Mapping[str, Any]) -> dict[str, str]:
@@ -42,5 +43,5 @@ def damaged_files(build: Path, record: Mapping[str, Any], thorough: bool = False
 
 
 def read_intact(build: Path) -> dict[str, Any] | None:
-    record = read_record(build / NAME)
+    record = records.BUILD_MANIFEST.read(build / NAME)
     return record if record and record.get("files") and not damaged_files(build, record) else None

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import hash_file, require_space, write_record
+from .._core.files import hash_file, require_space
 from . import manifest, runtime
 from .store import Store
 
@@ -55,7 +56,7 @@ def unpack(store: Store, record: Mapping[str, Any], folder: Path) -> None:
         if damaged := manifest.damaged_files(staging, record, thorough=True):
             raise FleetError(f"The build was damaged on its way here ({', '.join(damaged)}). Run again.")
         version = runtime.started_version(staging, "nobody" if os.geteuid() == 0 else None)
-        write_record(staging / manifest.NAME, {**record, "version": version})
+        records.BUILD_MANIFEST.write(staging / manifest.NAME, {**record, "version": version})
 
 
 def _inside(folder: Path, name: str) -> Path:

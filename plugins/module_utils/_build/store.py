@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import read_record, read_text, remove_tree
+from .._core.files import read_text, remove_tree
 from .._core.locks import locked
 from . import manifest
 
@@ -44,7 +45,11 @@ class Store:
         return list(filter(None, (manifest.read_intact(self.folder(name)) for name in self.names())))
 
     def inputs(self, name: str | None) -> dict[str, Any]:
-        return dict((read_record(self.folder(name) / manifest.NAME) or {}).get("inputs", {})) if name else {}
+        return (
+            dict((records.BUILD_MANIFEST.read(self.folder(name) / manifest.NAME) or {}).get("inputs", {}))
+            if name
+            else {}
+        )
 
     @property
     def current(self) -> str | None:

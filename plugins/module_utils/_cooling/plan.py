@@ -6,8 +6,8 @@ import ipaddress
 from collections.abc import Mapping
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import RECORD_FORMAT
 from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
 from .._gpu.selection import Card, is_index, label, matches, own_cards
 
@@ -73,7 +73,12 @@ def plan_cooling(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str,
         own, where = card_wishes(card, wishes["cards"]), f"gpu_cooling_cards, for {label(card)}"
         planned[card.get("uuid")] = plan_card(card, own, where, stored.get(card.get("uuid")))
     strays = [name for name in as_mapping(wishes["cards"], "") if not any(_fits(card, name) for card in gpu["cards"])]
-    config = {"format": RECORD_FORMAT, "mode": mode, "metrics": _address(wishes["metrics"]), "cards": planned}
+    config = {
+        "format": records.COOLING_CONFIG.format,
+        "mode": mode,
+        "metrics": _address(wishes["metrics"]),
+        "cards": planned,
+    }
     held = any(card["state"] != "ok" or not card.get("uuid") for card in cards)
     was_in_control = (gpu.get("cooling") or {}).get("mode") == "control"
     return {

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._core.files import read_record
+from .._core import records
 
 _FRESH_SECONDS = 20
 _RUN = "run/gpufleet-cooling"
@@ -15,9 +15,9 @@ _RUN = "run/gpufleet-cooling"
 
 def read_state(root: Path) -> dict[str, Any] | None:
     """None on a host that has no governor."""
-    if not (config := read_record(root / "etc/gpufleet/cooling.json")):
+    if not (config := records.COOLING_CONFIG.read(root / "etc/gpufleet/cooling.json")):
         return None
-    state = read_record(root / _RUN / "state.json") or {}
+    state = records.COOLING_STATE.read(root / _RUN / "state.json") or {}
     running = bool(state.get("running")) and time.monotonic() - state["monotonic"] < _FRESH_SECONDS
     return {
         "running": running,

@@ -1,4 +1,4 @@
-"""Files that are whole or absent, and the records that the collection keeps on hosts."""
+"""Files that are whole or absent."""
 
 from __future__ import annotations
 
@@ -9,11 +9,8 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from .errors import FleetError
-
-RECORD_FORMAT = 1
 
 
 def read_text(path: Path) -> str | None:
@@ -41,23 +38,6 @@ def write_atomically(path: Path, text: str, mode: int = 0o644, group: int = -1) 
 
 def as_json(value: object) -> str:
     return json.dumps(value, indent=2, sort_keys=True) + "\n"
-
-
-def write_record(path: Path, record: dict[str, Any], mode: int = 0o644, group: int = -1) -> None:
-    write_atomically(path, as_json({**record, "format": RECORD_FORMAT}), mode, group)
-
-
-def read_record(path: Path) -> dict[str, Any] | None:
-    """None if absent or damaged, so that it is made again. A later release's record is never guessed at."""
-    try:
-        record = json.loads(read_text(path) or "")
-    except ValueError:
-        return None
-    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
-        return None
-    if record.pop("format") > RECORD_FORMAT:
-        raise FleetError(f"{path} was written by a newer release of gpufleet.lab. Upgrade the collection.")
-    return record
 
 
 def hash_file(path: Path, algorithm: str = "sha256", prefix: bytes = b"") -> str:

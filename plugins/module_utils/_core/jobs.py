@@ -15,8 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from . import records
 from .errors import FleetError
-from .files import fingerprint, read_record, write_record
+from .files import fingerprint
 from .locks import try_lock
 
 Report = Callable[[str], None]
@@ -36,10 +37,10 @@ class Job:
         deadline = time.monotonic() + seconds
         while True:
             lock = try_lock(self.folder / ".job.lock")
-            state = read_record(self._state_file) or {}
+            state = records.JOB.read(self._state_file) or {}
             ours = state.get("key") == self.key
             try:
-                if joined and not ours and (failure := read_record(self._failure_file(self.key))):
+                if joined and not ours and (failure := records.JOB.read(self._failure_file(self.key))):
                     return self._conclude(failure)
                 if lock is not None:
                     if joined and ours:
@@ -65,11 +66,11 @@ class Job:
     def _set_aside(self, last: dict[str, Any]) -> None:
         """Another job's run may not have read its failure yet, and would start that job again."""
         if last.get("key") and not last.get("done"):
-            write_record(self._failure_file(last["key"]), last, 0o600)
+            records.JOB.write(self._failure_file(last["key"]), last, 0o600)
         self._failure_file(self.key).unlink(missing_ok=True)
 
     def _write(self, **state: object) -> None:
-        write_record(self._state_file, {"key": self.key, **state}, 0o600)
+        records.JOB.write(self._state_file, {"key": self.key, **state}, 0o600)
 
     @staticmethod
     def _conclude(state: dict[str, Any]) -> dict[str, Any]:

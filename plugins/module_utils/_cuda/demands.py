@@ -9,6 +9,7 @@ from typing import Any
 from .._core.errors import FleetError
 from .._core.versions import Version, dotted, parse_pair, parse_version
 from .._gpu.devices import capability_of
+from .._gpu.generations import GENERATIONS, Generation
 from .._gpu.selection import Card, label, unused_jetson
 from . import rules
 
@@ -25,8 +26,8 @@ class Target:
     capability: Version
 
     @property
-    def generation(self) -> rules.Generation | None:
-        return rules.GENERATIONS.get(self.capability)
+    def generation(self) -> Generation | None:
+        return GENERATIONS.get(self.capability)
 
     def __str__(self) -> str:
         kind = f"{self.generation.name}, " if self.generation else ""
@@ -104,7 +105,7 @@ def refuse_impossible(targets: Sequence[Target], driver: Driver) -> None:
             raise FleetError(f"{target} {problem}, or add the card to gpufleet_ignored_cards.")
 
 
-def _driver_problem(generation: rules.Generation, driver: Driver) -> str | None:
+def _driver_problem(generation: Generation, driver: Driver) -> str | None:
     branch, last = driver.version[0] if driver.version else None, generation.last_branch
     if branch and last and branch > last:
         return f"is not supported by {driver.name}: its last branch is {last}. Set nvidia_driver_branch: {last}"

@@ -13,8 +13,9 @@ from typing import Any
 from .._core.files import read_text
 from .._core.process import last_lines, run
 from .._core.versions import parse_version
+from .._host.conda import CONDA_MARKER
 from .._host.system import open_to_all, search_path
-from .sources import CONDA_MARKER, CONDA_ROOT, target_folder
+from .sources import CONDA_ROOT, target_folder
 
 _TOOLKIT_GLOBS = ("usr/local/cuda*", "opt/cuda*")
 

@@ -9,7 +9,6 @@ from .._core.versions import Version, dotted, parse_version
 from .._host.distributions import nvidia_machine, release_of, repository_path
 
 CONDA_ROOT = "/opt/gpufleet/cuda"
-CONDA_MARKER = "gpufleet.json"
 
 # nvcc build: cuBLAS build and GCC. conda-forge's 13.2 is a miscompiling build, and its 13.3 has no cuBLAS headers.
 CONDA_TOOLKITS: dict[Version, tuple[str, int]] = {

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._build.failures import explain
-from .._core.files import read_record
+from .._core import records
 from .._core.process import run
+from .._host.compile_errors import explain
+from .._host.conda import CONDA_MARKER
 from .._host.system import clean_environment
-from .sources import CONDA_MARKER
 from .verdicts import codes_of
 
 # <cmath> and <type_traits> are where a wrong glibc or GCC shows.
@@ -34,7 +34,7 @@ def trial_error(plan: Mapping[str, Any], flags: list[str], extra_packages: list[
     toolkit = plan["toolkit"]
     if not toolkit["include"] or not toolkit["lib"]:
         return "its CUDA runtime headers or libraries are not installed"
-    if marker := read_record(Path(toolkit["root"], CONDA_MARKER)):
+    if marker := records.CONDA_PREFIX.read(Path(toolkit["root"], CONDA_MARKER)):
         lacking = [package for package in extra_packages if package not in marker["packages"]]
         if lacking:
             return f"it was installed without {', '.join(lacking)}"

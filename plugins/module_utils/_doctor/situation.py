@@ -12,13 +12,14 @@ from .._core.versions import parse_pair, parse_version
 from .._cuda import rules
 from .._cuda.plan import toolchain_plan
 from .._driver.plan import driver_plan, read_branch, read_flavour
+from .._gpu.generations import GENERATIONS, Generation
 from .._gpu.selection import Card, label, own_cards
 from .._host.distributions import Distribution, distribution_of
 from .findings import records, section
 
 
-def generation_of(card: Card) -> rules.Generation | None:
-    return rules.GENERATIONS.get(parse_pair(card.get("compute_capability")) or ())
+def generation_of(card: Card) -> Generation | None:
+    return GENERATIONS.get(parse_pair(card.get("compute_capability")) or ())
 
 
 def is_down(card: Card) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import read_record, read_text, require_space, write_atomically, write_record
+from .._core.files import read_text, require_space, write_atomically
 from .._core.jobs import Report
 from .._core.versions import parse_version
 from .._host import kernels
@@ -54,12 +55,12 @@ class Installation:
         _require_room(rehearse(self.manager, self.change))
         report(f"downloading the driver: {self.offer}")
         self.manager.download(self.change)
-        before, old_pin, old_record = self._driver_packages(), read_text(DRIVER_PIN), read_record(_RECORD)
+        before, old_pin, old_record = self._driver_packages(), read_text(DRIVER_PIN), records.DRIVER.read(_RECORD)
         record = {"source": self.offer.source, "branch": self.offer.branch, "flavour": self.offer.flavour}
         # Only a driver that this role brought to the host is ever purged by it.
         record["first"] = (old_record or {}).get("first", not any(map(is_kernel_part, before)))
         _RECORD.parent.mkdir(parents=True, exist_ok=True)
-        write_record(_RECORD, {**record, "unfinished": True})
+        records.DRIVER.write(_RECORD, {**record, "unfinished": True})
         if self.manager.name == "apt":
             write_atomically(DRIVER_PIN, pins.apt_origin(self.offer.source, self.offer.branch))
         try:
@@ -71,7 +72,7 @@ class Installation:
             cause += f"\n{_TOO_NEW}" if "make.log" in cause else ""
             report("undoing the change")
             raise FleetError(f"{cause}\n{self._undo(before, old_pin, old_record)}") from None
-        write_record(_RECORD, record)
+        records.DRIVER.write(_RECORD, record)
 
     def _driver_packages(self) -> dict[str, str]:
         return {name: version for name, version in self.manager.installed().items() if is_driver_package(name)}
@@ -101,7 +102,7 @@ class Installation:
         except FleetError as error:
             return f"The earlier packages could NOT be put back. Do not reboot; run again, with another branch. {error}"
         if old_record:
-            write_record(_RECORD, old_record)
+            records.DRIVER.write(_RECORD, old_record)
         else:
             _RECORD.unlink()
         bare = [kernel.release for kernel in _next_kernels() if not kernel.module and any(map(is_kernel_part, before))]
@@ -127,7 +128,7 @@ class Purge:
     manager: DriverManager
 
     def change(self) -> Transaction:
-        ours = (read_record(_RECORD) or {}).get("first")
+        ours = (records.DRIVER.read(_RECORD) or {}).get("first")
         return Transaction(remove=driver_packages(self.manager.installed()) if ours else [], of_driver=True)
 
     def __call__(self, report: Report) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from .._boot import images as unified
 from .._boot.commit import BACKUPS, IMAGE_COPIES
-from .._build.failures import explain
 from .._core.errors import FleetError
 from .._core.files import read_text, require_space, write_atomically
 from .._core.jobs import Report
 from .._core.process import SYSTEM_PATH, last_lines, require, run
+from .._host.compile_errors import explain
 from .._host.system import find_command
 from .survey import NOUVEAU_BLOCK
 

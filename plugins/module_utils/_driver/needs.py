@@ -9,15 +9,16 @@ from .._core.errors import FleetError
 from .._core.versions import parse_pair
 from .._cuda import rules
 from .._gpu.devices import capability_of, is_newer_than_tables
+from .._gpu.generations import GENERATIONS, Generation
 from .._gpu.selection import Card, label
 
-_FUTURE = rules.Generation("newer than the tables", first_branch=max(rules.BRANCH_CUDA), flavour="open")
+_FUTURE = Generation("newer than the tables", first_branch=max(rules.BRANCH_CUDA), flavour="open")
 _WAY_OUT = "Move a card to another host, or add it to gpufleet_ignored_cards."
 
 
 @dataclass(frozen=True)
 class Needs:
-    cards: Sequence[tuple[str, rules.Generation]]
+    cards: Sequence[tuple[str, Generation]]
 
     @property
     def first_branch(self) -> int:
@@ -69,14 +70,14 @@ def read_needs(cards: Sequence[Card]) -> Needs:
     return Needs(known)
 
 
-def _generation(card: Card) -> rules.Generation:
+def _generation(card: Card) -> Generation:
     capability = parse_pair(card.get("compute_capability")) or parse_pair(capability_of(card.get("device_id")))
-    if capability in rules.GENERATIONS:
-        return rules.GENERATIONS[capability]
+    if capability in GENERATIONS:
+        return GENERATIONS[capability]
     if (capability and capability > (10, 0)) or is_newer_than_tables(card.get("device_id")):
         return _FUTURE
     if capability or card.get("state") == "ok":
-        return rules.Generation("not in the tables")
+        return Generation("not in the tables")
     raise FleetError(
         f"No driver is known for {label(card)}: its device ID is not in the tables. Install its driver yourself, "
         "or add the card to gpufleet_ignored_cards."

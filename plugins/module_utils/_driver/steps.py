@@ -33,14 +33,14 @@ class Steps(Situation):
         # The cmp90hx role, which follows, repairs and proves its own driver.
         judged = bool(self.cards) and not (self.survey.taken_by_cmp90hx and self.wishes["cmp90hx"])
         due = waiting.reasons(self.gpu, self.cards, self.survey, bool(self.sources)) if judged else []
-        fault = None if due or not judged else waiting.fault(self.gpu, self.wishes)
         warnings = [no_module(self, k) for k in self.lacking if managed and k.boots_next and not k.running]
         plan = self.plan if managed or not self.cards else {"action": "none", "branch": None, "flavour": None}
         return {
             "step": "ready",
             "plan": {**plan, "reasons": reasons},
             "waiting": due,
-            "fault": fault,
+            # With nothing left to wait for, the driver has to run every card.
+            "faulty": judged and not due and any(card["state"] != "ok" for card in self.cards),
             "warnings": warnings,
         }
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._core.files import read_record, read_text
+from .._core import records
+from .._core.files import read_text
 from .._core.versions import parse_version
 from .._gpu.driver import module_on_disk
 from .._host.boot import boots_newest, initramfs, next_kernels
@@ -73,9 +74,10 @@ def survey(root: Path, gpu: Mapping[str, Any]) -> Survey:
     kernels = read_kernels(root, driver)
     return Survey(
         kernels=kernels,
-        record=read_record(root / RECORD) or {},
+        record=records.DRIVER.read(root / RECORD) or {},
         from_run_file=(root / "usr/bin/nvidia-uninstall").exists(),
-        taken_by_cmp90hx=gpu["unlock"]["cmp90hx"]["installed"] or "cards" in (read_record(root / CMP90HX_RECORD) or {}),
+        taken_by_cmp90hx=gpu["unlock"]["cmp90hx"]["installed"]
+        or "cards" in (records.CMP90HX.read(root / CMP90HX_RECORD) or {}),
         nouveau_blocked=_is_nouveau_blocked(root / NOUVEAU_BLOCK, kernels),
         has_desktop=(root / "etc/systemd/system/display-manager.service").is_symlink(),
         has_smi=driver["state"] in ("ok", "mismatch") or (root / "usr/bin/nvidia-smi").exists(),

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._doctor.diagnosis import diagnose
-from .._gpu.selection import Card, label, own_cards
+from .._gpu.selection import Card, label
 from .survey import Survey
 
 RIVALS = ("nouveau", "NovaCore", "nova_core")
 
 
 def reasons(gpu: Mapping[str, Any], cards: Sequence[Card], survey: Survey, by_dkms: bool) -> list[dict[str, Any]]:
-    """In the form that the common role's wait.yml describes. `console` means that the owner has to be present."""
+    """Each is a `Waiting`."""
     driver, library = gpu["driver"], gpu["driver"].get("library")
     coming = [kernel for kernel in survey.kernels if kernel.boots_next]
     if driver.get("ours") is False or not any(kernel.drives(library) for kernel in survey.kernels):
@@ -33,14 +32,3 @@ def reasons(gpu: Mapping[str, Any], cards: Sequence[Card], survey: Survey, by_dk
         why = "Secure Boot does not trust the key that DKMS signs the module with."
         due.append({"why": why, "fix": survey.enrolment, "reboot": False, "console": True})
     return [{**entry, "blocks": any(card["state"] != "ok" for card in cards)} for entry in due]
-
-
-def fault(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> str | None:
-    """With nothing left to wait for, the driver has to run every card. The doctor knows best why it does not."""
-    if not (dead := [card for card in own_cards(gpu, wishes.get("ignored_cards")) if card["state"] != "ok"]):
-        return None
-    asked = {key: wishes.get(key) for key in ("state", "branch", "flavour")}
-    findings = diagnose(gpu, ignored_cards=wishes.get("ignored_cards"), driver=asked)
-    errors = [finding for finding in findings if finding["severity"] == "error"]
-    cause = f"{errors[0]['cause']} {errors[0]['fix']}" if errors else f"{dead[0]['reason']}."
-    return f"{label(dead[0])} cannot be used. {cause}"

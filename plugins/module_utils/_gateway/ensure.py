@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import RECORD_FORMAT, as_json, fingerprint, read_record, remove_tree, write_atomically
+from .._core.files import as_json, fingerprint, remove_tree, write_atomically
 from .._core.locks import locked
 from .._core.process import SYSTEM_PATH, last_lines, outlive_the_run
 from .addresses import resolve
@@ -59,12 +60,12 @@ def _ensure(plan: Plan, behind: list[str], layout: Layout, saver: str, check_mod
     service, ours = supervisor(layout), running(layout)
     check_port(plan.settings, ours)
     record = replicas_record(plan, behind)
-    replicas, addresses = resolve(plan.replicas, read_record(layout.config / ADDRESSES) or {})
+    replicas, addresses = resolve(plan.replicas, records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {})
     plan = replace(plan, replicas=replicas)
     files = {
         CLIENTS: "".join(f"{digest}\n" for digest in plan.client_digests),
         KEYS: "".join(f"{index} {key}\n" for index, key in enumerate(plan.replica_keys) if key),
-        ADDRESSES: as_json({**addresses, "format": RECORD_FORMAT}),
+        ADDRESSES: as_json({**addresses, "format": records.GATEWAY_ADDRESSES.format}),
         SAVER: saver,
         CONFIG: render(plan, layout),
         **certificates(plan.settings),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import FleetError
-from .._server.instances import VARIABLE
+from .._serving.instances import VARIABLE
 from .replicas import Replica, read_replicas
 from .settings import Settings, is_loopback, key_digests, read_settings
 

@@ -10,8 +10,8 @@ from typing import Any
 from .._core.errors import FleetError
 from .._core.inputs import as_int, as_line, as_list, as_mapping, suggestion
 from .._core.network import reachable_here
-from .._server.flags import flag_name
-from .._server.instances import VARIABLE, api_keys, serving_port, status_port
+from .._llama.flags import flag_name
+from .._serving.instances import VARIABLE, api_keys, serving_port, status_port
 from .settings import ip_address, is_loopback, listen_address
 
 INSTANCE_KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key")

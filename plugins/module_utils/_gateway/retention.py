@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import asdict, replace
 
-from .._core.files import RECORD_FORMAT, as_json, read_record, read_text
+from .._core import records
+from .._core.files import as_json, read_text
 from .layout import KEYS, REPLICAS, Layout
 from .plan import Plan, only_used
 from .replicas import Replica
@@ -13,12 +14,12 @@ from .replicas import Replica
 
 def replicas_record(plan: Plan, behind: list[str]) -> str:
     replicas = [asdict(replica) for replica in plan.replicas]
-    return as_json({"replicas": replicas, "behind": behind, "format": RECORD_FORMAT})
+    return as_json({"replicas": replicas, "behind": behind, "format": records.GATEWAY_REPLICAS.format})
 
 
 def retain(plan: Plan, layout: Layout, lagging: Collection[str], unseen: Collection[str]) -> tuple[Plan, list[str]]:
     """The plan with the lagging hosts' replicas as they were last loaded, and the hosts for which that differs."""
-    record = read_record(layout.config / REPLICAS) or {}
+    record = records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}
     # A host that was behind stays so when it is left out of a run.
     lagging = {*lagging, *(host for host in record.get("behind", []) if host in unseen)}
     # One that had no routes has none to keep, and the health checks keep its new ones out until they work.

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from .._core.versions import parse_pair
-from .._cuda.rules import GENERATIONS
 from .devices import capability_of, is_passive
+from .generations import GENERATIONS
 from .names import name_of
 from .pci import PciCard
 from .smi import SmiReport

@@ -8,16 +8,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import read_record, remove_tree, require_space, write_record
+from .._core.files import remove_tree, require_space
 from .._core.locks import locked
-from .._cuda.sources import CONDA_MARKER
+
+CONDA_MARKER = "gpufleet.json"
 
 _SPACE = 4 * 10**9
 
 
 def is_complete(prefix: Path, packages: Sequence[str]) -> bool:
-    return (read_record(prefix / CONDA_MARKER) or {}).get("packages") == list(packages)
+    return (records.CONDA_PREFIX.read(prefix / CONDA_MARKER) or {}).get("packages") == list(packages)
 
 
 def create(prefix: Path, packages: Sequence[str], channel: str, library: Path, timeout: int) -> None:
@@ -41,7 +43,7 @@ def create(prefix: Path, packages: Sequence[str], channel: str, library: Path, t
                 aside.rename(prefix)
             why = str(error) or f"no result in {timeout} s"
             raise FleetError(f"Installing {', '.join(packages)} from {channel} failed: {why}") from None
-        write_record(prefix / CONDA_MARKER, {"packages": list(packages), "installed": installed})
+        records.CONDA_PREFIX.write(prefix / CONDA_MARKER, {"packages": list(packages), "installed": installed})
         remove_tree(aside)
         remove_tree(cache)
 

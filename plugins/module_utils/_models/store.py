@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import fingerprint, hash_file, read_record, require_space, write_record
+from .._core.files import fingerprint, hash_file, require_space
 from .._core.inputs import suggestion
 from .._core.jobs import Job, Report
 from .convert import Converter
@@ -25,7 +26,7 @@ class Ledger:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / ".checksums.json"
-        self._files: dict[str, Any] = (read_record(self._path) or {}).get("files", {})
+        self._files: dict[str, Any] = (records.MODEL_CHECKSUMS.read(self._path) or {}).get("files", {})
 
     def _key(self, path: Path) -> str:
         # Relative, so that the folder can move to another disk.
@@ -55,7 +56,7 @@ class Ledger:
 
     def note(self, path: Path, digest: str) -> None:
         self._files[self._key(path)] = {**self._identity(path), "sha256": digest}
-        write_record(self._path, {"files": self._files})
+        records.MODEL_CHECKSUMS.write(self._path, {"files": self._files})
 
     @staticmethod
     def _identity(path: Path) -> dict[str, int]:

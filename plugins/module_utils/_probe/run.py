@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from .._core.errors import FleetError
-from .._gpu.facts import Gatherer
+from .._facts.gather import Gatherer
 from .._gpu.link import describe_link, read_hops
 from .._gpu.selection import pick
 from .judge import judge, reason_to_skip, unlock_after

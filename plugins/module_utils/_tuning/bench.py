@@ -16,9 +16,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._core.process import OUTPUT_LIMIT, as_user, kill_group, last_lines
+from .._llama.memory import Load
+from .._llama.options import Options
 from .choice import Workload
-from .memory import Load
-from .options import Options
 from .search import OutOfTime, Samples, Unusable
 
 PROGRAM = "llama-bench"

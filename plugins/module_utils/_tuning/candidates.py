@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .._gpu.selection import Card
-from .memory import Load
-from .options import Options, split_mode
-from .records import steady_link
+from .._llama.memory import Load
+from .._llama.options import Options, split_mode
+from .._llama.tuning_results import steady_link
 
 _MICRO_BATCHES, _MICRO_BATCH, _BATCH = (512, 2048, 1024, 4096, 256), 512, 2048
 # How much more than its due a favoured kind of card is given.

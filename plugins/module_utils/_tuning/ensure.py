@@ -10,8 +10,8 @@ from typing import Any
 from .._core.errors import FleetError
 from .._core.files import fingerprint
 from .._core.jobs import Job, Report
-from .._server.layout import Layout
-from .records import FOLDER, read_result
+from .._llama.tuning_results import FOLDER, read_result
+from .._serving.layout import Layout
 from .tuner import Tuner
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_list, suggestion
+from .._llama.options import generates, is_on, of_instance
 from .choice import as_tokens
-from .options import generates, is_on, of_instance
 
 _SHORTEST, _LONGEST = 10, 86400
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}

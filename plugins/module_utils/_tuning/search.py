@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.errors import FleetError
+from .._llama.options import Options
 from .choice import Workload
-from .options import Options
 
 # No gain below this share of a request's time is worth a restart, however steady the samples are.
 LEAST_NOISE = 0.02

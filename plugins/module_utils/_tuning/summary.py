@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._llama.options import describe
 from .choice import crossover
-from .options import describe
 
 
 def summary(title: str, record: Mapping[str, Any]) -> str:

@@ -11,21 +11,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import write_record
 from .._core.jobs import Report
 from .._gpu.selection import Card, label
-from .._server.layout import Layout, Stored
-from .._server.maintenance import out_of_service
-from .._server.proof import START_SECONDS
-from .applied import tuned_options
+from .._llama.memory import Load, needs
+from .._llama.options import TUNABLE, Options, describe, of_instance
+from .._llama.tuned import tuned_options
+from .._llama.tuning_results import changes, conditions, read_result, record_file
+from .._serving.layout import Layout, Stored
+from .._serving.maintenance import out_of_service
+from .._serving.proof import START_SECONDS
 from .bench import PROGRAM, Bench
 from .candidates import Candidates
 from .choice import Workload
 from .heat import Thermometer
-from .memory import Load, needs
-from .options import TUNABLE, Options, describe, of_instance
-from .records import changes, conditions, read_result, record_file
 from .search import Samples, Search, Unusable
 
 
@@ -116,7 +116,9 @@ class Tuner:
             notes = [f"Tensor split was not tried: {why}." for why in [candidates.why_no_tensor] if why]
             record = {**found, "previous": current, "request": self._request, "conditions": self._conditions}
             when = datetime.now(timezone.utc).isoformat(timespec="seconds")
-            write_record(record_file(self.name, self.folder), {**record, "notes": notes + warnings, "time": when})
+            records.TUNING.write(
+                record_file(self.name, self.folder), {**record, "notes": notes + warnings, "time": when}
+            )
             report("starting again")
 
     def _with(self, tuned: Options) -> Load:

@@ -7,8 +7,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import read_record, write_atomically, write_record
+from .._core.files import write_atomically
 from .._core.jobs import Report
 from .._core.process import SYSTEM_PATH, last_lines, run
 from .._driver.modules import rebuild_initramfs
@@ -28,7 +29,7 @@ def _identity(image: Path) -> list[object]:
 
 
 def unproven(kernels: Sequence[Kernel]) -> list[Kernel]:
-    proven = (read_record(_PROVEN) or {}).get("images", [])
+    proven = (records.UNLOCK_IMAGES.read(_PROVEN) or {}).get("images", [])
     return [k for k in kernels if k.boots_next and not (k.initramfs and _identity(k.initramfs) in proven)]
 
 
@@ -77,7 +78,7 @@ def prove(kernels: Sequence[Kernel], report: Report) -> None:
                     f"{kernel.initramfs} lacks {' and '.join(missing)} of gpu-unlock, even after a rebuild."
                 )
         images.append(_identity(kernel.initramfs))
-    write_record(_PROVEN, {"images": images})
+    records.UNLOCK_IMAGES.write(_PROVEN, {"images": images})
 
 
 def _require_module(release: str, report: Report) -> str:

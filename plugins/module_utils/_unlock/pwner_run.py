@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._core import records
 from .._core.errors import FleetError
-from .._core.files import read_record, read_text, remove_tree, write_record
+from .._core.files import read_text, remove_tree
 from .._core.jobs import Report
 from .._core.process import SYSTEM_PATH, last_lines, require, run
 from .._driver.survey import CMP90HX_RECORD
@@ -29,7 +30,7 @@ _WORK = Path("/var/cache/gpufleet/cmp90hx-work")
 
 
 def read_state() -> dict[str, object]:
-    return read_record(RECORD) or {}
+    return records.CMP90HX.read(RECORD) or {}
 
 
 def driver_purge(manager: Manager) -> Transaction:
@@ -92,13 +93,15 @@ class Pwner:
         servers = run(["systemctl", "list-units", "--plain", "--no-legend", "--state=active", *_USERS], 60)
         units = [line.split()[0] for line in servers.output.splitlines() if line.strip()]
         RECORD.parent.mkdir(parents=True, exist_ok=True)
-        write_record(RECORD, {"cards": list(cards), "unfinished": True})
+        records.CMP90HX.write(RECORD, {"cards": list(cards), "unfinished": True})
         # Upstream would kill them, and systemd would start them again in the middle of its work.
         run(["systemctl", "stop", *units], 300)
         code, said = self._purge_and_install(purge, report)
         if code == _NOUVEAU_LOADED:  # it goes on after a reboot
             return
-        write_record(RECORD, {"cards": list(cards), "said": f"exit status {code}: {said}", "unfinished": code != 0})
+        records.CMP90HX.write(
+            RECORD, {"cards": list(cards), "said": f"exit status {code}: {said}", "unfinished": code != 0}
+        )
         run(["systemctl", "start", "--no-block", *units], 60)
 
     def _purge_and_install(self, purge: Transaction, report: Report) -> tuple[int | None, str]:

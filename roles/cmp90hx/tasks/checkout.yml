@@ -1,10 +1,9 @@
 ---
 - name: Install what upstream needs, while a failure still costs nothing
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: "{{ ['git', 'psmisc', 'ca-certificates'] + __cmp90hx_status.headers }}"
+    host_packages_names: "{{ ['git', 'psmisc', 'ca-certificates'] + __cmp90hx_status.headers }}"
 
 # Upstream clones the nested repository at whatever it has checked out, so a local copy is what pins it.
 - name: Check out both repositories at their pinned commits

@@ -31,8 +31,8 @@
 
     - name: Read the links again
       ansible.builtin.import_role:
-        name: gpufleet.lab.common
-        tasks_from: read_facts
+        name: gpufleet.lab.host_facts
+        tasks_from: read
 
     - name: Wait for the outcome
       ansible.builtin.include_tasks: look.yml

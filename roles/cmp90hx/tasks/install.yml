@@ -15,8 +15,8 @@
 
 - name: Read the driver again
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: read_facts
+    name: gpufleet.lab.host_facts
+    tasks_from: read
 
 - name: Judge the installation by the host's state
   ansible.builtin.import_tasks: look.yml

@@ -15,6 +15,5 @@
 
     - name: Reboot if that is due and allowed
       ansible.builtin.include_role:
-        name: gpufleet.lab.common
-        tasks_from: settle
-      when: not __common_settled_by_playbook | default(false)
+        name: gpufleet.lab.host_reboot
+      when: not __gpufleet_playbook_reboots | default(false)

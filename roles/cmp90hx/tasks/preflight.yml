@@ -1,8 +1,7 @@
 ---
 - name: Gather what is missing
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: facts
+    name: gpufleet.lab.host_facts
 
 # After a reboot, variables that were given with the role are out of reach.
 - name: Keep the wishes

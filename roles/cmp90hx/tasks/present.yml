@@ -17,9 +17,6 @@
       waiting: "{{ __cmp90hx_status.waiting }}"
 
 - name: Note what waits
-  ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: wait
-  vars:
-    common_waiting_role: cmp90hx
-    common_waiting: "{{ cmp90hx_result.waiting }}"
+  gpufleet.lab._waiting_note:
+    role: cmp90hx
+    entries: "{{ cmp90hx_result.waiting }}"

@@ -8,8 +8,8 @@
 
 - name: Read the driver again
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: read_facts
+    name: gpufleet.lab.host_facts
+    tasks_from: read
 
 - name: Stop if the patched driver is still there
   ansible.builtin.fail:
@@ -27,4 +27,4 @@
     name: gpufleet.lab.nvidia_driver
   vars:
     nvidia_driver_state: present
-    __common_settled_by_playbook: true
+    __gpufleet_playbook_reboots: true

@@ -1,7 +1,6 @@
 ---
 - name: Install GCC beside the system's
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: ["{{ __cuda_toolchain_next.plan.host_compiler.package }}"]
+    host_packages_names: ["{{ __cuda_toolchain_next.plan.host_compiler.package }}"]

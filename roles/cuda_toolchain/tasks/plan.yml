@@ -8,7 +8,7 @@
     offers: "{{ __cuda_toolchain_offers }}"
     extra_packages: "{{ cuda_toolchain_extra_packages }}"
     order: "{{ __cuda_toolchain_order }}"
-    driver_waits: "{{ __common_cards_wait | default(false) }}"
+    driver_waits: "{{ lookup('gpufleet.lab._cards_wait') }}"
     done: "{{ __cuda_toolchain_done }}"
   register: __cuda_toolchain_next
 

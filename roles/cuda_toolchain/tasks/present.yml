@@ -9,8 +9,8 @@
 
 - name: Make way for the owner's own source
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: nvidia_source_superseded
+    name: gpufleet.lab.nvidia_repository
+    tasks_from: superseded
   when: __cuda_toolchain_next.source_superseded
 
 - name: Keep the plan for the build

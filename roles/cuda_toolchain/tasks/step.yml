@@ -12,8 +12,8 @@
 
 - name: Read the toolchains again
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: read_facts
+    name: gpufleet.lab.host_facts
+    tasks_from: read
 
 - name: Plan again
   ansible.builtin.include_tasks: plan.yml

@@ -21,5 +21,4 @@
 
 - name: Tidy up
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: tidy
+    name: gpufleet.lab.host_cleanup

@@ -1,10 +1,9 @@
 ---
 - name: Install pip
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: [python3-pip, ca-certificates]
+    host_packages_names: [python3-pip, ca-certificates]
 
 - name: Make the binding's folder
   ansible.builtin.file:

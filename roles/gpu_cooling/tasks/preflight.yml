@@ -1,8 +1,7 @@
 ---
 - name: Gather what is missing
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: facts
+    name: gpufleet.lab.host_facts
 
 - name: Work out each card's thresholds
   gpufleet.lab._cooling_plan:

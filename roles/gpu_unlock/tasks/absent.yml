@@ -30,10 +30,9 @@
 
 - name: Read the boot settings again
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: read_facts
+    name: gpufleet.lab.host_facts
+    tasks_from: read
 
 - name: Tidy up
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: tidy
+    name: gpufleet.lab.host_cleanup

@@ -1,8 +1,7 @@
 ---
 - name: Gather what is missing
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: facts
+    name: gpufleet.lab.host_facts
 
 # After a reboot, variables that were given with the role are out of reach.
 - name: Keep the wishes
@@ -13,9 +12,6 @@
   ansible.builtin.import_tasks: look.yml
 
 - name: Be the first to look after a reboot, before a dead driver stops the run
-  ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: wait
-  vars:
-    common_waiting_role: gpu_unlock
-    common_waiting: []
+  gpufleet.lab._waiting_note:
+    role: gpu_unlock
+    entries: []

@@ -9,10 +9,9 @@
 
 - name: Install the build tools and the kernel's headers, and remove nothing
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: "{{ __gpu_unlock_status.tools }}"
+    host_packages_names: "{{ __gpu_unlock_status.tools }}"
   when: __gpu_unlock_status.tools | length > 0
 
 - name: Build and install upstream's packages

@@ -21,9 +21,6 @@
       waiting: "{{ __gpu_unlock_status.waiting }}"
 
 - name: Note what waits
-  ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: wait
-  vars:
-    common_waiting_role: gpu_unlock
-    common_waiting: "{{ gpu_unlock_result.waiting }}"
+  gpufleet.lab._waiting_note:
+    role: gpu_unlock
+    entries: "{{ gpu_unlock_result.waiting }}"

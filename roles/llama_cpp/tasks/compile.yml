@@ -5,8 +5,8 @@
   block:
     - name: Read the build host
       ansible.builtin.import_role:
-        name: gpufleet.lab.common
-        tasks_from: read_facts
+        name: gpufleet.lab.host_facts
+        tasks_from: read
       when: __llama_cpp_elsewhere
 
     - name: See that the build host can compile for these hosts, before it gets a toolkit
@@ -61,6 +61,6 @@
 
 - name: Read this host again
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: read_facts
+    name: gpufleet.lab.host_facts
+    tasks_from: read
   when: __llama_cpp_elsewhere

@@ -1,8 +1,7 @@
 ---
 - name: Gather what is missing
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: facts
+    name: gpufleet.lab.host_facts
 
 - name: Check the source, the build host and the toolchain's overrides
   gpufleet.lab._llama_cpp_request:

@@ -1,10 +1,9 @@
 ---
 - name: Install the build tools
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: "{{ __llama_cpp_packages + ['ca-certificates'] }}"
+    host_packages_names: "{{ __llama_cpp_packages + ['ca-certificates'] }}"
   when: __llama_cpp_packages | length > 0
 
 - name: Add the build user

@@ -1,7 +1,7 @@
 ---
 - name: Check the variables
   ansible.builtin.include_tasks: preflight.yml
-  when: not __common_checked_by_playbook | default(false)
+  when: not __gpufleet_playbook_checks | default(false)
 
 - name: Tell the other hosts what this one needs and has
   ansible.builtin.set_fact:

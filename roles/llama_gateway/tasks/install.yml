@@ -1,15 +1,13 @@
 ---
 - name: Gather what is missing
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: facts
+    name: gpufleet.lab.host_facts
 
 - name: Install HAProxy
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: [haproxy]
+    host_packages_names: [haproxy]
 
 # Only here, where the package is new: a service that the owner had before is never touched.
 - name: Stop the idle service that the package started

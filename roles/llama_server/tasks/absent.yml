@@ -1,8 +1,7 @@
 ---
 - name: Gather what is missing
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: facts
+    name: gpufleet.lab.host_facts
 
 - name: Stop and remove every instance
   gpufleet.lab._llama_instances:
@@ -32,5 +31,4 @@
 
 - name: Tidy up
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: tidy
+    name: gpufleet.lab.host_cleanup

@@ -11,11 +11,10 @@
 
 - name: Install the converter's Python packages
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: conda
+    name: gpufleet.lab.host_conda
   vars:
-    common_conda_path: "{{ __llama_server_converter_dir }}"
-    common_conda_packages: "{{ __llama_server_converter_packages }}"
+    host_conda_path: "{{ __llama_server_converter_dir }}"
+    host_conda_packages: "{{ __llama_server_converter_packages }}"
   when: __llama_server_models.needs_converter
 
 - name: Make folders for the models from the controller

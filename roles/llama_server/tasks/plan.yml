@@ -10,5 +10,5 @@
     drain_timeout: "{{ llama_server_drain_timeout }}"
     ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
     cooling: "{{ gpu_cooling_cards | default({}) }}"
-    driver_to_come: "{{ __llama_server_driver_to_come | default(__common_cards_wait | default(false)) }}"
+    driver_to_come: "{{ __llama_server_driver_to_come | default(lookup('gpufleet.lab._cards_wait')) }}"
   register: __llama_server_plan

@@ -1,7 +1,7 @@
 ---
 # site.yml has made the checks already, but the cards may have got their driver since.
 - name: Check everything that needs no change
-  ansible.builtin.include_tasks: "{{ 'plan' if __common_checked_by_playbook | default(false) else 'preflight' }}.yml"
+  ansible.builtin.include_tasks: "{{ 'plan' if __gpufleet_playbook_checks | default(false) else 'preflight' }}.yml"
 
 # A server that runs on the old driver goes on working. Once stopped, it could not get its cards back.
 - name: Run the instances, unless the driver waits for a reboot

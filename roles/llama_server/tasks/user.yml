@@ -1,10 +1,9 @@
 ---
 - name: Install a Python that the service's user can run
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: [python3]
+    host_packages_names: [python3]
   when: ansible_facts.gpu.tools.python3 is none
 
 - name: Add the service's user

@@ -14,10 +14,9 @@
 
 - name: Remove NVIDIA's repository, if nothing needs it
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: nvidia_source_absent
+    name: gpufleet.lab.nvidia_repository
+    tasks_from: absent
 
 - name: Tidy up
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: tidy
+    name: gpufleet.lab.host_cleanup

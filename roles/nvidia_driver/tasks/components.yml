@@ -3,6 +3,5 @@
   ansible.builtin.import_tasks: files.yml
 
 - name: Read the new parts
-  ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: refresh
+  gpufleet.lab._packages:
+    action: refresh

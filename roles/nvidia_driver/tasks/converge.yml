@@ -13,14 +13,15 @@
 
 - name: Make way for the owner's own source
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: nvidia_source_superseded
+    name: gpufleet.lab.nvidia_repository
+    tasks_from: superseded
   when: __nvidia_driver_next.source_superseded
 
 - name: Stop at a driver that does not answer
-  ansible.builtin.fail:
-    msg: "{{ __nvidia_driver_next.fault }}"
-  when: __nvidia_driver_next.fault | default(none) is not none
+  gpufleet.lab._driver_fault:
+    gpu: "{{ ansible_facts.gpu }}"
+    wishes: "{{ __nvidia_driver_asked }}"
+  when: __nvidia_driver_next.faulty | default(false)
 
 - name: Run the persistence daemon
   ansible.builtin.systemd_service:
@@ -35,9 +36,6 @@
     nvidia_driver_result: "{{ __nvidia_driver_next.plan | combine({'waiting': __nvidia_driver_next.waiting}) }}"
 
 - name: Note what waits
-  ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: wait
-  vars:
-    common_waiting_role: nvidia_driver
-    common_waiting: "{{ nvidia_driver_result.waiting }}"
+  gpufleet.lab._waiting_note:
+    role: nvidia_driver
+    entries: "{{ nvidia_driver_result.waiting }}"

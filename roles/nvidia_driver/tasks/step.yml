@@ -1,8 +1,7 @@
 ---
 - name: Refresh the package lists
-  ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: refresh
+  gpufleet.lab._packages:
+    action: refresh
   when: __nvidia_driver_next.step == 'refresh'
 
 - name: Add the parts of the distribution that hold the driver
@@ -11,19 +10,17 @@
 
 - name: Add NVIDIA's repository
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: nvidia_source
+    name: gpufleet.lab.nvidia_repository
   vars:
-    common_repository: "{{ __nvidia_driver_next.repository }}"
-    common_repository_use: driver
+    nvidia_repository_source: "{{ __nvidia_driver_next.repository }}"
+    nvidia_repository_use: driver
   when: __nvidia_driver_next.step == 'nvidia_source'
 
 - name: Install what the kernel module needs
   ansible.builtin.include_role:
-    name: gpufleet.lab.common
-    tasks_from: packages
+    name: gpufleet.lab.host_packages
   vars:
-    common_packages: "{{ __nvidia_driver_next.packages }}"
+    host_packages_names: "{{ __nvidia_driver_next.packages }}"
   when: __nvidia_driver_next.step == 'headers'
 
 - name: Say what the simulation gave
@@ -52,8 +49,8 @@
 
 - name: Read the driver again
   ansible.builtin.import_role:
-    name: gpufleet.lab.common
-    tasks_from: read_facts
+    name: gpufleet.lab.host_facts
+    tasks_from: read
   when: __nvidia_driver_next.step in ['headers', 'install', 'complete', 'dkms', 'load']
 
 - name: Plan again

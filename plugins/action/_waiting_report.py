@@ -1,0 +1,24 @@
+"""List what the host waits for. That is a failure while a card cannot be used, or if a reboot was to cure it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._core.errors import FleetError
+from ..module_utils._reboot.report import describe_waiting
+from ..plugin_utils._actions import Action, say
+from ..plugin_utils._run import own_run
+
+
+class ActionModule(Action):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        with own_run(task_vars) as run:
+            report = describe_waiting(task_vars["inventory_hostname"], run, self._task.check_mode)
+        if not run.waiting:
+            return {}
+        if args.get("after_reboot"):
+            raise FleetError(f"The reboot did not help. {report}")
+        if run.cards_wait and not self._task.check_mode:
+            raise FleetError(report)
+        say(report)
+        return {}

@@ -1,0 +1,59 @@
+"""Where the collection keeps things on a host. Roles get these by the `_path` lookup."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+CONFIG = Path("/etc/gpufleet")
+PROGRAMS = Path("/opt/gpufleet")
+STATE = Path("/var/lib/gpufleet")
+CACHE = Path("/var/cache/gpufleet")
+UNITS = Path("/etc/systemd/system")
+
+PACKAGE_JOBS = Path("/run/gpufleet-driver")
+CONDA_INSTALLER = CACHE / "rattler"
+BOOT_BACKUPS = Path("/var/backups/gpufleet-boot")
+DRIVER_RECORD = STATE / "driver.json"
+REBOOT_RECORD = STATE / "reboot.json"
+
+CUDA_PREFIXES = PROGRAMS / "cuda"
+CUDA_PACKAGES = STATE / "cuda-packages"
+
+GPU_UNLOCK_WORK = CACHE / "gpu-unlock"
+GPU_UNLOCK_RECORD = STATE / "gpu-unlock.json"
+CMP90HX_CHECKOUTS = PROGRAMS / "cmp90hx"
+CMP90HX_WORK = CACHE / "cmp90hx-work"
+CMP90HX_RECORD = STATE / "cmp90hx.json"
+CMP90HX_LOG = Path("/var/log/gpufleet-cmp90hx.log")
+CMP90HX_GEN2_LOG = Path("/var/log/gpufleet-cmp90hx-gen2.log")
+
+BUILDS = PROGRAMS / "llama.cpp"
+BUILD_WORK = CACHE / "llama.cpp"
+CONVERTER = PROGRAMS / "converter"
+TUNING = STATE / "tuning"
+
+SERVER_CONFIG = CONFIG / "llama-server"
+SERVER_LAUNCHER = PROGRAMS / "llama-server/launcher.py"
+SERVER_UNIT = UNITS / "gpufleet-llama@.service"
+SERVER_DROP_INS = UNITS / "gpufleet-llama@.service.d"
+SERVER_DEVICES_UNIT = UNITS / "gpufleet-llama-devices@.service"
+SERVER_RUN = Path("/run/gpufleet-llama")
+SERVER_CACHE = Path("/var/cache/gpufleet-llama")
+SERVER_LOGS = Path("/var/log/gpufleet-llama")
+
+COOLING_CONFIG = CONFIG / "cooling.json"
+COOLING_PROGRAM = Path("/usr/local/bin/gpufleet-cooling")
+COOLING_LIBRARIES = PROGRAMS / "cooling"
+COOLING_UNIT = UNITS / "gpufleet-cooling.service"
+COOLING_RUN = Path("/run/gpufleet-cooling")
+
+GATEWAY_CONFIG = CONFIG / "gateway"
+GATEWAY_UNIT = UNITS / "gpufleet-gateway.service"
+GATEWAY_RUN = Path("/run/gpufleet-gateway")
+GATEWAY_LOCK = Path("/run/gpufleet-gateway.lock")
+GATEWAY_LOG = Path("/var/log/gpufleet-gateway.log")
+
+
+def under(root: Path, path: Path) -> Path:
+    """The same path in a system that is mounted at `root`."""
+    return root / path.relative_to("/")

@@ -1,0 +1,55 @@
+"""The JSON files that the collection keeps. Each kind has a format number of its own; docs/design.md lists them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import FleetError
+from .files import as_json, read_text, write_atomically
+
+
+@dataclass(frozen=True)
+class Kind:
+    format: int
+
+    def text(self, record: Mapping[str, object]) -> str:
+        return as_json({**record, "format": self.format})
+
+    def write(self, path: Path, record: Mapping[str, object], mode: int = 0o644, group: int = -1) -> None:
+        write_atomically(path, self.text(record), mode, group)
+
+    def read(self, path: Path) -> dict[str, Any] | None:
+        """None if absent or damaged, so that it is made again. A later release's record is never guessed at."""
+        try:
+            record = json.loads(read_text(path) or "")
+        except ValueError:
+            return None
+        if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+            return None
+        if record.pop("format") > self.format:
+            raise FleetError(f"{path} was written by a newer release of gpufleet.lab. Upgrade the collection.")
+        return record
+
+
+JOB = Kind(format=1)
+CONDA_PREFIX = Kind(format=1)
+DRIVER = Kind(format=1)
+REBOOT = Kind(format=1)
+GPU_UNLOCK = Kind(format=1)
+UNLOCK_IMAGES = Kind(format=1)
+CMP90HX = Kind(format=1)
+BUILD_MANIFEST = Kind(format=1)
+CACHED_BUILD = Kind(format=1)
+MODEL_CHECKSUMS = Kind(format=1)
+TUNING = Kind(format=1)
+INSTANCE = Kind(format=1)
+PROCESS = Kind(format=1)
+DRAIN_MARK = Kind(format=1)
+COOLING_CONFIG = Kind(format=1)
+COOLING_STATE = Kind(format=1)
+GATEWAY_ADDRESSES = Kind(format=1)
+GATEWAY_REPLICAS = Kind(format=1)

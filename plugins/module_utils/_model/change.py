@@ -1,0 +1,32 @@
+"""One difference between a host and the inventory. The same changes drive the run, its diff and the plan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Action(str, Enum):
+    INSTALL = "install"
+    REMOVE = "remove"
+    DOWNLOAD = "download"
+    COPY = "copy"
+    COMPILE = "compile"
+    CONVERT = "convert"
+    CONFIGURE = "configure"
+    START = "start"
+    RESTART = "restart"
+    RELOAD = "reload"
+    REBOOT = "reboot"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Action
+    subject: str  # such as "instance chat" or "driver 580"
+    reason: str
+    size: int | None = None  # in bytes, where it is known
+    certain: bool = True  # False if it depends on what an earlier step brings to light

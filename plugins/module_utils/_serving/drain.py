@@ -1,0 +1,97 @@
+"""Take instances out of a gateway's rotation and let their requests finish. SIGTERM alone cuts replies off.
+
+Everything happens on the instance's own host, so it works whether or not the gateway is in the play. The launcher's
+status port reads the marks that are made here.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from .._core import records
+from .._core.files import read_text
+from .layout import Layout
+from .proof import Server
+
+# A gateway has acted on a new answer of the status port after this long.
+NOTICE_SECONDS = 3
+_WATCHED_SECONDS = 15
+ESTABLISHED, LISTENING = "01", "0A"
+
+
+def sockets(table: str, port: int, state: str) -> int:
+    """How many lines of /proc/net/tcp have this local port and state."""
+    rows = (line.split() for line in table.splitlines())
+    return sum(len(row) > 3 and row[1].endswith(f":{port:04X}") and row[3] == state for row in rows)
+
+
+def has_socket(port: int, state: str) -> bool:
+    return any(sockets(read_text(Path("/proc/net", name)) or "", port, state) for name in ("tcp", "tcp6"))
+
+
+def is_watched(layout: Layout, name: str) -> bool:
+    try:
+        return time.time() - (layout.run_dir / name / "polled").lstat().st_mtime < _WATCHED_SECONDS
+    except OSError:
+        return False
+
+
+def mark(layout: Layout, names: Collection[str], seconds: float) -> None:
+    """A mark expires, so a run that dies leaves no instance out for good."""
+    for name in names:
+        layout.drain_mark(name).parent.mkdir(parents=True, exist_ok=True)
+        records.DRAIN_MARK.write(layout.drain_mark(name), {"until": time.monotonic() + seconds})
+
+
+def unmark(layout: Layout, names: Collection[str]) -> None:
+    for name in names:
+        layout.drain_mark(name).unlink(missing_ok=True)
+
+
+def drain(layout: Layout, names: Collection[str], patience: float, absence: float) -> list[str]:
+    """Keep new work away for `absence` seconds after the drain. Gives a warning for each instance that stayed busy."""
+    mark(layout, names, NOTICE_SECONDS + patience + absence)
+    if any(is_watched(layout, name) for name in names):
+        time.sleep(NOTICE_SECONDS)
+    deadline, stored = time.monotonic() + patience, layout.read_all()
+    busy = []
+    for name in names:
+        process = layout.running(name)
+        # Not llama-server's gauges: they miss an upload and the last chunk, and need a flag. It ends idle connections.
+        while process and has_socket(process["port"], ESTABLISHED):
+            if time.monotonic() > deadline:
+                busy.append(name)
+                break
+            if not stored[name].config or Server(stored[name], 0).is_hung():
+                break
+            time.sleep(0.25)
+    return [
+        f"'{name}' still had clients after {patience:.0f} s, and they were cut off. Raise llama_server_drain_timeout."
+        for name in busy
+    ]
+
+
+@contextlib.contextmanager
+def drained(layout: Layout, names: Collection[str], patience: float, absence: float) -> Iterator[list[str]]:
+    """Ends only once the gateway has the instances back, so that the next replica can go."""
+    watched = any(is_watched(layout, name) for name in names)
+    try:
+        yield drain(layout, names, patience, absence)
+    finally:
+        unmark(layout, names)
+        # Asked again, since no gateway polls an instance while it is down.
+        time.sleep(NOTICE_SECONDS * (watched or any(is_watched(layout, name) for name in names)))
+
+
+def await_return(layout: Layout, names: Collection[str], seconds: float) -> list[str]:
+    """After a start by someone else, as at boot. Gives the instances that did not come back."""
+    deadline, stored = time.monotonic() + seconds, layout.read_all()
+    while missing := [name for name in names if name in stored and not Server(stored[name], 0).is_ready()]:
+        if time.monotonic() > deadline:
+            return missing
+        time.sleep(1)
+    time.sleep(NOTICE_SECONDS * bool(names))
+    return []

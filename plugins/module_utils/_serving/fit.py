@@ -1,0 +1,31 @@
+"""Warn, before anything is stopped, when instances will not fit their cards together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._gpu.selection import Card, label
+from .._llama.memory import Load, needs
+
+
+def fit_warnings(configs: Mapping[str, Mapping[str, Any]], cards: Sequence[Card], user: str) -> list[str]:
+    """An estimate, so it never stops a run. The start itself has the last word."""
+    loads = {name: Load.of_config(config) for name, config in configs.items()}
+    taken = [uuid for load in loads.values() for uuid in load.cards]
+    alone = {name: all(taken.count(uuid) == 1 for uuid in load.cards) for name, load in loads.items()}
+    needed = {name: needs(load, user, alone[name]) or {} for name, load in loads.items()}
+    warnings = []
+    for card in cards:
+        parts = {name: mib[card["uuid"]] for name, mib in needed.items() if card.get("uuid") in mib}
+        if not card.get("memory_mib") or sum(parts.values()) <= card["memory_mib"]:
+            continue
+        fix = "Lower context, quantise the cache with options.cache-type-k, or change cards."
+        if greedy := [name for name in parts if not alone[name] and "ctx-size" not in loads[name].options]:
+            fix = f"Set context for {', '.join(greedy)}: without one, the first to start takes all that it can."
+        listed = ", ".join(f"'{name}' {mib:,}" for name, mib in parts.items())
+        warnings.append(
+            f"{label(card)} has {card['memory_mib']:,} MiB, and its instances will not fit: by llama.cpp's estimate "
+            f"they need {sum(parts.values()):,} ({listed}). {fix}"
+        )
+    return warnings

@@ -1,0 +1,65 @@
+"""Have the governor run on its present files, and prove that it reads the cards."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._cooling.state import read_state
+from .._core.errors import FleetError
+from .._core.process import last_lines, run
+from .drain import await_return, drained
+from .layout import STANDARD
+from .proof import START_SECONDS
+
+_UNIT = "gpufleet-cooling.service"
+_STARTED = Path("/run/gpufleet-cooling/started")
+
+
+def _systemctl(*words: str) -> None:
+    result = run(["systemctl", *words, _UNIT], 300)
+    if not result.ok:
+        log = run(["journalctl", "--output=cat", "--lines=12", f"--unit={_UNIT}"], 30).output
+        raise FleetError(f"systemctl {' '.join(words)} {_UNIT} failed:\n{last_lines(log or result.output, 6)}")
+
+
+def _settled() -> dict[str, Any] | None:
+    """Wait for the servers that the restart has stopped, and that the governor now starts again."""
+    deadline = time.monotonic() + 90
+    while (state := read_state(Path("/"))) and time.monotonic() < deadline:
+        if not any(state["instances"].get(name) in ("serving", "down") for name in state["held"]):
+            break
+        time.sleep(0.5)
+    return state
+
+
+def _on_passive_cards(state: Mapping[str, Any] | None) -> list[str]:
+    passive = {uuid for uuid, card in state["settings"].items() if card["passive"]} if state else set()
+    cards = {name: stored.config.get("cards", []) for name, stored in STANDARD.read_all().items()}
+    return [name for name, uuids in cards.items() if passive.intersection(uuids) and STANDARD.running(name)]
+
+
+def ensure_service(files: Sequence[str], drain_timeout: int, check_mode: bool) -> dict[str, Any]:
+    """What is due is read from the files' dates, so a run that was killed before the restart is finished."""
+    state, paths = read_state(Path("/")), [Path(name) for name in files]
+    started = _STARTED.stat().st_mtime if _STARTED.exists() else 0
+    outdated = any(not path.exists() or path.stat().st_mtime > started for path in paths)
+    due = outdated or not (state and state["running"]) or not run(["systemctl", "is-enabled", _UNIT], 60).ok
+    warnings: list[str] = []
+    if due and not check_mode:
+        _systemctl("enable")  # also reloads the unit files
+        # While no governor runs, nothing serves on a card without a fan.
+        with drained(STANDARD, names := _on_passive_cards(state), drain_timeout, START_SECONDS) as warnings:
+            _systemctl("restart")
+            state = _settled()
+            await_return(STANDARD, [name for name in names if STANDARD.running(name)], START_SECONDS)
+    if check_mode or not state:
+        return {"changed": due, "state": state}
+    if blind := [card["label"] for card in state["cards"].values() if "unreadable" in card["alerts"]]:
+        raise FleetError(
+            f"The governor cannot read the temperature of {', '.join(blind)}, and so keeps its servers stopped. "
+            "Check `nvidia-smi`. To serve unguarded, set gpu_cooling_mode: off."
+        )
+    return {"changed": due, "state": state, "warnings": warnings}

@@ -1,0 +1,33 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_await
+short_description: Wait for llama-server instances that start at boot
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._serving.drain import await_return
+from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.proof import START_SECONDS
+
+ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    return {"missing": await_return(STANDARD, params["names"], START_SECONDS)}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

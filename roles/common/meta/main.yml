@@ -1,7 +1,0 @@
----
-galaxy_info:
-  author: The gpufleet.lab maintainers
-  description: Steps that the other roles share. Private to the collection.
-  license: GPL-3.0-or-later
-  min_ansible_version: "2.19"
-dependencies: []

@@ -1,4 +1,0 @@
----
-- name: Refresh the package lists
-  gpufleet.lab._packages:
-    action: refresh

@@ -1,0 +1,7 @@
+---
+galaxy_info:
+  author: The gpufleet.lab maintainers
+  description: Remove the shared folders once no role uses them. Private to the collection.
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.19"
+dependencies: []
