@@ -1,0 +1,20 @@
+"""What a release offered to its users is still there. To add a release: python -m tests.release COMMIT"""
+
+import pytest
+
+from tests.release import names
+from tests.rig.cache import REPOSITORY
+
+RECORDS = sorted(REPOSITORY.glob("tests/release/*/names.txt"))
+
+
+@pytest.fixture(scope="module")
+def present():
+    return names.present()
+
+
+@pytest.mark.parametrize("record", RECORDS, ids=lambda path: path.parent.name)
+def test_every_public_name_of_a_release_is_still_there(record, present):
+    promised = record.read_text().splitlines()
+    assert len(promised) > 500
+    assert [name for name in promised if name not in present] == []
