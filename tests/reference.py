@@ -11,8 +11,12 @@ from tests.support import ansible
 PAGE = REPOSITORY / "docs/reference.md"
 HEAD = """# Reference
 
-Every variable and option. `make reference` writes this page from the argument specs, and the tests check that it is
-current. Settings that several roles share are in [your own lab](lab.md#shared-settings)."""
+This page describes every variable of the roles, and every option of the modules and filters. `ansible-doc` shows the
+same text, as in `ansible-doc -t role gpufleet.lab.llama_server`. The type `raw` means that a value may be written in
+several forms, which its description gives.
+
+`make reference` writes this page from the roles' argument specs and the plugins, so make any change there."""
+SHARED = "gpufleet"
 
 
 def text(value):
@@ -31,13 +35,28 @@ def rows(options, prefix=""):
         kind = ", ".join(map(code, option.get("choices", []))) or option.get("type", "str")
         default = "required" if option.get("required") else code(option["default"]) if "default" in option else ""
         yield f"| `{prefix}{name}` | {kind} | {default} | {text(option['description'])} |"
-        yield from rows(option.get("options") or option.get("suboptions") or {}, f"{prefix}{name}.")
+        yield from rows(option.get("suboptions", {}), f"{prefix}{name}.")
+
+
+def tables(options):
+    """A role's variable that has keys of its own gets a further table, which other pages can link to."""
+    yield "\n".join(["| Name | Type | Default | Meaning |", "|---|---|---|---|", *rows(options)])
+    for name, option in options.items():
+        if "options" in option:
+            yield f"### Keys of `{name}`"
+            yield from tables(option["options"])
 
 
 def section(title, spec):
-    table = ["| Name | Type | Default | Meaning |", "|---|---|---|---|", *rows(spec.get("options", {}))]
     summary = f"{text(spec['short_description'])}. {text(spec.get('description', ''))}".strip()
-    return "\n\n".join([f"## {title}", summary, "\n".join(table)])
+    return "\n\n".join([f"## {title}", summary, *tables(spec.get("options", {}))])
+
+
+def role_specs():
+    """The main entry point of each role that has defaults for users to override, after the shared variables."""
+    names = [SHARED, *sorted(path.parents[1].name for path in REPOSITORY.glob("roles/*/defaults/main.yml"))]
+    files = {name: REPOSITORY / "roles" / name / "meta/argument_specs.yml" for name in names}
+    return {name: yaml.safe_load(file.read_text())["argument_specs"]["main"] for name, file in files.items()}
 
 
 def documented(kind, folder):
@@ -50,9 +69,7 @@ def documented(kind, folder):
 
 def render():
     sections = [HEAD]
-    for path in sorted(REPOSITORY.glob("roles/*/meta/argument_specs.yml")):
-        if spec := yaml.safe_load(path.read_text())["argument_specs"].get("main"):
-            sections.append(section(f"Role `{path.parents[1].name}`", spec))
+    sections += [section(f"Role `{name}`", spec) for name, spec in role_specs().items()]
     for kind, folder in (("module", "modules"), ("filter", "filter")):
         sections += [section(f"{kind.title()} `{name}`", spec) for name, spec in documented(kind, folder).items()]
     return "\n\n".join(sections) + "\n"

@@ -3,28 +3,35 @@ argument_specs:
   main:
     short_description: Reuse or install the CUDA toolkit and GCC that suit a host's cards
     description:
-      - Never touches the driver or the default compiler. Sets the fact C(cuda_toolchain_result) to the plan.
+      - Never touches the driver or the default compiler. Sets the fact C(cuda_toolchain_result) to the chosen
+        toolchain.
     options:
       cuda_toolchain_state:
-        description: V(absent) removes the toolkits and the repository that this role added. Compilers stay.
+        description:
+          - V(absent) removes the toolkits that this role added, and NVIDIA's repository unless the driver needs it.
+            Compilers stay, and so do packages that others depend on.
         choices: [present, absent]
         default: present
       cuda_toolchain_source:
         description:
-          - V(auto) takes an installed toolkit, else NVIDIA's repository, else conda-forge.
-          - V(nvidia) and V(conda) keep to that kind. V(installed) never installs a toolkit.
+          - V(auto) uses an installed toolkit if one fits, or else NVIDIA's repository, or else conda-forge.
+          - V(nvidia) and V(conda) use only that source. V(installed) never installs a toolkit.
         choices: [auto, nvidia, conda, installed]
         default: auto
       cuda_toolchain_toolkit:
-        description: A version such as V("12.9"), a major version, or the folder of an installed toolkit.
+        description:
+          - A version such as V("12.9"), a major version such as V(12), or the folder of an installed toolkit. Quote a
+            version, because YAML reads 12.10 as 12.1.
         type: raw
         default: auto
       cuda_toolchain_host_compiler:
-        description: A GCC major version, or the path of a C(g++).
+        description: The GCC for nvcc to use, as a major version such as V(13) or a path such as V(/usr/bin/g++-13).
         type: raw
         default: auto
       cuda_toolchain_architectures:
-        description: CMake architectures, which must cover every card. Empty means machine code for each card.
+        description:
+          - CMake's CUDA architectures, such as V([86-real, 89-real]). They must cover every card. By default each card
+            gets its own machine code.
         type: raw
         default: []
       cuda_toolchain_cuda_flags:
@@ -32,7 +39,9 @@ argument_specs:
         type: raw
         default: []
       cuda_toolchain_extra_packages:
-        description: Packages, such as NCCL's, to add from the same source whenever the role installs a toolkit.
+        description:
+          - Further packages to install along with a toolkit, from the same source, such as V(nccl). Adding one
+            reinstalls a toolkit that came from conda-forge.
         type: list
         elements: str
         default: []

@@ -1,19 +1,99 @@
 ---
 argument_specs:
   main:
-    short_description: Hold each card's temperature, and stop its servers before it overheats
+    short_description: Keep each card at a target temperature, and stop its servers before it overheats
     description:
-      - Runs a governor under systemd. Sets the fact C(gpu_cooling_result) to its state.
+      - Runs a small service, the governor, under systemd. Sets the fact C(gpu_cooling_result) to the governor's state.
     options:
       gpu_cooling_mode:
-        description: V(control), V(observe), which sets nothing, or V(off). V(auto) is control, except in a guest or without systemd.
+        description:
+          - V(control) lets the governor set power limits and the fans that you allow. V(observe) sets neither, but
+            still drains and stops the servers of a hot card. V(off) removes the governor.
+          - V(auto) means V(off) in a container, in WSL2 and on a host without systemd, and V(control) everywhere else.
         type: raw
         default: auto
       gpu_cooling_cards:
-        description: Settings by UUID, PCI address, name pattern or V(all). docs/cooling.md lists their keys.
-        type: dict
+        description:
+          - A mapping from a card's UUID, PCI address or name, or V(all), to its cooling settings. The keys below are
+            those of one entry.
+          - Where several entries match a card, the later one wins for each key that it sets.
+        type: raw
         default: {}
+        # For the documentation only: Ansible does not check the keys of a raw value, so our own parser reports mistakes.
+        options:
+          profile:
+            description:
+              - How the card is cooled, which sets its target temperature. The target is 17 °C below the card's ceiling
+                for V(open_air) and V(passive), 12 °C for V(blower), and 27 °C for V(chilled), which is for
+                air-conditioned intake air.
+              - The default is V(passive) for a card that has no fan, such as a Tesla, and V(open_air) for any other.
+                V(passive) also marks a card as fanless.
+            choices: [open_air, blower, passive, chilled]
+          airflow:
+            description:
+              - How a fanless card is cooled, in your own words, such as V(a blower on a duct).
+              - An instance on a fanless card is refused without this or C(case_fans), in every mode, except in a
+                container or WSL2.
+          target_celsius:
+            description:
+              - The temperature to keep the card at, from 40 °C to 10 °C below its ceiling. By default C(profile) sets
+                it.
+            type: int
+          memory_target_celsius:
+            description:
+              - The same for the card's memory, if it reports a temperature and a limit. It must be at least 10 °C below
+                that limit, and by default is 12 °C below it.
+            type: int
+          power_limit_watts:
+            description:
+              - The highest power limit that the governor may set. By default it is the limit that the card had when the
+                role first ran, which is also restored when the governor is removed.
+              - The governor sets its limit again after a reboot, after a reload of the driver, and after you change it
+                by hand.
+            type: int
+          fans:
+            description: Let the governor control the card's own fans.
+            type: bool
+            default: false
+          case_fans:
+            description:
+              - Fans on the mainboard that cool this card, for the governor to control. They never run below 40 %.
+              - If one cannot be set, the servers of a fanless card that has no C(airflow) are stopped.
+            type: list
+            elements: dict
+            default: []
+            options:
+              chip:
+                description:
+                  - The fan controller, as its C(name) file under C(/sys/class/hwmon) gives it, such as V(nct6798).
+                required: true
+              pwm:
+                description: The number of the controller's output, such as V(2) for C(pwm2).
+                type: int
+                required: true
+          dew_point_celsius:
+            description:
+              - For the C(chilled) profile, the dew point of the room's air. The governor warns of condensation when the
+                card is this cold.
+            type: int
+            default: 15
+          intake_celsius:
+            description:
+              - For the C(chilled) profile, the temperature of the intake air. The governor warns that the air is too
+                warm when, for five minutes, the card stays at its target or idles more than 25 °C above this.
+            type: int
+            default: 16
+          rest_seconds:
+            description: The shortest time for which a hot card's servers stay stopped, or drained.
+            type: int
+            default: 120
+          drain_seconds:
+            description: How long a card may drain without cooling down before its servers are stopped.
+            type: int
+            default: 120
       gpu_cooling_metrics:
-        description: Where Prometheus metrics are served. Empty serves none.
+        description:
+          - The address and port, or just the port, on which Prometheus metrics are served at C(/metrics). An empty
+            value turns them off.
         type: raw
         default: 127.0.0.1:9835

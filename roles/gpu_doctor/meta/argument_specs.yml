@@ -7,7 +7,8 @@ argument_specs:
     options:
       gpu_doctor_binaries:
         description:
-          - Programs or build folders on the host to check. The collection's build and running servers always are.
+          - Further programs or build folders to check, by their path on the host. The collection's own build and any
+            running servers are always checked.
         type: raw
         default: []
       gpu_doctor_probe:
@@ -15,9 +16,11 @@ argument_specs:
         type: bool
         default: false
       gpu_doctor_fail_on:
-        description: Fail a host that has a finding this bad or worse, after the report is written.
+        description: Fail each host that has a finding of this severity or worse. The report is written first.
         choices: [never, error, warning]
         default: never
       gpu_doctor_report_dir:
-        description: Where C(report.json) and C(report.html) go, on the controller. Empty writes none.
+        description:
+          - The folder on the controller for C(report.json) and C(report.html). A relative path starts from the current
+            folder, and an empty value writes no files.
         default: doctor-report

@@ -1,29 +1,35 @@
 ---
 argument_specs:
   main:
-    short_description: Deploy, verify and roll back gpu-unlock
+    short_description: Lift the limit on FP16 and BF16 matrix speed of GeForce cards, with gpu-unlock
     description:
-      - Does nothing unless enabled. docs/unlock.md has the risks. It reboots only if C(gpufleet_reboot) is true.
-      - Sets the fact C(gpu_unlock_result), with C(targets), C(reasons) and C(waiting).
+      - Does nothing unless enabled. Read the risks in docs/unlock.md first. It reboots only if C(gpufleet_reboot) is
+        true.
+      - Sets the fact C(gpu_unlock_result), with the cards to unlock (C(targets)), the C(reasons) for that choice, and
+        what is still C(waiting).
     options:
       gpu_unlock_enabled:
-        description: Deploy it. V(false) leaves the host as it is.
+        description: Install the unlock. V(false) leaves the host as it is, and does not undo an earlier unlock.
         type: bool
         default: false
       gpu_unlock_state:
-        description: V(absent) undoes all that the role did, whether it is enabled or not.
+        description: V(absent) undoes all that the role did, whether or not it is enabled. Build tools stay.
         choices: [present, absent]
         default: present
       gpu_unlock_cards:
-        description: UUIDs, PCI addresses or name patterns. V(all) is every card that can be unlocked.
+        description:
+          - The cards to unlock, as a list of UUIDs, PCI addresses or names. V(all) is every card whose device ID
+            gpu-unlock lists. Naming a card that it does not list is an error.
         type: raw
         default: all
       gpu_unlock_experimental:
-        description: Also unlock the cards whose support is experimental.
+        description:
+          - Also unlock the cards whose support is experimental. These are RTX 20 and 40 cards, and a CMP 90HX that the
+            C(cmp90hx) role does not manage.
         type: bool
         default: false
       gpu_unlock_resume:
-        description: Unlock again after a suspend to RAM.
+        description: Unlock the cards again after a suspend to RAM. Hibernation undoes the unlock either way.
         type: bool
         default: true
       gpu_unlock_keep_powered:
@@ -31,24 +37,27 @@ argument_specs:
         type: bool
         default: false
       gpu_unlock_probe:
-        description: Verify by measuring the idle targets, on every run.
+        description:
+          - Verify the unlock on every run by measuring the idle cards, instead of relying on the kernel log alone.
         type: bool
         default: false
       gpu_unlock_retry:
-        description: Set the targets again after the role has taken them out. Give it for one run.
+        description:
+          - Try again after the role has withdrawn an unlock that left a card unusable. Give it for one run, with C(-e).
         type: bool
         default: false
       gpu_unlock_source:
-        description: Upstream's repository, and a full commit.
+        description: The C(git) repository of gpu-unlock, and a full C(commit). The default is version 2.0.0.
         type: dict
         default:
           git: https://github.com/Zagitta/gpu-unlock.git
           commit: 7eb51bccae0a0b7e599e084d971170e9a1e82d0c
       gpu_unlock_inputs_dir:
-        description: A folder on the host that holds NVIDIA's two files, so that they are not downloaded.
+        description:
+          - A folder on the host that already holds the files of O(gpu_unlock_inputs), so that they are not downloaded.
         default: ""
       gpu_unlock_inputs:
-        description: NVIDIA's files that the firmware is made from, each with its C(url) and C(sha256).
+        description: The two NVIDIA files that the unlock's firmware is made from, each with its C(url) and C(sha256).
         type: list
         elements: dict
         default:

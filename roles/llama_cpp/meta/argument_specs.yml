@@ -3,23 +3,48 @@ argument_specs:
   main:
     short_description: Build llama.cpp for exactly a host's cards
     description:
-      - Keeps a build that still suits the host, else takes one that another host made, else runs the C(cuda_toolchain)
-        role and compiles. C(/opt/gpufleet/llama.cpp/current) is the result.
+      - Keeps a build that still suits the host, or else copies a suitable one that another host made. Failing both, it
+        runs the C(cuda_toolchain) role and compiles.
+      - The result is C(/opt/gpufleet/llama.cpp/current). Sets the fact C(llama_cpp_result), with the build's C(path),
+        C(fingerprint) and C(origin).
     options: &options
       llama_cpp_state:
-        description: V(absent) removes the builds, the caches and the build user. Distribution packages stay.
+        description:
+          - V(absent) removes the host's builds, its caches and the build user. Distribution packages and the
+            controller's cache stay.
         choices: [present, absent]
         default: present
       llama_cpp_source:
         description:
-          - One of C({git, commit}), C({archive, sha256}) with a URL or a path on the host, C({pypi, sha256}) for a
-            source distribution, and C({folder}) on the host. Each may have a C(subdir).
-        type: dict
+          - Where the source code comes from. Give exactly one of the keys C(git), C(archive), C(pypi) and C(folder).
+        type: raw
         default:
           git: https://github.com/ggml-org/llama.cpp.git
           commit: f5e6915c28f10330885fcb9243a93ae98d3115ab
+        # For the documentation only: Ansible does not check the keys of a raw value, so our own parser reports mistakes.
+        options:
+          git:
+            description: The address of a git repository. It needs C(commit).
+          commit:
+            description: The full commit, of 40 hexadecimal digits. Tags and branches are refused, because they move.
+          archive:
+            description: A tar archive, by its URL or its path on the host. It needs C(sha256).
+          pypi:
+            description:
+              - A source distribution that contains llama.cpp, as V(name==version). The host's pip fetches it. It needs
+                C(sha256).
+          sha256:
+            description: The checksum of the archive or source distribution.
+          folder:
+            description:
+              - A folder on the host, which is copied and never changed. C(.git), build folders and GGUF files in it are
+                ignored.
+          subdir:
+            description: The folder inside the source that holds llama.cpp, if it is not at the top.
       llama_cpp_patches:
-        description: Patch files on the controller, applied in order with C(patch -p1).
+        description:
+          - Patch files on the controller. They are applied in order with C(patch -p1), and their context must match
+            exactly.
         type: list
         elements: str
         default: []
@@ -30,12 +55,14 @@ argument_specs:
         default: [llama-server, llama-bench, llama-fit-params]
       llama_cpp_cpu:
         description:
-          - V(detect) uses what this CPU has. V(avx2) stops at AVX2 and V(baseline) at SSE 4.2.
-          - V(all) builds every variant, and picks one at run time.
+          - Which CPU instructions to compile for. V(detect) uses what the host's CPU has, so one without AVX2 works
+            too. V(avx2) uses nothing beyond AVX2, and V(baseline) nothing beyond SSE 4.2.
+          - V(all) builds every variant, and llama.cpp picks one when it starts.
         choices: [detect, avx2, baseline, all]
         default: detect
       llama_cpp_nccl:
-        description: Link NCCL, which tensor split wants for three cards or more. It must be installed.
+        description:
+          - Link NVIDIA's NCCL library, which speeds up tensor split on three cards or more. Install NCCL first.
         type: bool
         default: false
       llama_cpp_openssl:
@@ -43,15 +70,20 @@ argument_specs:
         type: bool
         default: false
       llama_cpp_web_ui:
-        description: The web UI build to embed, such as V(b9900). llama.cpp downloads it without a pinned checksum.
+        description:
+          - The build of llama.cpp's web UI to embed, such as V(b9900), or V(false) for none. llama.cpp downloads it
+            without a pinned checksum.
         type: raw
         default: false
       llama_cpp_cmake_options:
-        description: Further CMake options, by name. One that the source does not use is an error.
+        description:
+          - Further CMake options, as a mapping from name to value. An option that the source does not use is an error.
         type: dict
         default: {}
       llama_cpp_jobs:
-        description: Compilers at once. V(0) is one for each core, as far as free memory allows.
+        description:
+          - How many compilers run at once. V(0) means one for each core, as long as each has 1 GiB of free memory, or 2
+            GiB for CUDA.
         type: int
         default: 0
       llama_cpp_ccache:
@@ -59,18 +91,26 @@ argument_specs:
         type: bool
         default: true
       llama_cpp_timeout:
-        description: Seconds that a build may take.
+        description: How many seconds a build may take.
         type: int
         default: 14400
       llama_cpp_build_host:
-        description: The inventory host that compiles for this one. It needs no card. Empty means one of the like hosts.
+        description:
+          - The inventory host that compiles for this one, even if C(--limit) leaves it out. It needs the same kind of
+            CPU and a glibc that is no newer, but no card.
+          - By default, one of the hosts that need the build compiles it.
         default: ""
       llama_cpp_one_binary:
-        description: Share one build with unlike hosts too, as far as the compatibility rules allow.
+        description:
+          - Make one build for all hosts of the run that set this. It has code for all their cards, and uses only the
+            CPU features that they all have.
+          - If no single toolkit suits them all, they are split into groups with one build each.
         type: bool
         default: false
       llama_cpp_cache_dir:
-        description: Where the controller keeps builds for other hosts. Empty turns sharing off.
+        description:
+          - The folder on the controller that keeps builds for other hosts. It holds the ten builds last used, and one
+            copy of each library (about 0.6 GB for a toolkit). An empty value turns sharing off.
         default: ~/.cache/gpufleet/llama.cpp
   preflight:
     short_description: Check the role's variables, and change nothing

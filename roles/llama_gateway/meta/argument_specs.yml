@@ -7,7 +7,9 @@ argument_specs:
       - Sets the fact C(llama_gateway_result), with the C(endpoint), and the state of each replica under C(models).
     options: &options
       llama_gateway_enabled:
-        description: Whether site.yml runs this role on the host. The role itself does not read it.
+        description:
+          - Whether C(site.yml) runs this role on the host. Setting it back to V(false) does not stop a running gateway;
+            O(llama_gateway_state) does that. The role itself does not read this variable.
         type: bool
         default: false
       llama_gateway_state:
@@ -15,28 +17,29 @@ argument_specs:
         choices: [present, absent]
         default: present
       llama_gateway_host:
-        description: The IP address to listen on. Any but loopback needs O(llama_gateway_api_keys).
+        description: The IP address to listen on. Any address but loopback needs O(llama_gateway_api_keys).
         default: 127.0.0.1
       llama_gateway_port:
         description: The port to listen on.
         type: int
         default: 8000
       llama_gateway_api_keys:
-        description: The keys that clients may use, as a list or one key. Each is up to 512 ASCII characters with no space.
+        description:
+          - The keys that clients may use, as a list or a single key. Each has up to 512 ASCII characters and no space.
         type: raw
         default: []
       llama_gateway_allow_unauthenticated:
-        description: Run with no keys, even beyond loopback or in front of instances that have a key.
+        description: Allow a gateway without keys to listen beyond loopback, or to serve instances that have a key.
         type: bool
         default: false
       llama_gateway_hosts:
-        description: The inventory's hosts and groups whose instances are served.
+        description: The hosts and groups of the inventory whose instances the gateway serves.
         type: raw
         default: all
       llama_gateway_replica_address:
         description:
-          - Set on a serving host, the address or name by which a gateway reaches its instances that listen on
-            C(0.0.0.0) or C(::). By default that is C(ansible_host), or else the host's name in the inventory.
+          - Set this on a host that runs instances. It is the address or name by which the gateway reaches those that
+            listen on C(0.0.0.0) or C(::). By default that is C(ansible_host), or else the host's name in the inventory.
       llama_gateway_replica_ca:
         description:
           - A PEM file on the gateway's host, with the authorities that sign the certificates of instances that use TLS.
@@ -44,21 +47,27 @@ argument_specs:
       llama_gateway_tls_certificate:
         description: A PEM file on the gateway's host, with its certificate and chain. The port then speaks HTTPS only.
       llama_gateway_tls_key:
-        description: The certificate's private key, with no passphrase, unless the certificate's file holds it too.
+        description:
+          - A PEM file with the certificate's private key, without a passphrase. Leave it out if the certificate's file
+            holds the key too.
       llama_gateway_max_body_mib:
-        description: The largest request, from 1 to 128 MiB. Memory use and the delay of every request grow with it.
+        description:
+          - The size of the largest request, from 1 to 128 MiB. A higher value costs memory and delays requests.
         type: int
         default: 8
       llama_gateway_max_connections:
-        description: Requests that are held at once, running or queued. Further clients wait to be accepted.
+        description:
+          - How many requests the gateway accepts at once, running or queued. Further clients wait to be accepted.
         type: int
         default: 64
       llama_gateway_queue_timeout:
-        description: Seconds that a request may wait for a free slot.
+        description: How many seconds a request may wait for a free slot.
         type: int
         default: 600
       llama_gateway_reply_timeout:
-        description: Seconds that a replica may stay silent, as it does for the whole of a reply that is not streamed.
+        description:
+          - How many seconds a replica may send nothing. A reply that is not streamed has to be complete within this
+            time.
         type: int
         default: 3600
   preflight:

@@ -8,15 +8,20 @@ argument_specs:
       - Sets the fact C(llama_tune_result), with each instance's chosen C(options), the C(reason) and all C(results).
     options: &options
       llama_tune_state:
-        description: V(absent) forgets the results, so that the next site.yml goes back to llama.cpp's defaults.
+        description:
+          - V(absent) deletes the results, so that the next run of C(site.yml) goes back to llama.cpp's defaults.
         choices: [present, absent]
         default: present
       llama_tune_instances:
-        description: Names from C(llama_server_instances), as a list or with commas. Empty means all that write replies.
+        description:
+          - The instances to tune, as a list of names or with commas between them. By default all are tuned, except
+            those for embedding or reranking.
         type: raw
         default: []
       llama_tune_prompt_tokens:
-        description: The length of a typical prompt, less any part that stays cached, such as V(20000) or V(20k).
+        description:
+          - The length of a typical prompt, such as V(20000) or V(20k). Do not count a part that stays cached between
+            requests.
         type: raw
         default: 2000
       llama_tune_output_tokens:
@@ -24,15 +29,19 @@ argument_specs:
         type: raw
         default: 500
       llama_tune_budget:
-        description: How long to measure each instance at most, waits included. Seconds, or as in V(10m) and V(1h).
+        description:
+          - The longest time to spend on each instance, waiting included. Give seconds, or a time such as V(10m) or
+            V(1h).
         type: raw
         default: 15m
       llama_tune_cool_celsius:
-        description: Each measurement waits until the cards are this cool. V(auto) is 25 °C below each card's limit.
+        description:
+          - Each measurement waits until the cards have cooled to this temperature. V(auto) is 25 °C below each card's
+            limit.
         type: raw
         default: auto
       llama_tune_force:
-        description: Measure again even if a complete result for this workload still holds.
+        description: Measure again even if a complete and current result for this request is stored.
         type: bool
         default: false
   preflight:

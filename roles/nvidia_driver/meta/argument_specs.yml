@@ -8,28 +8,36 @@ argument_specs:
     options:
       nvidia_driver_state:
         description:
-          - V(unmanaged) only checks that the driver answers.
-          - V(absent) removes the role's settings, and keeps the driver. V(purged) also removes a driver that the role
-            brought to the host.
+          - V(unmanaged) changes nothing, and only checks that the driver answers.
+          - V(absent) keeps the driver and removes the role's settings, except those that a driver installed by the role
+            needs. V(purged) also removes a driver that the role brought to the host.
         choices: [present, unmanaged, absent, purged]
         default: present
       nvidia_driver_branch:
-        description: A branch such as V(580), which replaces a driver of any other. V(auto) never replaces one.
+        description:
+          - A driver branch, such as V(580). A driver of any other branch is replaced. V(auto) never replaces an installed
+            driver.
         type: raw
         default: auto
       nvidia_driver_flavour:
-        description: The kernel module. Naming one replaces the other.
+        description: Which of NVIDIA's two kernel modules to use. If you name one, the other is replaced.
         choices: [auto, open, proprietary]
         default: auto
       nvidia_driver_source:
-        description: Where a new driver comes from. V(auto) takes the distribution's if it fits, else NVIDIA's.
+        description:
+          - Where a new driver comes from. V(auto) takes the distribution's if it suits the cards, and NVIDIA's
+            otherwise.
         choices: [auto, distribution, nvidia]
         default: auto
       nvidia_driver_hold:
-        description: Keep unattended upgrades away from the driver.
+        description:
+          - Keep unattended-upgrades from updating the driver, and also the kernel if Ubuntu's signed modules are in
+            use. With dnf, it blocks every update of the driver. The role's own repairs still go ahead.
         type: bool
         default: false
       nvidia_driver_persistence:
-        description: Install the persistence daemon along with a driver, and run it wherever it is installed.
+        description:
+          - Install NVIDIA's persistence daemon along with a driver, and run it wherever it is installed. Ubuntu's
+            service for it leaves persistence mode off.
         type: bool
         default: true

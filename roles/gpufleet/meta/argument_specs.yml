@@ -1,0 +1,57 @@
+---
+argument_specs:
+  main:
+    short_description: The variables that several roles and playbooks share
+    description:
+      - This role has no tasks, and you do not need to run it. Set its variables in your inventory like any others.
+    options:
+      gpufleet_hosts:
+        description:
+          - The hosts or groups that the playbooks act on. Give it with C(-e), because it is read before the inventory's
+            variables are.
+        type: raw
+        default: all
+      gpufleet_reboot:
+        description: Allow a host to be rebooted when a driver or an unlock needs that.
+        type: bool
+        default: false
+      gpufleet_reboot_timeout:
+        description: How many seconds to wait for a host to come back from a reboot.
+        type: int
+        default: 900
+      gpufleet_ignored_cards:
+        description:
+          - Cards to leave out of the choice of driver, the build, the cooling and the servers, as a list of UUIDs, PCI
+            addresses or names. An entry that matches no card is not an error.
+        type: raw
+        default: []
+      gpufleet_expected_links:
+        description:
+          - The PCIe link that a card should have, so that the doctor judges it against that. This is a mapping from a
+            card's UUID, PCI address or name to the keys below.
+        type: raw
+        default: {}
+        options:
+          generation:
+            description: The PCIe generation, from 1 to 6.
+            type: int
+          width:
+            description: The number of lanes, from 1 to 32.
+            type: int
+      gpufleet_toolkit_paths:
+        description: Further folders on the host in which to look for a CUDA toolkit.
+        type: list
+        elements: str
+        default: []
+      gpufleet_conda_channel:
+        description: The conda-forge channel, or the address of a mirror of it.
+        default: conda-forge
+      gpufleet_nvidia_url:
+        description:
+          - The address of NVIDIA's package repositories, or of a mirror. It is used for both drivers and toolkits.
+        default: https://developer.download.nvidia.com/compute/cuda/repos
+      gpufleet_nvidia_key_fingerprint:
+        description:
+          - The fingerprint, of 40 hexadecimal digits, that the signing key of NVIDIA's repository must have. V(auto)
+            uses the one that the collection knows for the distribution. It knows none for EL 10 and Fedora 43.
+        default: auto
