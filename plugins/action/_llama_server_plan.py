@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_absolute_path, as_bool, as_int
-from ..module_utils._gpu.selection import Card
+from ..module_utils._model.facts import Card
 from ..module_utils._serving.instances import Settings, plan_instances
 from ..plugin_utils._actions import Action
 

@@ -22,6 +22,7 @@ from ..module_utils._driver.install import Completion, Installation, Purge
 from ..module_utils._driver.selection import read_offer, read_transaction
 from ..module_utils._host.managers import driver_manager_of
 from ..module_utils._host.packages import JOB_FOLDER
+from ..module_utils._model.facts import Host
 
 ARGUMENTS = {
     "step": {"type": "dict", "required": True},
@@ -30,7 +31,7 @@ ARGUMENTS = {
 }
 
 
-def _work(step: dict[str, Any], host: dict[str, Any], joined: bool) -> Work | None:
+def _work(step: dict[str, Any], host: Host, joined: bool) -> Work | None:
     if step["step"] == "dkms":
         return partial(modules.build, step["module"], step["releases"])
     if step["step"] == "nouveau":

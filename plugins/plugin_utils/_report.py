@@ -13,6 +13,7 @@ import jinja2
 from ..module_utils._doctor.diagnosis import diagnose
 from ..module_utils._doctor.findings import SEVERITIES, Finding, section
 from ..module_utils._gpu.selection import shown_name
+from ..module_utils._model.facts import Card
 
 FORMAT = 1
 _COLUMNS = ("host", "card", "address", "cc", "memory", "link", "heat", "unlock", "state")
@@ -48,9 +49,9 @@ def build_report(visits: Mapping[str, Mapping[str, Any]], time: str) -> dict[str
     }
 
 
-def cells(card: Mapping[str, Any]) -> dict[str, str]:
-    link, thermal = section(card, "link"), section(card, "thermal")
-    hop = section(link, "narrowest_hop")
+def cells(card: Card) -> dict[str, str]:
+    link, thermal = section(card.get("link")), section(card.get("thermal"))
+    hop = section(link.get("narrowest_hop"))
     # An idle link is shown as it will be under load, which is what its owner wants to know.
     shown = f"Gen{hop['generation']} x{hop['width']} {link['state']}" if hop else "?"
     celsius, memory = thermal.get("celsius"), card.get("memory_mib")
@@ -61,13 +62,13 @@ def cells(card: Mapping[str, Any]) -> dict[str, str]:
         "memory": f"{memory / 1024:.0f} GiB" if memory else "?",
         "link": shown,
         "heat": "?" if celsius is None else f"{celsius}/{thermal.get('limit_celsius') or '?'} °C",
-        "unlock": section(card, "unlock").get("state") or "?",
+        "unlock": section(card.get("unlock")).get("state") or "?",
         "state": card.get("state") or "?",
     }
 
 
 def without_cards(host: Mapping[str, Any]) -> str:
-    return str(section(section(host, "gpu"), "host").get("jetson") or "no NVIDIA card")
+    return str(section(section(host.get("gpu")).get("host")).get("jetson") or "no NVIDIA card")
 
 
 def summary(report: Mapping[str, Any]) -> str:
@@ -78,7 +79,7 @@ def as_table(report: Mapping[str, Any], width: int = 118) -> str:
     rows = [{name: name.upper() for name in _COLUMNS}]
     for name, host in report["hosts"].items():
         empty = {"card": without_cards(host) if host["gpu"] else "?", "state": host["status"]}
-        rows += [{"host": name, **row} for row in [*map(cells, section(host, "gpu").get("cards") or [])] or [empty]]
+        rows += [{"host": name, **row} for row in [*map(cells, section(host.get("gpu")).get("cards") or [])] or [empty]]
     widths = {column: max(len(row.get(column, "")) for row in rows) for column in _COLUMNS}
     lines = ["  ".join(row.get(column, "").ljust(widths[column]) for column in _COLUMNS).rstrip() for row in rows]
     for name, host in report["hosts"].items():

@@ -99,7 +99,7 @@ def test_a_broken_collector_hides_no_other(tmp_path, monkeypatch):
     monkeypatch.setattr(
         link,
         "read_hops",
-        lambda root, address: 1 / (address != CARD) and [dict.fromkeys(link._KEYS) | {"address": address}],
+        lambda root, address, read=link.read_hops: 1 / (address != CARD) and read(root, address),
     )
     facts, warnings = gather(simulator.load("desk"), tmp_path)
     assert [card["link"]["state"] for card in facts["cards"]] == ["idle", "unknown"]

@@ -81,7 +81,7 @@ def test_the_h100(tmp_path):
         700,
     ]
     assert card["link"]["state"] == "full"
-    assert [(hop["generation"], hop["width"]) for hop in link.read_hops(tmp_path, card["address"])] == [(5, 16)]
+    assert [(hop["generation"], hop["width"]) for _, hop in link.read_hops(tmp_path, card["address"])] == [(5, 16)]
     assert faults_in(facts) == []
 
 

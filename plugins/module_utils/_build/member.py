@@ -14,12 +14,13 @@ from .._cuda.demands import Driver, Target, read_driver, read_targets
 from .._cuda.verdicts import codes_of, native_architecture, verdict
 from .._cuda.wishes import Wishes, read_wishes
 from .._gpu.selection import own_cards
+from .._model.facts import Facts
 
 
 @dataclass(frozen=True)
 class Member:
     name: str
-    gpu: Mapping[str, Any]
+    gpu: Facts
     overrides: Mapping[str, Any]  # of the toolchain plan
     survey: Mapping[str, Any]
     build_host: str = ""

@@ -9,7 +9,8 @@ from typing import Any
 from .._core import records
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
-from .._gpu.selection import Card, is_index, label, matches, own_cards
+from .._gpu.selection import is_index, label, matches, own_cards
+from .._model.facts import Card, Facts
 
 MODES = ("auto", "control", "observe", "off")
 # How far below the card's ceiling each profile holds it. A blower is built to run hot.
@@ -22,7 +23,7 @@ _KEYS = (
 _ASSUMED_CEILING = 83
 
 
-def read_mode(value: object, gpu: Mapping[str, Any]) -> str:
+def read_mode(value: object, gpu: Facts) -> str:
     # YAML reads an unquoted off as false.
     if (mode := "off" if value is False else str(value).strip().lower()) not in MODES:
         raise FleetError(f"gpu_cooling_mode must be one of {', '.join(MODES)}, not '{value}'.")
@@ -63,7 +64,7 @@ def refuse_uncooled(card: Card, declared: object, where: str) -> None:
         )
 
 
-def plan_cooling(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str, Any]:
+def plan_cooling(gpu: Facts, wishes: Mapping[str, Any]) -> dict[str, Any]:
     """`held` says that a card has no driver yet, and so no limits to plan from."""
     mode, cards = read_mode(wishes["mode"], gpu), own_cards(gpu, wishes["ignored_cards"])
     if mode == "off" or not cards:
@@ -71,7 +72,7 @@ def plan_cooling(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str,
     stored, planned = (gpu.get("cooling") or {}).get("settings", {}), {}
     for card in cards:
         own, where = card_wishes(card, wishes["cards"]), f"gpu_cooling_cards, for {label(card)}"
-        planned[card.get("uuid")] = plan_card(card, own, where, stored.get(card.get("uuid")))
+        planned[card.get("uuid")] = plan_card(card, own, where, stored.get(card.get("uuid") or ""))
     strays = [name for name in as_mapping(wishes["cards"], "") if not any(_fits(card, name) for card in gpu["cards"])]
     config = {
         "format": records.COOLING_CONFIG.format,
@@ -100,7 +101,7 @@ def plan_card(
     profile = str(wishes.get("profile", "passive" if thermal.get("passive") else "open_air")).strip().replace("-", "_")
     if profile not in PROFILES:
         raise FleetError(f"{where}: profile must be one of {', '.join(PROFILES)}, not '{profile}'.")
-    limits = (thermal.get("limit_celsius"), thermal.get("slowdown_celsius") and thermal["slowdown_celsius"] - 3)
+    limits = (thermal.get("limit_celsius"), (slowdown := thermal.get("slowdown_celsius")) and slowdown - 3)
     ceiling = min(filter(None, limits), default=_ASSUMED_CEILING)
     # A limit that is worked out from two rounded readings wanders by a degree.
     ceiling = stored["ceiling"] if stored and abs(stored["ceiling"] - ceiling) <= 3 else ceiling
@@ -113,7 +114,10 @@ def plan_card(
     # The owner may have capped the card by hand, for the power supply's sake. Later readings are the governor's own.
     own = (stored or {}).get("own_watts") or thermal.get("power_limit_watts") or default
     if lowest and default:
-        watts = [lowest, number("power_limit_watts", own, lowest, thermal.get("max_power_limit_watts") or default)]
+        watts = [
+            lowest,
+            number("power_limit_watts", own or default, lowest, thermal.get("max_power_limit_watts") or default),
+        ]
     elif "power_limit_watts" in wishes and card.get("state") == "ok":
         raise FleetError(f"{where}: this card reports no range for its power limit. Remove power_limit_watts.")
     chilled, passive = profile == "chilled", bool(thermal.get("passive")) or profile == "passive"

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from .._core import records
+from .._model.governor_facts import Cooling
 
 _FRESH_SECONDS = 20
 _RUN = "run/gpufleet-cooling"
 
 
-def read_state(root: Path) -> dict[str, Any] | None:
+def read_state(root: Path) -> Cooling | None:
     """None on a host that has no governor."""
     if not (config := records.COOLING_CONFIG.read(root / "etc/gpufleet/cooling.json")):
         return None

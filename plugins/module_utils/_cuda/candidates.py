@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.versions import Version, dotted, parse_pair, parse_version
+from .._model.facts import Facts
 from . import rules
 from .demands import Driver, Target
 from .verdicts import codes_of, parse_architecture, verdict
@@ -30,7 +31,7 @@ class Candidate:
         return f"CUDA {dotted(self.version)}" + (f" in {self.facts['root']}" if self.facts.get("root") else "")
 
 
-def installed_candidates(gpu: Mapping[str, Any]) -> list[Candidate]:
+def installed_candidates(gpu: Facts) -> list[Candidate]:
     found = [(parse_version(facts.get("version")), facts) for facts in gpu.get("toolkits") or []]
     return [Candidate(version, "installed", facts) for version, facts in found if version and len(version) > 1]
 

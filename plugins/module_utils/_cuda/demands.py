@@ -10,7 +10,8 @@ from .._core.errors import FleetError
 from .._core.versions import Version, dotted, parse_pair, parse_version
 from .._gpu.devices import capability_of
 from .._gpu.generations import GENERATIONS, Generation
-from .._gpu.selection import Card, label, unused_jetson
+from .._gpu.selection import label, unused_jetson
+from .._model.facts import Card, Facts
 from . import rules
 
 JETSON_CAUSE = "Jetsons are not supported: the GPU is part of the chip, and its driver and toolkit come with JetPack."
@@ -81,7 +82,7 @@ def read_driver(facts: Mapping[str, Any], targets: Sequence[Target]) -> Driver:
     return Driver(None, f"the assumed driver {branch}", rules.cuda_of_branch(branch), None, assumed=True)
 
 
-def refuse_jetson(gpu: Mapping[str, Any], ignored_cards: object) -> None:
+def refuse_jetson(gpu: Facts, ignored_cards: object) -> None:
     if name := unused_jetson(gpu, ignored_cards):
         raise FleetError(f"This host is an {name}. {JETSON_CAUSE} {JETSON_FIX}")
 

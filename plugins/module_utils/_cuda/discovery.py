@@ -8,14 +8,15 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from .._core.files import read_text
+from .._core.paths import CUDA_PREFIXES
 from .._core.process import last_lines, run
 from .._core.versions import parse_version
 from .._host.conda import CONDA_MARKER
 from .._host.system import open_to_all, search_path
-from .sources import CONDA_ROOT, target_folder
+from .._model.facts import Compiler, NvccOnPath, Toolkit
+from .sources import target_folder
 
 _TOOLKIT_GLOBS = ("usr/local/cuda*", "opt/cuda*")
 
@@ -25,18 +26,16 @@ def parse_nvcc_version(text: str) -> str | None:
     return match[1] if match else None
 
 
-def find_toolkits(
-    extra: Sequence[str], timeout: float
-) -> tuple[list[dict[str, Any]], dict[str, Any] | None, list[str]]:
+def find_toolkits(extra: Sequence[str], timeout: float) -> tuple[list[Toolkit], NvccOnPath | None, list[str]]:
     """The toolkits, the nvcc that PATH finds, and warnings."""
     roots = [root for pattern in _TOOLKIT_GLOBS for root in sorted(Path("/").glob(pattern))]
     # A prefix without its marker is a half-finished installation.
-    roots += [marker.parent for marker in sorted(Path(CONDA_ROOT).glob(f"[0-9]*/{CONDA_MARKER}"))]
+    roots += [marker.parent for marker in sorted(CUDA_PREFIXES.glob(f"[0-9]*/{CONDA_MARKER}"))]
     roots += [Path(root) for root in (*extra, os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")) if root]
     candidates = [root / "bin/nvcc" for root in roots] + [folder / "nvcc" for folder in search_path()]
 
     real = {str(path): _behind_wrapper(path, timeout) for path in candidates if os.access(path, os.X_OK)}
-    toolkits: dict[Path, dict[str, Any]] = {}
+    toolkits: dict[Path, Toolkit] = {}
     warnings = []
     for nvcc in dict.fromkeys(real.values()):
         answer = run([nvcc, "--version"], timeout)
@@ -47,7 +46,7 @@ def find_toolkits(
 
     path = shutil.which("nvcc")
     found = toolkits.get(real.get(path or "", Path()), {})
-    on_path = {"path": path, "root": found.get("root"), "version": found.get("version")} if path else None
+    on_path = NvccOnPath(path=path, root=found.get("root"), version=found.get("version")) if path else None
     return list(toolkits.values()), on_path, warnings
 
 
@@ -65,7 +64,7 @@ def _behind_wrapper(path: Path, timeout: float) -> Path:
     return Path(here[1].strip(), "nvcc").resolve() if here else nvcc
 
 
-def _describe(nvcc: Path, version: str, timeout: float) -> dict[str, Any]:
+def _describe(nvcc: Path, version: str, timeout: float) -> Toolkit:
     root, machine = nvcc.parent.parent, platform.machine()
     target = root / target_folder(machine)
     include = _holding("cuda_runtime.h", target / "include", root / "include")
@@ -77,8 +76,8 @@ def _describe(nvcc: Path, version: str, timeout: float) -> dict[str, Any]:
         "root": str(root),
         "nvcc": str(nvcc),
         "version": version,
-        "include": include and str(include),
-        "lib": lib and str(lib),
+        "include": str(include) if include else None,
+        "lib": str(lib) if lib else None,
         "capabilities": sorted((f"{major}.{minor}" for major, minor in listed), key=float) or None,
         "max_gcc": int(limit[1]) if limit else None,
         "conda": (root / "conda-meta").is_dir(),
@@ -91,7 +90,7 @@ def _holding(pattern: str, *folders: Path) -> Path | None:
     return next((folder.resolve() for folder in folders if any(folder.glob(pattern))), None)
 
 
-def find_compilers(timeout: float) -> list[dict[str, Any]]:
+def find_compilers(timeout: float) -> list[Compiler]:
     """Each GCC C++ compiler once, under its versioned name, which stays put when the default changes."""
     folders = [*search_path(), *sorted(Path("/opt/rh").glob("gcc-toolset-*/root/usr/bin"))]
     paths = [path for pattern in ("g++-[0-9]*", "g++") for folder in folders for path in sorted(folder.glob(pattern))]
@@ -104,6 +103,6 @@ def find_compilers(timeout: float) -> list[dict[str, Any]]:
     return [{**compiler, "default": is_default} for compiler, is_default in described if compiler]
 
 
-def _describe_compiler(path: Path, timeout: float) -> dict[str, Any] | None:
+def _describe_compiler(path: Path, timeout: float) -> Compiler | None:
     version = run([path, "-dumpfullversion"], timeout).output.strip()
     return {"path": str(path), "version": version} if parse_version(version) else None

@@ -8,6 +8,7 @@ from typing import Any
 from .._core.errors import FleetError
 from .._core.versions import dotted, parse_pair
 from .._gpu.selection import own_cards
+from .._model.facts import Facts
 from . import rules, sources
 from .candidates import Candidate
 from .demands import Driver, Target, read_driver, read_targets, refuse_impossible, refuse_jetson
@@ -17,7 +18,7 @@ from .wishes import Wishes, read_wishes
 
 
 def toolchain_plan(
-    gpu: Mapping[str, Any],
+    gpu: Facts,
     overrides: Mapping[str, Any] | None = None,
     evidence: Evidence | None = None,
     order: Mapping[str, Any] | None = None,
@@ -76,7 +77,7 @@ def plan_by_rules(order: Mapping[str, Any], overrides: Mapping[str, Any]) -> dic
     return toolchain_plan({}, {"toolkit": toolkit, "architectures": wishes.architectures}, order=order)
 
 
-def refuse_under_any_driver(gpu: Mapping[str, Any], overrides: Mapping[str, Any]) -> None:
+def refuse_under_any_driver(gpu: Facts, overrides: Mapping[str, Any]) -> None:
     """Find the cards and overrides that cannot work, before a driver is installed for them."""
     refuse_jetson(gpu, overrides.get("ignored_cards"))
     cards = [card for card in own_cards(gpu, overrides.get("ignored_cards")) if card.get("compute_capability")]

@@ -9,6 +9,7 @@ from typing import Any
 from .._core.errors import FleetError
 from .._core.versions import dotted, parse_version
 from .._host.distributions import RELEASES, Release, describe, release_of
+from .._model.facts import Facts, Host
 from . import rules
 from .candidates import Candidate, installed_candidates, objection
 from .compilers import choose_compiler
@@ -27,7 +28,7 @@ class Evidence:
 
 @dataclass
 class Planner:
-    gpu: Mapping[str, Any]
+    gpu: Facts
     targets: Sequence[Target]
     driver: Driver
     architectures: Sequence[str]
@@ -36,7 +37,7 @@ class Planner:
     passed_over: list[str] = field(default_factory=list)
 
     @property
-    def host(self) -> Mapping[str, Any]:
+    def host(self) -> Host:
         return self.gpu.get("host") or {}
 
     @property

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from .._core.versions import Version, dotted, parse_version
 from .._host.distributions import nvidia_machine, release_of, repository_path
+from .._model.facts import Host
 
 CONDA_ROOT = "/opt/gpufleet/cuda"
 
@@ -24,7 +24,7 @@ CONDA_TOOLKITS: dict[Version, tuple[str, int]] = {
 }
 
 
-def nvidia_repository(host: Mapping[str, Any], fingerprint: str | None) -> dict[str, Any] | None:
+def nvidia_repository(host: Host, fingerprint: str | None) -> dict[str, Any] | None:
     """NVIDIA's repository for this system, if one is known. `fingerprint` is the user's, and outranks ours."""
     if not (release := release_of(host)):
         return None

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._core.errors import FleetError
 from .._gpu.selection import require_working
+from .._model.facts import Facts
 from .plan import toolchain_plan
 from .planner import Evidence
 
@@ -14,7 +15,7 @@ Trial = Callable[[Mapping[str, Any], list[str]], object]
 
 
 def next_step(
-    gpu: Mapping[str, Any],
+    gpu: Facts,
     overrides: Mapping[str, Any],
     offers: Sequence[str] | None,
     done: Sequence[str],

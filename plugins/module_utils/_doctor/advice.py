@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from .._core.versions import parse_pair
 from .._cuda.rules import FIRST_OPEN_ONLY_BRANCH
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
+from .._model.facts import Card
 from .findings import Finding, section
 from .situation import Situation, generation_of
 
@@ -35,9 +36,9 @@ class Advice:
 
 
 def less_power(card: Card, situation: Situation) -> str:
-    thermal = section(card, "thermal")
+    thermal = section(card.get("thermal"))
     now, lowest = thermal.get("power_limit_watts"), thermal.get("min_power_limit_watts")
-    governed = section(section(section(situation.gpu, "cooling"), "cards"), str(card.get("uuid")))
+    governed = section(section(section(situation.gpu.get("cooling")).get("cards")).get(str(card.get("uuid"))))
     if not (now and lowest and now > lowest) or "power_refused" in (governed.get("alerts") or []):
         return ""
     place = ", from outside this guest" if situation.container else ""
@@ -45,14 +46,14 @@ def less_power(card: Card, situation: Situation) -> str:
 
 
 def _plug(card: Card) -> str:
-    if "Tesla" not in str(card.get("name")) and not section(card, "thermal").get("passive"):
+    if "Tesla" not in str(card.get("name")) and not section(card.get("thermal")).get("passive"):
         return ""
     return " Most Teslas take a CPU-style (EPS) 8-pin plug and not the PCIe one, so look up this model's."
 
 
 def _slower_link(card: Card) -> str:
-    link = section(card, "link")
-    generation = section(link, "narrowest_hop").get("generation") or link.get("max_generation")
+    link = section(card.get("link"))
+    generation = section(link.get("narrowest_hop")).get("generation") or link.get("max_generation")
     if generation == 1:
         return ""
     lower = f"Gen{generation - 1}" if generation else "one step down"
@@ -67,5 +68,5 @@ def _without_gsp(card: Card, situation: Situation) -> str:
     option = "`options nvidia NVreg_EnableGpuFirmware=0` in /etc/modprobe.d"
     if situation.driver.get("flavour") != "proprietary":
         return f" The proprietary module can also run this card without the GSP: switch to it, and put {option}."
-    is_off = section(situation.driver, "parameters").get("EnableGpuFirmware") == 0
+    is_off = section(situation.driver.get("parameters")).get("EnableGpuFirmware") == 0
     return "" if is_off else f" This card can also run without the GSP: put {option}, and rebuild the initramfs."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .._gpu.selection import Card
+from .._model.facts import Card
 from .advice import Advice
 from .findings import Finding, records, section
 from .situation import Situation
@@ -43,15 +43,15 @@ _WAKE = Advice(
 
 
 def check_bus(card: Card, situation: Situation) -> Iterator[Finding]:
-    bus = section(card, "bus")
+    bus = section(card.get("bus"))
     if bus.get("wake_failures"):
-        is_off = section(situation.driver, "parameters").get("DynamicPowerManagement") == 0
+        is_off = section(situation.driver.get("parameters")).get("DynamicPowerManagement") == 0
         parameters = "pcie_port_pm=off" + ("" if is_off else " and nvidia.NVreg_DynamicPowerManagement=0")
         sleep = (
             " If it fails only after a suspend, keep the host from sleeping." if situation.host.get("sleeps") else ""
         )
         yield _WAKE.about(card, situation, parameters=parameters, sleep=sleep)
-    if errors := records(bus, "errors", "address", "corrected", "uncorrected"):
+    if errors := records(bus.get("errors"), "address", "corrected", "uncorrected"):
         counts = ", and ".join(
             " and ".join(f"{entry[kind]} {kind}" for kind in ("corrected", "uncorrected") if entry[kind])
             + f" (AER) at {'the port ' * (entry['address'] in (bus.get('ports') or []))}{entry['address']}"

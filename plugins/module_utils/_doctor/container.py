@@ -49,7 +49,7 @@ def check_devices(situation: Situation) -> Finding | None:
     driver, kind = situation.driver, situation.container
     if kind in (None, "wsl2") or not situation.cards or not driver.get("loaded"):
         return None
-    files, how = section(driver, "device_files"), _PASS_IN.get(str(kind), "as a device")
+    files, how = section(driver.get("device_files")), _PASS_IN.get(str(kind), "as a device")
     missing = [name for name, state in files.items() if state == "missing"]
     denied = [name for name, state in files.items() if state == "denied"]
     unseen = driver.get("state") != "mismatch" and all(card.get("state") == "no_driver" for card in situation.cards)

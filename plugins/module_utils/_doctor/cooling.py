@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
+from .._model.governor_facts import Cooling
 from .findings import Finding
 
 _AIR = "Clean it, and check the fans that feed it."
@@ -23,7 +23,7 @@ _ALERTS = {
 }
 
 
-def check_governor(state: Mapping[str, Any], site_runs: bool = True) -> Iterator[Finding]:
+def check_governor(state: Cooling, site_runs: bool = True) -> Iterator[Finding]:
     if state.get("running") is False:
         cause = "The cooling governor is not running, so fanless cards are not served and the others are unguarded."
         fix = f"Read `journalctl -u gpufleet-cooling`; {'run site.yml' if site_runs else 'restart that unit'}."

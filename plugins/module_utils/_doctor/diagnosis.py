@@ -8,6 +8,7 @@ from typing import Any
 
 from .._core.inputs import as_mapping
 from .._gpu.selection import label
+from .._model.facts import Facts
 from . import container, cooling, hardware, programs, servers, sleep, startup, support, unlock, xids
 from .driver import check_driver, symptom
 from .findings import SEVERITIES, Finding, section
@@ -16,7 +17,7 @@ from .toolchain import check_toolchain
 
 
 def diagnose(
-    gpu: Mapping[str, Any],
+    gpu: Facts,
     binaries: Sequence[Mapping[str, Any]] = (),
     ignored_cards: object = None,
     driver: object = None,
@@ -34,8 +35,8 @@ def diagnose(
 def _check_host(situation: Situation, binaries: Sequence[Mapping[str, Any]]) -> list[Finding]:
     gpu = situation.gpu
     found = [*support.check_jetson(situation), *_check_cards(situation), *check_toolchain(situation)]
-    found += unlock.check_settings(section(gpu, "unlock"), gpu.get("cards") or [])
-    found += cooling.check_governor(section(gpu, "cooling"), site_runs=not situation.obstacle)
+    found += unlock.check_settings(section(gpu.get("unlock")), gpu.get("cards") or [])
+    found += cooling.check_governor(section(gpu.get("cooling")), site_runs=not situation.obstacle)
     for binary in binaries:
         found += programs.check_binary(binary, situation)
     for server in gpu.get("servers") or []:
@@ -45,7 +46,7 @@ def _check_host(situation: Situation, binaries: Sequence[Mapping[str, Any]]) -> 
     for card in situation.cards:
         found += [*hardware.check_heat(card, situation), *unlock.check_unlock(card, situation)]
         # A link with errors falls back to fewer lanes or a lower speed by itself.
-        if label(card) not in bad_links or section(card, "link").get("expected"):
+        if label(card) not in bad_links or section(card.get("link")).get("expected"):
             found += hardware.check_link(card)
     return found
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from .._core.versions import parse_version
+from .._model.facts import Driver, InstalledKernel
 from .container import on_the_host
 from .findings import Finding, records, section
 from .situation import Situation
@@ -13,7 +13,7 @@ from .situation import Situation
 
 def check_driver(situation: Situation) -> Iterator[Finding]:
     """Causes only. `symptom` speaks where none is found."""
-    if section(section(situation.gpu, "unlock"), "cmp90hx").get("starting"):
+    if section(section(situation.gpu.get("unlock")).get("cmp90hx")).get("starting"):
         cause = "The CMP 90HX driver is still being swapped in, so the cards were not asked."
         yield Finding("cmp90hx_starting", "note", "driver", cause, "Run the doctor again in a few minutes.")
     elif situation.driver.get("state") == "mismatch":
@@ -35,7 +35,7 @@ def _mismatch(situation: Situation) -> Finding:
         fix = f"Bring all NVIDIA packages to one version, {build}, then reboot."
         return Finding("driver_packages_disagree", "error", "driver", cause, fix)
     cause = f"Driver {driver.get('installed')} was installed while {loaded} is still loaded."
-    if (kernels := records(driver, "kernels", "release", "headers", "module")) and not kernels[-1]["module"]:
+    if (kernels := records(driver.get("kernels"), "release", "headers", "module")) and not kernels[-1]["module"]:
         cause += f" The newest kernel, {kernels[-1]['release']}, has no module, so a reboot into it loses the cards."
         fix = f"Do not reboot yet. {_get_module(kernels[-1], situation)} Or remove that kernel. Then reboot."
         return Finding("reboot_due", "error", "driver", cause, fix)
@@ -48,7 +48,7 @@ def _mismatch(situation: Situation) -> Finding:
 
 def _check_kernels(situation: Situation) -> Iterator[Finding]:
     driver, said, by_dkms = situation.driver, situation.complaints(None), situation.uses_dkms("nvidia")
-    kernels = records(driver, "kernels", "release", "running", "headers", "module")
+    kernels = records(driver.get("kernels"), "release", "running", "headers", "module")
     running = next((kernel for kernel in kernels if kernel["running"]), None)
     down = driver.get("state") == "not_loaded"
     if by_dkms:
@@ -73,11 +73,7 @@ def _check_kernels(situation: Situation) -> Iterator[Finding]:
         yield Finding("next_kernel_lacks_module", "warning", "driver", cause, _get_module(newest, situation))
 
 
-def _has_signed_modules(situation: Situation) -> bool:
-    return any(names.signed for names in situation.distribution.drivers)
-
-
-def _get_module(kernel: Mapping[str, Any], situation: Situation) -> str:
+def _get_module(kernel: InstalledKernel, situation: Situation) -> str:
     release, system = kernel["release"], situation.distribution
     if situation.uses_dkms("nvidia"):
         build = f"`dkms autoinstall -k {release}`; if it fails, read make.log under /var/lib/dkms."
@@ -89,7 +85,7 @@ def _get_module(kernel: Mapping[str, Any], situation: Situation) -> str:
     if situation.driver.get("from_run_file"):
         return f"Run NVIDIA's .run installer again under kernel {release}."
     by_hand = f"Install the package that holds NVIDIA's module for kernel {release}."
-    if situation.driver_is_managed and _has_signed_modules(situation):
+    if situation.driver_is_managed and situation.distribution.has_signed_modules:
         return situation.if_site_runs("Run site.yml, which installs the prebuilt module for that kernel.", by_hand)
     return by_hand
 
@@ -99,10 +95,14 @@ def _trust_module(situation: Situation) -> str:
         key = situation.distribution.dkms_certificate
         return f"Run `mokutil --import {key}`, reboot, and confirm the key at the console."
     enrol = "nrol the key that the module is signed with (`mokutil --import`), or turn Secure Boot off."
-    return f"Install the distribution's signed module, e{enrol}" if _has_signed_modules(situation) else f"E{enrol}"
+    return (
+        f"Install the distribution's signed module, e{enrol}"
+        if situation.distribution.has_signed_modules
+        else f"E{enrol}"
+    )
 
 
-def _check_compiler(driver: Mapping[str, Any], broke_build: bool) -> Iterator[Finding]:
+def _check_compiler(driver: Driver, broke_build: bool) -> Iterator[Finding]:
     kernel, default = parse_version(driver.get("kernel_compiler")), parse_version(driver.get("default_gcc"))
     # Some kernels call their compiler by name, so an older default is only a suspect.
     if kernel and default and default[0] < kernel[0]:
@@ -138,7 +138,7 @@ def _get_an_answer(situation: Situation) -> str:
     if situation.lacks_smi:
         by_hand = f"Install nvidia-smi in the version of the loaded driver, {situation.driver.get('loaded')}."
         # Where modules come prebuilt, a driver for computing is packaged without it.
-        repairs = situation.driver_is_managed and _has_signed_modules(situation)
+        repairs = situation.driver_is_managed and situation.distribution.has_signed_modules
         return situation.if_site_runs("Run site.yml, which installs nvidia-smi.", by_hand) if repairs else by_hand
     if situation.container == "wsl2":
         return on_the_host("Run `wsl --shutdown`, and update the driver if it recurs.", situation)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar, cast
+
+Part = TypeVar("Part", bound=Mapping[str, object])
 
 SEVERITIES = ("error", "warning", "note")
 
@@ -44,12 +46,11 @@ class Finding:
         return CODES.index(self.code)
 
 
-def section(mapping: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    """A missing key is an unknown, never an error."""
-    value = mapping.get(key)
-    return value if isinstance(value, Mapping) else {}
+def section(value: Part | None) -> Part:
+    """A part of the facts, empty if it is missing: that is an unknown, never an error."""
+    return value if isinstance(value, Mapping) else cast(Part, {})
 
 
-def records(mapping: Mapping[str, Any], key: str, *needed: str) -> list[Mapping[str, Any]]:
-    """The entries of a list that have a value for each needed key."""
-    return [entry for entry in mapping.get(key) or [] if all(entry.get(name) is not None for name in needed)]
+def records(entries: Sequence[Part] | None, *needed: str) -> list[Part]:
+    """The entries that have a value for each needed key."""
+    return [entry for entry in entries or [] if all(entry.get(name) is not None for name in needed)]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
+from .._model.facts import Card
 from .advice import less_power
 from .findings import Finding, section
 from .situation import Situation
@@ -14,7 +15,7 @@ _DEW_POINT, _DAMP_DEW_POINT = 11, 15
 
 
 def check_heat(card: Card, situation: Situation) -> Iterator[Finding]:
-    name, thermal = label(card), section(card, "thermal")
+    name, thermal = label(card), section(card.get("thermal"))
     celsius, reasons = thermal.get("celsius"), set(thermal.get("throttle_reasons") or [])
     airflow = "Force air through it: it has no fan." if thermal.get("passive") else "Clean it and improve the airflow."
     airflow += less_power(card, situation)
@@ -76,8 +77,8 @@ def check_heat(card: Card, situation: Situation) -> Iterator[Finding]:
 
 
 def check_link(card: Card) -> Iterator[Finding]:
-    name, link = label(card), section(card, "link")
-    hop, expected = section(link, "narrowest_hop"), section(link, "expected")
+    name, link = label(card), section(card.get("link"))
+    hop, expected = section(link.get("narrowest_hop")), section(link.get("expected"))
     upstream = hop.get("address") not in (None, card.get("address"))
     place = f" at {hop['address']}, on the way to the CPU" if upstream else ""
     speed = f", which leaves about {link['usable_gb_per_s']} GB/s" if link.get("usable_gb_per_s") else ""
@@ -100,7 +101,7 @@ def check_link(card: Card) -> Iterator[Finding]:
     if link.get("state") == "slow" or (link.get("state") == "narrow" and also_slow):
         generation = hop.get("generation") or link.get("generation")
         fix = "Check the slot's speed in the firmware's settings, and try without the riser."
-        if section(card, "unlock").get("tool") == "cmp90hx":
+        if section(card.get("unlock")).get("tool") == "cmp90hx":
             fix = "Apply cmp90hx_pwner's Gen2 step again: it lasts only until the next boot."
         cause = f"Its link works at Gen{generation} instead of Gen{wanted}{place}{speed}."
         yield Finding("link_slow", "warning", name, cause, fix)

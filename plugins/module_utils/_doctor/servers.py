@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from .._gpu.selection import Card, label, own_cards
+from .._gpu.selection import label, own_cards
+from .._model.facts import Card, ServerProcess
 from .container import check_devices, on_the_host
 from .findings import Finding, section
 from .situation import Situation, is_down
@@ -16,7 +16,7 @@ from .sleep import RELOAD_UVM, lasting_fix
 _FAST_LINK_GB_PER_S = 10
 
 
-def check_server(server: Mapping[str, Any], situation: Situation) -> Iterator[Finding]:
+def check_server(server: ServerProcess, situation: Situation) -> Iterator[Finding]:
     subject = f"llama-server (pid {server.get('pid')})"
     if situation.cards and server.get("wants_gpu") and server.get("cuda_build") and server.get("on_gpu") is False:
         why, fix = _why_on_cpu(situation)
@@ -53,7 +53,7 @@ def _are_alike(cards: Sequence[Card]) -> bool:
     return len({card.get("name") for card in cards}) <= 1
 
 
-def _unpinned_options(server: Mapping[str, Any], cards: Sequence[Card]) -> list[str]:
+def _unpinned_options(server: ServerProcess, cards: Sequence[Card]) -> list[str]:
     """The settings whose numbers may mean other cards than their author thinks."""
     if server.get("device_order") == "PCI_BUS_ID" or _are_alike(cards):
         return []
@@ -62,7 +62,7 @@ def _unpinned_options(server: Mapping[str, Any], cards: Sequence[Card]) -> list[
         return ["CUDA_VISIBLE_DEVICES"] if re.fullmatch(r"[0-9]+(, ?[0-9]+)*", visible) else []
     if server.get("cuda_build") is False and not server.get("on_gpu"):
         return []
-    options = {name: parts for name, parts in section(server, "by_position").items() if parts}
+    options = {name: parts for name, parts in section(server.get("by_position")).items() if parts}
     # Equal shares for all, or a list of all, mean the same in any order.
     if len(shares := options.get("--tensor-split", ())) >= len(cards) and len(set(map(float, shares))) == 1:
         del options["--tensor-split"]
@@ -71,7 +71,7 @@ def _unpinned_options(server: Mapping[str, Any], cards: Sequence[Card]) -> list[
     ]
 
 
-def _cards_of(server: Mapping[str, Any], cards: Sequence[Card]) -> list[Card]:
+def _cards_of(server: ServerProcess, cards: Sequence[Card]) -> list[Card]:
     """Empty where its card numbers could mean any of them."""
     if (visible := server.get("visible_devices")) is None:
         return list(cards)
@@ -83,7 +83,7 @@ def _cards_of(server: Mapping[str, Any], cards: Sequence[Card]) -> list[Card]:
 
 
 def _check_tensor_split(subject: str, cards: Sequence[Card], is_ours: bool) -> Iterator[Finding]:
-    speeds = {label(card): speed for card in cards if (speed := section(card, "link").get("usable_gb_per_s"))}
+    speeds = {label(card): speed for card in cards if (speed := section(card.get("link")).get("usable_gb_per_s"))}
     if len(cards) > 1 and speeds and min(speeds.values()) < _FAST_LINK_GB_PER_S:
         slowest = min(speeds, key=speeds.__getitem__)
         cause = (

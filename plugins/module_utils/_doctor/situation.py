@@ -13,8 +13,9 @@ from .._cuda import rules
 from .._cuda.plan import toolchain_plan
 from .._driver.plan import driver_plan, read_branch, read_flavour
 from .._gpu.generations import GENERATIONS, Generation
-from .._gpu.selection import Card, label, own_cards
+from .._gpu.selection import label, own_cards
 from .._host.distributions import Distribution, distribution_of
+from .._model.facts import Card, Driver, Facts, Host
 from .findings import records, section
 
 
@@ -28,7 +29,7 @@ def is_down(card: Card) -> bool:
 
 @dataclass(frozen=True)
 class Situation:
-    gpu: Mapping[str, Any]
+    gpu: Facts
     ignored_cards: object
     driver_wishes: Mapping[str, Any]
     toolchain_wishes: Mapping[str, Any]
@@ -38,12 +39,12 @@ class Situation:
         return own_cards(self.gpu, self.ignored_cards)
 
     @property
-    def driver(self) -> Mapping[str, Any]:
-        return section(self.gpu, "driver")
+    def driver(self) -> Driver:
+        return section(self.gpu.get("driver"))
 
     @property
-    def host(self) -> Mapping[str, Any]:
-        return section(self.gpu, "host")
+    def host(self) -> Host:
+        return section(self.gpu.get("host"))
 
     @property
     def distribution(self) -> Distribution:
@@ -69,11 +70,11 @@ class Situation:
 
     def complaints(self, address: object) -> dict[str, str | None]:
         """The kinds of complaint about a card, or with None about no card, each with its detail."""
-        entries = records(self.driver, "complaints", "kind")
+        entries = records(self.driver.get("complaints"), "kind")
         return {entry["kind"]: entry.get("detail") for entry in entries if entry.get("address") == address}
 
     def uses_dkms(self, module: str) -> bool:
-        return any(entry["module"].startswith(module) for entry in records(self.driver, "dkms", "module"))
+        return any(entry["module"].startswith(module) for entry in records(self.driver.get("dkms"), "module"))
 
     def if_site_runs(self, promise: str, otherwise: str = "") -> str:
         """Advice that names site.yml goes through here, so that no run is advised which would be refused."""
@@ -91,7 +92,7 @@ class Situation:
     @cached_property
     def toolchain_obstacle(self) -> str | None:
         """The way out that the toolchain plan's refusal ends with. The plan is for the driver that is to come."""
-        gpu = {**self.gpu, "compilers": records(self.gpu, "compilers", "path", "version")}
+        gpu: Facts = {**self.gpu, "compilers": records(self.gpu.get("compilers"), "path", "version")}
         try:
             if (plan := self._driver_plan)["action"] in ("install", "switch"):
                 gpu["driver"] = {"installed": f"{plan['branch']}.999", "flavour": plan["flavour"]}
@@ -104,7 +105,10 @@ class Situation:
 
     @cached_property
     def _driver_plan(self) -> dict[str, Any]:
-        gpu = {**self.gpu, "driver": {**self.driver, "dkms": records(self.driver, "dkms", "module", "version")}}
+        gpu: Facts = {
+            **self.gpu,
+            "driver": {**self.driver, "dkms": records(self.driver.get("dkms"), "module", "version")},
+        }
         return driver_plan(gpu, self.driver_wishes.get("branch"), self.driver_wishes.get("flavour"), self.ignored_cards)
 
     @property

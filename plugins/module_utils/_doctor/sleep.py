@@ -14,7 +14,7 @@ RELOAD_UVM = "Stop every CUDA program, run `rmmod nvidia_uvm && modprobe nvidia_
 
 
 def _preserves_memory(situation: Situation) -> object:
-    return section(situation.driver, "parameters").get("PreserveVideoMemoryAllocations")
+    return section(situation.driver.get("parameters")).get("PreserveVideoMemoryAllocations")
 
 
 def lasting_fix(situation: Situation) -> str:

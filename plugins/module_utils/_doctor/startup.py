@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
+from .._model.facts import Card
 from .advice import Advice
 from .findings import Finding
 from .situation import Situation

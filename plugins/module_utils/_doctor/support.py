@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .._cuda.demands import JETSON_CAUSE, JETSON_FIX
-from .._gpu.selection import Card, label, unused_jetson
+from .._gpu.selection import label, unused_jetson
+from .._model.facts import Card
 from .bus import check_bus
 from .container import check_devices
 from .findings import Finding, records, section
@@ -96,7 +97,10 @@ def _cannot_start(card: Card, situation: Situation) -> Finding | None:
 
 
 def _fell_off(card: Card, situation: Situation) -> bool:
-    said, events = situation.complaints(card.get("address")), records(situation.driver, "xid_events", "address", "code")
+    said, events = (
+        situation.complaints(card.get("address")),
+        records(situation.driver.get("xid_events"), "address", "code"),
+    )
     by_xid = any((event["address"], event["code"]) == (card.get("address"), FELL_OFF_BUS) for event in events)
     return (by_xid or "fell_off_bus" in said) and "bar_unassigned" not in said
 
@@ -105,7 +109,7 @@ def _lost(card: Card, causes: Sequence[Finding]) -> Finding:
     reason = card.get("reason") if card.get("state") == "lost" else "it has fallen off the bus"
     cause = f"The card is lost: {reason or 'the driver can no longer reach it'}."
     fix = "Power the host off and on. If it recurs, check the power cables, riser and cooling."
-    passive = section(card, "thermal").get("passive")
+    passive = section(card.get("thermal")).get("passive")
     if causes:
         fix = f"Power the host off and on. To keep it from recurring, follow the fix of {causes[0].code}."
         fix += " It has no fan, so check its airflow too." if passive else ""

@@ -18,14 +18,14 @@ from .situation import Situation, generation_of, is_down
 def check_toolchain(situation: Situation) -> Iterator[Finding]:
     gpu, cards = situation.gpu, situation.cards
     targets = read_targets([card for card in cards if parse_pair(card.get("compute_capability"))])
-    driver = read_driver(section(gpu, "driver"), targets)
+    driver = read_driver(section(gpu.get("driver")), targets)
     architectures = [native_architecture(pair) for pair in sorted({target.capability for target in targets})]
     toolkits = sorted(installed_candidates(gpu), key=lambda toolkit: toolkit.version, reverse=True)
     judged = [(toolkit, objection(toolkit, targets, driver, architectures)) for toolkit in toolkits]
     best = next((toolkit for toolkit, why in judged if not why), None)
     all_known_to_work = len(targets) == len(cards) > 0 and not any(map(is_down, cards))
     # With no word on PATH, /usr/bin is still on it.
-    on_path = section(gpu, "nvcc_on_path").get("root", None if "nvcc_on_path" in gpu else "/usr")
+    on_path = section(gpu.get("nvcc_on_path")).get("root", None if "nvcc_on_path" in gpu else "/usr")
 
     for toolkit, why in judged:
         if best and toolkit is not best and on_path and toolkit.facts.get("root") == on_path:
@@ -71,7 +71,7 @@ def _check_surroundings(
         yield Finding("toolkit_newer_than_driver", "note", str(toolkit), cause, fix)
     if toolkit.facts.get("compiler"):
         return  # conda-forge's brings its own GCC and glibc headers
-    compilers = records(gpu, "compilers", "path", "version")
+    compilers = records(gpu.get("compilers"), "path", "version")
     default = next(
         (compiler for compiler in compilers if compiler.get("default")), max(compilers, key=major_of, default=None)
     )

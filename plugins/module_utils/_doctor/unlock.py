@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from .._gpu.pci import normalise_address
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
+from .._model.facts import Card, HostUnlock
 from .findings import Finding, section
 from .situation import Situation
 
 
-def check_settings(settings: Mapping[str, Any], cards: Sequence[Card]) -> Iterator[Finding]:
+def check_settings(settings: HostUnlock, cards: Sequence[Card]) -> Iterator[Finding]:
     configured, active, source = settings.get("configured"), settings.get("active"), settings.get("configured_in")
     if later := settings.get("overridden_by"):
         cause = f"{source} sets gpu_unlock.targets, but {later} is read afterwards and assigns that variable anew."
@@ -21,7 +21,7 @@ def check_settings(settings: Mapping[str, Any], cards: Sequence[Card]) -> Iterat
         cause = f"{source} sets gpu_unlock.targets={configured}, and this boot has {active or 'none'}."
         fix = "Regenerate the boot loader's configuration, reboot, and compare with /proc/cmdline."
         yield Finding("unlock_not_active", "warning", "boot", cause, fix)
-    eligible = [card.get("address") for card in cards if section(card, "unlock").get("tool")]
+    eligible = [card.get("address") for card in cards if section(card.get("unlock")).get("tool")]
     for target in [] if (configured or active or "all") == "all" else str(configured or active).split(","):
         if target.lower() not in eligible:
             full = normalise_address(target)
@@ -40,7 +40,7 @@ def check_settings(settings: Mapping[str, Any], cards: Sequence[Card]) -> Iterat
 
 
 def check_unlock(card: Card, situation: Situation) -> Iterator[Finding]:
-    name, unlock = label(card), section(card, "unlock")
+    name, unlock = label(card), section(card.get("unlock"))
     state, reason, is_cmp = (
         unlock.get("state"),
         unlock.get("reason") or "no reason was given",

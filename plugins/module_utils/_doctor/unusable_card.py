@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._gpu.selection import label, own_cards
+from .._model.facts import Facts
 from .diagnosis import diagnose
 
 
-def explain_unusable_card(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> str | None:
+def explain_unusable_card(gpu: Facts, wishes: Mapping[str, Any]) -> str | None:
     if not (dead := [card for card in own_cards(gpu, wishes.get("ignored_cards")) if card["state"] != "ok"]):
         return None
     asked = {key: wishes.get(key) for key in ("state", "branch", "flavour")}

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from .._core.versions import parse_pair
 from .._gpu.kernel_log import GSP_FAULT
-from .._gpu.selection import Card
+from .._model.facts import Card, XidEvent
 from .advice import FIRST_WITH_GSP, Advice
 from .findings import Finding, records
 from .situation import Situation, is_down
@@ -18,12 +17,12 @@ from .xid_kinds import FELL_OFF_BUS, FOLLOW_UPS, GSP, KINDS, UNKNOWN
 _GSP_WITHOUT_XID = replace(GSP, code="gsp_failed")
 
 
-def _kind_of(event: Mapping[str, Any]) -> Advice:
+def _kind_of(event: XidEvent) -> Advice:
     return GSP if re.search(GSP_FAULT, event["message"]) else KINDS.get(event["code"], UNKNOWN)
 
 
-def _events(situation: Situation) -> list[Mapping[str, Any]]:
-    return records(situation.driver, "xid_events", "address", "code", "count", "message")
+def _events(situation: Situation) -> list[XidEvent]:
+    return records(situation.driver.get("xid_events"), "address", "code", "count", "message")
 
 
 def check_xids(card: Card, situation: Situation) -> Iterator[Finding]:
@@ -51,7 +50,7 @@ def check_xids(card: Card, situation: Situation) -> Iterator[Finding]:
 
 def check_unnamed_gsp(situation: Situation) -> Iterator[Finding]:
     """Without an Xid, the log calls a card GPU0 or GPU1, in an order of the driver's own."""
-    complaints = records(situation.driver, "complaints", "kind", "address")
+    complaints = records(situation.driver.get("complaints"), "kind", "address")
     told = any(entry["kind"].startswith("gsp_") for entry in complaints) or GSP in map(_kind_of, _events(situation))
     if "gsp_stopped" not in situation.complaints(None) or told:
         return

@@ -10,7 +10,8 @@ from .._core.versions import parse_pair
 from .._cuda import rules
 from .._gpu.devices import capability_of, is_newer_than_tables
 from .._gpu.generations import GENERATIONS, Generation
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
+from .._model.facts import Card
 
 _FUTURE = Generation("newer than the tables", first_branch=max(rules.BRANCH_CUDA), flavour="open")
 _WAY_OUT = "Move a card to another host, or add it to gpufleet_ignored_cards."

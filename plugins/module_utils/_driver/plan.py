@@ -10,13 +10,14 @@ from .._core.errors import FleetError
 from .._core.versions import parse_version
 from .._cuda import rules
 from .._gpu.selection import own_cards, unused_jetson
+from .._model.facts import Facts
 from .needs import Needs, read_needs
 
 FLAVOURS = ("open", "proprietary")
 
 
 def driver_plan(
-    gpu: Mapping[str, Any], branch: object = None, flavour: object = None, ignored_cards: object = None
+    gpu: Facts, branch: object = None, flavour: object = None, ignored_cards: object = None
 ) -> dict[str, Any]:
     wished_branch, wished_flavour = read_branch(branch), read_flavour(flavour)
     if not (cards := own_cards(gpu, ignored_cards)):

@@ -44,7 +44,7 @@ def _own_offers(host: Situation, repositories: Repositories) -> list[Offer]:
 
 def _signed_modules(host: Situation) -> Step | None:
     """For a new kernel, and in place of a module from DKMS that Secure Boot refuses."""
-    if not (host.repositories and any(names.signed for names in host.distribution.drivers)):
+    if not (host.repositories and host.distribution.has_signed_modules):
         return None
     refused = host.survey.enrolment and host.sources and not host.driver.get("loaded")
     lacking = [kernel for kernel in host.lacking if kernel.boots_next]

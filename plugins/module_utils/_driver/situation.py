@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from .._core.versions import parse_pair
-from .._gpu.selection import Card, own_cards
+from .._gpu.selection import own_cards
 from .._host.distributions import Distribution, distribution_of
 from .._host.packages import DriverManager
+from .._model.facts import Card, Facts
 from .plan import driver_plan
 from .selection import Repositories
 from .survey import Kernel, Survey
@@ -20,7 +21,7 @@ Step = dict[str, Any]
 
 @dataclass(frozen=True)
 class Situation:
-    gpu: Mapping[str, Any]
+    gpu: Facts
     wishes: Mapping[str, Any]
     survey: Survey
     manager: DriverManager | None

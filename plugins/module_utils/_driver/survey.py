@@ -14,6 +14,7 @@ from .._core.versions import parse_version
 from .._gpu.driver import module_on_disk
 from .._host.boot import boots_newest, initramfs, next_kernels
 from .._host.distributions import distribution_of
+from .._model.facts import Facts
 from .signing import enrolment
 
 RECORD = "var/lib/gpufleet/driver.json"
@@ -69,7 +70,7 @@ def read_kernels(root: Path, driver: Mapping[str, Any]) -> list[Kernel]:
     ]
 
 
-def survey(root: Path, gpu: Mapping[str, Any]) -> Survey:
+def survey(root: Path, gpu: Facts) -> Survey:
     driver = gpu["driver"]
     kernels = read_kernels(root, driver)
     return Survey(

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
+from .._model.facts import Card, Facts
 from .survey import Survey
 
 RIVALS = ("nouveau", "NovaCore", "nova_core")
 
 
-def reasons(gpu: Mapping[str, Any], cards: Sequence[Card], survey: Survey, by_dkms: bool) -> list[dict[str, Any]]:
+def reasons(gpu: Facts, cards: Sequence[Card], survey: Survey, by_dkms: bool) -> list[dict[str, Any]]:
     """Each is a `Waiting`."""
     driver, library = gpu["driver"], gpu["driver"].get("library")
     coming = [kernel for kernel in survey.kernels if kernel.boots_next]

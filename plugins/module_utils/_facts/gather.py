@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from .._cooling.state import read_state as read_cooling
+from .._core import paths
 from .._core.errors import FleetError
 from .._cuda.discovery import find_compilers, find_toolkits
 from .._gpu import bus, kernel_log, link, log_text, pci, smi, surroundings
@@ -18,6 +19,8 @@ from .._gpu.driver import read_driver
 from .._gpu.selection import matches
 from .._host import kernels
 from .._host.system import TOOLS, find_tool, glibc_version, read_host
+from .._model.card_parts import Link
+from .._model.facts import Card, Cmp90hxDriver, Driver, Facts, Host, HostUnlock
 from .._unlock import boot, cmp90hx, status
 from .._unlock import log as unlock_log
 from .servers import read_servers
@@ -32,8 +35,8 @@ ARGUMENTS: dict[str, Any] = {
     "expected_links": {"type": "dict", "default": {}},
     "timeout": {"type": "float", "default": 20},
 }
-_BUILT_SERVER = "opt/gpufleet/llama.cpp/current/bin/llama-server"
-_NO_LINK = dict.fromkeys(("generation", "max_generation", "width", "max_width", "expected")) | {"state": "unknown"}
+_BUILT_SERVER = paths.BUILDS / "current/bin/llama-server"
+_NO_LINK = Link(generation=None, max_generation=None, width=None, max_width=None, expected=None, state="unknown")
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Gatherer:
     nvidia_smi: str | None = None
     kernel_log: str | None = None
     toolkit_paths: Sequence[str] = ()
-    expected_links: Mapping[str, Any] = field(default_factory=dict)
+    expected_links: Mapping[str, object] = field(default_factory=dict)
     timeout: float = 20
     warnings: list[str] = field(default_factory=list)
 
@@ -61,7 +64,7 @@ class Gatherer:
             self.warnings.append(f"Could not read {subject}: {type(error).__name__}: {error}")
             return cast(T, fallback)
 
-    def gather(self) -> dict[str, Any]:
+    def gather(self) -> Facts:
         root, timeout = self.root, self.timeout
         expected, host = link.read_expectations(self.expected_links), read_host(root)
         unsure = {"installed": False, "starting": False, "hands_off": True}
@@ -75,7 +78,7 @@ class Gatherer:
         host["jetson"] = surroundings.read_jetson(root, report.without_address)
         host["sleeps"] = surroundings.count_sleeps(root, log)
 
-        driver = {**read_driver(root, host["kernel"], report, timeout), **self._driver_context(host, log)}
+        driver: Driver = {**read_driver(root, host["kernel"], report, timeout), **self._driver_context(host, log)}
         if driver["state"] in ("mismatch", "unresponsive"):
             self.warnings.append(f"The NVIDIA driver gave no details of the cards: {report.message}.")
         cards = describe_cards(root, on_bus, report, driver, host["container"])
@@ -89,7 +92,7 @@ class Gatherer:
             "driver": driver,
             "unlock": {**settings, "cmp90hx": pwner},
             "servers": self._try("the running servers", partial(read_servers, root, pids), []),
-            "build": str(server.resolve()) if os.access(server := root / _BUILT_SERVER, os.F_OK) else None,
+            "build": str(server.resolve()) if os.access(server := paths.under(root, _BUILT_SERVER), os.F_OK) else None,
             "cooling": self._try("the cooling governor", partial(read_cooling, root), None),
             "host": host,
             **self._software(),
@@ -101,7 +104,7 @@ class Gatherer:
         ask = partial(smi.ask, self.nvidia_smi or smi.find_smi(), self.timeout, addresses)
         return self._try("nvidia-smi", ask, smi.SmiReport("failed", "nvidia-smi's answer could not be read"))
 
-    def _driver_context(self, host: Mapping[str, Any], log: str | None) -> dict[str, Any]:
+    def _driver_context(self, host: Host, log: str | None) -> Driver:
         ours, root = host["container"] is None, self.root
         dkms = self._try("DKMS", partial(kernels.read_dkms, self.timeout), None)
         return {
@@ -118,7 +121,7 @@ class Gatherer:
             "from_run_file": os.access(root / "usr/bin/nvidia-uninstall", os.F_OK),
         }
 
-    def _add_buses(self, cards: list[dict[str, Any]], log: str | None) -> None:
+    def _add_buses(self, cards: list[Card], log: str | None) -> None:
         logged = bus.read_bus_log(log) if cards and log is not None else None
         for card in cards:
             describe = partial(bus.describe_bus, self.root, card["address"], logged)
@@ -127,23 +130,26 @@ class Gatherer:
                 why = "the kernel log cannot be read" if log is None else "the kernel does not report it"
                 card["unknown"][f"bus.{key}"] = why
 
-    def _add_links(self, cards: list[dict[str, Any]], report: smi.SmiReport, expected: Mapping[str, Any]) -> None:
-        def describe(card: Mapping[str, Any]) -> dict[str, Any]:
+    def _add_links(self, cards: list[Card], report: smi.SmiReport, expected: Mapping[str, Mapping[str, int]]) -> None:
+        def describe(card: Card) -> Link:
             reported = report.cards[card["address"]].link if card["address"] in report.cards else {}
             wanted = {
-                key: value for name, wish in expected.items() if matches(card, name) for key, value in wish.items()
+                key: value
+                for name, declared in expected.items()
+                if matches(card, name)
+                for key, value in declared.items()
             }
             return link.describe_link(link.read_hops(self.root, card["address"]), reported, is_loaded(card), wanted)
 
         for card in cards:
-            card["link"] = self._try(f"the link of {card['address']}", partial(describe, card), dict(_NO_LINK))
+            card["link"] = self._try(f"the link of {card['address']}", partial(describe, card), _NO_LINK.copy())
             if card["link"]["state"] == "unknown":
                 card["unknown"]["link"] = card["reason"] or "neither the driver nor sysfs reports it"
         if strays := [name for name in expected if not any(matches(card, name) for card in cards)]:
             self.warnings.append(f"gpufleet_expected_links names no card of this host: {', '.join(strays)}.")
 
-    def _add_unlocks(self, cards: list[dict[str, Any]], log: str, pwner: dict[str, Any]) -> dict[str, Any]:
-        nothing: dict[str, Any] = dict.fromkeys(("module_loaded", "active", "configured"))
+    def _add_unlocks(self, cards: list[Card], log: str, pwner: Cmp90hxDriver) -> HostUnlock:
+        nothing = HostUnlock(module_loaded=None, active=None, configured=None)
         settings = self._try("the boot files", partial(boot.read_settings, self.root), nothing)
         verify = partial(cmp90hx.verified_cards, self.root, pwner, self.timeout)
         logged = self._try("the unlock log", partial(unlock_log.verdicts, log), {})
@@ -153,7 +159,7 @@ class Gatherer:
             card["unlock"] = self._try("an unlock status", partial(status.describe_unlock, card, evidence), unknown)
         return settings
 
-    def _software(self) -> dict[str, Any]:
+    def _software(self) -> Facts:
         find = partial(find_toolkits, self.toolkit_paths, self.timeout)
         toolkits, nvcc_on_path, warnings = self._try("the toolkits", find, ([], None, []))
         self.warnings += warnings

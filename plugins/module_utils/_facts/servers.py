@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from .._core import records
+from .._core import paths, records
 from .._core.files import read_text
 from .._gpu.processes import maps_a_gpu
+from .._model.facts import ServerProcess
 
 _CPU_BY_CHOICE = {("--device", "none"), ("-dev", "none"), ("-ngl", "0"), ("--gpu-layers", "0"), ("--n-gpu-layers", "0")}
 _CPU_BY_VARIABLE = {("LLAMA_ARG_DEVICE", "none"), ("LLAMA_ARG_N_GPU_LAYERS", "0"), ("CUDA_VISIBLE_DEVICES", "")}
@@ -23,12 +23,12 @@ _BY_POSITION = {
 }
 
 
-def read_servers(root: Path, compute_pids: Collection[int]) -> list[dict[str, Any]]:
+def read_servers(root: Path, compute_pids: Collection[int]) -> list[ServerProcess]:
     processes = [path for path in root.glob("proc/[0-9]*") if read_text(path / "comm") == "llama-server"]
     return [_describe(root, path, compute_pids) for path in sorted(processes, key=lambda path: int(path.name))]
 
 
-def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> dict[str, Any]:
+def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> ServerProcess:
     words = (read_text(process / "cmdline") or "").split("\0")
     environment = read_text(process / "environ")
     variables = dict(entry.partition("=")[::2] for entry in (environment or "").split("\0"))
@@ -67,13 +67,13 @@ def _by_position(words: Sequence[str], variables: Mapping[str, str]) -> dict[str
 
 def _instance(root: Path, pid: int) -> str | None:
     """Its name, if it is one of our instances."""
-    noted = root.glob("run/gpufleet-llama/*/process.json")
+    noted = paths.under(root, paths.SERVER_RUN).glob("*/process.json")
     return next((path.parent.name for path in noted if (records.PROCESS.read(path) or {}).get("pid") == pid), None)
 
 
 def _is_tuned(root: Path, instance: str | None) -> bool:
     """Tuning found tensor split the faster."""
-    result = records.TUNING.read(root / f"var/lib/gpufleet/tuning/{instance}.json") if instance else None
+    result = records.TUNING.read(paths.under(root, paths.TUNING) / f"{instance}.json") if instance else None
     return bool((result or {}).get("options", {}).get("split-mode") == "tensor")
 
 

@@ -9,26 +9,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
 
 from .._core.files import read_text
+from .._model.card_parts import Bus, LinkErrors
 from .log_text import lines_with
 from .pci import ADDRESS, normalise_address, path_to_cpu
-
-
-class LinkErrors(TypedDict):
-    address: str
-    corrected: int
-    uncorrected: int
-
-
-class Bus(TypedDict):
-    ports: list[str]
-    errors: list[LinkErrors] | None
-    iommu: str | None
-    iommu_faults: int | None
-    wake_failures: int | None
-
 
 # The kind of event, a word that its lines hold, and its pattern. Kernels differ in their wording.
 _EVENTS = (

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from .._core.versions import parse_pair
+from .._model.card_parts import Thermal
+from .._model.facts import Card, Driver
 from .devices import capability_of, is_passive
 from .generations import GENERATIONS
 from .names import name_of
@@ -18,8 +19,8 @@ _PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub", "pciback")
 
 
 def describe_cards(
-    root: Path, on_bus: Sequence[PciCard], smi: SmiReport, driver: Mapping[str, Any], container: str | None
-) -> list[dict[str, Any]]:
+    root: Path, on_bus: Sequence[PciCard], smi: SmiReport, driver: Driver, container: str | None
+) -> list[Card]:
     by_address = {card.address: card for card in on_bus}
     cards = []
     # WSL2 and some sandboxes show a card to nvidia-smi that is on no visible bus.
@@ -30,11 +31,11 @@ def describe_cards(
     return cards
 
 
-def _describe(root: Path, pci: PciCard, seen: SmiCard, state: str, reason: str | None) -> dict[str, Any]:
+def _describe(root: Path, pci: PciCard, seen: SmiCard, state: str, reason: str | None) -> Card:
     device_id = pci.device_id or seen.device_id
     name, capability = seen.name or name_of(root, device_id), seen.compute_capability or capability_of(device_id)
     generation = GENERATIONS.get(parse_pair(capability) or ())
-    identity = {
+    identity: Card = {
         "device_id": device_id,
         "name": name,
         "uuid": seen.uuid,
@@ -45,21 +46,21 @@ def _describe(root: Path, pci: PciCard, seen: SmiCard, state: str, reason: str |
     }
     # The fan's reading proves nothing unless it turns: passive cards report 0 %, and laptops N/A.
     passive = False if seen.thermal["fan_percent"] else is_passive(device_id, name) or None
-    groups = {"thermal": {**seen.thermal, "passive": passive}, "activity": seen.activity}
-    missing = [key for key, value in identity.items() if value is None]
-    missing += [f"{group}.{key}" for group, values in groups.items() for key, value in values.items() if value is None]
+    thermal: Thermal = {**seen.thermal, "passive": passive}
+    groups = {"": identity, "thermal.": thermal, "activity.": seen.activity}
+    missing = [f"{group}{key}" for group, values in groups.items() for key, value in values.items() if value is None]
     unknown = dict.fromkeys(missing, reason or "the driver does not report it")
-    common = {"address": pci.address, "kernel_driver": pci.kernel_driver, "state": state, "reason": reason}
-    return {**common, **identity, **groups, "unknown": unknown}
+    common: Card = {"address": pci.address, "kernel_driver": pci.kernel_driver, "state": state, "reason": reason}
+    return {**common, **identity, "thermal": thermal, "activity": seen.activity, "unknown": unknown}
 
 
-def is_loaded(card: Mapping[str, Any]) -> bool:
+def is_loaded(card: Card) -> bool:
     """Working hard enough that its link must be at full speed."""
     activity = card.get("activity") or {}
     return activity.get("performance_state") in ("P0", "P1", "P2") and (activity.get("utilization_percent") or 0) >= 30
 
 
-def _state(pci: PciCard, smi: SmiReport, driver: Mapping[str, Any], container: str | None) -> tuple[str, str | None]:
+def _state(pci: PciCard, smi: SmiReport, driver: Driver, container: str | None) -> tuple[str, str | None]:
     if pci.kernel_driver in _PASSTHROUGH_DRIVERS:
         return "passthrough", f"it is bound to {pci.kernel_driver}, for a virtual machine"
     if pci.address in smi.lost:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
 from .._core.files import read_text
 from .._core.process import run
 from .._core.versions import parse_version
 from .._host.system import find_command
+from .._model.facts import Driver
 from .smi import SmiReport
 
 # Debian renames the module, and loads it through an alias.
@@ -48,7 +48,7 @@ def _library_on_disk(root: Path) -> str | None:
     return max(filter(parse_version, versions), key=lambda text: parse_version(text) or (), default=None)
 
 
-def read_driver(root: Path, kernel: str | None, smi: SmiReport, timeout: float) -> dict[str, Any]:
+def read_driver(root: Path, kernel: str | None, smi: SmiReport, timeout: float) -> Driver:
     loaded, flavour = parse_proc_version(read_text(root / "proc/driver/nvidia/version") or "")
     loaded = loaded or smi.driver
     module, module_flavour = module_on_disk(root, kernel, timeout)
@@ -67,9 +67,9 @@ def read_driver(root: Path, kernel: str | None, smi: SmiReport, timeout: float) 
     else:
         state, reason = "absent", "no NVIDIA driver is installed"
 
-    values = {"loaded": loaded, "installed": installed, "cuda": smi.cuda, "flavour": flavour or module_flavour}
+    values: Driver = {"loaded": loaded, "installed": installed, "cuda": smi.cuda, "flavour": flavour or module_flavour}
     gcc = run([find_command("gcc"), "-dumpfullversion"], timeout).output.strip()
-    on_disk = {"module": module, "module_flavour": module_flavour, "library": library}
+    on_disk: Driver = {"module": module, "module_flavour": module_flavour, "library": library}
     on_disk["default_gcc"] = gcc if parse_version(gcc) else None
     why = reason or smi.message or "the driver does not report it"
     unknown = {key: why for key, value in values.items() if value is None}

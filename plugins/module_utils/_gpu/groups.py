@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
+from .._model.facts import Facts
 from .selection import own_cards
 
 
-def group_names(gpu: Mapping[str, Any], ignored_cards: object = None) -> list[str]:
+def group_names(gpu: Facts, ignored_cards: object = None) -> list[str]:
     cards = own_cards(gpu, ignored_cards)
     names = {"gpu_nvidia" if cards else "gpu_none"}
     for card in cards:

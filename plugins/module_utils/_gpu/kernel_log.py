@@ -4,24 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypedDict
 
+from .._model.facts import Complaint, XidEvent
 from .log_text import lines_with
 from .pci import ADDRESS, normalise_address
-
-
-class Complaint(TypedDict):
-    kind: str
-    address: str | None
-    detail: str | None
-
-
-class XidEvent(TypedDict):
-    address: str | None
-    code: int
-    message: str
-    count: int
-
 
 GSP_FAULT = (
     r"GSP (?:RM heartbeat timed out|Timeout|RPC timeout|task (?:exception|watchdog|panic))|GSP-CrashCat"

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from .._core.errors import FleetError
 from .._core.inputs import as_list
+from .._model.facts import Card, Facts
 from .pci import normalise_address
-
-Card = Mapping[str, Any]
 
 _DRIVER_FIXES = {
     "mismatch": "Reboot, so that the new kernel module is loaded.",
@@ -68,18 +66,21 @@ def choices(cards: Sequence[Card]) -> str:
     return f"Give the UUID, PCI address or name of one of: {listing}."
 
 
-def own_cards(gpu: Mapping[str, Any], ignored: object = None) -> list[Card]:
+def own_cards(gpu: Facts, ignored: object = None) -> list[Card]:
     """The cards that this host is meant to compute on."""
-    cards = [card for card in gpu.get("cards") or [] if card.get("state") != "passthrough"]
+    return not_ignored([card for card in gpu.get("cards") or [] if card.get("state") != "passthrough"], ignored)
+
+
+def not_ignored(cards: Sequence[Card], ignored: object) -> list[Card]:
     # An entry that fits no card is fine, since one list may serve a whole group of hosts.
     skipped = as_list(ignored)
     return [card for card in cards if not any(matches(card, selector) for selector in skipped)]
 
 
-def unused_jetson(gpu: Mapping[str, Any], ignored: object = None) -> str | None:
+def unused_jetson(gpu: Facts, ignored: object = None) -> str | None:
     """The board's name, if the host's only GPU is a Jetson's own and the owner has not chosen to go without it."""
     name = (gpu.get("host") or {}).get("jetson")
-    if not name or gpu.get("cards") or not own_cards({"cards": [{"name": name}]}, ignored):
+    if not name or gpu.get("cards") or not not_ignored([{"name": name}], ignored):
         return None
     return str(name)
 
@@ -90,7 +91,7 @@ def _unmangle(selector: str) -> str:
     return f"{int(number[1]) // 60:02d}:{int(number[1]) % 60:02d}.{number[2]}" if number else selector
 
 
-def require_working(gpu: Mapping[str, Any], ignored: object = None) -> list[Card]:
+def require_working(gpu: Facts, ignored: object = None) -> list[Card]:
     """This host's own cards, provided that the driver runs every one of them."""
     cards = own_cards(gpu, ignored)
     for card in cards:

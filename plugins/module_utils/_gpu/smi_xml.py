@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 from xml.etree.ElementTree import Element
 
+from .._model.card_parts import Activity, Link, Thermal
+from .._model.facts import Card
 from .pci import normalise_address
 
 _MISSING = re.compile(r"|N/A|\[.*\]|ERR!|Unknown Error|GPU is lost|GPU requires reset|Requested functionality.*")
@@ -23,10 +24,10 @@ class SmiCard:
     compute_capability: str | None = None
     broken: bool = False
     windows_driver: bool = False
-    details: dict[str, Any] = field(default_factory=dict)
-    link: dict[str, Any] = field(default_factory=dict)
-    thermal: dict[str, Any] = field(default_factory=dict)
-    activity: dict[str, Any] = field(default_factory=dict)
+    details: Card = field(default_factory=Card)
+    link: Link = field(default_factory=Link)
+    thermal: Thermal = field(default_factory=Thermal)
+    activity: Activity = field(default_factory=Activity)
 
 
 def text(element: Element, *paths: str) -> str | None:
@@ -85,7 +86,7 @@ def _read(gpu: Element, address: str) -> SmiCard:
     )
 
 
-def _link(gpu: Element) -> dict[str, Any]:
+def _link(gpu: Element) -> Link:
     generations, widths = "pci/pci_gpu_link_info/pcie_gen", "pci/pci_gpu_link_info/link_widths"
     return {
         "generation": _whole(gpu, f"{generations}/current_link_gen", f"{generations}/device_current_link_gen"),
@@ -96,7 +97,7 @@ def _link(gpu: Element) -> dict[str, Any]:
     }
 
 
-def _temperatures(gpu: Element) -> dict[str, Any]:
+def _temperatures(gpu: Element) -> Thermal:
     celsius, headroom = _whole(gpu, "temperature/gpu_temp"), _whole(gpu, "temperature/gpu_temp_tlimit")
 
     def threshold(name: str) -> int | None:
@@ -116,7 +117,7 @@ def _temperatures(gpu: Element) -> dict[str, Any]:
     }
 
 
-def _cooling(gpu: Element) -> dict[str, Any]:
+def _cooling(gpu: Element) -> Thermal:
     def watts(*names: str) -> float | None:
         return _number(
             gpu, *(f"{group}/{name}" for group in ("gpu_power_readings", "power_readings") for name in names)
@@ -136,7 +137,7 @@ def _cooling(gpu: Element) -> dict[str, Any]:
     }
 
 
-def _activity(gpu: Element) -> dict[str, Any]:
+def _activity(gpu: Element) -> Activity:
     computing = [process for process in gpu.findall("processes/process_info") if "C" in (text(process, "type") or "")]
     return {
         "performance_state": text(gpu, "performance_state"),

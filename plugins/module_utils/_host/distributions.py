@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from .._core.versions import Version
+from .._model.facts import Host
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class Distribution:
     major_releases: bool = False  # 9.6 counts as 9
     codenames: Mapping[str, str] = field(default_factory=dict)  # by which its derivatives tell their base
     pwner_releases: tuple[str, ...] = ()  # those that cmp90hx_pwner lists
+
+    @property
+    def has_signed_modules(self) -> bool:
+        return any(names.signed for names in self.drivers)
 
     def headers_package(self, release: str, package: str = "linux") -> str:
         if release.endswith("-pve"):
@@ -191,12 +195,12 @@ def identify(os_release: Mapping[str, str]) -> tuple[str | None, str | None]:
     return found.name, version.split(".")[0] if version and found.major_releases else version
 
 
-def distribution_of(host: Mapping[str, Any]) -> Distribution:
-    """`host` is ansible_facts.gpu.host. An unknown system gets a row with no package manager."""
+def distribution_of(host: Host) -> Distribution:
+    """An unknown system gets a row with no package manager."""
     return next((known for known in DISTRIBUTIONS if known.name == host.get("distribution")), OTHER)
 
 
-def release_of(host: Mapping[str, Any]) -> Release | None:
+def release_of(host: Host) -> Release | None:
     wanted = (host.get("distribution"), host.get("release"))
     return next((release for release in RELEASES if (release.distribution.name, release.version) == wanted), None)
 
@@ -205,16 +209,16 @@ def nvidia_machine(machine: str) -> str:
     return "sbsa" if machine == "aarch64" else machine
 
 
-def repository_path(host: Mapping[str, Any]) -> str | None:
+def repository_path(host: Host) -> str | None:
     """How the address of NVIDIA's repository ends, if one is known for this system."""
     release, machine = release_of(host), nvidia_machine(host.get("machine") or "x86_64")
     return f"{release.repository}/{machine}" if release else None
 
 
-def package_name(host: Mapping[str, Any], tool: str) -> str:
+def package_name(host: Host, tool: str) -> str:
     release = release_of(host)
     return {**distribution_of(host).renamed, **(release.renamed if release else {})}.get(tool, tool)
 
 
-def describe(host: Mapping[str, Any]) -> str:
+def describe(host: Host) -> str:
     return f"{host.get('distribution') or 'this system'} {host.get('release') or ''}".strip()

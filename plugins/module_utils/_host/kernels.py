@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
 from .._core.files import read_text
 from .._core.process import run
+from .._model.facts import DkmsEntry, InstalledKernel
 from .system import find_command
 
 _SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 
-def parse_dkms_status(text: str) -> list[dict[str, Any]]:
+def parse_dkms_status(text: str) -> list[DkmsEntry]:
     """NVIDIA's and gpu-unlock's modules, in the old comma form or the newer one with a slash."""
     pattern = r"^((?:nvidia|gpu-unlock)[\w.-]*)(?:/|, )([^,:\s]+)(?:, ([^,:\s]+), [^:\s]+)?: (\w+)"
     return [
@@ -22,12 +22,12 @@ def parse_dkms_status(text: str) -> list[dict[str, Any]]:
     ]
 
 
-def read_dkms(timeout: float) -> list[dict[str, Any]] | None:
+def read_dkms(timeout: float) -> list[DkmsEntry] | None:
     result = run([find_command("dkms"), "status"], timeout)
     return parse_dkms_status(result.output) if result.ok else None
 
 
-def read_kernels(root: Path, running: str | None, dkms: list[dict[str, Any]] | None) -> list[dict[str, Any]]:
+def read_kernels(root: Path, running: str | None, dkms: list[DkmsEntry] | None) -> list[InstalledKernel]:
     """Oldest first. A removed kernel leaves a folder behind, so one counts only with its image."""
     modules = root / "lib/modules"
     releases = {path.name.removeprefix("vmlinuz-") for path in root.glob("boot/vmlinuz-[0-9]*")}

@@ -1,10 +1,8 @@
-"""The package manager of a host. `host` is ansible_facts.gpu.host."""
+"""The package manager of a host."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
+from .._model.facts import Host
 from .apt import Apt
 from .distributions import distribution_of, repository_path
 from .dnf import Dnf
@@ -12,10 +10,10 @@ from .packages import DriverManager, Manager
 from .pacman import Pacman
 
 
-def driver_manager_of(host: Mapping[str, Any]) -> DriverManager | None:
+def driver_manager_of(host: Host) -> DriverManager | None:
     managers: dict[str, DriverManager] = {"apt": Apt(repository_path(host)), "dnf": Dnf()}
     return managers.get(distribution_of(host).manager)
 
 
-def manager_of(host: Mapping[str, Any]) -> Manager | None:
+def manager_of(host: Host) -> Manager | None:
     return Pacman() if distribution_of(host).manager == "pacman" else driver_manager_of(host)

@@ -8,10 +8,10 @@ import re
 import shutil
 import stat
 from pathlib import Path
-from typing import Any
 
 from .._core.files import read_text
 from .._core.process import SYSTEM_PATH
+from .._model.facts import Host
 from .distributions import identify
 
 TOOLS = ("cmake", "ninja", "ccache", "git", "patch", "g++", "python3")
@@ -19,7 +19,7 @@ TOOLS = ("cmake", "ninja", "ccache", "git", "patch", "g++", "python3")
 MOUNTED_DRIVERS = {"/usr/local/nvidia/lib64": "/usr/local/nvidia/bin", "/usr/lib/wsl/lib": "/usr/lib/wsl/lib"}
 
 
-def read_host(root: Path) -> dict[str, Any]:
+def read_host(root: Path) -> Host:
     fields = re.findall(r"""(?m)^(\w+)=["']?(.*?)["']?\s*$""", read_text(root / "etc/os-release") or "")
     distribution, release = identify(dict(fields))
     kernel = read_text(root / "proc/sys/kernel/osrelease")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._gpu.selection import Card
+from .._model.facts import Card
 from .options import generates, of_instance, split_mode, under
 from .tuning_results import FOLDER, changes, conditions, read_result
 

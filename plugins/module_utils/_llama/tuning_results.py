@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core import records
 from .._core.files import fingerprint
-from .._gpu.selection import Card
+from .._model.facts import Card
 from .._models.spec import parts_of
 from .options import TUNABLE, of_instance
 

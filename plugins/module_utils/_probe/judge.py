@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from .._gpu.link import LANE_RATES
+from .._model.card_parts import Probe, ProbedLink, Unlock
+from .._model.facts import Card
 from .._unlock.eligibility import CMP_90HX
 
 # FP32 against FP16 accumulation. Owners measure 0.49 to 0.62 on capped cards, and 0.97 or more on unlocked ones.
@@ -15,7 +14,7 @@ _CAPPED_CMP, _UNLOCKED_CMP = 3.0, 10.0
 _BUSY_PERCENT, _HOT_MARGIN = 10, 5
 
 
-def reason_to_skip(card: Mapping[str, Any], force: bool) -> str | None:
+def reason_to_skip(card: Card, force: bool) -> str | None:
     thermal, activity = card["thermal"], card["activity"]
     if card["state"] != "ok" or not card["uuid"]:
         return str(card["reason"] or "it has no UUID")
@@ -28,9 +27,9 @@ def reason_to_skip(card: Mapping[str, Any], force: bool) -> str | None:
     return None
 
 
-def judge(card: Mapping[str, Any], measured: Mapping[str, Any], disturbed: bool = False) -> dict[str, Any]:
+def judge(card: Card, measured: Probe, disturbed: bool = False) -> Probe:
     rates = measured["tflops"]
-    ratio = round(rates["fp16_fp32"] / rates["fp16"], 2) if rates["fp16"] else None
+    ratio = round(rates["fp16_fp32"] / rates["fp16"], 2) if rates["fp16"] and rates["fp16_fp32"] is not None else None
     value, capped, unlocked = ratio, _CAPPED_RATIO, _UNLOCKED_RATIO
     if card["device_id"] == CMP_90HX:
         value, capped, unlocked = rates["fp32"], _CAPPED_CMP, _UNLOCKED_CMP
@@ -43,7 +42,7 @@ def judge(card: Mapping[str, Any], measured: Mapping[str, Any], disturbed: bool 
     generation = measured["link"]["generation"] or card["link"]["max_generation"]
     fastest = max(measured["copy_gb_per_s"].values())
     least = width and next((number for number, rate in LANE_RATES.items() if rate * width >= fastest), max(LANE_RATES))
-    link = {
+    link: ProbedLink = {
         **measured["link"],
         "generation_at_least": least,
         "proven": bool(least and generation and least >= generation),
@@ -51,10 +50,10 @@ def judge(card: Mapping[str, Any], measured: Mapping[str, Any], disturbed: bool 
     return {**measured, "accumulation_ratio": ratio, "verdict": verdict, "link": link}
 
 
-def unlock_after(unlock: Mapping[str, Any], verdict: str) -> dict[str, Any]:
+def unlock_after(unlock: Unlock, verdict: str) -> Unlock:
     """A measurement outranks a log line. A card that no tool unlocks stays unsupported, whatever its ratio."""
     if verdict == "undecided" or unlock["state"] == "unsupported":
-        return dict(unlock)
+        return unlock.copy()
     if verdict == "unlocked":
         return {**unlock, "state": "unlocked", "evidence": "probe", "reason": None, "power_off_needed": False}
     if unlock["state"] == "failed":

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from .._core.versions import parse_pair
 from .._gpu.link import read_hops
+from .._model.card_parts import Link, Probe, ProbedLink
+from .._model.facts import Card
 from .cuda import THREADS_PER_BLOCK, Device
 from .kernels import kernels_for
 
@@ -21,14 +22,14 @@ _ROUNDS = 5
 _COPY_BYTES = 256 << 20
 
 
-def measure(card: Mapping[str, Any], root: Path, warm_up: float) -> dict[str, Any]:
+def measure(card: Card, root: Path, warm_up: float) -> Probe:
     """Call it in a process of its own: it hides the other cards, and leaves a context behind."""
-    os.environ.update(CUDA_VISIBLE_DEVICES=card["uuid"], CUDA_CACHE_DISABLE="1")
+    os.environ.update(CUDA_VISIBLE_DEVICES=str(card["uuid"]), CUDA_CACHE_DISABLE="1")
     device = Device()
     return {"tflops": _rates(device, card, warm_up), **_copies(device, card["address"], root)}
 
 
-def _rates(device: Device, card: Mapping[str, Any], warm_up: float) -> dict[str, float | None]:
+def _rates(device: Device, card: Card, warm_up: float) -> dict[str, float | None]:
     blocks = device.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR
     runs: dict[str, tuple[Callable[[], None], int]] = {}
     for kernel in kernels_for(parse_pair(card["compute_capability"]) or (0, 0)):
@@ -48,14 +49,17 @@ def _rates(device: Device, card: Mapping[str, Any], warm_up: float) -> dict[str,
     return {name: best.get(name) for name in ("fp16", "fp16_fp32", "bf16", "fp32")}
 
 
-def _copies(device: Device, address: str, root: Path) -> dict[str, Any]:
-    readings: list[dict[str, Any]] = []
+def _copies(device: Device, address: str, root: Path) -> Probe:
+    readings: list[Link] = []
     speeds = {}
     for direction, copy in zip(("to_card", "from_card"), device.copiers(_COPY_BYTES)):
         times: list[float] = []
         # A x1 riser takes over a second for each copy, so slow links get fewer.
         while len(times) < _ROUNDS and sum(times) < 1:
-            times.append(device.seconds(copy, lambda: readings.append(read_hops(root, address)[0])))
+            times.append(device.seconds(copy, lambda: readings.append(read_hops(root, address)[0][1])))
         speeds[direction] = round(_COPY_BYTES / min(times) / 1e9, 2)
-    link = {key: max((reading[key] or 0 for reading in readings), default=0) or None for key in ("generation", "width")}
+    link = ProbedLink(
+        generation=max(filter(None, (reading["generation"] for reading in readings)), default=None),
+        width=max(filter(None, (reading["width"] for reading in readings)), default=None),
+    )
     return {"copy_gb_per_s": speeds, "link": link}

@@ -16,13 +16,16 @@ from .._core.errors import FleetError
 from .._facts.gather import Gatherer
 from .._gpu.link import describe_link, read_hops
 from .._gpu.selection import pick
+from .._model.card_parts import Link, Probe
+from .._model.facts import Card
 from .judge import judge, reason_to_skip, unlock_after
 from .measure import measure
 
 _SECONDS_PER_CARD = 60
 
 
-def in_child(work: Callable[[], dict[str, Any]], timeout: float) -> dict[str, Any]:
+def in_child(work: Callable[[], Probe], timeout: float) -> Probe | str:
+    """The result, or why there is none."""
     with tempfile.TemporaryFile() as answer:
         if (child := os.fork()) == 0:
             try:
@@ -30,9 +33,9 @@ def in_child(work: Callable[[], dict[str, Any]], timeout: float) -> dict[str, An
                 for stream in (0, 1, 2):
                     os.dup2(os.open(os.devnull, os.O_RDWR), stream)
                 try:
-                    result = work()
+                    result: Probe | str = work()
                 except Exception as error:
-                    result = {"error": str(error)}
+                    result = str(error)
                 os.write(answer.fileno(), json.dumps(result).encode())
             finally:
                 os._exit(0)
@@ -41,10 +44,10 @@ def in_child(work: Callable[[], dict[str, Any]], timeout: float) -> dict[str, An
             if time.monotonic() > deadline:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(child, signal.SIGKILL)
-                return {"error": f"the card gave no result in {timeout:.0f} s"}
+                return f"the card gave no result in {timeout:.0f} s"
             time.sleep(0.05)
         answer.seek(0)
-        return dict(json.loads(answer.read() or '{"error": "the driver\'s library crashed"}'))
+        return json.loads(text) if (text := answer.read()) else "the driver's library crashed"
 
 
 def probe(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -58,26 +61,26 @@ def probe(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         card["probe"] = {
             "address": card["address"],
             "name": card["name"],
-            **_probe_card(card, gatherer, params, check_mode),
+            **_probe_card(card, gatherer, params["force"], params["warm_up"], check_mode),
         }
     results = [card["probe"] for card in facts["cards"] if "probe" in card]
     return {"cards": results, "ansible_facts": {"gpu": facts}, "warnings": gatherer.warnings}
 
 
-def _probe_card(card: dict[str, Any], gatherer: Gatherer, params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    reason = "check mode puts no load on a card" if check_mode else reason_to_skip(card, params["force"])
+def _probe_card(card: Card, gatherer: Gatherer, force: bool, warm_up: float, check_mode: bool) -> Probe:
+    reason = "check mode puts no load on a card" if check_mode else reason_to_skip(card, force)
     if reason:
         return {"measured": False, "verdict": "undecided", "reason": reason}
-    measured = in_child(partial(measure, card, gatherer.root, params["warm_up"]), _SECONDS_PER_CARD)
-    if "error" in measured:
-        gatherer.warnings.append(f"{card['address']} could not be measured: {measured['error']}.")
-        return {"measured": False, "verdict": "undecided", "reason": measured["error"]}
+    measured = in_child(partial(measure, card, gatherer.root, warm_up), _SECONDS_PER_CARD)
+    if isinstance(measured, str):
+        gatherer.warnings.append(f"{card['address']} could not be measured: {measured}.")
+        return {"measured": False, "verdict": "undecided", "reason": measured}
     disturbed = (card["activity"]["utilization_percent"] or 0) >= 10
     result = judge(card, measured, disturbed)
     card["unlock"] = unlock_after(card["unlock"], result["verdict"])
     if generation := result["link"]["generation"]:
         # In a VM sysfs may show a made-up link, and a copy cannot be faster than the real one.
-        loaded = {**card["link"], "generation": max(generation, result["link"]["generation_at_least"] or 0)}
+        loaded: Link = {**card["link"], "generation": max(generation, result["link"]["generation_at_least"] or 0)}
         card["link"] = describe_link(
             read_hops(gatherer.root, card["address"]), loaded, True, card["link"]["expected"] or {}
         )

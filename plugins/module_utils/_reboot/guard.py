@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from .._core import paths, records
 from .._core.files import read_text
 from .._driver.survey import read_kernels
+from .._model.facts import Facts
 from .._model.waiting import Waiting
 
 
@@ -27,7 +28,7 @@ def _boot_id(root: Path) -> str | None:
     return read_text(root / "proc/sys/kernel/random/boot_id")
 
 
-def objection(root: Path, gpu: Mapping[str, Any], waiting: Sequence[Waiting], controller: Controller) -> str | None:
+def objection(root: Path, gpu: Facts, waiting: Sequence[Waiting], controller: Controller) -> str | None:
     # The ID is the kernel's, so this also finds a controller that is reached over SSH, or runs in a container.
     if controller["boot_id"] == _boot_id(root):
         return "Ansible itself runs on this machine"

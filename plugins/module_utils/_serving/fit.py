@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
 from .._llama.memory import Load, needs
+from .._model.facts import Card
 
 
 def fit_warnings(configs: Mapping[str, Mapping[str, Any]], cards: Sequence[Card], user: str) -> list[str]:
@@ -17,8 +18,9 @@ def fit_warnings(configs: Mapping[str, Mapping[str, Any]], cards: Sequence[Card]
     needed = {name: needs(load, user, alone[name]) or {} for name, load in loads.items()}
     warnings = []
     for card in cards:
-        parts = {name: mib[card["uuid"]] for name, mib in needed.items() if card.get("uuid") in mib}
-        if not card.get("memory_mib") or sum(parts.values()) <= card["memory_mib"]:
+        uuid, memory = card.get("uuid") or "", card.get("memory_mib")
+        parts = {name: mib[uuid] for name, mib in needed.items() if uuid in mib}
+        if not memory or sum(parts.values()) <= memory:
             continue
         fix = "Lower context, quantise the cache with options.cache-type-k, or change cards."
         if greedy := [name for name in parts if not alone[name] and "ctx-size" not in loads[name].options]:

@@ -10,6 +10,7 @@ from typing import Any
 from .._cooling.state import read_state
 from .._core.errors import FleetError
 from .._core.process import last_lines, run
+from .._model.governor_facts import Cooling
 from .drain import await_return, drained
 from .layout import STANDARD
 from .proof import START_SECONDS
@@ -25,7 +26,7 @@ def _systemctl(*words: str) -> None:
         raise FleetError(f"systemctl {' '.join(words)} {_UNIT} failed:\n{last_lines(log or result.output, 6)}")
 
 
-def _settled() -> dict[str, Any] | None:
+def _settled() -> Cooling | None:
     """Wait for the servers that the restart has stopped, and that the governor now starts again."""
     deadline = time.monotonic() + 90
     while (state := read_state(Path("/"))) and time.monotonic() < deadline:

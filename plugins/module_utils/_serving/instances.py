@@ -13,6 +13,7 @@ from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
 from .._gpu import selection
 from .._llama.flags import read_options
+from .._model.facts import Card, Facts
 from .._models.spec import read_model
 from .proof import START_SECONDS
 
@@ -31,7 +32,7 @@ _MANAGED_VARIABLES = {
 }
 
 # Whether a card meets a JMESPath expression. The library is on the controller only.
-Query = Callable[[str, selection.Card], object]
+Query = Callable[[str, Card], object]
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def status_port(given: Mapping[str, Any], where: str) -> int:
     return port + 10000 if port <= 55535 else port - 10000
 
 
-def plan_instances(instances: object, gpu: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+def plan_instances(instances: object, gpu: Facts, settings: Settings) -> dict[str, Any]:
     given = as_mapping(instances, VARIABLE)
     keyed = api_keys(given, settings.api_key)
     cards = _usable_cards(gpu, settings) if given else []
@@ -104,16 +105,14 @@ def _refuse_shared_ports(planned: Sequence[Mapping[str, Any]]) -> None:
             raise FleetError(f"{VARIABLE}: {owner} and {claimant} both use port {port}. Give each its own.")
 
 
-def _usable_cards(gpu: Mapping[str, Any], settings: Settings) -> list[selection.Card] | None:
+def _usable_cards(gpu: Facts, settings: Settings) -> list[Card] | None:
     states = {card.get("state") for card in selection.own_cards(gpu, settings.ignored_cards)}
     if settings.driver_to_come and "no_driver" in states and "lost" not in states:
         return None
     return selection.require_working(gpu, settings.ignored_cards)
 
 
-def _plan(
-    name: str, value: object, cards: Sequence[selection.Card] | None, keyed: bool, settings: Settings
-) -> dict[str, Any]:
+def _plan(name: str, value: object, cards: Sequence[Card] | None, keyed: bool, settings: Settings) -> dict[str, Any]:
     where = f"{VARIABLE}.{name}"
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", name):
         raise FleetError(f"{VARIABLE}: the name '{name}' must be up to 63 letters, digits, '_', '.' and '-'.")
@@ -150,7 +149,7 @@ def _plan(
     }
 
 
-def _cards(value: object, cards: Sequence[selection.Card], where: str, query: Query) -> list[selection.Card]:
+def _cards(value: object, cards: Sequence[Card], where: str, query: Query) -> list[Card]:
     if isinstance(value, Mapping):
         expression = str(as_mapping(value, where, ("where",)).get("where") or "")
         try:
@@ -171,7 +170,7 @@ def _cards(value: object, cards: Sequence[selection.Card], where: str, query: Qu
     return selection.pick(cards, selectors, where)
 
 
-def _uuid(card: selection.Card, where: str) -> str:
+def _uuid(card: Card, where: str) -> str:
     if not card.get("uuid"):
         raise FleetError(f"{where}: {selection.label(card)} has no UUID to pin it by. Check `nvidia-smi -L`.")
     return str(card["uuid"])

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from .._gpu.selection import Card
 from .._llama.memory import Load
 from .._llama.options import Options, split_mode
 from .._llama.tuning_results import steady_link
+from .._model.facts import Card
 
 _MICRO_BATCHES, _MICRO_BATCH, _BATCH = (512, 2048, 1024, 4096, 256), 512, 2048
 # How much more than its due a favoured kind of card is given.

@@ -12,9 +12,10 @@ from .._core.errors import FleetError
 from .._core.jobs import Report
 from .._core.process import run
 from .._gpu.cards import is_loaded
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
 from .._gpu.smi import find_smi, parse_report
 from .._gpu.smi_xml import SmiCard
+from .._model.facts import Card
 from .search import OutOfTime
 
 # Degrees below its limit at which a card counts as cool, and the limit of a card that names none.
@@ -74,7 +75,7 @@ class Thermometer:
         if not state["running"]:
             raise FleetError("the cooling governor is not running, so the cards are unguarded. Run site.yml.")
         for card in self.cards:
-            if state["cards"].get(card["uuid"], {}).get("level") in ("drain", "stop"):
+            if state["cards"].get(card["uuid"] or "", {}).get("level") in ("drain", "stop"):
                 yield f"the governor finds {label(card)} too hot"
 
     def _readings(self) -> list[tuple[Card, SmiCard]]:

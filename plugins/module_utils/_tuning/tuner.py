@@ -14,11 +14,12 @@ from typing import Any
 from .._core import records
 from .._core.errors import FleetError
 from .._core.jobs import Report
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
 from .._llama.memory import Load, needs
 from .._llama.options import TUNABLE, Options, describe, of_instance
 from .._llama.tuned import tuned_options
 from .._llama.tuning_results import changes, conditions, read_result, record_file
+from .._model.facts import Card
 from .._serving.layout import Layout, Stored
 from .._serving.maintenance import out_of_service
 from .._serving.proof import START_SECONDS
@@ -134,7 +135,7 @@ class Tuner:
         """llama-bench has the cards to itself, and a short context. The server will have neither."""
         wanted, present = self._needs(self._with(tuned)), self._needs(self._with(current))
         for card in self._cards:
-            uuid = card["uuid"]
+            uuid = card["uuid"] or ""
             total = wanted.get(uuid, 0) + sum(self._needs(load).get(uuid, 0) for load in self.neighbours.values())
             if wanted.get(uuid, 0) > present.get(uuid, 0) and total > (card.get("memory_mib") or total):
                 hint = "" if "ctx-size" in self.load.options else ", with the model's whole context. Set context"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
 from .._boot import grub
 from .._boot.files import Files
@@ -12,6 +11,7 @@ from .._boot.mechanisms import detect
 from .._core.errors import FleetError
 from .._core.files import read_text
 from .._host.boot import ESP_FOLDERS
+from .._model.facts import HostUnlock
 
 _TARGETS = re.compile(r"""gpu[_-]unlock\.targets=([^\s"']*)""")
 _ALL_PLACES = (
@@ -24,7 +24,7 @@ def _live_lines(path: Path) -> list[str]:
     return [line for line in (read_text(path) or "").splitlines() if not line.lstrip().startswith("#")]
 
 
-def read_settings(root: Path) -> dict[str, Any]:
+def read_settings(root: Path) -> HostUnlock:
     module = root / "sys/module/gpu_unlock"
     booted = _TARGETS.findall(read_text(root / "proc/cmdline") or "")
     parameter = read_text(module / "parameters/targets")
@@ -40,7 +40,7 @@ def _places(root: Path) -> list[Path]:
         return [path for pattern in _ALL_PLACES for path in sorted(root.glob(pattern))]
 
 
-def _configured(root: Path) -> dict[str, str | None]:
+def _configured(root: Path) -> HostUnlock:
     places = _places(root)
     grubs = [path for path in places if path.is_relative_to(root / "etc/default")]
     targets = source = variable = overridden_by = None
@@ -56,11 +56,8 @@ def _configured(root: Path) -> dict[str, str | None]:
     for path in [] if targets else [path for path in places if path not in grubs]:
         if found := _TARGETS.search("\n".join(_live_lines(path))):
             targets, source = found[1], path
-    files = {"configured_in": source, "overridden_by": overridden_by}
-    return {
-        "configured": targets or None,
-        **{key: f"/{path.relative_to(root)}" if path else None for key, path in files.items()},
-    }
+    source_name, overriding_name = (f"/{path.relative_to(root)}" if path else None for path in (source, overridden_by))
+    return {"configured": targets or None, "configured_in": source_name, "overridden_by": overriding_name}
 
 
 def names(targets: str | None, address: str) -> bool:

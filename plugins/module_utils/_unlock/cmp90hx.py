@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 from .._core.files import read_text
 from .._core.process import run
 from .._gpu.pci import ADDRESS
 from .._host.system import find_command
+from .._model.facts import Cmp90hxDriver
 from .log import Verdict
 
 _SERVICE = "cmp90hx-compute.service"
@@ -19,7 +19,7 @@ _MARKS = (f"etc/systemd/system/{_SERVICE}", "etc/modprobe.d/cmp90hx-gen2-noauto.
 _VERIFIER = "opt/cmp90hx-gen2/cmpunlocker-rs"
 
 
-def read_state(root: Path, kernel: str | None, timeout: float) -> dict[str, Any]:
+def read_state(root: Path, kernel: str | None, timeout: float) -> Cmp90hxDriver:
     """`hands_off` means that nvidia-smi must not run: it would load the patched module first, and wedge the cards."""
     if not any((root / mark).exists() for mark in _MARKS):
         return {"installed": False, "starting": False, "hands_off": False}
@@ -51,7 +51,7 @@ def parse_verifier(text: str) -> set[str]:
     return {address.lower() for address, rest in entries if "PASS_CMP90HX_FULL_SPEED" in rest}
 
 
-def verified_cards(root: Path, state: dict[str, Any], timeout: float) -> set[str] | None:
+def verified_cards(root: Path, state: Cmp90hxDriver, timeout: float) -> set[str] | None:
     """The cards that the read-only verifier passes. None if it cannot or should not be asked."""
     verifier = root / _VERIFIER
     if state["hands_off"] or not state.get("patched_loaded") or os.geteuid() or not verifier.is_file():
@@ -63,7 +63,7 @@ def verified_cards(root: Path, state: dict[str, Any], timeout: float) -> set[str
     return parse_verifier(result.output)
 
 
-def verdict(address: str, state: dict[str, Any], verified: set[str] | None) -> tuple[Verdict, str]:
+def verdict(address: str, state: Cmp90hxDriver, verified: set[str] | None) -> tuple[Verdict, str]:
     if state["starting"]:
         return Verdict("unknown", f"{_SERVICE} is still at work"), "service"
     if not state["built_for_kernel"]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from .._core.files import read_text
-from .._gpu.selection import Card, label
+from .._gpu.selection import label
+from .._model.facts import Card, Facts
 from . import boot
 
 POWER_OFF = "Power the host off for 30 seconds; a reboot is not enough."
@@ -18,7 +19,7 @@ def _entry(why: str, fix: str, reboot: bool = False) -> dict[str, Any]:
     return {"why": why, "fix": fix, "reboot": reboot, "blocks": False}
 
 
-def casualty(gpu: Mapping[str, Any]) -> str | None:
+def casualty(gpu: Facts) -> str | None:
     """A target that the driver cannot run, where the unlock is the likely cause."""
     on_bus = [card["address"] for card in gpu["cards"]]
     for address in (gpu["unlock"]["active"] or "all").split(","):
@@ -36,7 +37,7 @@ def casualty(gpu: Mapping[str, Any]) -> str | None:
     return None
 
 
-def waiting(gpu: Mapping[str, Any], targets: Sequence[str]) -> list[dict[str, Any]]:
+def waiting(gpu: Facts, targets: Sequence[str]) -> list[dict[str, Any]]:
     wanted, active = ",".join(targets), gpu["unlock"]["active"] or ""
     if wanted != active and wanted:
         return [_entry(f"gpu_unlock.targets={wanted} is set, and this boot has {active or 'none'}.", "Reboot.", True)]
@@ -71,7 +72,7 @@ def _failure(card: Card) -> dict[str, Any]:
     return _entry(why, "Read `journalctl -k -b`. A power-off may help; gpu_unlock_state: absent gives up.")
 
 
-def doubts(gpu: Mapping[str, Any], targets: Sequence[str]) -> list[str]:
+def doubts(gpu: Facts, targets: Sequence[str]) -> list[str]:
     return [
         f"Whether {label(card)} is unlocked is not known: {card['unlock']['reason']}. Set gpu_unlock_probe: true."
         for card in gpu["cards"]

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.files import read_text, require_space
@@ -14,6 +12,7 @@ from .._driver.survey import Survey
 from .._host.distributions import describe, distribution_of, release_of
 from .._host.kernel_packages import header_packages
 from .._host.managers import driver_manager_of, manager_of
+from .._model.facts import Host
 
 PACKAGES = ("gpu-unlock-dkms", "gpu-unlock-firmware")
 # Upstream's make target for each package manager.
@@ -28,16 +27,16 @@ _TOOLS = {
 _FIRMWARE_BYTES = 120 * 10**6
 
 
-def package_format(host: Mapping[str, Any]) -> str | None:
+def package_format(host: Host) -> str | None:
     return _FORMATS.get(distribution_of(host).manager)
 
 
-def installed_packages(host: Mapping[str, Any]) -> list[str]:
+def installed_packages(host: Host) -> list[str]:
     manager = manager_of(host)
     return sorted(set(PACKAGES) & set(manager.installed())) if manager else []
 
 
-def build_tools(root: Path, host: Mapping[str, Any], survey: Survey) -> list[str]:
+def build_tools(root: Path, host: Host, survey: Survey) -> list[str]:
     tools, distribution = list(_TOOLS[package_format(host) or ""]), distribution_of(host)
     lacking = [kernel.release for kernel in survey.kernels if kernel.boots_next and not kernel.headers]
     if manager := driver_manager_of(host):
@@ -46,7 +45,7 @@ def build_tools(root: Path, host: Mapping[str, Any], survey: Survey) -> list[str
     return tools + [distribution.headers_package(release, package) for release, package in packages.items()]
 
 
-def refuse_unsafe(root: Path, host: Mapping[str, Any], survey: Survey, installed: bool) -> None:
+def refuse_unsafe(root: Path, host: Host, survey: Survey, installed: bool) -> None:
     if survey.enrolment:
         raise FleetError(
             f"Secure Boot would refuse gpu-unlock's module, so nothing was changed. {survey.enrolment} Then run again."

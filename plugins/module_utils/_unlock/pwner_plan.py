@@ -9,12 +9,13 @@ from .._core.errors import FleetError
 from .._core.versions import parse_pair
 from .._gpu.selection import label
 from .._host.distributions import DISTRIBUTIONS, distribution_of
+from .._model.facts import Facts
 from .eligibility import CMP_90HX
 
 _VBIOS = ("94.02.74.00.01", "94.02.74.00.05")
 
 
-def refuse_unfit(gpu: Mapping[str, Any], wishes: Mapping[str, Any], record: Mapping[str, Any]) -> None:
+def refuse_unfit(gpu: Facts, wishes: Mapping[str, Any], record: Mapping[str, Any]) -> None:
     """Upstream checks none of this before it purges the driver. Ignored cards count, since it acts on them too."""
     host, cards = gpu["host"], [card for card in gpu["cards"] if card["device_id"] == CMP_90HX]
     others = [card for card in gpu["cards"] if card not in cards]
@@ -51,7 +52,7 @@ def _refuse(why: str, fix: str) -> None:
 
 
 def next_step(
-    gpu: Mapping[str, Any], wishes: Mapping[str, Any], record: Mapping[str, Any], gen2: str, coming: str | None = None
+    gpu: Facts, wishes: Mapping[str, Any], record: Mapping[str, Any], gen2: str, coming: str | None = None
 ) -> dict[str, Any]:
     """`step` is install, gen2 or ready. `gen2` is our boot unit's state, and `coming` a newer kernel."""
     state, cards = gpu["unlock"]["cmp90hx"], [card for card in gpu["cards"] if card["device_id"] == CMP_90HX]

@@ -7,18 +7,19 @@ from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_list
-from .._gpu.selection import Card, label, own_cards, pick
+from .._gpu.selection import label, not_ignored, pick
+from .._model.facts import Card, Facts
 from .eligibility import CMP_90HX, STANDING
 
 
-def plan_targets(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str, Any]:
+def plan_targets(gpu: Facts, wishes: Mapping[str, Any]) -> dict[str, Any]:
     # A card may be a virtual machine's for some hours only, which must not undo its unlock.
-    every = {"cards": [{**card, "state": None, "lent": card["state"] == "passthrough"} for card in gpu["cards"]]}
-    cards, selectors = own_cards(every, wishes["ignored_cards"]), as_list(wishes["cards"])
+    passed_through = {card["address"] for card in gpu["cards"] if card["state"] == "passthrough"}
+    cards, selectors = not_ignored(gpu["cards"], wishes["ignored_cards"]), as_list(wishes["cards"])
     named = [str(selector).strip().lower() for selector in selectors] not in ([], ["all"])
     targets, reasons = [], []
     for card in pick(cards, selectors, "gpu_unlock_cards") if named else cards:
-        lent = card["lent"] and not named and not card["unlock"]["configured"]
+        lent = card["address"] in passed_through and not named and not card["unlock"]["configured"]
         if not (why := _objection(card, gpu, wishes) or (lent and "it is passed through. Name it to unlock it")):
             targets.append(card["address"])
             reasons.append(f"{label(card)} is a target: gpu-unlock's support for it is {_standing(card)}.")
@@ -31,10 +32,10 @@ def plan_targets(gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> dict[str,
 
 def _standing(card: Card) -> str | None:
     # Its ID is in the table, but no success on it is known.
-    return "experimental" if card["device_id"] == CMP_90HX else STANDING.get(card["device_id"])
+    return "experimental" if card["device_id"] == CMP_90HX else STANDING.get(card["device_id"] or "")
 
 
-def _objection(card: Card, gpu: Mapping[str, Any], wishes: Mapping[str, Any]) -> str | None:
+def _objection(card: Card, gpu: Facts, wishes: Mapping[str, Any]) -> str | None:
     if gpu["driver"].get("ours") is False:
         return "this guest does not boot the kernel that meets the card. Unlock it on the guest's host"
     if not _standing(card):
