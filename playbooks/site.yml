@@ -31,8 +31,6 @@
       ansible.builtin.import_role:
         name: gpufleet.lab.llama_server
         tasks_from: preflight
-      vars:
-        __llama_server_driver_to_come: true
 
     - name: Check the build's variables
       ansible.builtin.import_role:

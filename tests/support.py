@@ -7,11 +7,15 @@ import struct
 import subprocess
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.model import Model, ModelFile
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Device, Endpoint, Server
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
 from tests.rig.cache import REPOSITORY
 
 
@@ -81,6 +85,17 @@ def ansible(*words, cwd=REPOSITORY, **environment):
         check=False,
     )
     return Run(result.returncode, result.stdout)
+
+
+def server(name="a", path="/m.gguf", cards=(), port=8080, environment=None, **model):
+    files = {"model": ModelFile(f"{name}.model", "path", path, path)}
+    devices = [Device("here", uuid) for uuid in cards]
+    endpoint = Endpoint("127.0.0.1", port, port + 10000)
+    return Server("here", name, endpoint, devices, Model(name, files, **model), environment or {})
+
+
+def deployed(binary="/bin/llama-server", api_key=None, **keys):
+    return configure(server(**keys), Path(binary), {}, api_key, Path("/a.key"), None)
 
 
 def faults_in(facts, *binaries):

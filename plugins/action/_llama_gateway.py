@@ -10,7 +10,9 @@ from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._gateway.plan import plan_gateway
-from ..plugin_utils._actions import Action, fallen_hosts
+from ..module_utils._model.outcome import HostOutcome
+from ..plugin_utils._actions import Action
+from ..plugin_utils._run import outcomes
 from ..plugin_utils._spelling import check_spelling, public_variables
 
 
@@ -23,25 +25,23 @@ class ActionModule(Action):
                 return {}
             for warning in warnings:
                 Display().warning(warning)
-            call.update(asdict(plan), **_progress(args["fleet"], task_vars))
+            call.update(asdict(plan), outcomes=self._outcomes(args["fleet"], task_vars))
         result: dict[str, Any] = self._execute_module(module_args=call, task_vars=task_vars)
         return result
 
+    def _outcomes(self, fleet: Collection[str], task_vars: dict[str, Any]) -> dict[str, str]:
+        known = outcomes(task_vars)
+        # Where hosts do not wait for each other, the servers' tasks may not even have begun on one.
+        ahead = not self.in_lockstep and known[task_vars["inventory_hostname"]] is not HostOutcome.UNTOUCHED
+        still_to_come = task_vars["ansible_play_batch"] if ahead else []
 
-def _progress(fleet: Collection[str], task_vars: dict[str, Any]) -> dict[str, list[str]]:
-    """The hosts whose servers may not be as the inventory says, and those that this run can say nothing of."""
-    fallen, lagging, unseen = fallen_hosts(task_vars), [], []
-    for host in fleet:
-        variables = task_vars["hostvars"][host]
-        if any(variables.get(name, {}).get("applied") for name in ("__llama_server_run", "__llama_server_turn")):
-            continue
-        # A plan that was not applied waits for a reboot, or failed, perhaps in an earlier play.
-        planned = "__llama_server_plan" in variables and not variables["__llama_server_plan"].get("skipped")
-        if host in fallen or planned or _is_misspelt(host, variables.keys()):
-            lagging.append(host)
-        else:
-            unseen.append(host)
-    return {"lagging": lagging, "unseen": unseen}
+        def outcome(host: str) -> HostOutcome:
+            if known[host] is not HostOutcome.UNTOUCHED:
+                return known[host]
+            doubtful = host in still_to_come or _is_misspelt(host, task_vars["hostvars"][host].keys())
+            return HostOutcome.PENDING if doubtful else HostOutcome.UNTOUCHED
+
+        return {host: outcome(host).value for host in fleet}
 
 
 def _is_misspelt(host: str, names: Collection[str]) -> bool:

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
 from ..plugin_utils._actions import FollowingAction, say
+from ..plugin_utils._servers import ServersAction
 
 
-class ActionModule(FollowingAction):
+class ActionModule(FollowingAction, ServersAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        if args["state"] == "absent":
-            # A result outlives its instance, so any name will do.
-            return super().act({"state": "absent", "names": read_names(args["names"], None)}, task_vars)
-        known = {instance["name"] for instance in args["instances"]}
+        servers = self.read_inventory(task_vars).servers
+        known = {server.name for server in servers}
         for host in task_vars["ansible_play_hosts_all"] if args["names"] else []:
             theirs = task_vars["hostvars"][host].get("llama_server_instances")
             known |= set(map(str, theirs)) if isinstance(theirs, Mapping) else set()
-        request = read_request(args, args["instances"], read_names(args["names"], known))
-        call = {**request, "state": "present", "cards": args["cards"], "host": args["host"], "poll_seconds": 10}
-        call["start_timeouts"] = {instance["name"]: instance["start_timeout"] for instance in args["instances"]}
+        request = read_request(args, servers, read_names(args["names"], known))
+        call = {
+            "request": asdict(request),
+            "servers": [asdict(server) for server in servers],
+            "cards": args["gpu"]["cards"],
+            "drain_timeout": args["inventory"]["drain_timeout"],
+            "poll_seconds": 10,
+            **self.host_arguments(),
+        }
         result = super().act(call, task_vars)
         if not (result.get("failed") or args.get("quiet")):
             _show(result, task_vars["inventory_hostname"])

@@ -19,8 +19,9 @@ from ansible.errors import AnsibleFilterError
 from jinja2 import Undefined, UndefinedError
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._gateway.replicas import INSTANCE_KEYS, OPTIONS, chosen_hosts
+from ..module_utils._gateway.replicas import HostEntry, chosen_hosts
 from ..module_utils._llama.flags import flag_name
+from ..module_utils._serving.endpoints import KEYS, OPTIONS
 
 
 def trimmed(instance: object) -> object:
@@ -29,11 +30,11 @@ def trimmed(instance: object) -> object:
     options = instance.get("options")
     if isinstance(options, Mapping):
         options = {key: options[key] for key in options if flag_name(key) in OPTIONS}
-    return {**{key: instance[key] for key in INSTANCE_KEYS if key in instance}, "options": options}
+    return {**{key: instance[key] for key in KEYS if key in instance}, "options": options}
 
 
-def host_entry(host: str, variables: Mapping[str, Any]) -> dict[str, Any]:
-    def value(name: str) -> Any:
+def host_entry(host: str, variables: Mapping[str, object]) -> HostEntry:
+    def value(name: str) -> object:
         # `get` would give Jinja's undefined for a missing name.
         found = variables[name] if name in variables else None  # noqa: SIM401
         # hostvars puts off a template's failure until the value is used, so use it while the host is known.
@@ -50,7 +51,7 @@ def host_entry(host: str, variables: Mapping[str, Any]) -> dict[str, Any]:
 
 def fleet(
     hostvars: Mapping[str, Any], hosts: object, groups: Mapping[str, Sequence[str]], own: Mapping[str, Any]
-) -> dict[str, Any]:
+) -> dict[str, HostEntry]:
     """`own` holds the gateway host's variables as the play sees them, since hostvars lacks a play's own."""
     try:
         chosen = chosen_hosts(hosts, groups)
@@ -63,7 +64,7 @@ def fleet(
         except UndefinedError as error:
             raise AnsibleFilterError(
                 f"The gateway cannot work out llama_server_instances, their key or their address on {host}: {error}. "
-                f"It reads the inventory alone, so give {', '.join(INSTANCE_KEYS)} values that need no facts, "
+                f"It reads the inventory alone, so give {', '.join(KEYS)} values that need no facts, "
                 f"or leave {host} out of llama_gateway_hosts."
             ) from None
     return entries

@@ -14,9 +14,9 @@ description: Private to this collection's roles. It may change in any release.
 from typing import Any
 
 from ..module_utils._core.module import run_module
+from ..module_utils._model.server import START_SECONDS
 from ..module_utils._serving.drain import await_return
 from ..module_utils._serving.layout import STANDARD
-from ..module_utils._serving.proof import START_SECONDS
 
 ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
 

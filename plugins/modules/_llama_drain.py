@@ -25,7 +25,7 @@ _SHUTDOWN_SECONDS = 300
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    running = [name for name in STANDARD.read_all() if STANDARD.running(name)]
+    running = [name for name in STANDARD.names() if STANDARD.running(name)]
     watched = [name for name in running if drain.is_watched(STANDARD, name)]
     warnings = [] if check_mode else drain.drain(STANDARD, running, params["drain_timeout"], _SHUTDOWN_SECONDS)
     return {"changed": bool(running), "watched": watched, "warnings": warnings}

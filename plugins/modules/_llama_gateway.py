@@ -20,14 +20,14 @@ from ..module_utils._gateway.layout import Layout
 from ..module_utils._gateway.plan import Plan
 from ..module_utils._gateway.replicas import Replica
 from ..module_utils._gateway.settings import Settings
+from ..module_utils._model.outcome import HostOutcome
 
 ARGUMENTS = {
     "settings": {"type": "dict"},  # left out, the gateway is removed
     "replicas": {"type": "list", "elements": "dict", "default": []},
-    "replica_keys": {"type": "list", "elements": "str", "default": [], "no_log": True},
+    "replica_keys": {"type": "dict", "default": {}, "no_log": True},
     "client_digests": {"type": "list", "elements": "str", "default": [], "no_log": True},
-    "lagging": {"type": "list", "elements": "str", "default": []},  # hosts that may not run what the plan says
-    "unseen": {"type": "list", "elements": "str", "default": []},  # hosts that lag only if they did before
+    "outcomes": {"type": "dict", "default": {}},  # of each host that it serves
     "saver": {"type": "str"},
     "paths": {"type": "dict", "required": True},
     "user": {"type": "str", "required": True},
@@ -37,10 +37,11 @@ ARGUMENTS = {
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     layout = Layout(user=params["user"], **{name: Path(path) for name, path in params["paths"].items()})
     if params["settings"] is None:
-        return remove_gateway(layout, check_mode)
+        return dict(remove_gateway(layout, check_mode))
     replicas = [Replica(**replica) for replica in params["replicas"]]
     plan = Plan(Settings(**params["settings"]), replicas, params["replica_keys"], params["client_digests"])
-    return ensure_gateway(plan, layout, params["saver"], check_mode, params["lagging"], params["unseen"])
+    outcomes = {host: HostOutcome(word) for host, word in params["outcomes"].items()}
+    return dict(ensure_gateway(plan, layout, params["saver"], check_mode, outcomes))
 
 
 def main() -> None:

@@ -11,22 +11,41 @@ author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
 """
 
-from ..module_utils._core.jobs import POLL_ARGUMENTS
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.files import fingerprint
+from ..module_utils._core.jobs import POLL_ARGUMENTS, Job
 from ..module_utils._core.module import run_module
-from ..module_utils._models.store import ensure_models
+from ..module_utils._model.model import ModelFile
+from ..module_utils._models.convert import Converter
+from ..module_utils._models.hub import Hub
+from ..module_utils._models.store import Fetcher, Ledger, pending
 
 ARGUMENTS = {
     "models": {"type": "list", "elements": "dict", "required": True},
     "folder": {"type": "path", "required": True},
-    "hf_endpoint": {"type": "str"},
+    "hf_endpoint": {"type": "str", "required": True},
     "hf_token": {"type": "str", "no_log": True},
-    "converter": {"type": "dict"},
+    "converter": {"type": "dict", "required": True},
     **POLL_ARGUMENTS,
 }
 
 
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    folder, models = Path(params["folder"]), [ModelFile(**model) for model in params["models"]]
+    missing = pending(models, Ledger(folder))
+    result = {"changed": bool(missing) or params["joined"], "finished": True}
+    if check_mode or not missing:
+        return result
+    hub = Hub(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
+    fetcher = Fetcher(models, folder, hub, Converter(**params["converter"]))
+    job = Job(folder, fingerprint(params["models"]))
+    return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}
+
+
 def main() -> None:
-    run_module(ARGUMENTS, ensure_models)
+    run_module(ARGUMENTS, act)
 
 
 if __name__ == "__main__":

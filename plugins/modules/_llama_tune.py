@@ -6,33 +6,50 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_tune
-short_description: Measure llama-server instances' candidate settings, and store or forget the results
+short_description: Measure llama-server instances' candidate settings, and store the results
 author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
 """
 
+from typing import Any
+
+from ..module_utils._core import paths
 from ..module_utils._core.jobs import POLL_ARGUMENTS
 from ..module_utils._core.module import run_module
-from ..module_utils._tuning.ensure import ensure_tuned
+from ..module_utils._model.server import Server
+from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.services import Services
+from ..module_utils._tuning.ensure import measure, results
+from ..module_utils._tuning.request import Request
+from ..module_utils._tuning.tuner import Host, Tuner
 
 ARGUMENTS = {
-    "state": {"type": "str", "choices": ["present", "absent"], "required": True},
-    "names": {"type": "list", "elements": "str", "default": []},  # to forget; none means all
-    "instances": {"type": "list", "elements": "dict", "default": []},
-    "start_timeouts": {"type": "dict", "default": {}},  # of every instance, since neighbours are stopped too
-    "cards": {"type": "list", "elements": "dict", "default": []},
-    "host": {"type": "dict"},
-    "prompt_tokens": {"type": "int"},
-    "output_tokens": {"type": "int"},
-    "budget": {"type": "int"},
-    "cool_celsius": {"type": "int"},
-    "force": {"type": "bool", "default": False},
+    "request": {"type": "dict", "required": True},
+    "servers": {"type": "list", "elements": "dict", "required": True},
+    "cards": {"type": "list", "elements": "dict", "required": True},
+    "systemd": {"type": "bool", "required": True},
+    "python": {"type": "path", "required": True},
+    "drain_timeout": {"type": "int", "required": True},
     **POLL_ARGUMENTS,
 }
 
 
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    request, servers = Request(**params["request"]), [Server.from_json(server) for server in params["servers"]]
+    services = Services(STANDARD, params["systemd"], params["python"])
+    timeouts = {server.name: server.start_timeout for server in servers}
+    host = Host(services, params["cards"], STANDARD.read_all(), timeouts, params["drain_timeout"])
+    tuners = [Tuner(server, request, host, paths.TUNING) for server in servers if server.name in request.names]
+    due = [tuner for tuner in tuners if tuner.is_due()]
+    state: dict[str, object] = {"changed": bool(due) or params["joined"], "finished": True}
+    if state["changed"] and not check_mode:
+        work = [params["servers"], request.names, request.prompt_tokens, request.output_tokens]
+        state.update(measure(due, work, params["poll_seconds"], params["joined"]))
+    return {**state, **results(tuners, due if check_mode else [])}
+
+
 def main() -> None:
-    run_module(ARGUMENTS, ensure_tuned)
+    run_module(ARGUMENTS, act)
 
 
 if __name__ == "__main__":

@@ -23,11 +23,6 @@ def say(text: str) -> None:
     Display().display("".join(letter for letter in text.rstrip() if letter.isprintable() or letter == "\n"))
 
 
-def fallen_hosts(task_vars: dict[str, Any]) -> list[str]:
-    """The play's hosts that have failed, or could not be reached."""
-    return [host for host in task_vars["ansible_play_hosts_all"] if host not in task_vars["ansible_play_hosts"]]
-
-
 class Action(ActionBase):
     """Shows a FleetError as the task's one message."""
 

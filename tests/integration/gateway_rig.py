@@ -52,7 +52,7 @@ class Gateway:
     def apply(self, instances, check_mode=False, **variables):
         given = {**DEFAULTS, "port": self.port, "api_keys": [KEY], **variables}
         plan, _ = plan_gateway(given, {"here": {"instances": instances, "api_key": None}}, "here")
-        return ensure_gateway(plan, self.layout, (ROLE / "files/save_state.py").read_text(), check_mode)
+        return ensure_gateway(plan, self.layout, (ROLE / "files/save_state.py").read_text(), check_mode, {})
 
     def states(self):
         return {name.partition(".")[0]: seen.state for name, seen in control.servers(self.layout).items()}

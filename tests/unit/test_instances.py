@@ -1,4 +1,6 @@
+import json
 import random
+from dataclasses import asdict
 
 import jmespath
 import pytest
@@ -6,7 +8,8 @@ import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.instances import Settings, api_keys, plan_instances
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Server
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables, strangers
 from tests import simulator
 from tests.rig.cache import REPOSITORY
@@ -36,11 +39,11 @@ HELP = """\
 
 def plan_all(instances, gpu=None, key=None, cooling=None):
     settings = Settings("/models", key, True, [], jmespath.search, cooling)
-    return plan_instances(instances, gpu or {"cards": CARDS, "host": {"systemd": True}}, settings)
+    return read_servers("here", instances, gpu or {"cards": CARDS, "host": {"systemd": True}}, settings)
 
 
 def plan(**keys):
-    return plan_all({"a": {"model": MODEL, **keys}})["instances"][0]
+    return plan_all({"a": {"model": MODEL, **keys}}).servers[0]
 
 
 def words(**keys):
@@ -62,7 +65,7 @@ def words(**keys):
     ],
 )
 def test_cards(typed, uuids):
-    assert plan(cards=yaml.safe_load(typed))["cards"] == uuids
+    assert plan(cards=yaml.safe_load(typed)).cards == uuids
 
 
 @pytest.mark.parametrize(
@@ -109,7 +112,7 @@ def test_bad_input(keys, phrases):
 def test_a_name_prefers_the_card_to_its_ti():
     gpu = {"cards": [*CARDS, {"uuid": "GPU-cc", "name": "NVIDIA GeForce RTX 3060 Ti"}]}
     instances = {"a": {"model": MODEL, "cards": ["RTX 3060", "RTX 5060"]}}
-    assert plan_all(instances, gpu)["instances"][0]["cards"] == ["GPU-bb", "GPU-aa"]
+    assert plan_all(instances, gpu).servers[0].cards == ["GPU-bb", "GPU-aa"]
 
 
 def test_two_instances_on_one_port():
@@ -119,8 +122,13 @@ def test_two_instances_on_one_port():
 
 def test_keys_stay_out_of_the_plan():
     instances = {"a": {"model": MODEL, "host": "::", "api_key": "own-key\r\n"}, "b": {"model": MODEL, "port": 8081}}
-    assert api_keys(instances, "shared-key") == {"a": "own-key", "b": "shared-key"}
+    assert plan_all(instances, key="shared-key").api_keys == {"a": "own-key", "b": "shared-key"}
     assert "-key" not in str(plan_all(instances, key="shared-key"))
+
+
+def test_a_server_reaches_its_host_whole():
+    server = plan(draft={"hf_repo": "a/b", "convert": True}, context=0, options={"ts": [3, 2], "api-prefix": "/x"})
+    assert Server.from_json(json.loads(json.dumps(asdict(server)))) == server
 
 
 def test_a_device_is_always_named():
@@ -130,7 +138,7 @@ def test_a_device_is_always_named():
 
 
 def test_pdl_is_turned_off_in_the_environment():
-    assert plan(pdl="no", environment={"GGML_CUDA_P2P": False})["environment"] == {"GGML_CUDA_PDL": "0"}
+    assert plan(pdl="no", environment={"GGML_CUDA_P2P": False}).environment == {"GGML_CUDA_PDL": "0"}
 
 
 @pytest.mark.parametrize(
@@ -181,8 +189,8 @@ def test_any_input_gives_a_plan_or_a_clear_error():
 def test_the_example_inventory_fits_the_simulated_lab(facts_of, name):
     variables = yaml.safe_load((REPOSITORY / f"inventories/homelab/host_vars/{name}.yml").read_text())
     cooling = variables.get("gpu_cooling_cards")
-    instances = plan_all(variables["llama_server_instances"], facts_of(name), "key", cooling)["instances"]
-    used = sorted(uuid for instance in instances for uuid in instance["cards"])
+    instances = plan_all(variables["llama_server_instances"], facts_of(name), "key", cooling).servers
+    used = sorted(uuid for instance in instances for uuid in instance.cards)
     assert used == sorted(card["uuid"] for card in simulator.load(name)["cards"])
 
 

@@ -80,7 +80,7 @@ def get(tmp_path, server):
         model = read_model(keys, "a.model", str(tmp_path))
         store.Fetcher([model], tmp_path, Hub(server.url, token), None)(lambda progress: None)
         assert store.pending([model], store.Ledger(tmp_path)) == []
-        return Path(model["path"])
+        return Path(model.path)
 
     return get
 

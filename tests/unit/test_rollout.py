@@ -1,173 +1,174 @@
-"""Draining, the status port, and the order of restarts."""
+"""What is due, the order of restarts, and the way back."""
 
-import importlib.util
 import random
-import socket
-import threading
-import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
-from ansible_collections.gpufleet.lab.plugins.module_utils._core.placing import place_files
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import deploy, drain, maintenance
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.batches import batches
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import STANDARD, Layout, Stored
-from tests.rig.cache import REPOSITORY
-from tests.support import refused
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import Flag
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import Task
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.change import Action
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome, HostRun
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Device
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving import deploy, maintenance
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed import Deployed
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Process
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.observe import Observed
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout import (
+    Member,
+    begin_turn,
+    hosts_in_turn,
+    units,
+)
+from tests.support import deployed, refused, server
 
-_spec = importlib.util.spec_from_file_location("launcher", REPOSITORY / "roles/llama_server/files/launcher.py")
-launcher = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(launcher)
+
+def observed(stored, running=True, **faults):
+    process = Process(1, stored.stamp, stored.launch.port, stored.launch.status_port)
+    return Observed(stored, process if running else None, **faults)
 
 
-def stored(port, *cards):
-    return Stored({"port": port, "status_port": port + 10000, "cards": list(cards)}, None)
+A = deployed()
+
+
+@pytest.mark.parametrize(
+    ("goal", "found", "action", "reason"),
+    [
+        (A, observed(A, running=False), Action.START, "not running"),
+        (A, observed(A, hung=True), Action.RESTART, "does not answer"),
+        (A, observed(A, starts_at_boot=False), Action.RESTART, "at boot"),
+        (A, observed(A, has_status_port=False), Action.RESTART, "status port"),
+        (A, replace(observed(deployed(context=1)), deployed=A), Action.RESTART, "earlier settings"),
+        (A, replace(observed(A), deployed=None), Action.RESTART, "damaged"),
+        (None, observed(A), Action.RESTART, "build"),
+        (deployed("/new/llama-server", path="/n.gguf"), observed(A), Action.RESTART, "build and model"),
+        (deployed(api_key="secret"), observed(A), Action.RESTART, "API key"),
+        (deployed(context=1), observed(A), Action.RESTART, "options"),
+    ],
+)
+def test_a_change_has_its_reason(goal, found, action, reason):
+    (change,) = compare({"a": goal}, {"a": found}).values()
+    assert (change.action, reason in change.reason, "secret" in change.reason) == (action, True, False)
+
+
+def test_only_differences_are_changes():
+    changes = compare({"new": A, "same": A}, {"same": observed(A), "old": observed(A)})
+    assert {name: change.action for name, change in changes.items()} == {"old": Action.REMOVE, "new": Action.START}
+
+
+def test_settings_are_stored_and_are_worked_out_for_a_record_that_has_none(tmp_path):
+    options = {"embeddings": True, "ts": [3, 2], "api-prefix": "/x", "nkvo": True}
+    flags = {"embeddings": Flag("--embeddings", 0, None), "nkvo": Flag("-nkvo", 0, None)}
+    flags |= {"ts": Flag("-ts", 1, None), "api-prefix": Flag("--api-prefix", 1, None)}
+    wanted = server(options=options, context=512)
+    wanted = replace(wanted, endpoint=replace(wanted.endpoint, prefix="/x"))
+    made = configure(wanted, tmp_path / "llama-server", flags, None, tmp_path, None)
+    assert made.settings.task is Task.EMBED
+    record = made.record()
+    assert Deployed.from_record({**record, "argv": []}, None).settings == made.settings
+    del record["settings"]
+    assert Deployed.from_record(record, None).settings == made.settings
+    assert Deployed.from_record({"argv": []}, None) is None
+
+
+def member(name, port, *cards, host="here", **state):
+    return Member(host, name, frozenset(Device(host, uuid) for uuid in cards), frozenset([port]), **state)
+
+
+def order(*members):
+    return [[one.name for one in unit] for unit in units(members)]
 
 
 def test_replicas_on_their_own_cards_take_turns():
-    instances = {"a": stored(1, "x"), "b": stored(2, "y"), "c": stored(3, "x")}
-    assert batches(["a", "b", "c"], instances, instances, instances) == [["b"], ["a", "c"]]
+    assert order(member("a", 1, "x"), member("b", 2, "y"), member("c", 3, "x")) == [["b"], ["a", "c"]]
 
 
 def test_a_replica_that_is_down_starts_before_the_one_that_serves_is_stopped():
-    instances = {"a": stored(1, "x"), "b": stored(2, "y")}
-    assert batches(["a", "b"], instances, instances, ["a"]) == [["b"], ["a"]]
+    assert order(member("a", 1, "x"), member("b", 2, "y", running=False)) == [["b"], ["a"]]
 
 
 def test_a_removed_instance_outlasts_its_successors_start_unless_it_is_in_the_way():
-    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(2)}, ["old"]) == [["new"], ["old"]]
-    assert batches(["old", "new"], {"old": stored(1)}, {"new": stored(1)}, ["old"]) == [["old", "new"]]
+    assert order(member("old", 1, removed=True), member("new", 2, running=False)) == [["new"], ["old"]]
+    assert order(member("old", 1, removed=True), member("new", 1, running=False)) == [["old", "new"]]
+
+
+def test_a_unit_spans_the_hosts_of_its_devices():
+    lender, other = member("b", 1, "y", host="attic"), member("c", 1, "y", host="rack")
+    wide = replace(member("a", 1), devices=frozenset([Device("here", "x"), Device("attic", "y")]))
+    assert order(wide, lender, other) == [["a", "b"], ["c"]]
+    hosts = hosts_in_turn("here", [replace(server(), devices=list(wide.devices))])
+    runs = {name: HostRun() for name in ("here", "attic", "rack")}
+    assert begin_turn(runs, hosts) is None
+    assert [run.outcome is HostOutcome.RESTARTING for run in runs.values()] == [True, True, False]
+    assert "is restarting" in begin_turn(runs, {"rack"})
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_no_two_batches_claim_the_same_port_or_card(seed):
-    dice, names = random.Random(seed), list("abcdef")
-    before, after = (
-        {name: stored(dice.randrange(20), *dice.sample("stuvwxyz", dice.randrange(2))) for name in names} for _ in "12"
-    )
-    found = batches(names, before, after, names[::2])
-    assert sorted(name for batch in found for name in batch) == names
-    configs = [[side[name].config for name in batch for side in (before, after)] for batch in found]
-    claims = [{claim for config in batch for claim in (config["port"], *config["cards"])} for batch in configs]
+def test_no_two_units_claim_the_same_port_or_card(seed):
+    dice = random.Random(seed)
+    members = [
+        member(name, dice.randrange(9), *dice.sample("stuvwxyz", dice.randrange(3)), host=dice.choice("gh"))
+        for name in "abcdef"
+    ]
+    found = units(members)
+    assert sorted(one.name for unit in found for one in unit) == list("abcdef")
+    claims = [{claim for one in unit for claim in (*one.devices, (one.host, one.ports))} for unit in found]
     assert sum(map(len, claims)) == len(set().union(*claims))
+
+
+@pytest.mark.parametrize("outcome", HostOutcome)
+def test_only_a_host_that_lacks_a_server_halts_a_rollout(outcome):
+    runs = {"a": HostRun(outcome), "b": HostRun(HostOutcome.PENDING)}
+    halts = outcome.value in ("restarting", "failed", "degraded")
+    assert (begin_turn(runs, {"b"}) is not None, runs["b"].outcome is HostOutcome.PENDING) == (halts, halts)
 
 
 @pytest.fixture
 def host(tmp_path, monkeypatch):
-    """Instances as records alone. One whose config says `broken` fails its proof."""
-    host = SimpleNamespace(layout=Layout(tmp_path, tmp_path, "nobody"), files={}, up=set(), waited={})
+    """Instances as records alone. One with the model /broken fails its proof."""
+    host = SimpleNamespace(files={}, up=set(), waited={})
 
-    def prove(server, timeout):
-        host.waited[server.stored.config["port"]] = timeout
-        if server.stored.config.get("broken"):
+    def prove(stored, pid, timeout):
+        host.waited[stored.launch.port] = timeout
+        if "/broken" in stored.launch.files:
             raise FleetError("it exited")
 
-    host.supervisor = SimpleNamespace(start=host.up.add, stop=host.up.discard, log=str, log_hint=str)
-    monkeypatch.setattr(Layout, "running", lambda _, name: {"pid": 1, "port": 0} if name in host.up else None)
+    host.services = SimpleNamespace(
+        layout=Layout(tmp_path, tmp_path, "nobody"),
+        start=host.up.add,
+        stop=host.up.discard,
+        of=lambda _: SimpleNamespace(log=str, log_hint=str),
+    )
+    monkeypatch.setattr(Layout, "running", lambda _, name: Process(1, "", 0, 0) if name in host.up else None)
     monkeypatch.setattr(Layout, "read_all", lambda _: dict(host.files))
     monkeypatch.setattr(Layout, "write", lambda _, name, entry: host.files.update({name: entry}))
-    monkeypatch.setattr(drain.Server, "prove", prove)
+    monkeypatch.setattr(deploy, "prove", prove)
+    monkeypatch.setattr(maintenance, "prove", prove)
     monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
-    monkeypatch.setattr(maintenance, "supervisor_of", lambda *_: host.supervisor)
     return host
 
 
-@pytest.mark.parametrize("new_a", [stored(1, "x"), stored(3, "x")], ids=["unchanged", "changed"])
-def test_a_rollback_keeps_a_replica_that_the_run_has_revived(host, new_a):
-    before = {"a": stored(1, "x"), "b": stored(2, "y")}
-    wanted = {"a": new_a, "b": Stored({**before["b"].config, "broken": True}, None)}
+@pytest.mark.parametrize("port_of_a", [1, 3], ids=["unchanged", "changed"])
+def test_a_rollback_keeps_a_replica_that_the_run_has_revived(host, port_of_a):
+    before = {"a": deployed(port=1), "b": deployed(port=2)}
+    wanted = {"a": deployed(port=port_of_a), "b": deployed(port=2, path="/broken")}
     host.files.update(before)
     host.up.add("b")
+    found = {name: observed(stored, name in host.up) for name, stored in before.items()}
+    assessment = Assessment(found, wanted, compare(wanted, found), [])
     with refused("llama_server_instances.b: it exited", "'b' answers again"):
-        deploy.Deployment(host.layout, host.supervisor, before, wanted, {"a": 9, "b": 9}, 0).apply(["a", "b"])
+        deploy.Deployment("here", host.services, assessment, {"a": 9, "b": 9}, 0).apply()
     assert (host.up, host.files) == ({"a", "b"}, before)
 
 
-def test_a_fault_in_an_untouched_instance_says_that_the_change_is_in_place(host):
-    before = {"a": stored(1, "x"), "b": Stored({**stored(2, "y").config, "broken": True}, None)}
-    wanted = {**before, "a": stored(3, "x")}
-    host.files.update(before)
+def test_each_instance_comes_back_within_its_own_start_timeout(host):
+    host.files.update(a=deployed(port=1), b=deployed(port=2))
     host.up.update("ab")
-    with pytest.raises(FleetError, match=r"(?s)b: it exited.*changes to a are in place") as caught:
-        deploy.Deployment(host.layout, host.supervisor, before, wanted, {"a": 9, "b": 9}, 0).apply(["a"])
-    assert (host.files, caught.value.result) == (wanted, {"applied": True, "changed": True})
-
-
-def test_each_instance_comes_back_within_its_own_start_timeout(host, tmp_path):
-    host.files.update(a=stored(1), b=stored(2))
-    host.up.update("ab")
-    params = {"paths": {"config": tmp_path, "run": tmp_path}, "user": "nobody", "drain_timeout": 0}
-    with maintenance.out_of_service(params, {"a": 1800, "b": 30}, 0):
+    with maintenance.out_of_service(host.services, {"a": 1800, "b": 30}, 0, 0):
         assert host.up == set()
     assert (host.up, host.waited) == ({"a", "b"}, {1: 1800, 2: 30})
-
-
-@pytest.mark.parametrize("polled", [True, False])
-def test_a_gateway_gets_time_to_notice_an_instance_that_was_down(host, monkeypatch, polled):
-    slept = []
-    monkeypatch.setattr(drain.time, "sleep", slept.append)
-    with drain.drained(host.layout, ["a"], 0, 0):
-        (host.layout.run_dir / "a").mkdir()
-        if polled:
-            (host.layout.run_dir / "a/polled").touch()
-    assert sum(slept) == (drain.NOTICE_SECONDS if polled else 0)
-
-
-def test_a_mark_drains_until_it_is_lifted_or_expires(tmp_path):
-    layout, runtime = Layout(tmp_path, tmp_path, "nobody"), tmp_path / "a"
-    drain.mark(layout, ["a"], 600)
-    assert (launcher.status(runtime, {}), launcher.status(tmp_path / "b", {})) == (b"drain\n", b"ready\n")
-    drain.unmark(layout, ["a"])
-    assert launcher.status(runtime, {}) == b"ready\n"
-    drain.mark(layout, ["a"], -1)
-    assert launcher.status(runtime, {}) == b"ready\n"
-
-
-@pytest.mark.parametrize(
-    ("word", "age", "answer"),
-    [("serving", 0, "ready"), ("down", 0, "ready"), ("draining", 0, "drain"), ("draining", 400, "ready")],
-)
-def test_the_governor_drains_a_hot_instance(tmp_path, word, age, answer):
-    governor = {"instances": {"a": word}, "monotonic": time.monotonic() - age}
-    assert launcher.status(tmp_path / "a", governor) == f"{answer}\n".encode()
-
-
-@pytest.fixture
-def busy(tmp_path, monkeypatch):
-    """An instance with one client."""
-    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
-        config = {"port": server.getsockname()[1]}
-        monkeypatch.setattr(Layout, "running", lambda *_: config)
-        monkeypatch.setattr(Layout, "read_all", lambda _: {"a": Stored(config, None)})
-        monkeypatch.setattr(drain.Server, "is_hung", lambda _: False)
-        yield Layout(tmp_path, tmp_path, "nobody"), client
-
-
-def test_a_drain_lasts_as_long_as_the_last_client(busy):
-    layout, client = busy
-    threading.Timer(0.5, client.close).start()
-    assert drain.drain(layout, ["a"], 60, 0) == []
-    assert client.fileno() == -1
-
-
-def test_a_drain_has_a_limit(busy):
-    (warning,) = drain.drain(busy[0], ["a"], 0, 0)
-    assert "llama_server_drain_timeout" in warning
-
-
-def test_the_other_roles_look_where_the_server_role_writes():
-    variables = yaml.safe_load((REPOSITORY / "roles/llama_server/vars/main.yml").read_text())
-    assert Layout.of({"paths": variables["__llama_server_paths"], "user": variables["__llama_server_user"]}) == STANDARD
-
-
-def test_files_are_placed_once_and_never_in_check_mode(tmp_path):
-    path = tmp_path / "new/program"
-    files = [{"dest": str(path), "mode": "0750", "base64": "/wANCg==", "shown": False}]
-    assert (place_files(files, True)["changed"], path.parent.exists()) == (True, False)
-    assert [place_files(files, False)["changed"] for _ in range(2)] == [True, False]
-    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"\xff\0\r\n", 0o750)
-    path.chmod(0o777)
-    assert place_files(files, False)["written"] == [str(path)]

@@ -9,7 +9,7 @@ import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.memory import Load
-from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import of_instance
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import canonical
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuned import with_tuning
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import (
     conditions,
@@ -17,7 +17,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results
     steady_link,
 )
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.fit import fit_warnings
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Stored
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning import bench, request
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.candidates import Candidates
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.choice import (
@@ -29,10 +30,10 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.choice import
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.heat import Thermometer
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.search import OutOfTime, Samples, Search, Unusable
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.summary import summary
-from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Tuner
+from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Host, Tuner
 from tests import simulator
 from tests.simulator.facts import gather
-from tests.support import ansible, refused
+from tests.support import ansible, deployed, refused, server
 
 # Five CMP 90HX with a 27 B model, from habr.com/ru/articles/1082724.
 X16 = [
@@ -165,7 +166,7 @@ def test_an_explicit_option_is_never_varied_or_contradicted(seed):
     chance = random.Random(seed)
     choices = {"sm": ("layer", "tensor"), "ts": ([3, 2],), "ub": (256,), "b": (1024,), "fa": (True, False)}
     typed = {name: chance.choice(values) for name, values in choices.items() if chance.random() < 0.4}
-    explicit = of_instance({"options": typed})
+    explicit = canonical(typed)
     assert len(explicit) == len(typed)
     for options in search(lambda _: (chance.uniform(1, 9), 1), Workload(8000, 1), explicit)[1][1:]:
         both = {**options, **explicit}
@@ -182,7 +183,7 @@ def test_llama_bench_gets_one_test_and_not_a_list_of_them():
 
 def test_llama_bench_places_the_model_as_the_server_does():
     typed = {"ncffn": 12, "ot": "a=CPU", "lm": "none", "numa": "isolate", "ngl": "auto", "fitt": [900, 3000]}
-    words = bench.arguments(load(of_instance({"options": typed})))
+    words = bench.arguments(load(canonical(typed)))
     flags = dict(zip(words[1::2], words[2::2]))
     assert [flags[f"--{name}"] for name in ("load-mode", "numa", "fit-target")] == ["none", "isolate", "3000"]
     own, dense = flags["--override-tensor"].split(";")
@@ -203,15 +204,16 @@ def tuned(tmp_path):
     (model := tmp_path / "m.gguf").write_text("weights")
     (binary := tmp_path / "bin/llama-server").parent.mkdir()
     records.BUILD_MANIFEST.write(tmp_path / "manifest.json", {"fingerprint": "one"})
-    instance = {"name": "a", "cards": ["GPU-a", "GPU-b"], "files": {"model": str(model)}}
-    instance |= {"options": {}, "environment": {"TOKEN": "s3cret"}}
+    keys = {"path": str(model), "cards": ["GPU-a", "GPU-b"], "environment": {"TOKEN": "s3cret"}}
     record = {"options": {"split-mode": "tensor", "tensor-split": "60,40", "ubatch-size": "2048"}, "request": {}}
-    records.TUNING.write(record_file("a", tmp_path), {**record, "conditions": conditions(instance, binary, CARDS)})
+    records.TUNING.write(
+        record_file("a", tmp_path), {**record, "conditions": conditions(server(**keys), binary, CARDS)}
+    )
     assert "s3cret" not in record_file("a", tmp_path).read_text()
 
     def plan(present=CARDS, **changes):
-        planned, warnings = with_tuning({**instance, **changes}, binary, present, tmp_path)
-        return planned["options"], "".join(warnings)
+        planned, warnings = with_tuning(server(**{**keys, **changes}), binary, present, tmp_path)
+        return planned.model.options, "".join(warnings)
 
     return plan
 
@@ -253,17 +255,16 @@ def test_load_on_a_card_does_not_change_its_link(facts_of):
 
 
 ASKED = {"prompt_tokens": "2k", "output_tokens": 500, "budget": "10m", "cool_celsius": "auto", "force": "no"}
-CHAT = {"name": "chat", "options": {}, "files": {"model": "/m.gguf"}, "context": 4096}
-EMBED = {**CHAT, "name": "embed", "options": {"embeddings": True}}
+CHAT, EMBED = server("chat", context=4096), server("embed", options={"embeddings": True})
 
 
 def test_what_is_asked():
     asked = request.read_request(ASKED, [CHAT, EMBED], [])
-    assert (asked["prompt_tokens"], asked["budget"], asked["force"], asked["instances"]) == (2000, 600, False, [CHAT])
+    assert (asked.prompt_tokens, asked.budget, asked.force, asked.names) == (2000, 600, False, ["chat"])
     with refused("'embed' writes no replies"):
         request.read_request(ASKED, [EMBED], ["embed"])
     with refused("come to 2500", "room for 2048"):
-        request.read_request(ASKED, [{**CHAT, "parallel": 2}], [])
+        request.read_request(ASKED, [server(context=4096, parallel=2)], [])
     with refused("llama_tune_budget"):
         request.read_request({**ASKED, "budget": "soon"}, [], [])
     with refused("'caht'", "chat"):
@@ -295,16 +296,9 @@ def test_instances_that_fit_alone_may_not_fit_together(tmp_path):
     (fit := tmp_path / "llama-fit-params").write_text("#!/bin/sh\necho 'CUDA0 6000 1000 300 '; echo 'Host 1 0 9 '\n")
     fit.chmod(0o755)
 
-    def config(*words):
-        return {
-            "argv": [str(tmp_path / "llama-server"), "--model", "/m", *words],
-            "cards": ["GPU-b"],
-            "environment": {},
-        }
-
-    sized = config("--ctx-size", "4096")
+    sized, unsized = (deployed(tmp_path / "llama-server", cards=["GPU-b"], context=size).load for size in (4096, None))
     assert fit_warnings({"a": sized}, CARDS, None) == []
-    (warning,) = fit_warnings({"a": sized, "b": config()}, CARDS, None)
+    (warning,) = fit_warnings({"a": sized, "b": unsized}, CARDS, None)
     assert all(part in warning for part in ("RTX 3060", "12,000 MiB", "need 15,624", "Set context for b"))
 
 
@@ -314,11 +308,11 @@ def test_a_candidate_may_not_cost_an_instance_its_context(tmp_path):
     (tmp_path / "llama-fit-params").write_text(f'#!/bin/sh\n{estimate}echo "CUDA0 6000 $cache $compute"\n')
     (tmp_path / "llama-fit-params").chmod(0o755)
     (tmp_path / "llama-bench").touch()
-    config = {"argv": [str(tmp_path / "llama-server"), "--model", "/m"], "cards": ["GPU-b"], "environment": {}}
+    services = Services(Layout(tmp_path, tmp_path, None), False, "python3")
+    host = Host(services, CARDS, {"a": deployed(tmp_path / "llama-server", cards=["GPU-b"])}, {}, 0)
 
     def try_larger_batches(**keys):
-        instance = {**config, "name": "a", "files": {"model": "/m"}, "options": {}, **keys}
-        tuner = Tuner(instance, {"cards": CARDS, "host": {"user": None}}, {"a": Stored(config, None)}, tmp_path)
+        tuner = Tuner(server(cards=["GPU-b"], **keys), request.read_request(ASKED, [], []), host, tmp_path)
         tuner._require_room({"ubatch-size": "2048"}, {})
 
     try_larger_batches(context=4096)

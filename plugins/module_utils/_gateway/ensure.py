@@ -3,111 +3,150 @@
 from __future__ import annotations
 
 import contextlib
-import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from .._core import records
 from .._core.errors import FleetError
-from .._core.files import as_json, fingerprint, remove_tree, write_atomically
+from .._core.files import fingerprint, remove_tree, write_atomically
 from .._core.locks import locked
-from .._core.process import SYSTEM_PATH, last_lines, outlive_the_run
+from .._core.process import last_lines, outlive_the_run
+from .._model.change import Action, Change
+from .._model.outcome import HostOutcome
+from . import service
 from .addresses import resolve
 from .checks import certificates, check_config, check_port
 from .config import render
 from .control import Running, running, stamped, unstamped, wait_for
 from .layout import ADDRESSES, CLIENTS, CONFIG, FILES, KEYS, REPLICAS, SAVER, SECRETS, Layout
 from .plan import Plan
-from .report import report
+from .report import Summary, report
 from .retention import replicas_record, retain
-from .service import supervisor
 
 Files = Mapping[Path, "str | None"]  # None for a file that is absent
 
 
+class Ensured(TypedDict, total=False):
+    changed: bool
+    changes: list[dict[str, object]]
+    needs_haproxy: bool
+    diff: list[dict[str, str]]
+    gateway: Summary
+    warnings: list[str]
+
+
 def ensure_gateway(
-    plan: Plan, layout: Layout, saver: str, check_mode: bool, lagging: Sequence[str] = (), unseen: Sequence[str] = ()
-) -> dict[str, Any]:
+    plan: Plan, layout: Layout, saver: str, check_mode: bool, outcomes: Mapping[str, HostOutcome]
+) -> Ensured:
     with contextlib.nullcontext() if check_mode else locked(layout.lock, 300):
-        plan, behind = retain(plan, layout, lagging, unseen)
-        result = _ensure(plan, behind, layout, saver, check_mode)
+        plan, retained = retain(plan, layout, outcomes)
+        result = _ensure(plan, retained, layout, saver, check_mode)
     warnings = [
         f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says. "
         "They change with the next run that covers both that host and the gateway's, and succeeds there. "
         "If the host is gone for good, take it out of the inventory or of llama_gateway_hosts."
-        for host in behind
+        for host in retained
     ]
     return {**result, "warnings": warnings + result.get("warnings", [])}
 
 
-def remove_gateway(layout: Layout, check_mode: bool) -> dict[str, Any]:
+def remove_gateway(layout: Layout, check_mode: bool) -> Ensured:
     found = any(path and path.exists() for path in (layout.config, layout.unit, layout.run, layout.log))
     if found and not check_mode:
         with locked(layout.lock, 300):
-            supervisor(layout).stop()
+            service.remove(layout)
             layout.log.unlink(missing_ok=True)
             remove_tree(layout.run)
             remove_tree(layout.config)
             layout.lock.unlink()
         with contextlib.suppress(OSError):  # other roles still use it
             layout.config.parent.rmdir()
-    return {"changed": found}
+    removal = Change(Action.REMOVE, "the gateway", "llama_gateway_state is absent")
+    return {"changed": found, "changes": [removal.as_json()] if found else []}
 
 
-def _ensure(plan: Plan, behind: list[str], layout: Layout, saver: str, check_mode: bool) -> dict[str, Any]:
-    service, ours = supervisor(layout), running(layout)
+def _ensure(plan: Plan, retained: list[str], layout: Layout, saver: str, check_mode: bool) -> Ensured:
+    ours = running(layout)
     check_port(plan.settings, ours)
-    record = replicas_record(plan, behind)
+    record = replicas_record(plan, retained)
     replicas, addresses = resolve(plan.replicas, records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {})
     plan = replace(plan, replicas=replicas)
     files = {
         CLIENTS: "".join(f"{digest}\n" for digest in plan.client_digests),
-        KEYS: "".join(f"{index} {key}\n" for index, key in enumerate(plan.replica_keys) if key),
-        ADDRESSES: as_json({**addresses, "format": records.GATEWAY_ADDRESSES.format}),
+        KEYS: "".join(f"{name} {key}\n" for name, key in plan.replica_keys.items()),
+        ADDRESSES: records.GATEWAY_ADDRESSES.text(addresses),
         SAVER: saver,
         CONFIG: render(plan, layout),
         **certificates(plan.settings),
     }
-    if not (haproxy := shutil.which("haproxy", path=SYSTEM_PATH)):
-        return {"changed": check_mode, "needs_haproxy": True}
+    if not (haproxy := service.find_haproxy()):
+        first = [
+            Change(Action.INSTALL, "HAProxy", "the gateway needs it"),
+            Change(Action.START, "the gateway", "it is new"),
+        ]
+        return {"changed": check_mode, "needs_haproxy": True, "changes": [change.as_json() for change in first]}
+    units = service.unit_files(layout, haproxy)
     # An upgraded HAProxy also takes a reload, and its package only reloads the distribution's service.
-    stamp = fingerprint([files, list(service.files(haproxy).values()), Path(haproxy).stat().st_mtime])
+    stamp = fingerprint([files, list(units.values()), Path(haproxy).stat().st_mtime])
     goal = Running(stamp, plan.settings.port)
     files[CONFIG] = stamped(files[CONFIG], goal)
     files[REPLICAS] = record  # after the stamp, since HAProxy does not read it
-    wanted = {**{layout.config / name: files.get(name) for name in FILES}, **service.files(haproxy)}
+    wanted = {**{layout.config / name: files.get(name) for name in FILES}, **units}
     found = {path: path.read_text("utf-8", "replace") if path.exists() else None for path in wanted}
-    exposed = any(found[path] is not None and path.stat().st_mode & 0o777 != _mode(path) for path in wanted)
-    differing = {path.name for path in wanted if found[path] != wanted[path]}
-    reload = bool(differing - {REPLICAS}) or exposed or ours != goal or not service.starts_at_boot()
-    result = {"changed": reload or bool(differing), "needs_haproxy": False, "diff": _diff(found, wanted)}
-    if reload:
+    change = _compare(found, wanted, ours, goal, service.service_of(layout).starts_at_boot())
+    changes = [change.as_json()] if change else []
+    result: Ensured = {
+        "changed": bool(change),
+        "changes": changes,
+        "needs_haproxy": False,
+        "diff": _diff(found, wanted),
+    }
+    if change and change.action is not Action.CONFIGURE:
         check_config(haproxy, plan, layout, files)
         if check_mode:
             return result
         outlive_the_run()
-        _switch(haproxy, layout, found, wanted, goal)
-    elif differing and not check_mode:
+        _switch(layout, found, wanted, goal)
+    elif change and not check_mode:
         _write({layout.config / REPLICAS: record})
-    return {**result, **report(plan, layout)}
+    result["gateway"], result["warnings"] = report(plan, layout)
+    return result
 
 
-def _switch(haproxy: str, layout: Layout, found: Files, wanted: Files, goal: Running) -> None:
-    service, answers = supervisor(layout), running(layout) is not None
+def _compare(found: Files, wanted: Files, ours: Running | None, goal: Running, starts_at_boot: bool) -> Change | None:
+    differing = {path.name for path in wanted if found[path] != wanted[path]}
+    if not ours:
+        return Change(Action.START, "the gateway", "it is not running" if any(found.values()) else "it is new")
+    reasons = {
+        "its keys change": differing & {CLIENTS, KEYS},
+        "its routes or settings change": differing - {REPLICAS},
+        "its files have the wrong permissions": any(
+            found[path] is not None and path.stat().st_mode & 0o777 != _mode(path) for path in wanted
+        ),
+        "it still runs on earlier files": ours != goal,
+        "it would not start at boot": not starts_at_boot,
+    }
+    if reason := next((reason for reason, holds in reasons.items() if holds), None):
+        return Change(Action.RELOAD, "the gateway", reason)
+    return Change(Action.CONFIGURE, "the gateway", "its record of the replicas changes") if differing else None
+
+
+def _switch(layout: Layout, found: Files, wanted: Files, goal: Running) -> None:
+    answers = running(layout) is not None
     layout.config.mkdir(parents=True, exist_ok=True)
     _write(wanted)
     try:
-        service.load(haproxy, answers)
+        service.load(layout, answers)
         if not wait_for(lambda: running(layout) == goal, 30):
             raise FleetError("HAProxy did not take up the new configuration in 30 s.")
     except FleetError as error:
-        log = last_lines(service.log())
+        log = last_lines(service.service_of(layout).log())
         if answers:
             _write(found)
         else:
-            service.stop()
+            service.remove(layout)
         outcome = "The gateway goes on with its previous files." if answers else "The gateway is stopped."
         raise FleetError(f"{error}\n{log}\n{outcome}") from None
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .._core.errors import FleetError
-from .._serving.instances import VARIABLE
-from .replicas import Replica, read_replicas
+from .._serving.endpoints import VARIABLE
+from .replicas import HostEntry, Replica, name_keys, read_replicas
 from .settings import Settings, is_loopback, key_digests, read_settings
 
 
@@ -16,22 +15,21 @@ from .settings import Settings, is_loopback, key_digests, read_settings
 class Plan:
     settings: Settings
     replicas: list[Replica]
-    replica_keys: list[str]
+    replica_keys: dict[str, str]
     client_digests: list[str]
 
 
-def plan_gateway(given: Mapping[str, Any], fleet: Mapping[str, Any], own_host: str) -> tuple[Plan, list[str]]:
-    """The plan, and warnings. `fleet` gives each host's `instances`, `api_key` and `address`."""
+def plan_gateway(given: Mapping[str, object], fleet: Mapping[str, HostEntry], own_host: str) -> tuple[Plan, list[str]]:
+    """The plan, and warnings."""
     settings, digests = read_settings(given), key_digests(given["api_keys"])
-    keys: list[str] = []
-    found: list[Replica] = []
+    found: list[tuple[Replica, str | None]] = []
     for host, variables in sorted(fleet.items()):
         try:
-            found += read_replicas(host, variables, host == own_host, keys)
+            found += read_replicas(host, variables, host == own_host)
         except FleetError as error:
             raise FleetError(f"{host}: {error}") from None
-    hidden = [replica for replica in found if replica.host != own_host and is_loopback(replica.address)]
-    replicas = [replica for replica in found if replica not in hidden]
+    hidden = [replica for replica, _ in found if replica.host != own_host and is_loopback(replica.address)]
+    replicas, keys = name_keys((replica, key) for replica, key in found if replica not in hidden)
     for replica in replicas:
         if replica.host == own_host and settings.port in (replica.port, replica.status_port):
             raise FleetError(f"llama_gateway_port: {VARIABLE}.{replica.name} uses {settings.port}. Choose another.")
@@ -44,13 +42,7 @@ def plan_gateway(given: Mapping[str, Any], fleet: Mapping[str, Any], own_host: s
     ]
     if not replicas:
         warnings.append(f"The gateway on {own_host} has nothing to serve. See llama_gateway_hosts and {VARIABLE}.")
-    return Plan(settings, replicas, only_used(keys, replicas), digests), warnings
-
-
-def only_used(keys: list[str], replicas: list[Replica]) -> list[str]:
-    """The others are blanked, so that each key keeps its place."""
-    used = {replica.key for replica in replicas}
-    return [key if at in used else "" for at, key in enumerate(keys)]
+    return Plan(settings, replicas, keys, digests), warnings
 
 
 def _refuse_open_door(settings: Settings, replicas: list[Replica]) -> None:

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypedDict
 
 from .._core.errors import FleetError
-from .._core.inputs import as_int, as_line, as_list, as_mapping, suggestion
+from .._core.inputs import as_list, as_mapping, suggestion
 from .._core.network import reachable_here
-from .._llama.flags import flag_name
-from .._serving.instances import VARIABLE, api_keys, serving_port, status_port
+from .._serving.endpoints import VARIABLE, api_keys, read_offer
 from .settings import ip_address, is_loopback, listen_address
+from .syntax import identifier
 
-INSTANCE_KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key")
-OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file")
 _DEFAULT_SLOTS = 4  # llama-server's own
 _LONGEST_NAME = 200
+
+
+class HostEntry(TypedDict):
+    """A host's variables, as the inventory has them."""
+
+    instances: object
+    api_key: object
+    address: object
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Replica:
     slots: int
     tls: bool
     prefix: str
-    key: int | None  # its place in the list of keys, which travels apart so that it stays hidden
+    key: str | None = None  # the name of its API key, which travels apart so that it stays hidden
 
     @property
     def label(self) -> str:
@@ -49,59 +55,59 @@ def chosen_hosts(value: object, groups: Mapping[str, Sequence[str]]) -> list[str
     return sorted(hosts)
 
 
-def read_replicas(host: str, variables: Mapping[str, Any], own: bool, keys: list[str]) -> list[Replica]:
-    """One host's instances. Their keys are added to `keys`. Loopback ones keep that address, on any host."""
-    instances = as_mapping(variables["instances"], VARIABLE)
-    own_keys = api_keys(instances, variables["api_key"])
-    keys.extend(key for key in dict.fromkeys(own_keys.values()) if key not in keys)
-    replicas = []
-    for name, value in sorted(instances.items()):
-        where = f"{VARIABLE}.{name}"
-        given = {key: item for key, item in as_mapping(value, where).items() if item is not None}
-        options = {flag_name(key): item for key, item in as_mapping(given.get("options"), f"{where}.options").items()}
-        listens = listen_address(given.get("host", "127.0.0.1"), f"{where}.host")
-        everywhere = listens != reachable_here(listens)
-        replicas.append(
-            Replica(
-                host=host,
-                name=name,
-                models=_models(given.get("alias", name), f"{where}.alias"),
-                address=_address(variables, listens, where) if everywhere and not own else reachable_here(listens),
-                ipv4_only=listens == "0.0.0.0",
-                port=serving_port(given, where),
-                status_port=status_port(given, where),
-                slots=_slots(given.get("parallel", options.get("parallel", options.get("np"))), f"{where}.parallel"),
-                tls=bool(options.get("ssl-cert-file")),
-                prefix=_prefix(options.get("api-prefix"), f"{where}.options.api-prefix"),
-                key=keys.index(own_keys[name]) if name in own_keys else None,
-            )
-        )
-    return replicas
+def read_replicas(host: str, entry: HostEntry, own: bool) -> list[tuple[Replica, str | None]]:
+    """One host's instances, each with its API key. Loopback ones keep that address, on any host."""
+    instances = as_mapping(entry["instances"], VARIABLE)
+    keys = api_keys(instances, entry["api_key"])
+    return [(_replica(host, name, value, entry, own), keys.get(name)) for name, value in sorted(instances.items())]
 
 
-def _models(alias: object, where: str) -> list[str]:
+def name_keys(keyed: Iterable[tuple[Replica, str | None]]) -> tuple[list[Replica], dict[str, str]]:
+    """The replicas, and their keys by name. A key is named after the first replica that has it."""
+    names: dict[str, str] = {}
+    replicas = [
+        replace(replica, key=key and names.setdefault(key, identifier(f"{replica.name}.{replica.host}")))
+        for replica, key in keyed
+    ]
+    return replicas, {name: key for key, name in names.items()}
+
+
+def _replica(host: str, name: str, value: object, entry: HostEntry, own: bool) -> Replica:
+    offer, where = read_offer(name, value), f"{VARIABLE}.{name}"
+    listens = listen_address(offer.endpoint.address, f"{where}.host")
+    everywhere = listens != reachable_here(listens)
+    return Replica(
+        host=host,
+        name=name,
+        models=_models(offer.alias, f"{where}.alias"),
+        address=_address(entry["address"], listens, where) if everywhere and not own else reachable_here(listens),
+        ipv4_only=listens == "0.0.0.0",
+        port=offer.endpoint.port,
+        status_port=offer.endpoint.status_port,
+        slots=offer.slots or _DEFAULT_SLOTS,
+        tls=offer.endpoint.tls,
+        prefix=_prefix(offer.endpoint.prefix, f"{where}.options.api-prefix"),
+    )
+
+
+def _models(alias: str, where: str) -> list[str]:
     """llama-server takes an alias with commas as several names."""
-    names = sorted({name.strip() for name in as_line(alias, where).split(",")} - {""})
+    names = sorted({name.strip() for name in alias.split(",")} - {""})
     if not names or any(not name.isprintable() or len(name.encode()) > _LONGEST_NAME for name in names):
         raise FleetError(f"{where} must be printable text of 1 to {_LONGEST_NAME} bytes.")
     return names
 
 
-def _slots(value: object, where: str) -> int:
-    return _DEFAULT_SLOTS if str(value).strip() in ("None", "-1", "auto") else as_int(value, where, 1, 256)
-
-
-def _prefix(value: object, where: str) -> str:
-    prefix = "" if value is None else str(value)
+def _prefix(prefix: str, where: str) -> str:
     if not re.fullmatch(r"(/[\w.~-]+)*", prefix, re.ASCII):
         raise FleetError(f"{where} must be a path such as /llama, of letters, digits and '_.~-', with no '/' last.")
     return prefix
 
 
-def _address(variables: Mapping[str, Any], listens: str, where: str) -> str:
+def _address(given: object, listens: str, where: str) -> str:
     """Where another host finds an instance that listens on every address."""
     fix = "Set llama_gateway_replica_address, for this host, to the address or name by which the gateway reaches it."
-    text = str(variables["address"]).strip().strip("[]")
+    text = str(given).strip().strip("[]")
     address = ip_address(text) or text
     if not (ip_address(text) or re.fullmatch(r"\w[\w.-]{0,252}", text, re.ASCII)):
         raise FleetError(f"'{text}' is neither an IP address nor a host name. {fix}")

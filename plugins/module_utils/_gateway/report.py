@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import http.client
-from typing import Any
+from typing import TypedDict
 
 from .._core.errors import FleetError
 from .._core.network import own_connection, reachable_here
@@ -16,9 +16,15 @@ from .settings import Settings
 _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears_drains=False)
 
 
-def report(plan: Plan, layout: Layout) -> dict[str, Any]:
+class Summary(TypedDict):
+    endpoint: str
+    models: dict[str, dict[str, str]]  # for each, the states of its replicas
+
+
+def report(plan: Plan, layout: Layout) -> tuple[Summary, list[str]]:
+    """The summary, and warnings."""
     warnings = _prove(plan.settings)
-    states = _settled(plan, layout)
+    states = _checked_states(plan, layout)
     models: dict[str, dict[str, str]] = {}
     for replica in plan.replicas:
         seen = states.get(server_name(replica), _UNRESOLVED)
@@ -39,10 +45,10 @@ def report(plan: Plan, layout: Layout) -> dict[str, Any]:
                 f"The gateway cannot reach the status port of {replica.label}, so it will not hear of heat or "
                 f"upgrades. Open port {replica.status_port} on that host, and run the llama_server role there."
             )
-    return {"gateway": {"endpoint": endpoint(plan.settings), "models": models}, "warnings": warnings}
+    return {"endpoint": endpoint(plan.settings), "models": models}, warnings
 
 
-def _settled(plan: Plan, layout: Layout) -> dict[str, Seen]:
+def _checked_states(plan: Plan, layout: Layout) -> dict[str, Seen]:
     """A replica keeps its earlier state, or counts as ready, until enough checks have ended."""
     names = {server_name(replica) for replica in plan.replicas if replica.address}
     wait_for(lambda: names <= {name for name, seen in servers(layout).items() if seen.checked}, 5)

@@ -2,41 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 from .._core import records
-from .._core.files import as_json, read_text
+from .._core.files import read_text
+from .._model.outcome import HostOutcome
 from .layout import KEYS, REPLICAS, Layout
-from .plan import Plan, only_used
-from .replicas import Replica
+from .plan import Plan
+from .replicas import Replica, name_keys
 
 
-def replicas_record(plan: Plan, behind: list[str]) -> str:
-    replicas = [asdict(replica) for replica in plan.replicas]
-    return as_json({"replicas": replicas, "behind": behind, "format": records.GATEWAY_REPLICAS.format})
+def replicas_record(plan: Plan, retained: list[str]) -> str:
+    return records.GATEWAY_REPLICAS.text({"replicas": [asdict(one) for one in plan.replicas], "behind": retained})
 
 
-def retain(plan: Plan, layout: Layout, lagging: Collection[str], unseen: Collection[str]) -> tuple[Plan, list[str]]:
-    """The plan with the lagging hosts' replicas as they were last loaded, and the hosts for which that differs."""
+def retain(plan: Plan, layout: Layout, outcomes: Mapping[str, HostOutcome]) -> tuple[Plan, list[str]]:
+    """The plan with such hosts' replicas as they were last loaded, and the hosts for which that makes a difference."""
     record = records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}
-    # A host that was behind stays so when it is left out of a run.
-    lagging = {*lagging, *(host for host in record.get("behind", []) if host in unseen)}
+    loaded = [Replica(**entry) for entry in record.get("replicas", [])]
     # One that had no routes has none to keep, and the health checks keep its new ones out until they work.
-    lagging &= {entry["host"] for entry in record.get("replicas", [])}
-    if not lagging:
+    hosts = {one.host for one in loaded if _keeps_routes(outcomes.get(one.host), one.host in record.get("behind", []))}
+    if not hosts:
         return plan, []
     old_keys = dict(line.partition(" ")[::2] for line in (read_text(layout.config / KEYS) or "").splitlines())
     # As in the plan, a replica's key must not be lent to clients that have none.
-    may_lend = bool(plan.client_digests or plan.settings.allow_unauthenticated)
-    keys, kept = list(plan.replica_keys), []
-    for replica in (Replica(**entry) for entry in record["replicas"] if entry["host"] in lagging):
-        if replica.key is None:
-            kept.append(replica)
-        elif may_lend and (key := old_keys.get(str(replica.key))):
-            keys += [] if key in keys else [key]
-            kept.append(replace(replica, key=keys.index(key)))
-    replicas = [*(replica for replica in plan.replicas if replica.host not in lagging), *kept]
-    replicas.sort(key=lambda replica: replica.host)
-    behind = {one.host for one in (*replicas, *plan.replicas) if one not in replicas or one not in plan.replicas}
-    return replace(plan, replicas=replicas, replica_keys=only_used(keys, replicas)), sorted(behind)
+    lent = old_keys if plan.client_digests or plan.settings.allow_unauthenticated else {}
+    before = _with_keys(
+        [one for one in loaded if one.host in hosts and (one.key is None or str(one.key) in lent)], lent
+    )
+    planned = _with_keys(plan.replicas, plan.replica_keys)
+    kept = sorted([*(pair for pair in planned if pair[0].host not in hosts), *before], key=lambda pair: pair[0].host)
+    differing = {pair[0].host for pair in (*kept, *planned) if pair not in kept or pair not in planned}
+    replicas, keys = name_keys(kept)
+    return replace(plan, replicas=replicas, replica_keys=keys), sorted(differing)
+
+
+def _keeps_routes(outcome: HostOutcome | None, did_before: bool) -> bool:
+    """The outcome is None for a host that the gateway no longer serves."""
+    if outcome is HostOutcome.UNTOUCHED:
+        return did_before
+    return outcome is not None and not outcome.follows_inventory
+
+
+def _with_keys(replicas: list[Replica], keys: Mapping[str, str]) -> list[tuple[Replica, str | None]]:
+    # The first release numbered its keys.
+    return [(replace(one, key=None), None if one.key is None else keys[str(one.key)]) for one in replicas]

@@ -1,19 +1,14 @@
-"""Start, reload and stop the gateway's HAProxy: through systemd, or as a detached process where there is none."""
+"""The gateway's HAProxy as a service of the host."""
 
 from __future__ import annotations
 
-import contextlib
-import os
 import shutil
-import signal
-import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 from .._core.files import read_text
 from .._core.process import SYSTEM_PATH, require, run
-from .control import wait_for
+from .._host.supervisor import Detached, Service, Systemd
 from .layout import CONFIG, SAVER, Layout
 
 # To be able to retry, HAProxy copies a whole body-sized buffer for each request. Into memory that the allocator has
@@ -75,85 +70,50 @@ def _save_state(layout: Layout) -> list[str]:
     return [python, "-I", str(layout.config / SAVER), str(layout.socket), str(layout.state)]
 
 
-@dataclass(frozen=True)
-class Systemd:
-    layout: Layout
-    unit: Path
-
-    def _systemctl(self, verb: str) -> None:
-        require(run(["systemctl", verb, self.unit.name], 120), f"systemctl {verb} {self.unit.name}")
-
-    def files(self, haproxy: str) -> dict[Path, str]:
-        layout = self.layout
-        words = {"save_state": " ".join(_save_state(layout)), "config": layout.config / CONFIG}
-        environment = " ".join(f"{name}={value}" for name, value in _KEEP_MEMORY.items())
-        return {self.unit: _UNIT.format(haproxy=haproxy, environment=environment, runtime=layout.run.name, **words)}
-
-    def starts_at_boot(self) -> bool:
-        return (self.unit.parent / "multi-user.target.wants" / self.unit.name).is_symlink()
-
-    def load(self, haproxy: str, answers: bool) -> None:
-        self._systemctl("enable")  # also reloads the unit files
-        self._systemctl("reload" if answers else "restart")
-
-    def stop(self) -> None:
-        if self.unit.exists():
-            self._systemctl("stop")
-            self._systemctl("disable")
-            self.unit.unlink()
-        run(["systemctl", "daemon-reload"], 120)
-        run(["systemctl", "reset-failed", self.unit.name], 60)
-
-    def log(self) -> str:
-        run(["journalctl", "--sync"], 30)
-        return run(["journalctl", "--output=cat", "--lines=30", f"_SYSTEMD_UNIT={self.unit.name}"], 30).output
+def _unit_file(layout: Layout) -> Path | None:
+    return layout.unit if Path("/run/systemd/system").is_dir() else None
 
 
-@dataclass(frozen=True)
-class Detached:
-    layout: Layout
-
-    def _master(self) -> int | None:
-        pid = read_text(self.layout.run / "master.pid") or ""
-        ours = pid.isdigit() and str(self.layout.config / CONFIG) in (read_text(Path("/proc", pid, "cmdline")) or "")
-        return int(pid) if ours else None
-
-    def files(self, haproxy: str) -> dict[Path, str]:
+def unit_files(layout: Layout, haproxy: str) -> dict[Path, str]:
+    if not (unit := _unit_file(layout)):
         return {}
+    words = {"save_state": " ".join(_save_state(layout)), "config": layout.config / CONFIG}
+    environment = " ".join(f"{name}={value}" for name, value in _KEEP_MEMORY.items())
+    return {unit: _UNIT.format(haproxy=haproxy, environment=environment, runtime=layout.run.name, **words)}
 
-    def starts_at_boot(self) -> bool:
-        return True  # as much as it ever can, so there is nothing to repair
 
-    def load(self, haproxy: str, answers: bool) -> None:
-        layout, master = self.layout, self._master() if answers else None
-        if not master:
-            self.stop()
-            layout.run.mkdir(parents=True, exist_ok=True)
+def service_of(layout: Layout) -> Service:
+    if unit := _unit_file(layout):
+        return Systemd(unit)
+    config, pid_file = layout.config / CONFIG, layout.run / "master.pid"
+
+    def master() -> int | None:
+        pid = read_text(pid_file) or ""
+        return int(pid) if pid.isdigit() and str(config) in (read_text(Path("/proc", pid, "cmdline")) or "") else None
+
+    argv: list[str | Path] = [find_haproxy() or "haproxy", "-W", "-db", "-f", config, "-p", pid_file]
+    return Detached(argv, {"PATH": SYSTEM_PATH, **_KEEP_MEMORY}, layout.log, master)
+
+
+def find_haproxy() -> str | None:
+    return shutil.which("haproxy", path=SYSTEM_PATH)
+
+
+def load(layout: Layout, answers: bool) -> None:
+    """Have HAProxy take up its files. One that answers is reloaded, which drops no request."""
+    if not _unit_file(layout):  # the unit sees to both
+        layout.run.mkdir(parents=True, exist_ok=True)
         require(run(_save_state(layout), 60), "Saving the replicas' states")
-        if master:
-            os.kill(master, signal.SIGUSR2)
-            return
-        with open(layout.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
-            subprocess.Popen(
-                [haproxy, "-W", "-db", "-f", layout.config / CONFIG, "-p", layout.run / "master.pid"],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd="/",
-                env={"PATH": SYSTEM_PATH, **_KEEP_MEMORY},
-                start_new_session=True,
-            )
-
-    def stop(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            if master := self._master():
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(master, number)
-                wait_for(lambda: not self._master(), 10)
-
-    def log(self) -> str:
-        return run(["tail", "-n", "30", self.layout.log], 30).output
+    if answers:
+        service_of(layout).reload()
+    else:
+        service_of(layout).start()
 
 
-def supervisor(layout: Layout) -> Systemd | Detached:
-    return Systemd(layout, layout.unit) if layout.unit and Path("/run/systemd/system").is_dir() else Detached(layout)
+def remove(layout: Layout) -> None:
+    service = service_of(layout)
+    service.stop()
+    service.forget()
+    if unit := _unit_file(layout):
+        unit.unlink(missing_ok=True)
+        run(["systemctl", "daemon-reload"], 120)

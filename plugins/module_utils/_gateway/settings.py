@@ -7,7 +7,6 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_absolute_path, as_bool, as_int, as_line, as_list
@@ -27,7 +26,7 @@ class Settings:
     replica_ca: str | None
 
 
-def read_settings(given: Mapping[str, Any]) -> Settings:
+def read_settings(given: Mapping[str, object]) -> Settings:
     """`given` holds the role's variables, less their prefix."""
 
     def number(name: str, low: int, high: int) -> int:

@@ -6,10 +6,10 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_mapping, suggestion
+from .._model.server import Server
 
 # Flags that the role sets or must know about: the key to use instead.
 _MANAGED = {
@@ -28,7 +28,7 @@ _GPU_LAYERS = {"ngl", "gpu-layers", "n-gpu-layers"}
 # Lists are joined with commas, except for these, which would misread that without a word.
 _SEPARATORS = {"--samplers": ";"}
 _REPEATED = ("--dry-sequence-breaker", "--logit-bias", "-l")
-_FILE_FLAGS = {"model": "--model", "mmproj": "--mmproj", "draft": "--model-draft"}
+FILE_FLAGS = {"model": "--model", "mmproj": "--mmproj", "draft": "--model-draft"}
 
 # The binary has the last word on what exists. This only says what to write instead.
 _REPLACEMENTS = {
@@ -50,8 +50,8 @@ def flag_name(key: object) -> str:
     return str(key).strip().lstrip("-").replace("_", "-")
 
 
-def read_options(value: object, where: str, instance_keys: Collection[str]) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+def read_options(value: object, where: str, instance_keys: Collection[str]) -> dict[str, object]:
+    options: dict[str, object] = {}
     for key, item in as_mapping(value, where).items():
         name = flag_name(key)
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.-]*", name) or name in options:
@@ -87,19 +87,19 @@ def advice(name: str, known: Collection[str] = ()) -> str:
     return replacement or f"{suggestion(name, known)} See `llama-server --help`.".strip()
 
 
-def arguments(instance: Mapping[str, Any], flags: Mapping[str, Flag]) -> list[str]:
-    cards, options = instance["cards"], instance["options"]
-    words = [word for key, path in instance["files"].items() for word in (_FILE_FLAGS[key], path)]
-    words += ["--alias", instance["alias"], "--host", instance["host"], "--port", str(instance["port"])]
+def arguments(server: Server, flags: Mapping[str, Flag]) -> list[str]:
+    model, cards, options = server.model, server.cards, server.model.options
+    words = [word for key, flag in FILE_FLAGS.items() if key in model.files for word in (flag, model.paths[key])]
+    words += ["--alias", model.alias, "--host", server.endpoint.address, "--port", str(server.endpoint.port)]
     # Without --device, a server that cannot reach its card runs on the CPU and reports good health.
     words += ["--device", ",".join(f"CUDA{index}" for index in range(len(cards))) or "none"]
     # Left to itself, it would also move layers to the CPU when the card happens to be full.
     if cards and not _GPU_LAYERS & set(options):
         words += ["--n-gpu-layers", "all"]
-    for key, (_, name) in _SHORTHANDS.items():
-        words += [f"--{name}", str(instance[key])] if key in instance else []
+    for flag, number in (("--ctx-size", model.context), ("--parallel", model.parallel)):
+        words += [] if number is None else [flag, str(number)]
     for name, value in sorted(options.items()):
-        where = f"llama_server_instances.{instance['name']}.options"
+        where = f"{server.where}.options"
         if name not in flags:
             raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
         words += _option(flags[name], value, f"{where}.{name}")

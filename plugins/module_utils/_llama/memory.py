@@ -6,18 +6,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._core.process import run
 from .._models.spec import parts_of
-from .options import SWITCHES, Options, of_argv, shares, split_mode
+from .options import SWITCHES, Options, shares, split_mode
 
 # An allowance for each process's CUDA context, which the estimate leaves out.
 PROCESS_MIB = 512
 # A server with no context set shrinks it to fit, but no further.
 _SMALLEST_CONTEXT = "4096"
 _TIMEOUT = 60
-_FILE_FLAGS = {"--model": "model", "--mmproj": "mmproj", "--model-draft": "draft"}
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,6 @@ class Load:
     cards: Sequence[str]
     options: Options
     environment: Mapping[str, str]
-
-    @classmethod
-    def of_config(cls, config: Mapping[str, Any]) -> Load:
-        argv = config["argv"]
-        files = {_FILE_FLAGS[flag]: path for flag, path in zip(argv, argv[1:]) if flag in _FILE_FLAGS}
-        return cls(Path(argv[0]), files, config["cards"], of_argv(argv), config["environment"])
 
     @property
     def devices(self) -> list[str]:
@@ -71,7 +63,7 @@ def needs(load: Load, user: str, alone: bool) -> dict[str, int] | None:
     if by_tensor:
         total, compute = sum(row[0] for row in rows), max(row[1] for row in rows)
         rows = [(round(total * share), compute) for share in shares(options, len(rows)) or [1 / len(rows)] * len(rows)]
-    mib = [held + compute + PROCESS_MIB + _file_mib(load, "draft") // len(rows) for held, compute in rows]
+    mib = [resident + compute + PROCESS_MIB + _file_mib(load, "draft") // len(rows) for resident, compute in rows]
     mib[0] += _file_mib(load, "mmproj")
     return dict(zip(load.cards, mib))
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from enum import Enum
+
+from .._model.model import Model
 
 Options = Mapping[str, str]
 
@@ -28,7 +30,7 @@ _NAMES = {spelling: name for name, others in _VALUED.items() for spelling in (na
 _ON, _OFF = ("true", "yes", "on", "1", "enabled", "none", ""), ("false", "no", "off", "0", "disabled")
 
 
-def _canonical(given: Mapping[str, object]) -> dict[str, str]:
+def canonical(given: Mapping[str, object]) -> dict[str, str]:
     options = {}
     for spelling, value in given.items():
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
@@ -42,24 +44,35 @@ def _canonical(given: Mapping[str, object]) -> dict[str, str]:
     return options
 
 
-def of_instance(instance: Mapping[str, Any]) -> dict[str, str]:
-    """What the user has set for a planned instance."""
-    keys = {name: instance[key] for key, name in (("context", "ctx-size"), ("parallel", "parallel")) if key in instance}
-    return _canonical({**instance["options"], **keys})
+def takes_value(spelling: str) -> bool:
+    return spelling in _NAMES
 
 
-def is_on(options: Mapping[str, Any], name: str) -> bool:
+def of_model(model: Model) -> dict[str, str]:
+    """What the user has set."""
+    numbers = {"ctx-size": model.context, "parallel": model.parallel}
+    return canonical({**model.options, **{name: number for name, number in numbers.items() if number is not None}})
+
+
+def is_on(options: Mapping[str, object], name: str) -> bool:
     return name in options and str(options[name]).strip().lower() in _ON
 
 
-def generates(instance: Mapping[str, Any]) -> bool:
+class Task(str, Enum):
+    GENERATE = "generate"
+    EMBED = "embed"
+    RERANK = "rerank"
+
+
+def task_of(options: Mapping[str, object]) -> Task:
+    if is_on(options, "rerank") or is_on(options, "reranking"):
+        return Task.RERANK
+    return Task.EMBED if is_on(options, "embedding") or is_on(options, "embeddings") else Task.GENERATE
+
+
+def generates(model: Model) -> bool:
     """Otherwise its micro-batch limits the length of its inputs, and must be left alone."""
-    return not any(is_on(instance["options"], name) for name in ("embedding", "embeddings", "rerank", "reranking"))
-
-
-def of_argv(argv: Sequence[str]) -> dict[str, str]:
-    pairs = [(word.lstrip("-"), value) for word, value in zip(argv, [*argv[1:], ""]) if word.startswith("-")]
-    return _canonical({spelling: value if spelling in _NAMES else True for spelling, value in pairs})
+    return task_of(model.options) is Task.GENERATE
 
 
 def split_mode(options: Options) -> str:

@@ -2,46 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
-from .._core import records
+from .._core import paths, records
 from .._core.files import fingerprint
 from .._model.facts import Card
+from .._model.server import Server
 from .._models.spec import parts_of
-from .options import TUNABLE, of_instance
-
-FOLDER = Path("/var/lib/gpufleet/tuning")
+from .options import TUNABLE, of_model
 
 
-def record_file(name: str, folder: Path = FOLDER) -> Path:
+class Conditions(TypedDict):
+    cards: list[str]
+    links: dict[str, str | None]
+    build: object
+    model: dict[str, list[int] | None]
+    settings: dict[str, str]
+    environment: str
+
+
+class Asked(TypedDict, total=False):
+    prompt_tokens: int
+    output_tokens: int
+    explicit: dict[str, str]
+
+
+class Measured(TypedDict, total=False):
+    options: dict[str, str]
+    failure: str | None
+    prefill: float
+    decode: float
+    seconds: float
+    runs: int
+
+
+class Result(TypedDict, total=False):
+    options: dict[str, str]  # the chosen ones
+    previous: dict[str, str]
+    reason: str
+    complete: bool
+    results: list[Measured]
+    request: Asked
+    conditions: Conditions
+    notes: list[str]
+    time: str
+
+
+def record_file(name: str, folder: Path = paths.TUNING) -> Path:
     return folder / f"{name}.json"
 
 
-def read_result(name: str, folder: Path = FOLDER) -> dict[str, Any] | None:
+def read_result(name: str, folder: Path = paths.TUNING) -> Result | None:
     record = records.TUNING.read(record_file(name, folder)) or {}
-    return record if all(isinstance(record.get(key), dict) for key in ("conditions", "request", "options")) else None
+    whole = all(isinstance(record.get(key), dict) for key in ("conditions", "request", "options"))
+    return cast(Result, record) if whole else None
 
 
-def conditions(instance: Mapping[str, Any], binary: Path, cards: Sequence[Card]) -> dict[str, Any]:
+def conditions(server: Server, binary: Path, cards: Sequence[Card]) -> Conditions:
     by_uuid = {card.get("uuid"): card for card in cards}
     return {
-        "cards": list(instance["cards"]),
-        "links": {uuid: steady_link(by_uuid.get(uuid, {})) for uuid in instance["cards"]},
+        "cards": server.cards,
+        "links": {uuid: steady_link(by_uuid.get(uuid, {})) for uuid in server.cards},
         "build": _build(binary),
-        "model": {part: _version(Path(part)) for first in instance["files"].values() for part in parts_of(first)},
-        "settings": {name: value for name, value in of_instance(instance).items() if name not in TUNABLE},
+        "model": {part: _version(Path(part)) for first in server.model.paths.values() for part in parts_of(first)},
+        "settings": {name: value for name, value in of_model(server.model).items() if name not in TUNABLE},
         # Records can be read by every user, and an instance's variables cannot.
-        "environment": fingerprint(instance["environment"]),
+        "environment": fingerprint(server.environment),
     }
 
 
-def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def changes(before: Conditions, now: Conditions) -> list[str]:
     """The names of the conditions that no longer hold. A link that cannot be read is no evidence of a change."""
     old = before.get("links") or {}
     relinked = any(link and old.get(uuid) and link != old[uuid] for uuid, link in now["links"].items())
-    return [key for key in now if (relinked if key == "links" else before.get(key) != now[key])]
+    return [key for key, value in now.items() if (relinked if key == "links" else before.get(key) != value)]
 
 
 def steady_link(card: Card) -> str | None:

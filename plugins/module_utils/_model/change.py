@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from enum import Enum
+from typing import Any
 
 
 class Action(str, Enum):
@@ -30,3 +32,13 @@ class Change:
     reason: str
     size: int | None = None  # in bytes, where it is known
     certain: bool = True  # False if it depends on what an earlier step brings to light
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Change:
+        return cls(**{**data, "action": Action(data["action"])})
+
+    def as_json(self) -> dict[str, object]:
+        return {**asdict(self), "action": self.action.value}
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.subject}: {self.reason}"

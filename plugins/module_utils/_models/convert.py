@@ -5,16 +5,15 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.files import remove_tree, require_space
 from .._core.jobs import Report
 from .._core.process import account, require, run
 from .._host.system import clean_environment
+from .._model.model import ModelFile
 from .download import fetch
 from .gguf import require_whole
 from .hub import Hub
@@ -31,32 +30,32 @@ class Converter:
     script: str
     user: str
 
-    def convert(self, model: Mapping[str, Any], hub: Hub, report: Report) -> None:
-        target = Path(model["path"])
+    def convert(self, model: ModelFile, hub: Hub, report: Report) -> None:
+        target = Path(model.path)
         work = target.parent / ".converting"
         # The converter names the model after its folder.
-        originals, output = work / model["repository"].split("/")[1], work / ".output"
-        listed = hub.files(model["repository"], model["revision"], originals)
+        originals, output = work / model.origin.split("/")[1], work / ".output"
+        listed = hub.files(model.origin, model.revision, originals)
         downloads = [download for name, download in listed.items() if _NEEDED.fullmatch(name)]
         if not any(download.path.suffix == ".safetensors" for download in downloads):
-            raise FleetError(f"{model['repository']} holds no .safetensors to convert. Name a GGUF in it with 'file'.")
+            raise FleetError(f"{model.origin} holds no .safetensors to convert. Name a GGUF in it with 'file'.")
         if not Path(self.script).is_file():
             raise FleetError(f"The converter {self.script} is missing. Build with the llama_cpp role first.")
 
         pending = [d for d in downloads if not d.path.exists() or d.digest_of(d.path) != d.digest]
-        result_size = sum(download.size or 0 for download in downloads) * _SIZE_AGAINST_16_BIT[model["convert"]]
+        result_size = sum(download.size or 0 for download in downloads) * _SIZE_AGAINST_16_BIT[model.convert]
         require_space(work, int(result_size) + sum((d.size or 0) - d.received for d in pending), "The conversion")
         for download in pending:
             fetch(download, hub.token, report)
 
-        report(f"converting {model['repository']} to {model['convert']}")
+        report(f"converting {model.origin} to {model.convert}")
         remove_tree(output)
         output.mkdir()
         shutil.chown(output, account(self.user).pw_uid)
-        words = [self.python, self.script, str(originals), "--outtype", model["convert"]]
-        words += ["--outfile", str(output / target.name), *(["--mmproj"] if model["projector"] else [])]
+        words = [self.python, self.script, str(originals), "--outtype", model.convert]
+        words += ["--outfile", str(output / target.name), *(["--mmproj"] if model.projector else [])]
         environment = {**clean_environment(), "HOME": str(output), "HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
-        require(run(words, _TIMEOUT, environment=environment, user=self.user), f"Converting {model['repository']}")
+        require(run(words, _TIMEOUT, environment=environment, user=self.user), f"Converting {model.origin}")
         result = output / target.name
         require_whole(result)
         os.chown(result, os.geteuid(), os.getegid(), follow_symlinks=False)

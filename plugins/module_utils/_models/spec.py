@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from .._core.errors import FleetError
 from .._core.inputs import as_absolute_path, as_line, as_list, as_mapping, as_sha256, one_of
+from .._model.model import ModelFile
 
 _KEYS = {
     "path": ("sha256",),
@@ -27,36 +28,39 @@ def parts_of(name: str) -> list[str]:
     return [_SPLIT.sub(f"-{index:05d}-of-{split[2]}.gguf", name) for index in range(1, int(split[2]) + 1)]
 
 
-def read_model(value: object, where: str, folder: str, projector: bool = False) -> dict[str, Any]:
+def uploads_of(model: ModelFile) -> list[tuple[str, str]]:
+    """Each file on the controller, with its place on the host."""
+    return list(zip(parts_of(model.origin), parts_of(model.path))) if model.kind == "controller" else []
+
+
+def read_model(value: object, where: str, folder: str, projector: bool = False) -> ModelFile:
     if isinstance(value, str) and value.strip().startswith("/"):
         value = {"path": value}
     every_key = {key for kind, keys in _KEYS.items() for key in (kind, *keys)}
     kind = one_of(as_mapping(value, where, every_key), _KEYS, where)
     given = as_mapping(value, f"{where} with '{kind}'", (kind, *_KEYS[kind]))
     sums = [as_sha256(digest, f"{where}.sha256") for digest in as_list(given.get("sha256"))]
-    model: dict[str, Any] = {"where": where, "kind": kind, "sha256": sums}
     if kind == "path":
-        model["path"] = as_absolute_path(given["path"], f"{where}.path")
+        path = as_absolute_path(given["path"], f"{where}.path")
+        model = ModelFile(where, kind, path, path, sums)
     elif kind == "controller":
         if not sums:
             raise FleetError(f"{where}.sha256 is required with controller, so that a rerun need not read the file.")
         origin = as_line(given["controller"], f"{where}.controller")
-        model["path"] = f"{folder}/controller/{sums[0][:16]}/{PurePosixPath(origin).name}"
-        model["uploads"] = [{"src": src, "dest": dest} for src, dest in zip(parts_of(origin), parts_of(model["path"]))]
+        model = ModelFile(where, kind, origin, f"{folder}/controller/{sums[0][:16]}/{PurePosixPath(origin).name}", sums)
     elif kind == "url":
-        model.update(_from_url(as_line(given["url"], f"{where}.url"), sums, where, folder))
+        model = _from_url(as_line(given["url"], f"{where}.url"), sums, where, folder)
     else:
-        model.update(_from_hub(given, where, folder, projector))
-
-    split = _SPLIT.search(model["path"])
+        model = _from_hub(given, sums, where, folder, projector)
+    split = _SPLIT.search(model.path)
     if split and not int(split[1]) == 1 <= int(split[2]):
         raise FleetError(f"{where}: name the first part of a split model, which ends in -00001-of-{split[2]}.gguf.")
-    if sums and len(sums) != (count := len(parts_of(model["path"]))):
+    if sums and len(sums) != (count := len(parts_of(model.path))):
         raise FleetError(f"{where}.sha256 needs one checksum for each of the model's {count} file(s), in order.")
     return model
 
 
-def _from_url(url: str, sums: list[str], where: str, folder: str) -> dict[str, Any]:
+def _from_url(url: str, sums: list[str], where: str, folder: str) -> ModelFile:
     try:
         address = urlsplit(url)
     except ValueError:
@@ -71,28 +75,28 @@ def _from_url(url: str, sums: list[str], where: str, folder: str) -> dict[str, A
     if not sums:
         raise FleetError(f"{where}.sha256 is required with url, so that the download can be checked.")
     path = f"{folder}/url/{sums[0][:16]}/{as_line(name, f'{where}.url')}"
-    return {"url": quote(url, safe="%/:?&=+,;@#~!$'()*[]"), "path": path}
+    return ModelFile(where, "url", quote(url, safe="%/:?&=+,;@#~!$'()*[]"), path, sums)
 
 
-def _from_hub(given: dict[str, Any], where: str, folder: str, projector: bool) -> dict[str, Any]:
+def _from_hub(given: Mapping[str, object], sums: list[str], where: str, folder: str, projector: bool) -> ModelFile:
     repository = as_line(given["hf_repo"], f"{where}.hf_repo").removeprefix("https://huggingface.co/").strip("/")
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository, re.ASCII):
         raise FleetError(f"{where}.hf_repo must be owner/name, not '{repository}'. The file's name goes in 'file'.")
     if isinstance(given.get("revision"), float):
         raise FleetError(f"{where}.revision was read by YAML as the number {given['revision']}. Put it in quotes.")
     revision = _relative(as_line(given.get("revision") or "main", f"{where}.revision"), f"{where}.revision")
-    model = {"repository": repository, "revision": revision, "convert": None, "file": None, "projector": projector}
     if str(given.get("convert")).lower() == "false":
-        given["convert"] = None
+        given = {**given, "convert": None}
+    file = convert = ""
     if one_of(given, ("file", "convert"), where) == "file":
-        name = model["file"] = _relative(as_line(given["file"], f"{where}.file"), f"{where}.file")
+        name = file = _relative(as_line(given["file"], f"{where}.file"), f"{where}.file")
     else:
-        kind = str(given["convert"]).strip().lower()
-        kind = model["convert"] = "f16" if kind == "true" else kind
-        if kind not in CONVERSION_TYPES or given.get("sha256"):
+        convert = "f16" if (word := str(given["convert"]).strip().lower()) == "true" else word
+        if convert not in CONVERSION_TYPES or given.get("sha256"):
             raise FleetError(f"{where}.convert must be one of {', '.join(CONVERSION_TYPES)}, and takes no sha256.")
-        name = f"{'mmproj-' if projector else ''}{repository.split('/')[1]}-{kind}.gguf"
-    return {**model, "path": f"{folder}/{repository}/{quote(revision, safe='')}/{name}"}
+        name = f"{'mmproj-' if projector else ''}{repository.split('/')[1]}-{convert}.gguf"
+    path = f"{folder}/{repository}/{quote(revision, safe='')}/{name}"
+    return ModelFile(where, "hf_repo", repository, path, sums, revision, file, convert, projector)
 
 
 def _relative(name: str, where: str) -> str:

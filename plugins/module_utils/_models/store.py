@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from .._core import records
 from .._core.errors import FleetError
-from .._core.files import fingerprint, hash_file, require_space
+from .._core.files import hash_file, require_space
 from .._core.inputs import suggestion
-from .._core.jobs import Job, Report
+from .._core.jobs import Report
+from .._model.model import ModelFile
 from .convert import Converter
 from .download import Download, fetch
 from .gguf import require_whole
 from .hub import Hub
-from .spec import parts_of
-
-Model = Mapping[str, Any]
+from .spec import parts_of, uploads_of
 
 
 class Ledger:
@@ -63,33 +62,33 @@ class Ledger:
         return {"size": path.stat().st_size, "mtime_ns": path.stat().st_mtime_ns}
 
 
-def _paths(model: Model) -> list[Path]:
-    return [Path(name) for name in parts_of(model["path"])]
+def _paths(model: ModelFile) -> list[Path]:
+    return [Path(name) for name in parts_of(model.path)]
 
 
-def _is_ready(model: Model, ledger: Ledger) -> bool:
+def _is_ready(model: ModelFile, ledger: Ledger) -> bool:
     """Raises for the faults that no download can cure."""
     paths = _paths(model)
-    if model["kind"] == "path":
+    if model.kind == "path":
         for path in paths:
             require_whole(path)
     elif not all(ledger.known(path) for path in paths):
         return False
-    for path, wanted in zip(paths, model["sha256"]):
+    for path, wanted in zip(paths, model.sha256):
         if not (actual := ledger.known(path)):
             return False
         if actual != wanted:
-            if model["kind"] in ("hf_repo", "controller"):
+            if model.kind in ("hf_repo", "controller"):
                 return False
             raise FleetError(f"{path} has checksum {actual}, not {wanted}. Correct sha256, or replace the file.")
     return True
 
 
-def _named(model: Model, error: Exception) -> FleetError:
-    return FleetError(f"{model['where']}: {error}")
+def _named(model: ModelFile, error: Exception) -> FleetError:
+    return FleetError(f"{model.where}: {error}")
 
 
-def pending(models: Sequence[Model], ledger: Ledger) -> list[Model]:
+def pending(models: Sequence[ModelFile], ledger: Ledger) -> list[ModelFile]:
     waiting = []
     for model in models:
         try:
@@ -101,7 +100,7 @@ def pending(models: Sequence[Model], ledger: Ledger) -> list[Model]:
 
 @dataclasses.dataclass(frozen=True)
 class Fetcher:
-    models: Sequence[Model]
+    models: Sequence[ModelFile]
     folder: Path
     hub: Hub
     converter: Converter
@@ -119,60 +118,42 @@ class Fetcher:
                 raise _named(model, error) from None
         pending(self.models, ledger)
 
-    def _get(self, model: Model, ledger: Ledger, report: Report) -> None:
-        if model.get("convert"):
+    def _get(self, model: ModelFile, ledger: Ledger, report: Report) -> None:
+        if model.convert:
             try:
-                require_whole(Path(model["path"]))  # a converted file has no checksum to meet
+                require_whole(Path(model.path))  # a converted file has no checksum to meet
             except FleetError:
                 self.converter.convert(model, self.hub, report)
-        elif model["kind"] in ("url", "hf_repo"):
+        elif model.kind in ("url", "hf_repo"):
             downloads = self._downloads(model)
             missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
             require_space(self.folder, sum((d.size or 0) - d.received for d in missing), "The download")
             for download in missing:
-                fetch(download, self.hub.token if model["kind"] == "hf_repo" else None, report)
+                fetch(download, self.hub.token if model.kind == "hf_repo" else None, report)
                 require_whole(download.path)
                 if len(download.digest) == 64:
                     ledger.note(download.path, download.digest)
         for path in _paths(model):
             require_whole(path)
             ledger.digest(path, report)
-        for upload, wanted in zip(model.get("uploads", []), model["sha256"]):
-            if (actual := ledger.known(Path(upload["dest"]))) != wanted:
-                Path(upload["dest"]).unlink()
-                raise FleetError(f"{upload['src']} has checksum {actual}, not {wanted}. Correct sha256, or the file.")
+        for (origin, copy), wanted in zip(uploads_of(model), model.sha256):
+            if (actual := ledger.known(Path(copy))) != wanted:
+                Path(copy).unlink()
+                raise FleetError(f"{origin} has checksum {actual}, not {wanted}. Correct sha256, or the file.")
 
-    def _downloads(self, model: Model) -> list[Download]:
-        if model["kind"] == "url":
-            return [Download(*part) for part in zip(parts_of(model["url"]), _paths(model), model["sha256"])]
-        names = parts_of(model["file"])
-        listed = self.hub.files(model["repository"], model["revision"], Path(model["path"].removesuffix(names[0])))
+    def _downloads(self, model: ModelFile) -> list[Download]:
+        if model.kind == "url":
+            return [Download(*part) for part in zip(parts_of(model.origin), _paths(model), model.sha256)]
+        names = parts_of(model.file)
+        listed = self.hub.files(model.origin, model.revision, Path(model.path.removesuffix(names[0])))
         offered = [name for name in listed if name.endswith(".gguf")]
         for name in names:
             if name not in listed:
                 hint = f"It has: {', '.join(offered[:20])}." if offered else "It has no GGUF file: use 'convert: q8_0'."
-                raise FleetError(f"{model['repository']} has no file '{name}'.{suggestion(name, offered)} {hint}")
-        for name, wanted in zip(names, model["sha256"]):
+                raise FleetError(f"{model.origin} has no file '{name}'.{suggestion(name, offered)} {hint}")
+        for name, wanted in zip(names, model.sha256):
             if listed[name].digest != wanted:
                 raise FleetError(
                     f"the hub gives '{name}' checksum {listed[name].digest}, not {wanted}. Correct sha256."
                 )
         return [listed[name] for name in names]
-
-
-def ensure_models(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    folder = Path(params["folder"])
-    waiting = pending(params["models"], Ledger(folder))
-    result = {
-        "changed": bool(waiting) or params["joined"],
-        "finished": True,
-        "waiting": [model["path"] for model in waiting],
-        "uploads": [upload for model in waiting for upload in model.get("uploads", [])],
-        "needs_converter": any(model.get("convert") for model in waiting),
-    }
-    if check_mode or not waiting:
-        return result
-    hub = Hub(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
-    fetcher = Fetcher(params["models"], folder, hub, Converter(**params["converter"]))
-    job = Job(folder, fingerprint(params["models"]))
-    return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}

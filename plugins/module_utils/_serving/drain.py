@@ -14,7 +14,6 @@ from pathlib import Path
 from .._core import records
 from .._core.files import read_text
 from .layout import Layout
-from .proof import Server
 
 # A gateway has acted on a new answer of the status port after this long.
 NOTICE_SECONDS = 3
@@ -61,11 +60,11 @@ def drain(layout: Layout, names: Collection[str], patience: float, absence: floa
     for name in names:
         process = layout.running(name)
         # Not llama-server's gauges: they miss an upload and the last chunk, and need a flag. It ends idle connections.
-        while process and has_socket(process["port"], ESTABLISHED):
+        while process and has_socket(process.port, ESTABLISHED):
             if time.monotonic() > deadline:
                 busy.append(name)
                 break
-            if not stored[name].config or Server(stored[name], 0).is_hung():
+            if name not in stored or stored[name].client.is_hung():
                 break
             time.sleep(0.25)
     return [
@@ -89,7 +88,7 @@ def drained(layout: Layout, names: Collection[str], patience: float, absence: fl
 def await_return(layout: Layout, names: Collection[str], seconds: float) -> list[str]:
     """After a start by someone else, as at boot. Gives the instances that did not come back."""
     deadline, stored = time.monotonic() + seconds, layout.read_all()
-    while missing := [name for name in names if name in stored and not Server(stored[name], 0).is_ready()]:
+    while missing := [name for name in names if name in stored and not stored[name].client.is_ready()]:
         if time.monotonic() > deadline:
             return missing
         time.sleep(1)

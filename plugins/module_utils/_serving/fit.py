@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from .._gpu.selection import label
 from .._llama.memory import Load, needs
 from .._model.facts import Card
 
 
-def fit_warnings(configs: Mapping[str, Mapping[str, Any]], cards: Sequence[Card], user: str) -> list[str]:
+def fit_warnings(loads: Mapping[str, Load], cards: Sequence[Card], user: str) -> list[str]:
     """An estimate, so it never stops a run. The start itself has the last word."""
-    loads = {name: Load.of_config(config) for name, config in configs.items()}
     taken = [uuid for load in loads.values() for uuid in load.cards]
     alone = {name: all(taken.count(uuid) == 1 for uuid in load.cards) for name, load in loads.items()}
     needed = {name: needs(load, user, alone[name]) or {} for name, load in loads.items()}

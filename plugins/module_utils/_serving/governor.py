@@ -11,9 +11,9 @@ from .._cooling.state import read_state
 from .._core.errors import FleetError
 from .._core.process import last_lines, run
 from .._model.governor_facts import Cooling
+from .._model.server import START_SECONDS
 from .drain import await_return, drained
 from .layout import STANDARD
-from .proof import START_SECONDS
 
 _UNIT = "gpufleet-cooling.service"
 _STARTED = Path("/run/gpufleet-cooling/started")
@@ -38,7 +38,7 @@ def _settled() -> Cooling | None:
 
 def _on_passive_cards(state: Mapping[str, Any] | None) -> list[str]:
     passive = {uuid for uuid, card in state["settings"].items() if card["passive"]} if state else set()
-    cards = {name: stored.config.get("cards", []) for name, stored in STANDARD.read_all().items()}
+    cards = {name: stored.launch.cards for name, stored in STANDARD.read_all().items()}
     return [name for name, uuids in cards.items() if passive.intersection(uuids) and STANDARD.running(name)]
 
 

@@ -2,107 +2,110 @@
 
 from __future__ import annotations
 
-import http.client
-import ipaddress
 import json
+import re
 import shlex
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from .._core.errors import FleetError
 from .._core.files import read_text
-from .._core.network import own_connection, reachable_here
+from .._core.process import last_lines
 from .._gpu.processes import maps_a_gpu
 from .._gpu.smi import compute_processes
-from .layout import Stored, start_time
+from .._host.supervisor import Service
+from .._llama.options import Task
+from .assess import Assessment
+from .deployed import Deployed, Settings
+from .layout import start_time
+from .services import Services
 
 QUESTION = "What is the capital of France?"
-START_SECONDS = 600
+_CAUSES = (
+    (r"out of memory|failed to allocate|unable to allocate", "Lower context, or set options.n-gpu-layers: auto."),
+    (r"does not support split buffers", "CUDA no longer has split-mode row: use layer or tensor."),
+    (r"unknown model architecture", "The model is newer than this llama.cpp: raise llama_cpp_source's commit."),
+    (r"unsupported toolchain|no kernel image", "The binary has no machine code for the card: use the llama_cpp role."),
+    (r"invalid device|failed to initialize CUDA", "CUDA did not start for the service: check `nvidia-smi`."),
+)
 
 
-@dataclass(frozen=True)
-class Server:
-    stored: Stored
+class Proof(TypedDict):
+    endpoint: str
+    question: str
+    answer: str
     pid: int
+    runs_on: str
+    curl: str
 
-    def _value(self, flag: str) -> str | None:
-        argv: list[str] = self.stored.config["argv"]
-        return argv[argv.index(flag) + 1] if flag in argv[:-1] else None
 
-    @property
-    def _address(self) -> str:
-        return reachable_here(str(ipaddress.ip_address(self.stored.config["host"])))
+def prove(deployed: Deployed, pid: int, timeout: float) -> Proof:
+    client, deadline = deployed.client, time.monotonic() + timeout
+    while not client.is_ready():
+        if start_time(pid) is None:
+            raise FleetError("the server exited while starting")
+        if time.monotonic() > deadline:
+            raise FleetError(f"the server was not ready after {timeout} s; raise start_timeout if it loads slowly")
+        time.sleep(0.2)
+    path, body = _work(deployed.settings)
+    status, text = client.request(path, {**body, "max_tokens": 16, "temperature": 0}, max(timeout, 60))
+    if status != 200:
+        raise FleetError(f"the server is up, but a real request gave {status or 'no answer'}: {text[:300]}")
+    key = ['-H "Authorization: Bearer $API_KEY"'] if deployed.api_key else []
+    return {
+        "endpoint": f"{client.url}/v1",
+        "question": QUESTION,
+        "answer": _answer(text),
+        "pid": pid,
+        "runs_on": _runs_on(deployed.launch.cards, pid),
+        "curl": " ".join(["curl", shlex.quote(client.url + path), *key, "-d", shlex.quote(json.dumps(body))]),
+    }
 
-    @property
-    def endpoint(self) -> str:
-        host = f"[{self._address}]" if ":" in self._address else self._address
-        scheme = "https" if self._value("--ssl-cert-file") else "http"
-        return f"{scheme}://{host}:{self.stored.config['port']}{self._value('--api-prefix') or ''}"
 
-    def _request(self, path: str, body: object, timeout: float) -> tuple[int, str]:
-        port = self.stored.config["port"]
-        connection = own_connection(self._address, port, self.endpoint.startswith("https"), timeout)
-        headers = {"Content-Type": "application/json"}
-        if self.stored.api_key:
-            headers["Authorization"] = f"Bearer {self.stored.api_key}"
-        try:
-            method, content = ("POST", json.dumps(body)) if body else ("GET", None)
-            connection.request(method, f"{self._value('--api-prefix') or ''}{path}", content, headers)
-            response = connection.getresponse()
-            return response.status, response.read(16 << 20).decode(errors="replace")
-        except (OSError, http.client.HTTPException) as error:
-            return 0, str(error)
-        finally:
-            connection.close()
+def prove_untouched(services: Services, assessment: Assessment, timeouts: Mapping[str, int]) -> dict[str, Proof]:
+    proofs = {}
+    for name, goal in assessment.wanted.items():
+        if name not in assessment.changes and (process := assessment.found[name].process):
+            try:
+                proofs[name] = prove(goal, process.pid, timeouts[name])
+            except FleetError as error:
+                raise explain_failure(name, error, services.of(name)) from None
+    return proofs
 
-    def _work(self) -> tuple[str, dict[str, Any]]:
-        argv, model = set(self.stored.config["argv"]), {"model": self._value("--alias")}
-        if argv & {"--rerank", "--reranking"}:
-            return "/v1/rerank", {**model, "query": QUESTION, "documents": ["Paris"]}
-        if argv & {"--embedding", "--embeddings"}:
-            return "/v1/embeddings", {**model, "input": QUESTION}
-        # The limit keeps the printed curl line from running on with a small model that never stops.
-        return "/v1/chat/completions", {**model, "messages": [{"role": "user", "content": QUESTION}], "max_tokens": 100}
 
-    def is_hung(self) -> bool:
-        """A server that is loading, or busy on every slot, still answers /health with something."""
-        return not any(self._request("/health", None, 10)[0] for _ in range(2))
+def explain_failure(name: str, error: FleetError, service: Service) -> FleetError:
+    """A failed proof, with what the server's log says of it."""
+    log = service.log()
+    errors = [line for line in log.splitlines() if re.search(r"(?i)\berror\b|failed|^[\d.]+ E ", line)]
+    cause = next((f"\n{fix}" for pattern, fix in _CAUSES if re.search(pattern, "\n".join(errors))), "")
+    said = last_lines("\n".join(errors[:6]) or log, 6)
+    return FleetError(f"llama_server_instances.{name}: {error}.\n{said}{cause}\nMore: {service.log_hint()}")
 
-    def is_ready(self) -> bool:
-        return self._request("/health", None, 5)[0] == 200
 
-    def prove(self, timeout: float) -> dict[str, Any]:
-        deadline = time.monotonic() + timeout
-        while not self.is_ready():
-            if start_time(self.pid) is None:
-                raise FleetError("the server exited while starting")
-            if time.monotonic() > deadline:
-                raise FleetError(f"the server was not ready after {timeout} s; raise start_timeout if it loads slowly")
-            time.sleep(0.2)
-        path, body = self._work()
-        status, text = self._request(path, {**body, "max_tokens": 16, "temperature": 0}, max(timeout, 60))
-        if status != 200:
-            raise FleetError(f"the server is up, but a real request gave {status or 'no answer'}: {text[:300]}")
-        key = ['-H "Authorization: Bearer $API_KEY"'] if self.stored.api_key else []
-        curl = ["curl", shlex.quote(self.endpoint + path), *key, "-d", shlex.quote(json.dumps(body))]
-        proof = {"endpoint": f"{self.endpoint}/v1", "question": QUESTION, "answer": _answer(text), "pid": self.pid}
-        return {**proof, "runs_on": self._runs_on(), "curl": " ".join(curl)}
+def _work(settings: Settings) -> tuple[str, dict[str, object]]:
+    model = {"model": settings.alias}
+    if settings.task is Task.RERANK:
+        return "/v1/rerank", {**model, "query": QUESTION, "documents": ["Paris"]}
+    if settings.task is Task.EMBED:
+        return "/v1/embeddings", {**model, "input": QUESTION}
+    # The limit keeps the printed curl line from running on with a small model that never stops.
+    return "/v1/chat/completions", {**model, "messages": [{"role": "user", "content": QUESTION}], "max_tokens": 100}
 
-    def _runs_on(self) -> str:
-        cards = self.stored.config["cards"]
-        if not cards:
-            return "the CPU"
-        if seen := compute_processes(30).get(self.pid):
-            return f"{', '.join(sorted(seen))} (nvidia-smi lists the process)"
-        # In containers and WSL2, nvidia-smi shows other process numbers, or none.
-        maps = read_text(Path(f"/proc/{self.pid}/maps"))
-        if not maps:
-            return f"{', '.join(cards)} (by --device alone: the process cannot be inspected here)"
-        if maps_a_gpu(maps):
-            return f"{', '.join(cards)} (the process has the driver's device mapped)"
-        raise FleetError("the server answers, but its process is not on any GPU")
+
+def _runs_on(cards: Sequence[str], pid: int) -> str:
+    if not cards:
+        return "the CPU"
+    if seen := compute_processes(30).get(pid):
+        return f"{', '.join(sorted(seen))} (nvidia-smi lists the process)"
+    # In containers and WSL2, nvidia-smi shows other process numbers, or none.
+    maps = read_text(Path(f"/proc/{pid}/maps"))
+    if not maps:
+        return f"{', '.join(cards)} (by --device alone: the process cannot be inspected here)"
+    if maps_a_gpu(maps):
+        return f"{', '.join(cards)} (the process has the driver's device mapped)"
+    raise FleetError("the server answers, but its process is not on any GPU")
 
 
 def _answer(text: str) -> str:

@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
+from .._core import paths
 from .._core.errors import FleetError
 from .._core.files import fingerprint
 from .._core.jobs import Job, Report
-from .._llama.tuning_results import FOLDER, read_result
-from .._serving.layout import Layout
+from .._llama.tuning_results import Result, read_result
 from .tuner import Tuner
 
 
-def ensure_tuned(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    if params["state"] == "absent":
-        return _forget(params["names"], check_mode)
-    stored = Layout.of(params["host"]).read_all()
-    tuners = [Tuner(instance, params, stored, FOLDER) for instance in params["instances"]]
-    due = [tuner for tuner in tuners if tuner.is_due()]
-    result = {"changed": bool(due) or params["joined"], "finished": True}
-    if result["changed"] and not check_mode:
-        job = Job(FOLDER, fingerprint({key: params[key] for key in ("instances", "prompt_tokens", "output_tokens")}))
-        result |= job.advance(partial(_work, due), params["poll_seconds"], params["joined"])
-    waiting = {tuner.name: [*tuner.neighbours] for tuner in due if check_mode}
-    results = {tuner.name: read_result(tuner.name) for tuner in tuners if tuner.name not in waiting}
-    return {**result, "due": waiting, "instances": results}
+class Tuned(TypedDict):
+    due: dict[str, list[str]]  # in check mode: what would be measured, each with the instances that would stop too
+    instances: dict[str, Result | None]
+
+
+def measure(due: Sequence[Tuner], key: object, poll_seconds: int, joined: bool) -> Mapping[str, object]:
+    return Job(paths.TUNING, fingerprint(key)).advance(partial(_work, due), poll_seconds, joined)
+
+
+def results(tuners: Sequence[Tuner], unmeasured: Sequence[Tuner]) -> Tuned:
+    due = {tuner.name: [*tuner.neighbours] for tuner in unmeasured}
+    return {"due": due, "instances": {tuner.name: read_result(tuner.name) for tuner in tuners if tuner.name not in due}}
 
 
 def _work(tuners: Sequence[Tuner], report: Report) -> None:
@@ -49,8 +48,9 @@ def _tell(report: Report, name: str, progress: str) -> None:
     report(f"{name}: {progress}")
 
 
-def _forget(names: Sequence[str], check_mode: bool) -> dict[str, Any]:
-    files = [path for path in FOLDER.glob("[!.]*.json") if not names or path.stem in names]
+def forget(names: Sequence[str], check_mode: bool) -> bool:
+    """No names means all. Gives whether there was a result."""
+    files = [path for path in paths.TUNING.glob("[!.]*.json") if not names or path.stem in names]
     for path in [] if check_mode else files:
         path.unlink()
-    return {"changed": bool(files), "finished": True, "due": {}, "instances": {}}
+    return bool(files)

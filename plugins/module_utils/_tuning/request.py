@@ -4,15 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_list, suggestion
-from .._llama.options import generates, is_on, of_instance
+from .._llama.options import generates, is_on, of_model
+from .._model.server import Server
 from .choice import as_tokens
 
 _SHORTEST, _LONGEST = 10, 86400
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+
+@dataclass(frozen=True)
+class Request:
+    names: Sequence[str]  # of the host's instances that are to be tuned
+    prompt_tokens: int
+    output_tokens: int
+    budget: int
+    cool_celsius: int | None
+    force: bool
 
 
 def as_seconds(value: object, where: str) -> int:
@@ -36,37 +47,36 @@ def read_names(value: object, known: Collection[str] | None) -> list[str]:
     return names
 
 
-def read_request(given: Mapping[str, Any], instances: Sequence[Mapping[str, Any]], names: list[str]) -> dict[str, Any]:
+def read_request(given: Mapping[str, object], servers: Sequence[Server], names: Collection[str]) -> Request:
+    chosen = [server for server in servers if server.name in names or (generates(server.model) and not names)]
     cool = given["cool_celsius"]
-    request: dict[str, Any] = {
-        "prompt_tokens": as_tokens(given["prompt_tokens"], "llama_tune_prompt_tokens", 1),
-        "output_tokens": as_tokens(given["output_tokens"], "llama_tune_output_tokens", 1),
-        "budget": as_seconds(given["budget"], "llama_tune_budget"),
-        "cool_celsius": None if cool in ("auto", None) else as_int(cool, "llama_tune_cool_celsius", 20, 100),
-        "force": as_bool(given["force"], "llama_tune_force"),
-        "instances": [],
-    }
-    for instance in instances:
-        if instance["name"] in names and not generates(instance):
-            raise FleetError(
-                f"llama_tune_instances: '{instance['name']}' writes no replies, and its micro-batch limits the "
-                "length of its inputs, so it is not tuned. Leave it out."
-            )
-        if instance["name"] in names or (generates(instance) and not names):
-            _check(instance, request["prompt_tokens"] + request["output_tokens"])
-            request["instances"].append(instance)
+    request = Request(
+        names=[server.name for server in chosen],
+        prompt_tokens=as_tokens(given["prompt_tokens"], "llama_tune_prompt_tokens", 1),
+        output_tokens=as_tokens(given["output_tokens"], "llama_tune_output_tokens", 1),
+        budget=as_seconds(given["budget"], "llama_tune_budget"),
+        cool_celsius=None if cool in ("auto", None) else as_int(cool, "llama_tune_cool_celsius", 20, 100),
+        force=as_bool(given["force"], "llama_tune_force"),
+    )
+    for server in chosen:
+        _check(server, request.prompt_tokens + request.output_tokens)
     return request
 
 
-def _check(instance: Mapping[str, Any], tokens: int) -> None:
-    options, where = of_instance(instance), f"llama_server_instances.{instance['name']}"
+def _check(server: Server, tokens: int) -> None:
+    if not generates(server.model):
+        raise FleetError(
+            f"llama_tune_instances: '{server.name}' writes no replies, and its micro-batch limits the "
+            "length of its inputs, so it is not tuned. Leave it out."
+        )
+    options, where = of_model(server.model), server.where
     context, slots = (int(text) if (text := options.get(key, "")).isdigit() else 0 for key in ("ctx-size", "parallel"))
     # A set number of slots divides the context among them, unless they are told to share it.
-    shared = any(is_on(instance["options"], name) for name in ("kv-unified", "kvu"))
+    shared = any(is_on(server.model.options, name) for name in ("kv-unified", "kvu"))
     if context and tokens > (room := context // (1 if shared else slots or 1)):
         raise FleetError(
             f"llama_tune_prompt_tokens and llama_tune_output_tokens come to {tokens}, and {where} has room for "
             f"{room} in a request. Lower them, raise its context, or name other instances in llama_tune_instances."
         )
-    if "," in instance["files"]["model"]:
+    if "," in server.model.paths["model"]:
         raise FleetError(f"{where}.model: llama-bench cannot read a path with a comma in it. Rename the file.")

@@ -6,10 +6,10 @@ import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from .._core.errors import FleetError
 from .._llama.options import Options
+from .._llama.tuning_results import Measured, Result
 from .choice import Workload
 
 # No gain below this share of a request's time is worth a restart, however steady the samples are.
@@ -59,14 +59,16 @@ class Trial:
     def by_run(self) -> list[float]:
         return [statistics.fmean(self._times([run])) for run in self.runs]
 
-    def as_result(self) -> dict[str, Any]:
+    def as_result(self) -> Measured:
         if not self.runs:
             return {"options": dict(self.options), "failure": self.failure}
-        speeds = {
-            key: round(statistics.harmonic_mean([speed for run in self.runs for speed in getattr(run, key)]), 2)
-            for key in ("prefill", "decode")
+        return {
+            "options": dict(self.options),
+            "prefill": round(statistics.harmonic_mean([speed for run in self.runs for speed in run.prefill]), 2),
+            "decode": round(statistics.harmonic_mean([speed for run in self.runs for speed in run.decode]), 2),
+            "seconds": round(self.seconds, 4),
+            "runs": len(self.runs),
         }
-        return {"options": dict(self.options), **speeds, "seconds": round(self.seconds, 4), "runs": len(self.runs)}
 
 
 def gain(challenger: Trial, holder: Trial) -> float:
@@ -93,14 +95,14 @@ class Search:
     trials: list[Trial] = field(default_factory=list)
     complete: bool = True
 
-    def run(self, current: Options, stages: Sequence[Callable[[Options], Iterator[Options]]]) -> dict[str, Any]:
+    def run(self, current: Options, stages: Sequence[Callable[[Options], Iterator[Options]]]) -> Result:
         deadline = self.clock() + self.budget
         leader = holder = self._first(current, deadline)
         for stage in stages:
             for options in list(stage(leader.options)):
                 if any(trial.options == options for trial in self.trials):
                     continue
-                # Time is held back to measure the holder and the leader once more.
+                # Time is kept to measure the holder and the leader once more.
                 trial = self._try(options, holder.cost, deadline - 1.25 * (holder.cost + leader.cost))
                 leader = trial if trial.runs and beats(trial, leader) else leader
         chosen, reason = self._confirm(leader, holder, deadline)

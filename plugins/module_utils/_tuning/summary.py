@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from .._llama.options import describe
+from .._llama.tuning_results import Result
 from .choice import crossover
 
 
-def summary(title: str, record: Mapping[str, Any]) -> str:
+def summary(title: str, record: Result) -> str:
     request, results = record["request"], record["results"]
     width = max(len(describe(result["options"])) for result in results)
     lines = [f"{title}: {request['prompt_tokens']} prompt and {request['output_tokens']} reply tokens"]
@@ -21,7 +21,7 @@ def summary(title: str, record: Mapping[str, Any]) -> str:
     return "\n".join([*lines, *(f"  {remark}" for remark in _remarks(record))])
 
 
-def _remarks(record: Mapping[str, Any]) -> Iterator[str]:
+def _remarks(record: Result) -> Iterator[str]:
     if record["request"]["explicit"]:
         yield f"Set in the inventory, and so not varied: {describe(record['request']['explicit'])}."
     yield from record["notes"]

@@ -4,49 +4,58 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from .._core import records
 from .._core.errors import FleetError
 from .._core.jobs import Report
 from .._gpu.selection import label
 from .._llama.memory import Load, needs
-from .._llama.options import TUNABLE, Options, describe, of_instance
+from .._llama.options import TUNABLE, Options, describe, of_model
 from .._llama.tuned import tuned_options
-from .._llama.tuning_results import changes, conditions, read_result, record_file
+from .._llama.tuning_results import Asked, Conditions, Result, changes, conditions, read_result, record_file
 from .._model.facts import Card
-from .._serving.layout import Layout, Stored
+from .._model.server import START_SECONDS, Server
+from .._serving.deployed import Deployed
 from .._serving.maintenance import out_of_service
-from .._serving.proof import START_SECONDS
+from .._serving.services import Services
 from .bench import PROGRAM, Bench
 from .candidates import Candidates
 from .choice import Workload
 from .heat import Thermometer
+from .request import Request
 from .search import Samples, Search, Unusable
+
+
+@dataclass(frozen=True)
+class Host:
+    services: Services
+    cards: Sequence[Card]
+    deployed: Mapping[str, Deployed]
+    start_timeouts: Mapping[str, int]  # of every instance, since neighbours are stopped too
+    drain_timeout: int
 
 
 @dataclass
 class Tuner:
-    instance: Mapping[str, Any]
-    params: Mapping[str, Any]
-    stored: Mapping[str, Stored]
+    server: Server
+    request: Request
+    host: Host
     folder: Path
     _estimates: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
 
     @property
     def name(self) -> str:
-        return str(self.instance["name"])
+        return self.server.name
 
     @cached_property
     def load(self) -> Load:
         """The instance as it is deployed, with the inventory's options and none of the tuned ones."""
-        config = self.stored[self.name].config if self.name in self.stored else None
-        load = Load.of_config(config) if config else None
+        load = self.host.deployed[self.name].load if self.name in self.host.deployed else None
         if not load or not self._is_deployed(load):
             raise FleetError(f"'{self.name}' is not deployed as the inventory describes it. Run site.yml first.")
         if not load.binary.with_name(PROGRAM).is_file():
@@ -54,47 +63,51 @@ class Tuner:
                 f"'{self.name}' cannot be tuned: {load.binary.parent} has no {PROGRAM}. Add it to llama_cpp_targets, "
                 "and run site.yml."
             )
-        return dataclasses.replace(load, options=of_instance(self.instance))
+        return dataclasses.replace(load, options=of_model(self.server.model))
 
     def _is_deployed(self, load: Load) -> bool:
-        same = (load.files, load.cards) == (self.instance["files"], self.instance["cards"])
-        return same and self.instance["environment"].items() <= load.environment.items()
+        same = (load.files, load.cards) == (self.server.model.paths, self.server.cards)
+        return same and self.server.environment.items() <= load.environment.items()
 
     @cached_property
     def _cards(self) -> list[Card]:
-        return [card for uuid in self.load.cards for card in self.params["cards"] if card.get("uuid") == uuid]
+        return [card for uuid in self.load.cards for card in self.host.cards if card.get("uuid") == uuid]
 
     @cached_property
-    def _conditions(self) -> dict[str, Any]:
-        return conditions(self.instance, self.load.binary, self.params["cards"])
+    def _conditions(self) -> Conditions:
+        return conditions(self.server, self.load.binary, self.host.cards)
 
     @cached_property
-    def _request(self) -> dict[str, Any]:
+    def _asked(self) -> Asked:
         explicit = {name: value for name, value in self.load.options.items() if name in TUNABLE}
-        return {**{key: self.params[key] for key in ("prompt_tokens", "output_tokens")}, "explicit": explicit}
+        return {
+            "prompt_tokens": self.request.prompt_tokens,
+            "output_tokens": self.request.output_tokens,
+            "explicit": explicit,
+        }
 
     @cached_property
-    def _fresh(self) -> dict[str, Any] | None:
+    def _fresh(self) -> Result | None:
         record = read_result(self.name, self.folder)
         return record if record and not changes(record["conditions"], self._conditions) else None
 
     @cached_property
     def neighbours(self) -> dict[str, Load]:
         """The instances that share a card with it, or the CPU."""
-        loads = {name: Load.of_config(entry.config) for name, entry in self.stored.items() if entry.config}
+        loads = {name: deployed.load for name, deployed in self.host.deployed.items()}
         ours = set(self.load.cards) or {"CPU"}
         return {name: load for name, load in loads.items() if name != self.name and ours & set(load.cards or ["CPU"])}
 
     def is_due(self) -> bool:
-        asked, record = self._request, self._fresh
-        return self.params["force"] or not (record and record["request"] == asked and record.get("complete"))
+        asked, record = self._asked, self._fresh
+        return self.request.force or not (record and record["request"] == asked and record.get("complete"))
 
     def tune(self, report: Report) -> None:
-        host, budget = self.params["host"], self.params["budget"]
-        workload = Workload(self.params["prompt_tokens"], self.params["output_tokens"])
-        current = tuned_options(self.instance, self._fresh) if self._fresh else {}
-        thermometer = Thermometer(self._cards, self.params["cool_celsius"], report)
-        bench = Bench(workload, host["user"], thermometer.watch)
+        host, budget = self.host, self.request.budget
+        workload = Workload(self.request.prompt_tokens, self.request.output_tokens)
+        current = tuned_options(self.server.model, self._fresh) if self._fresh else {}
+        thermometer = Thermometer(self._cards, self.request.cool_celsius, report)
+        bench = Bench(workload, host.services.layout.user, thermometer.watch)
         candidates = Candidates(self.load, self._cards, workload.prompt_tokens)
 
         def measure(tuned: Options, limit: float, deadline: float) -> Samples:
@@ -107,15 +120,13 @@ class Tuner:
         # A card that is in trouble already is no reason to stop a server.
         thermometer.watch()
         report(f"draining {', '.join([self.name, *self.neighbours])}")
-        timeouts = {
-            name: self.params["start_timeouts"].get(name, START_SECONDS) for name in (self.name, *self.neighbours)
-        }
-        with out_of_service(host, timeouts, budget) as warnings:
-            if Layout.of(host).read_all() != self.stored:
+        timeouts = {name: host.start_timeouts.get(name, START_SECONDS) for name in (self.name, *self.neighbours)}
+        with out_of_service(host.services, timeouts, host.drain_timeout, budget) as warnings:
+            if host.services.layout.read_all() != host.deployed:
                 raise FleetError("another run has changed this host's instances meanwhile. Tune again.")
             found = Search(workload, measure, time.monotonic, budget).run(current, candidates.stages)
             notes = [f"Tensor split was not tried: {why}." for why in [candidates.why_no_tensor] if why]
-            record = {**found, "previous": current, "request": self._request, "conditions": self._conditions}
+            record = {**found, "previous": current, "request": self._asked, "conditions": self._conditions}
             when = datetime.now(timezone.utc).isoformat(timespec="seconds")
             records.TUNING.write(
                 record_file(self.name, self.folder), {**record, "notes": notes + warnings, "time": when}
@@ -128,7 +139,7 @@ class Tuner:
     def _needs(self, load: Load) -> dict[str, int]:
         if (key := repr(load)) not in self._estimates:
             # Never as if alone: with no context set, the server would pay for larger buffers with a shorter one.
-            self._estimates[key] = needs(load, self.params["host"]["user"], alone=False) or {}
+            self._estimates[key] = needs(load, self.host.services.layout.user, alone=False) or {}
         return self._estimates[key]
 
     def _require_room(self, tuned: Options, current: Options) -> None:

@@ -4,11 +4,11 @@ __llama_gateway_host:
   user: haproxy
   saver: "{{ lookup('ansible.builtin.file', role_path ~ '/files/save_state.py', rstrip=false) }}"
   paths:
-    config: /etc/gpufleet/gateway
-    unit: /etc/systemd/system/gpufleet-gateway.service
-    run: /run/gpufleet-gateway
-    lock: /run/gpufleet-gateway.lock
-    log: /var/log/gpufleet-gateway.log
+    config: "{{ lookup('gpufleet.lab._path', 'GATEWAY_CONFIG') }}"
+    unit: "{{ lookup('gpufleet.lab._path', 'GATEWAY_UNIT') }}"
+    run: "{{ lookup('gpufleet.lab._path', 'GATEWAY_RUN') }}"
+    lock: "{{ lookup('gpufleet.lab._path', 'GATEWAY_LOCK') }}"
+    log: "{{ lookup('gpufleet.lab._path', 'GATEWAY_LOG') }}"
 
 __llama_gateway_variables:
   host: "{{ llama_gateway_host }}"

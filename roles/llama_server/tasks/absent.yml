@@ -4,19 +4,17 @@
     name: gpufleet.lab.host_facts
 
 - name: Stop and remove every instance
-  gpufleet.lab._llama_instances:
-    instances: []
-    may_interrupt: true
-  module_defaults:
-    gpufleet.lab._llama_instances: "{{ __llama_server_host }}"
-  # The gateway reads this.
-  register: __llama_server_run
+  gpufleet.lab._llama_remove:
+    gpu: "{{ ansible_facts.gpu }}"
+    drain_timeout: "{{ llama_server_drain_timeout }}"
 
 - name: Remove the units, the launcher and the converter
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: "{{ (__llama_server_paths.values() | list) + [__llama_server_paths.launcher | dirname, __llama_server_converter_dir] }}"
+  loop: "{{ query('gpufleet.lab._path', *__llama_server_names) + [__llama_server_launcher | dirname] }}"
+  vars:
+    __llama_server_names: [SERVER_CONFIG, SERVER_UNIT, SERVER_DEVICES_UNIT, SERVER_RUN, SERVER_CACHE, SERVER_LOGS, CONVERTER]
   register: __llama_server_removal
 
 - name: Let systemd forget the units  # noqa: no-handler

@@ -1,28 +1,18 @@
 ---
-- name: Check the flags before a long download
-  gpufleet.lab._llama_instances:
-    checks_only: true
-  module_defaults:
-    gpufleet.lab._llama_instances: "{{ __llama_server_host | combine(__llama_server_wanted) }}"
-  diff: false
-  changed_when: false
-  # Other hosts read this before their turns.
-  register: __llama_server_run
-
 - name: Install the converter's Python packages
   ansible.builtin.include_role:
     name: gpufleet.lab.host_conda
   vars:
     host_conda_path: "{{ __llama_server_converter_dir }}"
     host_conda_packages: "{{ __llama_server_converter_packages }}"
-  when: __llama_server_models.needs_converter
+  when: __llama_server_found.missing_models | selectattr('convert') | list | length > 0
 
 - name: Make folders for the models from the controller
   ansible.builtin.file:
     path: "{{ item }}"
     state: directory
     mode: "0755"
-  loop: "{{ __llama_server_models.uploads | map(attribute='dest') | map('dirname') | unique }}"
+  loop: "{{ __llama_server_found.uploads | map(attribute='dest') | map('dirname') | unique }}"
 
 - name: Copy models from the controller
   ansible.builtin.copy:
@@ -31,11 +21,11 @@
     mode: "0644"
   diff: false
   timeout: 86400
-  loop: "{{ __llama_server_models.uploads }}"
+  loop: "{{ __llama_server_found.uploads }}"
 
 - name: Download, convert and check the models
   gpufleet.lab._llama_models:
-    models: "{{ __llama_server_plan.models }}"
+    models: "{{ __llama_server_found.missing_models }}"
     folder: "{{ llama_server_models_dir }}"
     hf_endpoint: "{{ llama_server_hf_endpoint }}"
     hf_token: "{{ llama_server_hf_token }}"

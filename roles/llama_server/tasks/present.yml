@@ -1,9 +1,30 @@
 ---
-# site.yml has made the checks already, but the cards may have got their driver since.
-- name: Check everything that needs no change
-  ansible.builtin.include_tasks: "{{ 'plan' if __gpufleet_playbook_checks | default(false) else 'preflight' }}.yml"
+- name: Check everything that needs no build
+  ansible.builtin.include_tasks: preflight.yml
+  when: not __gpufleet_playbook_checks | default(false)
 
-# A server that runs on the old driver goes on working. Once stopped, it could not get its cards back.
-- name: Run the instances, unless the driver waits for a reboot
-  ansible.builtin.include_tasks: run.yml
-  when: not __llama_server_plan.held
+- name: Compare the instances with the inventory, and get an answer from each if nothing is due
+  gpufleet.lab._llama_inspect:
+    inventory: "{{ __llama_server_inventory }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    binary: "{{ llama_server_binary }}"
+    files: "{{ __llama_server_files }}"
+  register: __llama_server_found
+
+- name: Make the changes
+  ansible.builtin.include_tasks: apply.yml
+  when: __llama_server_found.due
+
+- name: Show the instances, unless the driver waits for a reboot
+  when: __llama_server_found.instances is defined
+  block:
+    - name: Keep the endpoints and answers
+      ansible.builtin.set_fact:
+        llama_server_result: "{{ __llama_server_made if __llama_server_found.due else __llama_server_found.instances }}"
+      vars:
+        __llama_server_made: "{{ __llama_server_turn.instances | default(__llama_server_started.instances | default({})) }}"
+
+    - name: Show the endpoints
+      gpufleet.lab._say:
+        text: "{{ lookup('ansible.builtin.template', 'summary.j2') }}"
+      when: llama_server_result | length > 0

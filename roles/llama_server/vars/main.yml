@@ -1,32 +1,26 @@
 ---
 __llama_server_user: gpufleet-llama
-__llama_server_paths:
-  config: /etc/gpufleet/llama-server
-  launcher: /opt/gpufleet/llama-server/launcher.py
-  unit: /etc/systemd/system/gpufleet-llama@.service
-  devices_unit: /etc/systemd/system/gpufleet-llama-devices@.service
-  run: /run/gpufleet-llama
-  cache: /var/cache/gpufleet-llama
-  log: /var/log/gpufleet-llama
+__llama_server_config: "{{ lookup('gpufleet.lab._path', 'SERVER_CONFIG') }}"
+__llama_server_launcher: "{{ lookup('gpufleet.lab._path', 'SERVER_LAUNCHER') }}"
 __llama_server_python: "{{ ansible_facts.gpu.tools.python3 | default('/usr/bin/python3', true) }}"
 
-__llama_server_host:
-  paths: "{{ __llama_server_paths }}"
-  user: "{{ __llama_server_user }}"
-  systemd: "{{ ansible_facts.gpu.host.systemd }}"
-  python: "{{ __llama_server_python }}"
+__llama_server_inventory:
+  instances: "{{ llama_server_instances }}"
+  models_dir: "{{ llama_server_models_dir }}"
+  api_key: "{{ llama_server_api_key }}"
+  hf_token: "{{ llama_server_hf_token }}"
+  pdl: "{{ llama_server_pdl }}"
   drain_timeout: "{{ llama_server_drain_timeout }}"
-__llama_server_wanted:
-  instances: "{{ __llama_server_plan.instances }}"
-  cards: "{{ ansible_facts.gpu.cards }}"
-  binary: "{{ llama_server_binary }}"
-  api_keys: "{{ llama_server_instances | gpufleet.lab._api_keys(llama_server_api_key) }}"
-__llama_server_files:
-  - {dest: "{{ __llama_server_paths.launcher }}", src: launcher.py}
-  - {dest: "{{ __llama_server_paths.devices_unit }}", content: "{{ lookup('ansible.builtin.template', 'devices_unit.j2') }}"}
-  - {dest: "{{ __llama_server_paths.unit }}", content: "{{ lookup('ansible.builtin.template', 'unit.j2') }}"}
+  ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
+  cooling: "{{ gpu_cooling_cards | default({}) }}"
 
-__llama_server_converter_dir: /opt/gpufleet/converter
+__llama_server_all_files:
+  - ["{{ __llama_server_launcher }}", "{{ lookup('ansible.builtin.file', 'launcher.py', rstrip=false) }}"]
+  - ["{{ lookup('gpufleet.lab._path', 'SERVER_DEVICES_UNIT') }}", "{{ lookup('ansible.builtin.template', 'devices_unit.j2') }}"]
+  - ["{{ lookup('gpufleet.lab._path', 'SERVER_UNIT') }}", "{{ lookup('ansible.builtin.template', 'unit.j2') }}"]
+__llama_server_files: "{{ dict(__llama_server_all_files if ansible_facts.gpu.host.systemd else __llama_server_all_files[:1]) }}"
+
+__llama_server_converter_dir: "{{ lookup('gpufleet.lab._path', 'CONVERTER') }}"
 __llama_server_converter_packages:
   - python=3.12
   - pytorch-cpu=2.13.0

@@ -1,5 +1,4 @@
 ---
 - name: Forget the results
-  gpufleet.lab._llama_tune:
-    state: absent
+  gpufleet.lab._llama_tune_forget:
     names: "{{ llama_tune_instances }}"

@@ -1,6 +1,6 @@
 ---
 - name: Read the instances
-  ansible.builtin.import_tasks: plan.yml
+  ansible.builtin.import_tasks: instances.yml
 
 - name: Measure the candidates, one host at a time
   gpufleet.lab._llama_tune:

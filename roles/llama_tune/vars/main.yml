@@ -1,12 +1,17 @@
 ---
 __llama_tune_arguments:
-  state: present
   names: "{{ llama_tune_instances }}"
   prompt_tokens: "{{ llama_tune_prompt_tokens }}"
   output_tokens: "{{ llama_tune_output_tokens }}"
   budget: "{{ llama_tune_budget }}"
   cool_celsius: "{{ llama_tune_cool_celsius }}"
   force: "{{ llama_tune_force }}"
-  instances: "{{ __llama_server_plan.instances }}"
-  cards: "{{ ansible_facts.gpu.cards }}"
-  host: "{{ __llama_server_host }}"
+  gpu: "{{ ansible_facts.gpu }}"
+  inventory:
+    instances: "{{ llama_server_instances }}"
+    models_dir: "{{ llama_server_models_dir }}"
+    api_key: "{{ llama_server_api_key }}"
+    pdl: "{{ llama_server_pdl }}"
+    drain_timeout: "{{ llama_server_drain_timeout }}"
+    ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
+    cooling: "{{ gpu_cooling_cards | default({}) }}"

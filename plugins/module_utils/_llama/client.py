@@ -1,0 +1,46 @@
+"""Talk to a llama-server on this host."""
+
+from __future__ import annotations
+
+import http.client
+import json
+from dataclasses import dataclass
+
+from .._core.network import own_connection, reachable_here
+from .._model.server import Endpoint
+
+
+@dataclass(frozen=True)
+class Client:
+    endpoint: Endpoint
+    api_key: str | None
+
+    @property
+    def url(self) -> str:
+        address = reachable_here(self.endpoint.address)
+        host = f"[{address}]" if ":" in address else address
+        return f"{'https' if self.endpoint.tls else 'http'}://{host}:{self.endpoint.port}{self.endpoint.prefix}"
+
+    def request(self, path: str, body: object, timeout: float) -> tuple[int, str]:
+        """The status and the text of the reply. Status 0 means that none came, and the text then says why."""
+        endpoint = self.endpoint
+        connection = own_connection(reachable_here(endpoint.address), endpoint.port, endpoint.tls, timeout)
+        headers = {"Content-Type": "application/json"}
+        if self.api_key:
+            headers["Authorization"] = f"Bearer {self.api_key}"
+        try:
+            method, content = ("POST", json.dumps(body)) if body else ("GET", None)
+            connection.request(method, f"{endpoint.prefix}{path}", content, headers)
+            response = connection.getresponse()
+            return response.status, response.read(16 << 20).decode(errors="replace")
+        except (OSError, http.client.HTTPException) as error:
+            return 0, str(error)
+        finally:
+            connection.close()
+
+    def is_hung(self) -> bool:
+        """A server that is loading, or busy on every slot, still answers /health with something."""
+        return not any(self.request("/health", None, 10)[0] for _ in range(2))
+
+    def is_ready(self) -> bool:
+        return self.request("/health", None, 5)[0] == 200

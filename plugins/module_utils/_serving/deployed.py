@@ -1,0 +1,94 @@
+"""An instance as it is stored on its host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from .._core.files import as_json
+from .._llama.client import Client
+from .._llama.flags import FILE_FLAGS
+from .._llama.memory import Load
+from .._llama.options import Task, canonical, takes_value, task_of
+from .._model.server import Endpoint
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the launcher and the governor read."""
+
+    argv: Sequence[str]
+    environment: Mapping[str, str]
+    files: Sequence[str]
+    api_key_file: str | None
+    host: str
+    port: int
+    status_port: int
+    cards: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the arguments were made from."""
+
+    binary: str
+    alias: str
+    task: Task
+    files: Mapping[str, str]  # by the keys model, mmproj and draft
+    options: Mapping[str, str]  # those that bear on speed or memory
+    tls: bool
+    prefix: str
+
+
+@dataclass(frozen=True)
+class Deployed:
+    launch: Launch
+    stamp: str  # of all its inputs. The running process repeats it
+    api_key: str | None = field(repr=False)
+    settings: Settings = field(compare=False)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], api_key: str | None) -> Deployed | None:
+        """None for a damaged record."""
+        try:
+            launch = Launch(**{key.name: record[key.name] for key in fields(Launch)})
+            given = record.get("settings")
+            settings = Settings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
+            return cls(launch, record["stamp"], api_key, settings)
+        except (LookupError, TypeError, ValueError):
+            return None
+
+    def record(self) -> dict[str, object]:
+        return {**asdict(self.launch), "stamp": self.stamp, "settings": asdict(self.settings)}
+
+    def shown(self, note: str = "") -> str:
+        """For --diff. The key never shows, nor the stamp that is derived from it."""
+        return as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
+
+    @property
+    def client(self) -> Client:
+        launch, settings = self.launch, self.settings
+        endpoint = Endpoint(launch.host, launch.port, launch.status_port, settings.tls, settings.prefix)
+        return Client(endpoint, self.api_key)
+
+    @property
+    def load(self) -> Load:
+        launch, settings = self.launch, self.settings
+        return Load(Path(settings.binary), settings.files, launch.cards, settings.options, launch.environment)
+
+
+def _of_first_release(argv: Sequence[str]) -> Settings:
+    """Its records hold the arguments alone."""
+    following = {word: value for word, value in zip(argv, [*argv[1:], ""]) if word.startswith("-")}
+    options = {flag.lstrip("-"): value if takes_value(flag.lstrip("-")) else True for flag, value in following.items()}
+    return Settings(
+        binary=argv[0],
+        alias=following["--alias"],
+        task=task_of(options),
+        files={key: following[flag] for key, flag in FILE_FLAGS.items() if flag in following},
+        options=canonical(options),
+        tls="--ssl-cert-file" in following,
+        prefix=following.get("--api-prefix", ""),
+    )

@@ -1,0 +1,76 @@
+"""The part of `llama_server_instances` that needs no facts: where each instance is found, and as what. No I/O."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .._core.errors import FleetError
+from .._core.inputs import as_int, as_line, as_mapping
+from .._llama.flags import flag_name
+from .._model.server import Endpoint
+
+VARIABLE = "llama_server_instances"
+# All that this file reads of an instance, and of its options.
+KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key")
+OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file")
+
+
+@dataclass(frozen=True)
+class Offer:
+    endpoint: Endpoint
+    alias: str
+    slots: int | None  # None leaves it to llama-server
+
+
+def read_offer(name: str, value: object) -> Offer:
+    where = f"{VARIABLE}.{name}"
+    given = {key: item for key, item in as_mapping(value, where).items() if item is not None}
+    options = {flag_name(key): item for key, item in as_mapping(given.get("options"), f"{where}.options").items()}
+    # The service has no privilege to bind lower ports.
+    port = as_int(given.get("port", 8080), f"{where}.port", 1024, 65535)
+    beside = port + 10000 if port <= 55535 else port - 10000
+    endpoint = Endpoint(
+        address=_address(given.get("host", "127.0.0.1"), f"{where}.host"),
+        port=port,
+        status_port=as_int(given.get("status_port", beside), f"{where}.status_port", 1024, 65535),
+        tls=bool(options.get("ssl-cert-file")),
+        prefix=str(options.get("api-prefix") or ""),
+    )
+    return Offer(endpoint, as_line(given.get("alias", name), f"{where}.alias"), _slots(given, options, where))
+
+
+def _address(value: object, where: str) -> str:
+    text = as_line(value, where).strip("[]")
+    try:
+        return str(ipaddress.ip_address("127.0.0.1" if text == "localhost" else text))
+    except ValueError:
+        raise FleetError(f"{where} must be an IP address, such as 127.0.0.1 or 0.0.0.0, not '{text}'.") from None
+
+
+def _slots(given: Mapping[str, object], options: Mapping[str, object], where: str) -> int | None:
+    if "parallel" in given:
+        return as_int(given["parallel"], f"{where}.parallel", 1, 256)
+    value = options.get("parallel", options.get("np"))
+    return None if str(value).strip() in ("None", "-1", "auto") else as_int(value, f"{where}.options.parallel", 1, 256)
+
+
+def api_keys(instances: object, shared_key: object) -> dict[str, str]:
+    """By instance. Kept apart from the servers, which may be shown."""
+    keys = {}
+    for name, value in as_mapping(instances, VARIABLE).items():
+        instance, where = as_mapping(value, f"{VARIABLE}.{name}"), f"{VARIABLE}.{name}.api_key"
+        if "api_key" not in instance and shared_key is None:
+            continue
+        key, where = (instance["api_key"], where) if "api_key" in instance else (shared_key, "llama_server_api_key")
+        if key is None or not str(key).strip():
+            raise FleetError(f"{where} is empty, which would turn authentication off. Give a key, or remove the line.")
+        # llama-server reads a line that starts with '#' as a comment, and no keys as no authentication.
+        if not isinstance(key, str) or not re.fullmatch(r"(?!#)[!-~]{1,512}", key.strip()):
+            raise FleetError(
+                f"{where} must be quoted text of at most 512 ASCII characters, with no space and no leading '#'."
+            )
+        keys[name] = key.strip()
+    return keys

@@ -1,0 +1,175 @@
+"""Read `llama_server_instances`, and resolve each instance against the host's cards. No I/O."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .._cooling.plan import refuse_uncooled
+from .._core.errors import FleetError
+from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
+from .._gpu import selection
+from .._llama.flags import read_options
+from .._model.facts import Card, Facts
+from .._model.model import Model, ModelFile
+from .._model.server import START_SECONDS, Device, Server
+from .._models.spec import read_model
+from .endpoints import VARIABLE, Offer, api_keys, read_offer
+
+MODEL_KEYS = ("model", "mmproj", "draft")
+INSTANCE_KEYS = (
+    *MODEL_KEYS, "cards", "context", "parallel", "host", "port", "alias", "api_key", "allow_unauthenticated",
+    "pdl", "options", "environment", "start_timeout", "status_port",
+)  # fmt: skip
+_MANAGED_VARIABLES = {
+    r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER": "cards",
+    r"LLAMA_API_KEY": "api_key",
+    r"HF_TOKEN": "llama_server_hf_token",
+    r"GGML_CUDA_PDL": "pdl",
+    r"LLAMA_ARG_.*": "options",
+}
+
+# Whether a card meets a JMESPath expression. The library is on the controller only.
+Query = Callable[[str, Card], object]
+
+
+@dataclass(frozen=True)
+class Settings:
+    models_dir: str
+    api_key: object
+    pdl: bool
+    ignored_cards: object
+    query: Query
+    cooling: object = None  # gpu_cooling_cards
+    driver_to_come: bool = False  # if so, cards that lack a driver are matched in a later check
+
+
+@dataclass(frozen=True)
+class Wanted:
+    servers: Sequence[Server]
+    api_keys: Mapping[str, str] = field(repr=False)
+    waits_for_driver: bool  # if so, the servers have no devices yet
+
+    @property
+    def model_files(self) -> list[ModelFile]:
+        return [file for server in self.servers for file in server.model.files.values()]
+
+
+def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -> Wanted:
+    given = as_mapping(instances, VARIABLE)
+    keys = api_keys(given, settings.api_key)
+    cards = _usable_cards(gpu, settings) if given else []
+    servers = [_server(host, name, value, cards, name in keys, settings) for name, value in given.items()]
+    # A guest's cards are cooled by its host.
+    for card in (cards or []) if (gpu.get("driver") or {}).get("ours") is not False else []:
+        for server in (server for server in servers if card.get("uuid") in server.cards):
+            refuse_uncooled(card, settings.cooling, server.where)
+    _refuse_shared_ports(servers)
+    wanted = Wanted(servers, keys, cards is None)
+    for file in wanted.model_files if (gpu.get("host") or {}).get("systemd") else []:
+        if re.match(r"(/var)?/tmp/", file.path):
+            raise FleetError(f"{file.where}: the service's sandbox hides {file.path}. Move it out of tmp.")
+    return wanted
+
+
+def _refuse_shared_ports(servers: Sequence[Server]) -> None:
+    owners: dict[int, str] = {}
+    claims = [(server.endpoint.port, f"'{server.name}'") for server in servers]
+    claims += [(server.endpoint.status_port, f"the status_port of '{server.name}'") for server in servers]
+    for port, claimant in claims:
+        if (owner := owners.setdefault(port, claimant)) != claimant:
+            raise FleetError(f"{VARIABLE}: {owner} and {claimant} both use port {port}. Give each its own.")
+
+
+def _usable_cards(gpu: Facts, settings: Settings) -> list[Card] | None:
+    states = {card.get("state") for card in selection.own_cards(gpu, settings.ignored_cards)}
+    if settings.driver_to_come and "no_driver" in states and "lost" not in states:
+        return None
+    return selection.require_working(gpu, settings.ignored_cards)
+
+
+def _server(
+    host: str, name: str, value: object, cards: Sequence[Card] | None, keyed: bool, settings: Settings
+) -> Server:
+    where = f"{VARIABLE}.{name}"
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", name):
+        raise FleetError(f"{VARIABLE}: the name '{name}' must be up to 63 letters, digits, '_', '.' and '-'.")
+    given = {key: item for key, item in as_mapping(value, where, INSTANCE_KEYS).items() if item is not None}
+    offer = read_offer(name, given)
+    model = _model(given, offer, where, settings.models_dir)
+    address = ipaddress.ip_address(offer.endpoint.address)
+    opted_out = as_bool(given.get("allow_unauthenticated", False), f"{where}.allow_unauthenticated")
+    if not (address.is_loopback or keyed or opted_out):
+        raise FleetError(
+            f"{where} would listen on {address} with no API key. Set api_key, or allow_unauthenticated: true."
+        )
+    chosen = [] if cards is None else _cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
+    environment = _environment(given.get("environment"), f"{where}.environment")
+    if not as_bool(given.get("pdl", settings.pdl), f"{where}.pdl"):
+        environment["GGML_CUDA_PDL"] = "0"
+    timeout = as_int(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout", 1, 86400)
+    devices = [Device(host, _uuid(card, where)) for card in chosen]
+    return Server(host, name, offer.endpoint, devices, model, environment, timeout)
+
+
+def _model(given: Mapping[str, object], offer: Offer, where: str, folder: str) -> Model:
+    if "model" not in given:
+        raise FleetError(
+            f"{where} needs a model: {{path}}, {{url, sha256}}, {{controller, sha256}} or {{hf_repo, file}}."
+        )
+    return Model(
+        alias=offer.alias,
+        files={
+            key: read_model(given[key], f"{where}.{key}", folder, projector=key == "mmproj")
+            for key in MODEL_KEYS
+            if key in given
+        },
+        context=as_int(given["context"], f"{where}.context", 0, 1 << 30) if "context" in given else None,
+        parallel=offer.slots if "parallel" in given else None,
+        options=read_options(given.get("options"), f"{where}.options", given),
+    )
+
+
+def _cards(value: object, cards: Sequence[Card], where: str, query: Query) -> list[Card]:
+    if isinstance(value, Mapping):
+        expression = str(as_mapping(value, where, ("where",)).get("where") or "")
+        try:
+            found = [card for card in cards if query(expression, card)]
+        except (ValueError, TypeError) as error:
+            raise FleetError(f"{where}.where is not a JMESPath expression over a card: {error}") from None
+        if not found:
+            raise FleetError(f"{where}.where fits no card; numbers need backticks. {selection.choices(cards)}")
+        return found
+    selectors = as_list(value)
+    words = [str(selector).strip().lower() for selector in selectors]
+    if words == ["all"]:
+        return list(cards)
+    if words == ["none"]:
+        return []
+    if not selectors:
+        raise FleetError(f"{where} is empty. Write `all`, a list of cards, or `none` to use the CPU.")
+    return selection.pick(cards, selectors, where)
+
+
+def _uuid(card: Card, where: str) -> str:
+    if not card.get("uuid"):
+        raise FleetError(f"{where}: {selection.label(card)} has no UUID to pin it by. Check `nvidia-smi -L`.")
+    return str(card["uuid"])
+
+
+def _environment(value: object, where: str) -> dict[str, str]:
+    environment = {}
+    for name, item in as_mapping(value, where).items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise FleetError(f"{where}: '{name}' is not the name of an environment variable.")
+        for pattern, key in _MANAGED_VARIABLES.items():
+            if re.fullmatch(pattern, name):
+                raise FleetError(f"{where}: {name} is managed for you. Use {key} instead.")
+        if isinstance(item, bool):
+            # Many of ggml's switches only test whether the variable exists, so false leaves it out.
+            environment.update({name: "1"} if item else {})
+        else:
+            environment[name] = as_line(item, f"{where}.{name}")
+    return environment

@@ -1,0 +1,36 @@
+"""What runs on the host. Changes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .deployed import Deployed
+from .drain import LISTENING, has_socket
+from .layout import Process
+from .services import Services
+
+
+@dataclass(frozen=True)
+class Observed:
+    deployed: Deployed | None  # None if its record is damaged
+    process: Process | None
+    starts_at_boot: bool = True
+    has_status_port: bool = True
+    hung: bool = False
+
+
+def observe(services: Services) -> dict[str, Observed]:
+    return {name: _observe(services, name) for name in services.layout.names()}
+
+
+def _observe(services: Services, name: str) -> Observed:
+    deployed, process = services.layout.read(name), services.layout.running(name)
+    if not (deployed and process):
+        return Observed(deployed, process)
+    return Observed(
+        deployed,
+        process,
+        starts_at_boot=services.of(name).starts_at_boot(),
+        has_status_port=has_socket(process.status_port, LISTENING),
+        hung=process.stamp == deployed.stamp and deployed.client.is_hung(),
+    )

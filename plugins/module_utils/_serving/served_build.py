@@ -1,0 +1,17 @@
+"""The link `current` must not name a build that the servers have turned down."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._build.store import Store
+from .layout import Layout
+
+
+def point_back(layout: Layout, refused: Path) -> bool:
+    served = {Path(deployed.settings.binary) for deployed in layout.read_all().values()}
+    new, old = Store.holding(refused), Store.holding(served.pop()) if len(served) == 1 else None
+    if new and old and new[0] == old[0] and new[0].current == new[1] != old[1]:
+        new[0].go_back(old[1])
+        return True
+    return False

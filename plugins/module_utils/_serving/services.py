@@ -1,0 +1,53 @@
+"""The instances as services of the host."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._core import paths
+from .._core.files import remove_tree
+from .._core.process import account
+from .._host.supervisor import Detached, Service, Systemd
+from .._host.system import clean_environment
+from .layout import Layout
+
+
+@dataclass(frozen=True)
+class Services:
+    layout: Layout
+    systemd: bool
+    python: str  # for the launcher
+
+    def _folders(self, name: str) -> dict[str, Path]:
+        return {"RUNTIME_DIRECTORY": self.layout.run_dir / name, "CACHE_DIRECTORY": paths.SERVER_CACHE / name}
+
+    def of(self, name: str) -> Service:
+        if self.systemd:
+            return Systemd(paths.SERVER_UNIT, name)
+        return Detached(
+            [self.python, "-I", paths.SERVER_LAUNCHER, "serve", self.layout.config_file(name)],
+            {**clean_environment(), **{key: str(folder) for key, folder in self._folders(name).items()}},
+            paths.SERVER_LOGS / f"{name}.log",
+            lambda: process.pid if (process := self.layout.running(name)) else None,
+            self.layout.user,
+        )
+
+    def start(self, name: str) -> int:
+        if not self.systemd:  # which would make them itself
+            owner = account(self.layout.user)
+            for folder in self._folders(name).values():
+                folder.mkdir(mode=0o750, parents=True, exist_ok=True)
+                shutil.chown(folder, owner.pw_uid, owner.pw_gid)
+        return self.of(name).start()
+
+    def stop(self, name: str) -> None:
+        self.of(name).stop()
+
+    def remove(self, name: str) -> None:
+        """All that is left of a stopped instance."""
+        self.of(name).forget()
+        for folder in self._folders(name).values():
+            remove_tree(folder)
+        self.layout.delete(name)

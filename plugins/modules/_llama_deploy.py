@@ -1,0 +1,79 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_deploy
+short_description: Start, restart and remove llama-server instances, and prove them
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from typing import Any
+
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.locks import locked
+from ..module_utils._core.module import run_module
+from ..module_utils._serving import assess
+from ..module_utils._serving.deploy import Deployment
+from ..module_utils._serving.drain import unmark
+from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.proof import prove_untouched
+from ..module_utils._serving.served_build import point_back
+
+ARGUMENTS = {
+    **assess.ARGUMENTS,
+    "drain_timeout": {"type": "int", "required": True},
+    # Without the turn, a change that would stop a running server is not made, and `needs_turn` is returned.
+    "has_turn": {"type": "bool", "default": False},
+}
+
+
+def deploy(request: assess.Request, drain_timeout: int, has_turn: bool) -> dict[str, Any]:
+    unmark(STANDARD, STANDARD.names())
+    # Anew, since the host may have changed while it waited for its turn.
+    found = assess.assess(request)
+    if found.interrupts and not has_turn:
+        return {"needs_turn": True}
+    timeouts = {server.name: server.start_timeout for server in request.servers}
+    deployment = Deployment(request.host, request.services, found, timeouts, drain_timeout)
+    proofs, changed = deployment.apply(), bool(found.changes)
+    # Last, so that an untouched instance with a fault of its own holds up no change.
+    try:
+        proofs |= prove_untouched(request.services, found, timeouts)
+    except FleetError as error:
+        kept = f"\nThe changes to {', '.join(found.changes)} are in place." if changed else ""
+        raise FleetError(f"{error}{kept}", applied=True, changed=changed) from None
+    return {
+        "changed": changed,
+        "changes": [change.as_json() for change in found.changes.values()],
+        "diff": found.diff(),
+        "instances": {name: proofs[name] for name in found.wanted},
+        "warnings": [*found.warnings, *deployment.warnings],
+    }
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    request = assess.Request.from_arguments(params)
+    if check_mode:
+        found = assess.assess(request, build_to_come=True)
+        return {"changed": bool(found.changes), "diff": found.diff(), "instances": {}}
+    if not (request.servers or STANDARD.config_dir.exists()):
+        return {"instances": {}}
+    with locked(STANDARD.lock, 1800):
+        try:
+            return deploy(request, params["drain_timeout"], params["has_turn"])
+        except FleetError:
+            if request.binary:
+                point_back(STANDARD, request.binary)
+            raise
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

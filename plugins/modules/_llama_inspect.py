@@ -1,0 +1,75 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_inspect
+short_description: Compare the llama-server instances with the inventory, and change nothing
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.files import read_text
+from ..module_utils._core.locks import locked
+from ..module_utils._core.module import run_module
+from ..module_utils._core.process import has_account
+from ..module_utils._models.store import Ledger, pending
+from ..module_utils._serving import assess
+from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.proof import prove_untouched
+
+# Without a binary, only what needs no build is checked.
+ARGUMENTS = {
+    **assess.ARGUMENTS,
+    "models_dir": {"type": "path", "required": True},
+    "files": {"type": "dict", "default": {}},  # the launcher's and the units' texts, by path
+}
+
+
+def outdated(files: Mapping[str, str]) -> list[str]:
+    def is_current(path: Path, text: str) -> bool:
+        return read_text(path) == text.strip() and path.stat().st_mode & 0o7777 == 0o644
+
+    return [name for name, text in files.items() if not is_current(Path(name), text)]
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    request = assess.Request.from_arguments(params)
+    models = [file for server in request.servers for file in server.model.files.values()]
+    missing = pending(models, Ledger(Path(params["models_dir"])))
+    if not request.binary:
+        assess.check_host(request)
+        return {}
+    has_user, files = has_account(STANDARD.user), outdated(params["files"])
+    # Another run, or a tuning, may have instances down for the moment.
+    with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():
+        found = assess.assess(request, build_to_come=check_mode)
+        marked = any(STANDARD.drain_mark(name).exists() for name in STANDARD.names())
+        due = bool(found.changes or missing or files or marked)
+        timeouts = {server.name: server.start_timeout for server in request.servers}
+        proofs = {} if due or check_mode else prove_untouched(request.services, found, timeouts)
+    return {
+        "due": due,
+        "has_user": has_user,
+        "outdated_files": files,
+        "model_is_missing": [model in missing for model in models],
+        "changes": [change.as_json() for change in found.changes.values()],
+        "instances": proofs,
+        "warnings": list(found.warnings),
+        **({"changed": bool(found.changes), "diff": found.diff()} if check_mode else {}),
+    }
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+---
+- name: Install a Python that the service's user can run
+  ansible.builtin.include_role:
+    name: gpufleet.lab.host_packages
+  vars:
+    host_packages_names: [python3]
+  when: __llama_server_found.serves and ansible_facts.gpu.tools.python3 is none
+
+- name: Add the service's user
+  ansible.builtin.user:
+    name: "{{ __llama_server_user }}"
+    comment: llama-server instances (gpufleet.lab)
+    system: true
+    home: /nonexistent
+    create_home: false
+    shell: /usr/sbin/nologin
+  when: __llama_server_found.serves and not __llama_server_found.has_user
+
+- name: Install the launcher, and the units if there is systemd
+  when: __llama_server_found.outdated_files | length > 0
+  block:
+    - name: Make the launcher's folder
+      ansible.builtin.file:
+        path: "{{ __llama_server_launcher | dirname }}"
+        state: directory
+        mode: "0755"
+
+    - name: Write the files
+      ansible.builtin.copy:
+        content: "{{ item.value }}"
+        dest: "{{ item.key }}"
+        mode: "0644"
+      diff: "{{ ansible_diff_mode and item.key != __llama_server_launcher }}"
+      loop: "{{ __llama_server_files | dict2items }}"
+      loop_control:
+        label: "{{ item.key }}"
+
+- name: Get the models
+  ansible.builtin.include_tasks: models.yml
+  when: __llama_server_found.missing_models | length > 0
+
+- name: Start what is new, and get an answer from every instance
+  gpufleet.lab._llama_deploy: &wanted
+    inventory: "{{ __llama_server_inventory }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    binary: "{{ llama_server_binary }}"
+    files: "{{ __llama_server_files }}"
+  register: __llama_server_started
+  when: not ansible_check_mode
+
+- name: Drain, restart and prove what changed, one host at a time
+  gpufleet.lab._llama_turn: *wanted
+  throttle: 1
+  register: __llama_server_turn
+  when: __llama_server_started.needs_turn | default(false)

@@ -1,0 +1,6 @@
+---
+- name: Check the instances, their cards, their ports and the models that are on the host
+  gpufleet.lab._llama_preflight:
+    inventory: "{{ __llama_server_inventory }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    driver_to_come: "{{ __gpufleet_playbook_checks | default(false) }}"
