@@ -14,7 +14,7 @@
         tasks_from: read
 
     # First, since a card that an unlock has killed would stop every later step.
-    - name: Check gpu-unlock's targets, and retreat from a failed unlock
+    - name: Check gpu-unlock's targets, and roll back a failed unlock
       ansible.builtin.include_role:
         name: gpufleet.lab.gpu_unlock
         tasks_from: preflight

@@ -10,4 +10,4 @@ from ..plugin_utils._actions import Action
 
 class ActionModule(Action):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        return {"failed": True, "msg": explain_unusable_card(args["gpu"], args["wishes"])}
+        return {"failed": True, "msg": explain_unusable_card(args["gpu"], args["settings"])}

@@ -17,8 +17,8 @@ from typing import Any
 
 from ..module_utils._core.jobs import POLL_ARGUMENTS, Job
 from ..module_utils._core.module import run_module
+from ..module_utils._core.paths import PACKAGE_JOBS
 from ..module_utils._host.apt import Apt
-from ..module_utils._host.packages import JOB_FOLDER
 from ..module_utils._host.system import proxy_variables
 from ..module_utils._unlock.pwner_run import Pwner
 
@@ -34,7 +34,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         return {"changed": True, "finished": True}
     pwner = Pwner(Path(params["folder"]), proxy_variables(), Apt())
     work = partial(pwner.install, params["cards"]) if params["cards"] else pwner.uninstall
-    job = Job(JOB_FOLDER, "cmp90hx install" if params["cards"] else "cmp90hx uninstall")
+    job = Job(PACKAGE_JOBS, "cmp90hx install" if params["cards"] else "cmp90hx uninstall")
     return {**job.advance(work, params["poll_seconds"], params["joined"]), "changed": True}
 
 

@@ -23,23 +23,23 @@ from ..module_utils._unlock.cmp90hx import GEN2_SERVICE
 from ..module_utils._unlock.inputs import read_repository
 from ..module_utils._unlock.pwner_run import read_state
 
-ARGUMENTS = {"gpu": {"type": "dict", "required": True}, "wishes": {"type": "dict", "required": True}}
+ARGUMENTS = {"gpu": {"type": "dict", "required": True}, "settings": {"type": "dict", "required": True}}
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    gpu, wishes, record = params["gpu"], params["wishes"], read_state()
-    if not wishes["present"]:
+    gpu, settings, record = params["gpu"], params["settings"], read_state()
+    if not settings["present"]:
         return {"record": record}
-    pwner_plan.refuse_unfit(gpu, wishes, record)
+    pwner_plan.refuse_unfit(gpu, settings, record)
     # Only the first digits of upstream's commits are known.
     sources = {
-        "pwner": read_repository(wishes["source"], "cmp90hx_source", 8),
-        "nested": read_repository(wishes["nested_source"], "cmp90hx_nested_source", 8),
+        "pwner": read_repository(settings["source"], "cmp90hx_source", 8),
+        "nested": read_repository(settings["nested_source"], "cmp90hx_nested_source", 8),
     }
     gen2 = run(["systemctl", "is-active", GEN2_SERVICE], 60).output.strip()
     kernels = read_kernels(Path("/"), gpu["driver"])
     coming = [] if any(k.running and k.boots_next for k in kernels) else [k.release for k in kernels if k.boots_next]
-    step = pwner_plan.next_step(gpu, wishes, record, gen2, *coming[-1:])
+    step = pwner_plan.next_step(gpu, settings, record, gen2, *coming[-1:])
     step["headers"] = [
         distribution_of(gpu["host"]).headers_package(k.release) for k in kernels if k.running and not k.headers
     ]

@@ -17,11 +17,12 @@ from typing import Any
 from ..module_utils._core.files import fingerprint
 from ..module_utils._core.jobs import POLL_ARGUMENTS, Job, Work
 from ..module_utils._core.module import run_module
+from ..module_utils._core.paths import PACKAGE_JOBS
 from ..module_utils._driver import modules
 from ..module_utils._driver.install import Completion, Installation, Purge
 from ..module_utils._driver.selection import read_offer, read_transaction
+from ..module_utils._driver.step_types import DriverJob
 from ..module_utils._host.managers import driver_manager_of
-from ..module_utils._host.packages import JOB_FOLDER
 from ..module_utils._model.facts import Host
 
 ARGUMENTS = {
@@ -31,7 +32,7 @@ ARGUMENTS = {
 }
 
 
-def _work(step: dict[str, Any], host: Host, joined: bool) -> Work | None:
+def _work(step: DriverJob, host: Host, joined: bool) -> Work | None:
     if step["step"] == "dkms":
         return partial(modules.build, step["module"], step["releases"])
     if step["step"] == "nouveau":
@@ -50,7 +51,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     work = _work(params["step"], params["host"], params["joined"])
     if check_mode or not work:
         return {"changed": bool(work), "finished": True}
-    job = Job(JOB_FOLDER, fingerprint(params["step"]))
+    job = Job(PACKAGE_JOBS, fingerprint(params["step"]))
     return {**job.advance(work, params["poll_seconds"], params["joined"]), "changed": True}
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._driver.settings import for_removal
+from ..module_utils._driver.config_files import for_removal
 
 ARGUMENTS: dict[str, Any] = {}
 

@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.module import run_module
+from ..module_utils._cuda.overrides import read_key_fingerprint
 from ..module_utils._cuda.packages import is_superseded
-from ..module_utils._cuda.wishes import read_key_fingerprint
-from ..module_utils._driver import settings
+from ..module_utils._driver import config_files
+from ..module_utils._driver.step_types import DriverSettings
 from ..module_utils._driver.steps import Steps
 from ..module_utils._driver.survey import survey
 from ..module_utils._host.managers import driver_manager_of
@@ -27,21 +28,22 @@ _LOOKING = ("refresh", "keep")
 
 ARGUMENTS = {
     "gpu": {"type": "dict", "required": True},
-    "wishes": {"type": "dict", "required": True},
+    "settings": {"type": "dict", "required": True},
     "done": {"type": "list", "elements": "str", "default": []},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     root, gpu = Path("/"), params["gpu"]
-    wishes = {**params["wishes"], "key_fingerprint": read_key_fingerprint(params["wishes"]["key_fingerprint"])}
-    steps = Steps(gpu, wishes, survey(root, gpu), driver_manager_of(gpu["host"]), params["done"])
+    settings: DriverSettings = params["settings"]
+    settings["key_fingerprint"] = read_key_fingerprint(settings["key_fingerprint"])
+    steps = Steps(gpu, settings, survey(root, gpu), driver_manager_of(gpu["host"]), params["done"])
     result = steps.next()
     return {
         **result,
-        "files": settings.for_step(root, steps, result),
+        "files": config_files.for_step(root, steps, result),
         "source_superseded": is_superseded(root),
-        "run_daemon": settings.wants_daemon(root, steps, result),
+        "run_daemon": config_files.wants_daemon(root, steps, result),
         "changed": check_mode and result["step"] != "ready" and (result["step"], result["plan"]["action"]) != _LOOKING,
     }
 

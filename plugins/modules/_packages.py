@@ -19,10 +19,11 @@ from typing import Any
 from ..module_utils._core.files import fingerprint
 from ..module_utils._core.jobs import POLL_ARGUMENTS, Job, Report
 from ..module_utils._core.module import run_module
+from ..module_utils._core.paths import PACKAGE_JOBS
 from ..module_utils._host import tools
 from ..module_utils._host.distributions import package_name
 from ..module_utils._host.managers import manager_of
-from ..module_utils._host.packages import JOB_FOLDER, Manager
+from ..module_utils._host.packages import Manager
 from ..module_utils._host.system import read_host
 
 ARGUMENTS = {
@@ -63,7 +64,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         if result["changed"]:
             apply()
 
-    job = Job(JOB_FOLDER, fingerprint([params["action"], names]))
+    job = Job(PACKAGE_JOBS, fingerprint([params["action"], names]))
     return {**job.advance(work, params["poll_seconds"], params["joined"]), "changed": True}
 
 

@@ -17,10 +17,10 @@ from typing import Any
 
 from ..module_utils._core.jobs import POLL_ARGUMENTS, Job, Report
 from ..module_utils._core.module import run_module
+from ..module_utils._core.paths import PACKAGE_JOBS
 from ..module_utils._driver.modules import rebuild_initramfs
 from ..module_utils._driver.survey import read_kernels
 from ..module_utils._facts.gather import Gatherer
-from ..module_utils._host.packages import JOB_FOLDER
 from ..module_utils._unlock import initramfs
 
 ARGUMENTS = {"rebuild": {"type": "bool", "default": False}, **POLL_ARGUMENTS}
@@ -36,7 +36,7 @@ def _prove(rebuild: bool, report: Report) -> None:
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if check_mode:
         return {"changed": True, "finished": True}
-    job = Job(JOB_FOLDER, "gpu-unlock")
+    job = Job(PACKAGE_JOBS, "gpu-unlock")
     return {
         **job.advance(partial(_prove, params["rebuild"]), params["poll_seconds"], params["joined"]),
         "changed": True,

@@ -94,7 +94,7 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return inspect(Path(params["path"]), params["compute_capabilities"], params["driver_cuda"])
+    return {**inspect(Path(params["path"]), params["compute_capabilities"], params["driver_cuda"])}
 
 
 def main() -> None:

@@ -24,8 +24,8 @@ def examine(visit: Mapping[str, Any]) -> dict[str, Any]:
     reading = visit.get("reading") or {}
     gpu = (reading.get("ansible_facts") or {}).get("gpu")
     if gpu:
-        wishes = {key: visit.get(key) for key in ("ignored_cards", "driver", "toolchain")}
-        findings = diagnose(gpu, visit.get("binaries") or [], **wishes)
+        settings = {key: visit.get(key) for key in ("ignored_cards", "driver", "toolchain")}
+        findings = diagnose(gpu, visit.get("binaries") or [], **settings)
     else:
         cause = " ".join(str(reading.get("msg") or "It gave no answer.").split())[:400]
         finding = Finding(

@@ -26,8 +26,8 @@ def bare(*device_ids, **driver):
     return {"cards": cards, "driver": driver}
 
 
-def choice(gpu, **wishes):
-    plan = driver_plan(gpu, **wishes)
+def choice(gpu, **settings):
+    plan = driver_plan(gpu, **settings)
     return plan["action"], plan["branch"], plan["flavour"]
 
 
@@ -67,7 +67,7 @@ def test_libraries_alone_are_no_driver():
 
 
 @pytest.mark.parametrize(
-    ("cards", "wishes", "phrase"),
+    ("cards", "settings", "phrase"),
     [
         ("1b38", {"branch": 595}, "not supported after branch 580"),
         ("2d04", {"branch": 550}, "not supported before branch 570"),
@@ -78,9 +78,9 @@ def test_libraries_alone_are_no_driver():
         ("0193", {}, "not in the tables"),
     ],
 )
-def test_refusals(cards, wishes, phrase):
+def test_refusals(cards, settings, phrase):
     with refused(phrase):
-        driver_plan(bare(cards), **wishes)
+        driver_plan(bare(cards), **settings)
 
 
 def test_the_toolchain_is_planned_for_the_driver_that_will_run():
@@ -104,18 +104,18 @@ def test_every_plan_drives_every_card_or_no_driver_could():
         present = chance.choice(
             [{}, {"loaded": "535.1", "flavour": "proprietary"}, {"loaded": "620.7", "flavour": "open"}]
         )
-        wishes = {"branch": chance.choice([None, None, 470, 550, 580, 620])}
-        wishes["flavour"] = chance.choice([None, None, "open", "proprietary"])
+        settings = {"branch": chance.choice([None, None, 470, 550, 580, 620])}
+        settings["flavour"] = chance.choice([None, None, "open", "proprietary"])
         possible = [
             (branch, flavour)
             for branch in range(450, 625, 5)
             for flavour in ["open"] * (branch >= 545) + ["proprietary"] * (branch < 615)
             if all(CARDS[card][0] <= branch <= CARDS[card][1] and CARDS[card][2] in (None, flavour) for card in cards)
-            and wishes["branch"] in (None, branch)
-            and wishes["flavour"] in (None, flavour)
+            and settings["branch"] in (None, branch)
+            and settings["flavour"] in (None, flavour)
         ]
         try:
-            action, *chosen = choice(bare(*cards, **present), **wishes)
+            action, *chosen = choice(bare(*cards, **present), **settings)
         except FleetError:
             assert possible == []
             continue

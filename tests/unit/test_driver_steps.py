@@ -18,8 +18,8 @@ from tests.simulator.facts import gather
 from tests.simulator.faults import NEW_KERNEL
 from tests.support import refused
 
-WISHES = {"state": "present", "source": "auto", "persistence": True}
-WISHES |= dict.fromkeys(("branch", "flavour", "cmp90hx", "ignored_cards", "key_fingerprint"))
+SETTINGS = {"state": "present", "source": "auto", "persistence": True}
+SETTINGS |= dict.fromkeys(("branch", "flavour", "cmp90hx", "ignored_cards", "key_fingerprint"))
 ELSEWHERE = {"boot_id": "another", "boot_id_hidden": False, "kernel": "Linux version 7"}
 PREPARED = ["refresh", "components"]
 
@@ -76,8 +76,8 @@ def host(tmp_path, monkeypatch):
 
 @pytest.fixture
 def step(tmp_path):
-    def step(gpu, done=(), archive=None, **wishes):
-        return Steps(gpu, {**WISHES, **wishes}, survey(tmp_path, gpu), archive or Archive(), done).next()
+    def step(gpu, done=(), archive=None, **settings):
+        return Steps(gpu, {**SETTINGS, **settings}, survey(tmp_path, gpu), archive or Archive(), done).next()
 
     return step
 
@@ -94,7 +94,7 @@ def test_a_guest_gets_no_kernel_driver(host, step, files):
     result = step(gpu := host("desk", "no_driver", files=files), branch=580)
     assert (result["step"], result["plan"]["action"]) == ("ready", "none")
     assert result["faulty"]
-    assert "No driver reaches this guest" in explain_unusable_card(gpu, WISHES)
+    assert "No driver reaches this guest" in explain_unusable_card(gpu, SETTINGS)
 
 
 def test_a_cmp_90hx_driver_is_left_alone(host, step):

@@ -2,20 +2,22 @@
 
 import pytest
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths
 from ansible_collections.gpufleet.lab.plugins.module_utils._driver.survey import Survey
 from ansible_collections.gpufleet.lab.plugins.module_utils._unlock import initramfs, outcome, packages, pwner_plan
 from ansible_collections.gpufleet.lab.plugins.module_utils._unlock.targets import plan_targets
+from ansible_collections.gpufleet.lab.plugins.modules import _unlock_status
 from tests import simulator
 from tests.support import refused
 
 TARGET = "0000:21:00.0"
 WPR2 = "card already initialised since power on (WPR2 enabled); power off first"
-WISHES = {"cards": "all", "experimental": False, "cmp90hx": False, "ignored_cards": []}
+SETTINGS = {"cards": "all", "experimental": False, "cmp90hx": False, "ignored_cards": []}
 CONSENT = {"consent": True, "other_cards": False, "other_release": False, "gen2": False, "retry": False}
 
 
-def targets(gpu, **wishes):
-    return plan_targets(gpu, {**WISHES, **wishes})["targets"]
+def targets(gpu, **settings):
+    return plan_targets(gpu, {**SETTINGS, **settings})["targets"]
 
 
 def test_targets_go_by_device_id(facts_of):
@@ -51,13 +53,13 @@ def booted(facts_of, *lines, dead=False):
         (["firmware did not stop; keeping its DMA buffers until power off"], "Power the host off"),
     ],
 )
-def test_no_failure_leads_to_a_reboot_and_only_a_dead_card_to_a_retreat(facts_of, lines, fix):
+def test_no_failure_leads_to_a_reboot_and_only_a_dead_card_to_a_rollback(facts_of, lines, fix):
     gpu = booted(facts_of, *lines)
     waiting = outcome.waiting(gpu, [TARGET])
     assert [(fix in entry["fix"], entry["reboot"]) for entry in waiting] == ([(True, False)] if fix else [])
-    assert outcome.casualty(gpu) is None
+    assert outcome.dead_target(gpu) is None
     assert "RTX 3060" not in str(outcome.doubts(gpu, [TARGET]))
-    assert TARGET in outcome.casualty(booted(facts_of, *lines, dead=True))
+    assert TARGET in outcome.dead_target(booted(facts_of, *lines, dead=True))
 
 
 def test_a_bare_minus_114_is_a_doubt(facts_of):
@@ -68,7 +70,7 @@ def test_a_bare_minus_114_is_a_doubt(facts_of):
 
 @pytest.mark.parametrize("fault", ["reboot_due", "lost_card", "no_driver"])
 def test_other_causes_are_not_blamed_on_the_unlock(facts_of, fault):
-    assert outcome.casualty(facts_of(simulator.load("desk", fault))) is None
+    assert outcome.dead_target(facts_of(simulator.load("desk", fault))) is None
 
 
 def test_an_initramfs_needs_the_module_and_every_firmware_file():
@@ -91,12 +93,12 @@ def test_the_firmware_is_what_the_module_declares(tmp_path):
 def test_secure_boot_and_a_full_boot_folder_are_refused(tmp_path):
     host = {"distribution": "debian", "release": "13", "machine": "x86_64"}
     with refused("Secure Boot", "mokutil"):
-        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, False, "Run mokutil."), installed=False)
+        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, "Run mokutil."), installed=False)
     (tmp_path / "boot/efi/abc").mkdir(parents=True)
     with (tmp_path / "boot/efi/abc/initrd.img-6.1").open("w") as image:
         image.truncate(10**13)
     with refused("firmware to each initramfs of"):
-        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, False, None), installed=False)
+        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, None), installed=False)
 
 
 @pytest.mark.parametrize(
@@ -132,10 +134,10 @@ def test_a_target_stays_one_while_a_virtual_machine_has_it(facts_of):
     assert targets(facts_of({**lent, "unlock_targets": None})) == []
 
 
-def test_a_target_that_has_left_the_bus_is_a_casualty(facts_of):
+def test_a_target_that_has_left_the_bus_counts_as_dead(facts_of):
     gpu = facts_of("desk")
     del gpu["cards"][1]
-    assert "no longer on the PCI bus" in outcome.casualty(gpu)
+    assert "no longer on the PCI bus" in outcome.dead_target(gpu)
 
 
 def test_pwner_is_judged_by_the_host_and_builds_only_for_the_kernel_that_boots_next(facts_of):
@@ -143,3 +145,12 @@ def test_pwner_is_judged_by_the_host_and_builds_only_for_the_kernel_that_boots_n
     stock = facts_of({**simulator.load("rack"), "cmp90hx": None})
     step = pwner_plan.next_step(stock, CONSENT, {}, "inactive", coming="6.9")
     assert (step["step"], step["waiting"][0]["reboot"]) == ("ready", True)
+
+
+def test_a_rollback_that_the_first_release_stored_keeps_the_unlock_off(facts_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "GPU_UNLOCK_RECORD", record := tmp_path / "gpu-unlock.json")
+    record.write_text('{"format": 1, "commit": null, "retreat": "A card died."}')
+    settings = {**SETTINGS, "present": True, "retry": False, "resume": True, "keep_powered": False}
+    status = _unlock_status.act({"gpu": facts_of("desk"), "settings": settings}, check_mode=True)
+    assert (status["targets"], status["rollback"]) == ([], "A card died.")
+    assert "The unlock stays off. A card died." in status["reasons"][0]

@@ -28,8 +28,8 @@ def test_a_broken_switch_is_undone(rocky):
 
 
 def test_a_switch_of_branch_and_flavour(rocky):
-    wishes = {"nvidia_driver_branch": 570, "nvidia_driver_flavour": "proprietary", "gpufleet_reboot": True}
-    assert rocky.role("nvidia_driver", **wishes).changed > 0
+    settings = {"nvidia_driver_branch": 570, "nvidia_driver_flavour": "proprietary", "gpufleet_reboot": True}
+    assert rocky.role("nvidia_driver", **settings).changed > 0
     assert "x86_64 Kernel Module  570.195.03" in loaded(rocky)
     assert "580" not in rocky.sh("rpm -qa '*nvidia*'")
 

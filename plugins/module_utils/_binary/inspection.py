@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from .._core import records
 from .._core.errors import FleetError
@@ -20,7 +20,18 @@ _VENDOR_LIBRARY = re.compile(r"lib(cuda|cublas|cudnn|cufft|curand|cusolver|cuspa
 _LOADED_AT_RUN_TIME = "libggml-cuda.so"
 
 
-def inspect(path: Path, capabilities: Sequence[object], driver_cuda: object) -> dict[str, Any]:
+class BinaryInfo(TypedDict, total=False):
+    path: str
+    built_with: str | None
+    verdicts: dict[str, str]  # by compute capability
+    problems: list[str]
+    cubins: list[str]
+    ptx: list[str]
+    toolkit_at_least: str | None
+    files: list[str]
+
+
+def inspect(path: Path, capabilities: Sequence[object], driver_cuda: object) -> BinaryInfo:
     cards = [_capability(value) for value in capabilities]
     driver = None if driver_cuda in (None, "") else parse_pair(driver_cuda)
     if driver_cuda not in (None, "") and not (driver and driver[0] < 100):
@@ -100,5 +111,5 @@ def _problem(card: Version, word: str, codes: Sequence[Code], driver: Version | 
         return f"{subject}: CUDA {toolkit} or newer built it, a major version above {driver_name}. Upgrade the driver."
     if word == "ptx_too_new":
         return f"{subject} has no machine code, and {driver_name} refuses PTX from CUDA {toolkit}. Build for {entry}."
-    held = ", ".join(dict.fromkeys(code.name for code in codes)) or "no CUDA code"
-    return f"{subject} has no code, in some or all kernels: the binary holds {held}. Build for {entry}."
+    names = ", ".join(dict.fromkeys(code.name for code in codes)) or "no CUDA code"
+    return f"{subject} has no code, in some or all kernels: the binary holds {names}. Build for {entry}."

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from .._core import paths
 from .._core.errors import FleetError
 from .._core.files import write_atomically
 from .._core.process import outlive_the_run, require, run
@@ -20,7 +21,7 @@ from .mechanisms import Mechanism
 from .unified import Command
 from .words import Change
 
-BACKUPS = "var/backups/gpufleet-boot"
+BACKUPS = str(paths.BOOT_BACKUPS.relative_to("/"))
 # There from the first write until the boot loader has followed, so that the next run finishes a killed one.
 UNFINISHED = f"{BACKUPS}/unfinished"
 IMAGE_COPIES = "images"

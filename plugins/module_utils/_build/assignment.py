@@ -11,6 +11,7 @@ from .._core.files import fingerprint
 from .._core.versions import dotted, parse_pair
 from .._cuda.demands import refuse_impossible
 from .._cuda.plan import plan_by_rules, toolchain_plan, unused_architectures
+from .._cuda.plan_types import Order
 from .member import Member
 
 Manifest = Mapping[str, Any]
@@ -152,7 +153,7 @@ def _partition(members: Sequence[Member]) -> list[list[Member]]:
     return groups
 
 
-def _order(group: Sequence[Member]) -> dict[str, Any]:
+def _order(group: Sequence[Member]) -> Order:
     """What one binary for these hosts has to suit: every card, the oldest driver and glibc, the poorest CPU."""
     driver = min((member.driver for member in group), key=lambda driver: (driver.cuda, driver.version or ()))
     cards = {target.capability: target.label for member in reversed(group) for target in member.targets}

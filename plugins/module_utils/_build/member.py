@@ -11,10 +11,10 @@ from typing import Any
 from .._core.versions import dotted, parse_pair, parse_version
 from .._cuda.candidates import Candidate, objection
 from .._cuda.demands import Driver, Target, read_driver, read_targets
+from .._cuda.overrides import Overrides, read_overrides
 from .._cuda.verdicts import codes_of, native_architecture, verdict
-from .._cuda.wishes import Wishes, read_wishes
 from .._gpu.selection import own_cards
-from .._model.facts import Facts
+from .._model.facts import Facts, Toolkit
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Member:
     cache_dir: str = ""
 
     @cached_property
-    def wishes(self) -> Wishes:
-        return read_wishes(self.overrides)
+    def wishes(self) -> Overrides:
+        return read_overrides(self.overrides)
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -74,7 +74,7 @@ class Member:
             if not (runs if in_service else native_architecture(target.capability) in architectures):
                 return f"has no machine code for {target}"
         # That it was built shows that its toolkit could compile for these architectures.
-        built = {"capabilities": [dotted(code.capability) for code in codes_of(architectures, version)]}
+        built: Toolkit = {"capabilities": [dotted(code.capability) for code in codes_of(architectures, version)]}
         why = objection(Candidate(version, "installed", built), self.targets, self.driver, architectures)
         return why and f"is from CUDA {inputs['toolkit']}, which {why}"
 

@@ -80,7 +80,7 @@ def as_sha256(value: object, where: str) -> str:
     return digest
 
 
-def one_of(mapping: Mapping[str, Any], keys: Collection[str], where: str) -> str:
+def one_of(mapping: Mapping[str, object], keys: Collection[str], where: str) -> str:
     """The single key of `keys` that the mapping sets."""
     found = [key for key in keys if mapping.get(key) is not None]
     if len(found) != 1:

@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from . import records
 from .errors import FleetError
@@ -27,20 +27,37 @@ Work = Callable[[Report], None]
 POLL_ARGUMENTS = {"poll_seconds": {"type": "int", "default": 30}, "joined": {"type": "bool", "default": False}}
 
 
+class Progress(TypedDict, total=False):
+    finished: bool
+    joined: bool
+    progress: str
+
+
+class _State(TypedDict, total=False):
+    key: str
+    progress: str
+    error: str
+    done: bool
+
+
+def _read(path: Path) -> _State:
+    return cast(_State, records.JOB.read(path) or {})
+
+
 @dataclass(frozen=True)
 class Job:
     folder: Path
     key: str
 
-    def advance(self, work: Work, seconds: float, joined: bool) -> dict[str, Any]:
+    def advance(self, work: Work, seconds: float, joined: bool) -> Progress:
         """Start or follow the job. `joined` tells this run's own failure from an old one, which is retried."""
         deadline = time.monotonic() + seconds
         while True:
             lock = try_lock(self.folder / ".job.lock")
-            state = records.JOB.read(self._state_file) or {}
+            state = _read(self._state_file)
             ours = state.get("key") == self.key
             try:
-                if joined and not ours and (failure := records.JOB.read(self._failure_file(self.key))):
+                if joined and not ours and (failure := _read(self._failure_file(self.key))):
                     return self._conclude(failure)
                 if lock is not None:
                     if joined and ours:
@@ -63,7 +80,7 @@ class Job:
     def _failure_file(self, key: str) -> Path:
         return self.folder / f".failed-{fingerprint(key)}.json"
 
-    def _set_aside(self, last: dict[str, Any]) -> None:
+    def _set_aside(self, last: _State) -> None:
         """Another job's run may not have read its failure yet, and would start that job again."""
         if last.get("key") and not last.get("done"):
             records.JOB.write(self._failure_file(last["key"]), last, 0o600)
@@ -73,7 +90,7 @@ class Job:
         records.JOB.write(self._state_file, {"key": self.key, **state}, 0o600)
 
     @staticmethod
-    def _conclude(state: dict[str, Any]) -> dict[str, Any]:
+    def _conclude(state: _State) -> Progress:
         if "error" in state:
             raise FleetError(state["error"])
         if not state.get("done"):

@@ -15,12 +15,25 @@ CONDA_INSTALLER = CACHE / "rattler"
 BOOT_BACKUPS = Path("/var/backups/gpufleet-boot")
 DRIVER_RECORD = STATE / "driver.json"
 REBOOT_RECORD = STATE / "reboot.json"
+NOUVEAU_BLOCK = Path("/etc/modprobe.d/gpufleet-nouveau.conf")
+
+APT_NVIDIA_SOURCE = Path("/etc/apt/sources.list.d/gpufleet-cuda.sources")
+APT_DRIVER_COMPONENTS = Path("/etc/apt/sources.list.d/gpufleet-driver.list")
+APT_DRIVER_PIN = Path("/etc/apt/preferences.d/gpufleet-driver")
+APT_DRIVER_CEILING = Path("/etc/apt/preferences.d/gpufleet-ceiling")
+APT_DRIVER_HOLD = Path("/etc/apt/apt.conf.d/52gpufleet-driver-hold")
+DNF_CUDA_SOURCE = Path("/etc/yum.repos.d/gpufleet-cuda.repo")
+DNF_DRIVER_SOURCE = Path("/etc/yum.repos.d/gpufleet-driver.repo")
 
 CUDA_PREFIXES = PROGRAMS / "cuda"
 CUDA_PACKAGES = STATE / "cuda-packages"
 
 GPU_UNLOCK_WORK = CACHE / "gpu-unlock"
 GPU_UNLOCK_RECORD = STATE / "gpu-unlock.json"
+GPU_UNLOCK_PROVEN = GPU_UNLOCK_WORK / "proven.json"
+GPU_UNLOCK_DRACUT = Path("/etc/dracut.conf.d/gpufleet-unlock.conf")
+# The last file wins, and a driver's own nvidia-runtimepm.conf sets the same option.
+GPU_UNLOCK_POWER = Path("/etc/modprobe.d/zz-gpufleet-unlock.conf")
 CMP90HX_CHECKOUTS = PROGRAMS / "cmp90hx"
 CMP90HX_WORK = CACHE / "cmp90hx-work"
 CMP90HX_RECORD = STATE / "cmp90hx.json"

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from .files import write_atomically
 
 
-def place_files(files: Sequence[Mapping[str, Any]], check_mode: bool) -> dict[str, Any]:
-    """In the order given. Each has `dest`, `mode`, `base64`, and may have `shown`."""
+class WantedFile(TypedDict, total=False):
+    dest: str
+    mode: str  # in octal
+    base64: str
+    shown: bool  # its content may appear in a diff
+
+
+def place_files(files: Sequence[WantedFile], check_mode: bool) -> dict[str, Any]:
+    """In the order given."""
     changed, diff = [], []
     for file in files:
         path, wanted, mode = Path(file["dest"]), base64.b64decode(file["base64"]), int(file["mode"], 8)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from .._core.versions import Version, dotted, parse_pair, parse_version
-from .._model.facts import Facts
+from .._model.facts import Facts, Toolkit
 from . import rules
 from .demands import Driver, Target
 from .verdicts import codes_of, parse_architecture, verdict
@@ -17,7 +16,7 @@ from .verdicts import codes_of, parse_architecture, verdict
 class Candidate:
     version: Version
     source: str | None  # installed, nvidia or conda; None if the distribution, and so the source, is unknown
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    facts: Toolkit = field(default_factory=Toolkit)
 
     @property
     def installed(self) -> bool:

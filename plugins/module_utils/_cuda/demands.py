@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.versions import Version, dotted, parse_pair, parse_version
@@ -12,6 +11,7 @@ from .._gpu.devices import capability_of
 from .._gpu.generations import GENERATIONS, Generation
 from .._gpu.selection import label, unused_jetson
 from .._model.facts import Card, Facts
+from .._model.facts import Driver as DriverFacts
 from . import rules
 
 JETSON_CAUSE = "Jetsons are not supported: the GPU is part of the chip, and its driver and toolkit come with JetPack."
@@ -57,7 +57,7 @@ def read_targets(cards: Sequence[Card]) -> list[Target]:
     return targets
 
 
-def read_driver(facts: Mapping[str, Any], targets: Sequence[Target]) -> Driver:
+def read_driver(facts: DriverFacts, targets: Sequence[Target]) -> Driver:
     """The driver that the binary will meet: the one on disk, if the loaded one is about to be replaced."""
     stale = facts.get("state") in ("mismatch", "not_loaded")
     on_disk, flavour = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from .._core import paths
 from .._core.files import read_text
 from .._host.packages import Manager
 
@@ -26,7 +27,7 @@ def other_sources(root: Path, repository_path: str) -> list[str]:
 
 def is_superseded(root: Path) -> bool:
     """Whether the owner has since added the repository too. Our pin would keep their driver from it."""
-    ours = read_text(root / "etc/apt/sources.list.d/gpufleet-cuda.sources") or ""
+    ours = read_text(paths.under(root, paths.APT_NVIDIA_SOURCE)) or ""
     address = re.search(r"^URIs: \S*/([^/\s]+/[^/\s]+)/$", ours, re.MULTILINE)
     return bool(address and other_sources(root, address[1]))
 

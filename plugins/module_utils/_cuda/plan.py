@@ -3,42 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from .._core.errors import FleetError
+from .._core.paths import CUDA_PREFIXES
 from .._core.versions import dotted, parse_pair
 from .._gpu.selection import own_cards
-from .._model.facts import Facts
+from .._model.facts import Driver as DriverFacts
+from .._model.facts import Facts, NvccOnPath
 from . import rules, sources
 from .candidates import Candidate
 from .demands import Driver, Target, read_driver, read_targets, refuse_impossible, refuse_jetson
+from .overrides import Overrides, read_overrides
+from .plan_types import Order, PlannedCompiler, PlannedToolkit, ToolchainPlan
 from .planner import Evidence, Planner
 from .verdicts import codes_of, native_architecture, verdict
-from .wishes import Wishes, read_wishes
 
 
 def toolchain_plan(
     gpu: Facts,
-    overrides: Mapping[str, Any] | None = None,
+    given: Mapping[str, object] | None = None,
     evidence: Evidence | None = None,
-    order: Mapping[str, Any] | None = None,
-) -> dict[str, Any]:
-    """`order` has the cards and driver to plan for, in place of the host's own. They may be several hosts'."""
-    wishes = read_wishes(overrides or {})
-    targets = read_targets(order["cards"] if order else own_cards(gpu, wishes.ignored_cards))
+    order: Order | None = None,
+) -> ToolchainPlan:
+    """`given` holds the overrides as the user wrote them."""
+    overrides = read_overrides(given or {})
+    targets = read_targets(order["cards"] if order else own_cards(gpu, overrides.ignored_cards))
     if not targets:
         if not order:
-            refuse_jetson(gpu, wishes.ignored_cards)
+            refuse_jetson(gpu, overrides.ignored_cards)
         reasons = ["This host has no NVIDIA card to use, so it needs no CUDA toolkit and gets a CPU build."]
-        reasons += unused_architectures(wishes)
-        empty: dict[str, Any] = {"architectures": [], "cuda_flags": [], "compute_capabilities": []}
-        return {"toolkit": None, "host_compiler": None, "driver_cuda": None, **empty, "reasons": reasons}
+        reasons += unused_architectures(overrides)
+        return ToolchainPlan(
+            toolkit=None,
+            host_compiler=None,
+            driver_cuda=None,
+            architectures=[],
+            cuda_flags=[],
+            compute_capabilities=[],
+            reasons=reasons,
+        )
 
     driver = read_driver((order or gpu).get("driver") or {}, targets)
     if not order:
         refuse_impossible(targets, driver)
-    architectures, architecture_reasons = _architectures(targets, wishes)
-    planner = Planner(gpu, targets, driver, architectures, wishes, evidence or Evidence())
+    architectures, architecture_reasons = _architectures(targets, overrides)
+    planner = Planner(gpu, targets, driver, architectures, overrides, evidence or Evidence())
     chosen, compiler = planner.choose()
     toolkit = _describe(chosen, compiler, planner)
     flags, flag_reasons = _glibc_workaround(chosen, toolkit, gpu.get("glibc"))
@@ -46,13 +55,13 @@ def toolchain_plan(
         "toolkit": toolkit,
         "host_compiler": compiler,
         "architectures": architectures,
-        "cuda_flags": flags + wishes.cuda_flags,
+        "cuda_flags": flags + overrides.cuda_flags,
         "compute_capabilities": [dotted(pair) for pair in sorted({target.capability for target in targets})],
         "driver_cuda": dotted(driver.cuda),
         "reasons": [
             *architecture_reasons,
             *planner.passed_over,
-            *_toolkit_reasons(chosen, targets, driver, wishes),
+            *_toolkit_reasons(chosen, targets, driver, overrides),
             *_path_reasons(chosen, gpu.get("nvcc_on_path") or {}),
             _compiler_reason(chosen, compiler),
             *flag_reasons,
@@ -60,67 +69,80 @@ def toolchain_plan(
     }
 
 
-def unused_architectures(wishes: Wishes) -> list[str]:
+def unused_architectures(overrides: Overrides) -> list[str]:
     """What to tell a host with no card. It is no error, since one list may serve a whole group of hosts."""
-    if not wishes.architectures:
+    if not overrides.architectures:
         return []
     return [
-        f"cuda_toolchain_architectures ({';'.join(wishes.architectures)}) is not used, since no card here could run "
+        f"cuda_toolchain_architectures ({';'.join(overrides.architectures)}) is not used, since no card here could run "
         "that code. To compile here for other hosts' cards, name this host in their llama_cpp_build_host."
     ]
 
 
-def plan_by_rules(order: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+def plan_by_rules(order: Order, given: Mapping[str, object]) -> ToolchainPlan:
     """The plan for a host whose toolkits and compilers are not known."""
-    wishes = read_wishes(overrides)
-    toolkit = overrides["toolkit"] if isinstance(wishes.toolkit, tuple) else None
-    return toolchain_plan({}, {"toolkit": toolkit, "architectures": wishes.architectures}, order=order)
+    overrides = read_overrides(given)
+    toolkit = given["toolkit"] if isinstance(overrides.toolkit, tuple) else None
+    return toolchain_plan({}, {"toolkit": toolkit, "architectures": overrides.architectures}, order=order)
 
 
-def refuse_under_any_driver(gpu: Facts, overrides: Mapping[str, Any]) -> None:
+def refuse_under_any_driver(gpu: Facts, given: Mapping[str, object]) -> None:
     """Find the cards and overrides that cannot work, before a driver is installed for them."""
-    refuse_jetson(gpu, overrides.get("ignored_cards"))
-    cards = [card for card in own_cards(gpu, overrides.get("ignored_cards")) if card.get("compute_capability")]
-    newest = {"cuda": "99.0"}
+    refuse_jetson(gpu, given.get("ignored_cards"))
+    cards = [card for card in own_cards(gpu, given.get("ignored_cards")) if card.get("compute_capability")]
+    newest: DriverFacts = {"cuda": "99.0"}
     refuse_impossible(targets := read_targets(cards), read_driver(newest, targets))
-    plan_by_rules({"cards": cards, "driver": newest}, overrides)
+    plan_by_rules({"cards": cards, "driver": newest}, given)
 
 
-def _architectures(targets: Sequence[Target], wishes: Wishes) -> tuple[list[str], list[str]]:
-    if not wishes.architectures:
+def _architectures(targets: Sequence[Target], overrides: Overrides) -> tuple[list[str], list[str]]:
+    if not overrides.architectures:
         native = [native_architecture(pair) for pair in sorted({target.capability for target in targets})]
         return native, [f"{target} gets machine code: {native_architecture(target.capability)}." for target in targets]
-    listing = ";".join(wishes.architectures)
+    listing = ";".join(overrides.architectures)
     for target in targets:
-        if verdict(codes_of(wishes.architectures, (0, 0)), target.capability, None) == "no_code":
+        if verdict(codes_of(overrides.architectures, (0, 0)), target.capability, None) == "no_code":
             raise FleetError(
                 f"cuda_toolchain_architectures: {listing} holds no code that runs on {target}. "
                 f"Add {native_architecture(target.capability)}, or remove the override."
             )
-    return wishes.architectures, [f"The architectures {listing} were asked for, and cover every card."]
+    return overrides.architectures, [f"The architectures {listing} were asked for, and cover every card."]
 
 
-def _describe(chosen: Candidate, compiler: Mapping[str, Any], planner: Planner) -> dict[str, Any]:
+def _describe(chosen: Candidate, compiler: PlannedCompiler, planner: Planner) -> PlannedToolkit:
     machine, release = planner.host.get("machine") or "x86_64", chosen.version[:2]
-    toolkit: dict[str, Any] = {"installed": chosen.installed, "source": chosen.source}
+    toolkit = PlannedToolkit(installed=chosen.installed, source=chosen.source)
     if chosen.installed:
-        kept = ("version", "root", "nvcc", "include", "lib", "conda")
-        return {**toolkit, **{key: chosen.facts.get(key) for key in kept}}
+        found = chosen.facts
+        return {
+            **toolkit,
+            "version": found.get("version"),
+            "root": found.get("root"),
+            "nvcc": found.get("nvcc"),
+            "include": found.get("include"),
+            "lib": found.get("lib"),
+            "conda": found.get("conda"),
+        }
     root = f"/usr/local/cuda-{dotted(release)}"
     if chosen.source == "conda":
-        root = f"{sources.CONDA_ROOT}/{dotted(release)}-gcc{compiler['major']}"
+        root = f"{CUDA_PREFIXES}/{dotted(release)}-gcc{compiler['major']}"
         toolkit["packages"] = sources.conda_packages(
             chosen.version, compiler["major"], machine, planner.gpu.get("glibc")
         )
     elif distribution := planner.distribution:
         toolkit["packages"] = distribution.toolkit_packages(release)
-        toolkit["repository"] = sources.nvidia_repository(planner.host, planner.wishes.key_fingerprint)
+        toolkit["repository"] = sources.nvidia_repository(planner.host, planner.overrides.key_fingerprint)
     target = f"{root}/{sources.target_folder(machine)}"
-    paths = {"root": root, "nvcc": f"{root}/bin/nvcc", "include": f"{target}/include", "lib": f"{target}/lib"}
+    paths: PlannedToolkit = {
+        "root": root,
+        "nvcc": f"{root}/bin/nvcc",
+        "include": f"{target}/include",
+        "lib": f"{target}/lib",
+    }
     return {**toolkit, **paths, "version": dotted(release), "conda": chosen.source == "conda"}
 
 
-def _glibc_workaround(chosen: Candidate, toolkit: Mapping[str, Any], glibc: object) -> tuple[list[str], list[str]]:
+def _glibc_workaround(chosen: Candidate, toolkit: PlannedToolkit, glibc: object) -> tuple[list[str], list[str]]:
     newest, actual = rules.release_rule(chosen.version).newest_glibc, parse_pair(glibc)
     if not newest or not actual or actual <= newest:
         return [], []
@@ -133,15 +155,15 @@ def _glibc_workaround(chosen: Candidate, toolkit: Mapping[str, Any], glibc: obje
     return ["-isystem", include], [f"{clash}, whichever GCC is used. -isystem makes GCC forgive it; no file is edited."]
 
 
-def _toolkit_reasons(chosen: Candidate, targets: Sequence[Target], driver: Driver, wishes: Wishes) -> list[str]:
+def _toolkit_reasons(chosen: Candidate, targets: Sequence[Target], driver: Driver, overrides: Overrides) -> list[str]:
     origin = {
         "installed": "is installed",
         "nvidia": "comes from NVIDIA's repository",
         "conda": "comes from conda-forge, into a folder of its own",
     }.get(chosen.source or "", "has to be installed")
-    asked = ", as asked" if wishes.toolkit or wishes.source not in ("auto", "installed") else ""
+    asked = ", as asked" if overrides.toolkit or overrides.source not in ("auto", "installed") else ""
     reasons = [f"{chosen} {origin}{asked}. It suits every card and {driver.name} (CUDA {dotted(driver.cuda)})."]
-    if wishes.toolkit_was_number:
+    if overrides.toolkit_was_number:
         reasons.append(f"The override was a YAML number, read as {dotted(chosen.version[:2])}. Quote versions.")
     if driver.assumed:
         reasons.append(f"No driver tells its version, so the plan is for {driver.name} or a later one.")
@@ -159,12 +181,12 @@ def _toolkit_reasons(chosen: Candidate, targets: Sequence[Target], driver: Drive
     return reasons
 
 
-def _path_reasons(chosen: Candidate, on_path: Mapping[str, Any]) -> list[str]:
+def _path_reasons(chosen: Candidate, on_path: NvccOnPath) -> list[str]:
     if not on_path or on_path.get("root") == chosen.facts.get("root"):
         return []
     return [f"The nvcc on PATH ({on_path.get('path')}, {on_path.get('version')}) is not used: the build names its own."]
 
 
-def _compiler_reason(chosen: Candidate, compiler: Mapping[str, Any]) -> str:
+def _compiler_reason(chosen: Candidate, compiler: PlannedCompiler) -> str:
     where = f"is installed as {compiler['path']}" if compiler["installed"] else "goes beside the system's default"
     return f"GCC {compiler['major']} {where}. This toolkit accepts GCC up to {chosen.max_gcc}."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.versions import dotted, parse_version
@@ -14,8 +13,9 @@ from . import rules
 from .candidates import Candidate, installed_candidates, objection
 from .compilers import choose_compiler
 from .demands import Driver, Target
+from .overrides import Overrides
+from .plan_types import PlannedCompiler
 from .sources import CONDA_TOOLKITS
-from .wishes import Wishes
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Planner:
     targets: Sequence[Target]
     driver: Driver
     architectures: Sequence[str]
-    wishes: Wishes
+    overrides: Overrides
     evidence: Evidence
     passed_over: list[str] = field(default_factory=list)
 
@@ -44,10 +44,10 @@ class Planner:
     def distribution(self) -> Release | None:
         return release_of(self.host)
 
-    def choose(self) -> tuple[Candidate, dict[str, Any]]:
+    def choose(self) -> tuple[Candidate, PlannedCompiler]:
         for name, group in self._groups():
-            wished = sorted(filter(self._wished, group), key=self._preference, reverse=True)
-            judged = [(toolkit, self._judge(toolkit)) for toolkit in wished]
+            matching = sorted(filter(self._is_requested, group), key=self._preference, reverse=True)
+            judged = [(toolkit, self._judge(toolkit)) for toolkit in matching]
             refusals = [f"{toolkit} {why}." for toolkit, why in judged if isinstance(why, str)]
             if name == "installed":
                 self.passed_over += refusals
@@ -59,12 +59,12 @@ class Planner:
         raise FleetError(self._refusal())
 
     def _groups(self) -> Iterator[tuple[str, list[Candidate]]]:
-        source = self.wishes.source
+        source = self.overrides.source
         installed = installed_candidates(self.gpu)
         if source in ("conda", "nvidia"):
             installed = [toolkit for toolkit in installed if bool(toolkit.facts.get("conda")) == (source == "conda")]
         yield "installed", installed
-        if source == "installed" or isinstance(self.wishes.toolkit, str):
+        if source == "installed" or isinstance(self.overrides.toolkit, str):
             return
         if source in ("auto", "nvidia"):
             yield from self._nvidia()
@@ -72,15 +72,15 @@ class Planner:
             yield "conda-forge", [Candidate(build, "conda") for build in CONDA_TOOLKITS]
 
     def _nvidia(self) -> Iterator[tuple[str, list[Candidate]]]:
-        distribution, wish = self.distribution, self.wishes.toolkit
+        distribution, requested = self.distribution, self.overrides.toolkit
         releases = list(rules.RELEASES)
-        if isinstance(wish, tuple) and wish[:2] > rules.NEWEST_RELEASE:
-            releases.append(wish[:2])
+        if isinstance(requested, tuple) and requested[:2] > rules.NEWEST_RELEASE:
+            releases.append(requested[:2])
         if not self.host.get("distribution"):
             yield "NVIDIA", [Candidate(release, None) for release in releases]
         elif not distribution:
             self.passed_over.append(f"NVIDIA has no known repository for {describe(self.host)}.")
-        elif not (distribution.key.fingerprint or self.wishes.key_fingerprint):
+        elif not (distribution.key.fingerprint or self.overrides.key_fingerprint):
             self.passed_over.append(
                 f"The key of NVIDIA's {distribution.repository} repository cannot be checked until "
                 "gpufleet_nvidia_key_fingerprint is set."
@@ -88,16 +88,16 @@ class Planner:
         else:
             if self.evidence.nvidia_offers is not None:
                 releases = list(filter(None, map(parse_version, self.evidence.nvidia_offers)))
-            elif self.wishes.source == "auto":
+            elif self.overrides.source == "auto":
                 hinted = (distribution.first_toolkit, distribution.last_toolkit)
                 releases = [r for r in releases if hinted[0] <= r <= hinted[1] or r > rules.NEWEST_RELEASE]
             yield f"NVIDIA's {distribution.repository} repository", [Candidate(r, "nvidia") for r in releases]
 
-    def _wished(self, toolkit: Candidate) -> bool:
-        wish = self.wishes.toolkit
-        if isinstance(wish, str):
-            return toolkit.facts.get("root") == wish
-        return wish is None or all(asked == actual for asked, actual in zip(wish, toolkit.version))
+    def _is_requested(self, toolkit: Candidate) -> bool:
+        requested = self.overrides.toolkit
+        if isinstance(requested, str):
+            return toolkit.facts.get("root") == requested
+        return requested is None or all(asked == actual for asked, actual in zip(requested, toolkit.version))
 
     def _preference(self, toolkit: Candidate) -> tuple[object, ...]:
         """The newest that the driver knows, else the nearest above it. A release with bad builds comes last."""
@@ -106,11 +106,11 @@ class Planner:
         known = release <= self.driver.cuda
         return trusted, known, toolkit.version if known else (-release[0], -release[1], *toolkit.version[2:])
 
-    def _judge(self, toolkit: Candidate) -> dict[str, Any] | str:
-        wish = self.wishes.toolkit
+    def _judge(self, toolkit: Candidate) -> PlannedCompiler | str:
+        requested = self.overrides.toolkit
         # An exact build that was asked for is judged as that build, even where only its release is listed.
-        exact = isinstance(wish, tuple) and len(wish) > len(toolkit.version)
-        judged = Candidate(wish, toolkit.source) if exact and isinstance(wish, tuple) else toolkit
+        exact = isinstance(requested, tuple) and len(requested) > len(toolkit.version)
+        judged = Candidate(requested, toolkit.source) if exact and isinstance(requested, tuple) else toolkit
         if why := objection(judged, self.targets, self.driver, self.architectures):
             return why
         if error := self.evidence.failed_trials.get(toolkit.facts.get("root", "")):
@@ -120,7 +120,7 @@ class Planner:
         ):
             return "is installed already, and its nvcc does not list every card"
         compilers, known = self.gpu.get("compilers") or [], bool(self.host.get("distribution"))
-        return choose_compiler(toolkit, compilers, self.wishes.host_compiler, self.distribution, known)
+        return choose_compiler(toolkit, compilers, self.overrides.host_compiler, self.distribution, known)
 
     def _asked_already(self, toolkit: Candidate, installed: Candidate) -> bool:
         listed = installed.facts.get("capabilities")
@@ -137,7 +137,7 @@ class Planner:
         """Name the toolkits that would work here, and each way to get one that exists."""
         sound = [Candidate(release, None) for release in rules.RELEASES]
         sound = [toolkit for toolkit in sound if not objection(toolkit, self.targets, self.driver, self.architectures)]
-        if not sound or self.wishes.host_compiler:
+        if not sound or self.overrides.host_compiler:
             return "Change the driver, the cuda_toolchain_* overrides or gpufleet_ignored_cards, as the rules say."
         oldest, newest = sound[0], sound[-1]
         span = dict.fromkeys(dotted(toolkit.version) for toolkit in (oldest, newest))
@@ -145,7 +145,7 @@ class Planner:
             f"Install CUDA {(' or ' if len(sound) == 2 else ' to ').join(span)} by hand, without its driver, and a "
             f"GCC that it accepts ({newest.max_gcc} or older for {dotted(newest.version)})"
         ]
-        if self.wishes.source != "auto":
+        if self.overrides.source != "auto":
             ways.append("set cuda_toolchain_source: auto")
         elif systems := [
             f"{release.distribution.name} {release.version}"
@@ -159,12 +159,14 @@ class Planner:
         return f"{', or '.join(ways)}."
 
     def _refusal(self) -> str:
-        wish = self.wishes.toolkit
+        requested = self.overrides.toolkit
         lines = "".join(f"\n- {line}" for line in self.passed_over)
-        if wish is None:
+        if requested is None:
             fix = self._way_out()
-            return f"No CUDA toolkit can serve this host (cuda_toolchain_source is {self.wishes.source}).{lines}\n{fix}"
-        name = wish if isinstance(wish, str) else dotted(wish)
-        number = " YAML reads 12.10 as 12.1, so quote versions." if self.wishes.toolkit_was_number else ""
+            return (
+                f"No CUDA toolkit can serve this host (cuda_toolchain_source is {self.overrides.source}).{lines}\n{fix}"
+            )
+        name = requested if isinstance(requested, str) else dotted(requested)
+        number = " YAML reads 12.10 as 12.1, so quote versions." if self.overrides.toolkit_was_number else ""
         lines = lines or "\n- No such toolkit is installed."
         return f"cuda_toolchain_toolkit: {name} cannot be used.{lines}\nChoose another, or remove the override.{number}"

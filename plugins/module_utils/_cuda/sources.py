@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._core.versions import Version, dotted, parse_version
 from .._host.distributions import nvidia_machine, release_of, repository_path
 from .._model.facts import Host
-
-CONDA_ROOT = "/opt/gpufleet/cuda"
+from .plan_types import Repository
 
 # nvcc build: cuBLAS build and GCC. conda-forge's 13.2 is a miscompiling build, and its 13.3 has no cuBLAS headers.
 CONDA_TOOLKITS: dict[Version, tuple[str, int]] = {
@@ -24,7 +21,7 @@ CONDA_TOOLKITS: dict[Version, tuple[str, int]] = {
 }
 
 
-def nvidia_repository(host: Host, fingerprint: str | None) -> dict[str, Any] | None:
+def nvidia_repository(host: Host, fingerprint: str | None) -> Repository | None:
     """NVIDIA's repository for this system, if one is known. `fingerprint` is the user's, and outranks ours."""
     if not (release := release_of(host)):
         return None

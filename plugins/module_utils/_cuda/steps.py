@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TypedDict
 
 from .._core.errors import FleetError
 from .._gpu.selection import require_working
 from .._model.facts import Facts
 from .plan import toolchain_plan
+from .plan_types import Order, ToolchainPlan
 from .planner import Evidence
 
-Trial = Callable[[Mapping[str, Any], list[str]], object]
+Trial = Callable[[ToolchainPlan, list[str]], object]
+
+
+class Step(TypedDict):
+    plan: ToolchainPlan
+    step: str
+    key: str
 
 
 def next_step(
     gpu: Facts,
-    overrides: Mapping[str, Any],
+    overrides: Mapping[str, object],
     offers: Sequence[str] | None,
     done: Sequence[str],
     trial: Trial,
-    order: Mapping[str, Any] | None = None,
+    order: Order | None = None,
     driver_waits: bool = False,
-) -> dict[str, Any]:
+) -> Step:
     """`step` is ready, compiler, nvidia_repository, nvidia_packages or conda. `done` holds earlier calls' `key`."""
     failed: dict[str, str] = {}
     while True:
@@ -38,7 +45,7 @@ def next_step(
         ]
         if not (error := trial(plan, own_flags)):
             break
-        failed[plan["toolkit"]["root"]] = str(error)
+        failed[str(plan["toolkit"]["root"])] = str(error)
     key = f"{step} {plan['toolkit']['root']}" if plan["toolkit"] else step
     if key in done:
         reasons = "".join(f"\n- {reason}" for reason in plan["reasons"])
@@ -46,9 +53,9 @@ def next_step(
     return {"plan": plan, "step": step, "key": key}
 
 
-def _step(plan: Mapping[str, Any], offers: Sequence[str] | None) -> str:
-    toolkit = plan["toolkit"]
-    if not toolkit:
+def _step(plan: ToolchainPlan, offers: Sequence[str] | None) -> str:
+    toolkit, compiler = plan["toolkit"], plan["host_compiler"]
+    if not (toolkit and compiler):
         return "ready"
     if toolkit["source"] is None:
         raise FleetError("/etc/os-release does not name this distribution. Set cuda_toolchain_source: conda.")
@@ -56,4 +63,4 @@ def _step(plan: Mapping[str, Any], offers: Sequence[str] | None) -> str:
         return "nvidia_repository" if offers is None else "nvidia_packages"
     if toolkit["source"] == "conda":
         return "conda"
-    return "ready" if plan["host_compiler"]["installed"] else "compiler"
+    return "ready" if compiler["installed"] else "compiler"

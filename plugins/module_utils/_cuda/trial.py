@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from .._core import records
 from .._core.process import run
 from .._host.compile_errors import explain
 from .._host.conda import CONDA_MARKER
 from .._host.system import clean_environment
+from .plan_types import ToolchainPlan
 from .verdicts import codes_of
 
 # <cmath> and <type_traits> are where a wrong glibc or GCC shows.
@@ -29,19 +28,19 @@ int main() {
 """
 
 
-def trial_error(plan: Mapping[str, Any], flags: list[str], extra_packages: list[str], timeout: float) -> str | None:
+def trial_error(plan: ToolchainPlan, flags: list[str], extra_packages: list[str], timeout: float) -> str | None:
     """The first error and its likely cause, or None if the plan's toolchain works."""
-    toolkit = plan["toolkit"]
-    if not toolkit["include"] or not toolkit["lib"]:
+    toolkit, compiler = plan["toolkit"], plan["host_compiler"]
+    if not (toolkit and compiler and toolkit["include"] and toolkit["lib"]):
         return "its CUDA runtime headers or libraries are not installed"
-    if marker := records.CONDA_PREFIX.read(Path(toolkit["root"], CONDA_MARKER)):
+    if marker := records.CONDA_PREFIX.read(Path(str(toolkit["root"]), CONDA_MARKER)):
         lacking = [package for package in extra_packages if package not in marker["packages"]]
         if lacking:
             return f"it was installed without {', '.join(lacking)}"
     codes = [f"-gencode=arch=compute_{c.name.split('_')[1]},code={c.name}" for c in codes_of(plan["architectures"], ())]
     with tempfile.TemporaryDirectory(prefix="gpufleet-trial-") as folder:
         Path(folder, "trial.cu").write_text(_PROGRAM)
-        compile_words = [toolkit["nvcc"], "-ccbin", plan["host_compiler"]["path"], "-std=c++17", *codes, *flags]
+        compile_words = [str(toolkit["nvcc"]), "-ccbin", str(compiler["path"]), "-std=c++17", *codes, *flags]
         # nvcc has to find the other libraries by itself, as it must when CMake tests it.
         link_words = [f"-L{toolkit['lib']}/stubs", "-cudart=shared", "-lcublas", "-lcuda"]
         link_words += ["-Xlinker", f"-rpath-link={toolkit['lib']}", "-Xlinker", "--allow-shlib-undefined"]

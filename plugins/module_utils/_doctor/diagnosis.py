@@ -3,36 +3,38 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from .._core.inputs import as_mapping
+from .._driver.step_types import DriverChoice
 from .._gpu.selection import label
 from .._model.facts import Facts
 from . import container, cooling, hardware, programs, servers, sleep, startup, support, unlock, xids
 from .driver import check_driver, symptom
 from .findings import SEVERITIES, Finding, section
+from .programs import BinaryResult
 from .situation import Situation
 from .toolchain import check_toolchain
 
 
 def diagnose(
     gpu: Facts,
-    binaries: Sequence[Mapping[str, Any]] = (),
+    binaries: Sequence[BinaryResult] = (),
     ignored_cards: object = None,
     driver: object = None,
     toolchain: object = None,
 ) -> list[dict[str, str]]:
     """`driver` and `toolchain` are the inventory's choices, which decide whether site.yml can be advised."""
-    wishes = as_mapping(driver, "driver", ("state", "branch", "flavour")), as_mapping(toolchain, "toolchain")
-    situation = Situation(gpu, ignored_cards, *wishes)
+    given = as_mapping(driver, "driver", ("state", "branch", "flavour"))
+    choice = DriverChoice(state=given.get("state"), branch=given.get("branch"), flavour=given.get("flavour"))
+    situation = Situation(gpu, ignored_cards, choice, as_mapping(toolchain, "toolchain"))
     found = [container.placed(finding, situation) for finding in _check_host(situation, binaries)]
     # Faults keep their causal order, whatever their severity. Notes follow.
     ordered = sorted(dict.fromkeys(found), key=lambda finding: (finding.severity == SEVERITIES[-1], finding.rank))
     return [dataclasses.asdict(finding) for finding in ordered]
 
 
-def _check_host(situation: Situation, binaries: Sequence[Mapping[str, Any]]) -> list[Finding]:
+def _check_host(situation: Situation, binaries: Sequence[BinaryResult]) -> list[Finding]:
     gpu = situation.gpu
     found = [*support.check_jetson(situation), *_check_cards(situation), *check_toolchain(situation)]
     found += unlock.check_settings(section(gpu.get("unlock")), gpu.get("cards") or [])

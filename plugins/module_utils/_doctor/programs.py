@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
+from .._binary.inspection import BinaryInfo
 from .._core.versions import dotted, parse_pair, parse_version
 from .._cuda.rules import MISCOMPILING
 from .._cuda.verdicts import native_architecture
@@ -13,8 +13,14 @@ from .findings import Finding
 from .situation import Situation
 
 
-def check_binary(binary: Mapping[str, Any], situation: Situation) -> Iterator[Finding]:
-    """`binary` is a result of cuda_binary_info."""
+class BinaryResult(BinaryInfo, total=False):
+    """One turn of a loop over cuda_binary_info. One that failed has a message, and no verdicts."""
+
+    item: str
+    msg: str
+
+
+def check_binary(binary: BinaryResult, situation: Situation) -> Iterator[Finding]:
     path = str(binary.get("path") or binary.get("item") or "the binary")
     if "verdicts" not in binary:
         cause = str(binary.get("msg") or "It could not be read.")
@@ -25,14 +31,14 @@ def check_binary(binary: Mapping[str, Any], situation: Situation) -> Iterator[Fi
     known = [(card, pair) for card in cards if (pair := parse_pair(card.get("compute_capability")))]
     wanted = ";".join(native_architecture(pair) for pair in sorted({pair for _, pair in known}))
     rebuild = f'Rebuild in a fresh folder with -DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES="{wanted}"{or_site}.'
-    held = ", ".join(binary.get("cubins") or []) or "none"
+    cubins = ", ".join(binary.get("cubins") or []) or "none"
     toolkit = binary.get("built_with") or binary.get("toolkit_at_least")
     if cards and not binary.get("cubins") and not binary.get("ptx"):
         yield Finding("binary_cpu_only", "warning", path, "It holds no CUDA code, so it cannot use the cards.", rebuild)
         return
     for card, pair in known:
         verdict = binary["verdicts"].get(dotted(pair))
-        lacks = f"It has no machine code for {label(card)}, compute capability {dotted(pair)} (it has {held})"
+        lacks = f"It has no machine code for {label(card)}, compute capability {dotted(pair)} (it has {cubins})"
         if verdict == "no_code":
             yield Finding("binary_lacks_code", "error", path, f"{lacks}, and no PTX that fits it.", rebuild)
         elif verdict == "ptx_too_new":

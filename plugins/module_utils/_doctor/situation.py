@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.versions import parse_pair, parse_version
 from .._cuda import rules
 from .._cuda.plan import toolchain_plan
 from .._driver.plan import driver_plan, read_branch, read_flavour
+from .._driver.step_types import DriverChoice, DriverPlan
 from .._gpu.generations import GENERATIONS, Generation
 from .._gpu.selection import label, own_cards
 from .._host.distributions import Distribution, distribution_of
@@ -31,8 +31,8 @@ def is_down(card: Card) -> bool:
 class Situation:
     gpu: Facts
     ignored_cards: object
-    driver_wishes: Mapping[str, Any]
-    toolchain_wishes: Mapping[str, Any]
+    driver_choice: DriverChoice
+    toolchain_overrides: Mapping[str, object]
 
     @cached_property
     def cards(self) -> Sequence[Card]:
@@ -96,7 +96,7 @@ class Situation:
         try:
             if (plan := self._driver_plan)["action"] in ("install", "switch"):
                 gpu["driver"] = {"installed": f"{plan['branch']}.999", "flavour": plan["flavour"]}
-            toolchain_plan(gpu, {**self.toolchain_wishes, "ignored_cards": self.ignored_cards})
+            toolchain_plan(gpu, {**self.toolchain_overrides, "ignored_cards": self.ignored_cards})
         except FleetError as error:
             first, *rest = str(error).splitlines()
             # "Choose another" needs the line that names the override.
@@ -104,18 +104,18 @@ class Situation:
         return None
 
     @cached_property
-    def _driver_plan(self) -> dict[str, Any]:
+    def _driver_plan(self) -> DriverPlan:
         gpu: Facts = {
             **self.gpu,
             "driver": {**self.driver, "dkms": records(self.driver.get("dkms"), "module", "version")},
         }
-        return driver_plan(gpu, self.driver_wishes.get("branch"), self.driver_wishes.get("flavour"), self.ignored_cards)
+        return driver_plan(gpu, self.driver_choice.get("branch"), self.driver_choice.get("flavour"), self.ignored_cards)
 
     @property
     def driver_is_managed(self) -> bool:
         """The nvidia_driver role may install packages here."""
         left_alone = (
-            self.container or self.driver.get("from_run_file") or self.driver_wishes.get("state") == "unmanaged"
+            self.container or self.driver.get("from_run_file") or self.driver_choice.get("state") == "unmanaged"
         )
         return not left_alone and (bool(self.distribution.drivers) or not self.host.get("distribution"))
 
@@ -123,11 +123,11 @@ class Situation:
     def lacks_smi(self) -> bool:
         return self.driver.get("state") == "unresponsive" and "cannot be run" in (self.driver.get("reason") or "")
 
-    def _driver_obstacle(self, plan: Mapping[str, Any]) -> str | None:
-        wishes, branch, flavour = self.driver_wishes, plan["branch"], plan["flavour"]
+    def _driver_obstacle(self, plan: DriverPlan) -> str | None:
+        choice, branch, flavour = self.driver_choice, plan["branch"], plan["flavour"]
         if plan["action"] in ("install", "switch") and not self.driver_is_managed:
             return f"First install the {flavour} {branch} driver by hand{' on the host' * bool(self.container)}."
-        asked = read_branch(wishes.get("branch")) or (read_flavour(wishes.get("flavour")) and branch == self.branch)
+        asked = read_branch(choice.get("branch")) or (read_flavour(choice.get("flavour")) and branch == self.branch)
         if plan["action"] == "switch" and not asked:
             return f"First set nvidia_driver_branch: {branch} and nvidia_driver_flavour: {flavour}."
         # The role builds, loads and completes a driver. It cannot revive a card that a loaded driver has given up on.

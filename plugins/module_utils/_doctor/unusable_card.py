@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
+from .._driver.step_types import DriverSettings
 from .._gpu.selection import label, own_cards
 from .._model.facts import Facts
 from .diagnosis import diagnose
 
 
-def explain_unusable_card(gpu: Facts, wishes: Mapping[str, Any]) -> str | None:
-    if not (dead := [card for card in own_cards(gpu, wishes.get("ignored_cards")) if card["state"] != "ok"]):
+def explain_unusable_card(gpu: Facts, settings: DriverSettings) -> str | None:
+    if not (dead := [card for card in own_cards(gpu, settings.get("ignored_cards")) if card["state"] != "ok"]):
         return None
-    asked = {key: wishes.get(key) for key in ("state", "branch", "flavour")}
-    findings = diagnose(gpu, ignored_cards=wishes.get("ignored_cards"), driver=asked)
+    asked = {key: settings.get(key) for key in ("state", "branch", "flavour")}
+    findings = diagnose(gpu, ignored_cards=settings.get("ignored_cards"), driver=asked)
     errors = [finding for finding in findings if finding["severity"] == "error"]
     cause = f"{errors[0]['cause']} {errors[0]['fix']}" if errors else f"{dead[0]['reason']}."
     return f"{label(dead[0])} cannot be used. {cause}"

@@ -5,27 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from .._core import records
+from .._core import paths, records
 from .._core.errors import FleetError
 from .._core.files import read_text, require_space, write_atomically
 from .._core.jobs import Report
 from .._core.versions import parse_version
 from .._host import kernels
-from .._host.apt import DRIVER_PIN
 from .._host.kernel_packages import new_kernels
 from .._host.packages import Actions, DriverManager, Package, Transaction, is_driver_package
 from . import modules, pins
 from .catalogue import Offer, driver_packages, is_kernel_part
 from .selection import rehearse
-from .survey import RECORD, Kernel, read_kernels
+from .step_types import DriverRecord
+from .survey import Kernel, read_kernels
 
 _TOO_NEW = (
     "The kernel may be too new for this driver. Set nvidia_driver_source: nvidia or a later nvidia_driver_branch, "
     "enable the distribution's backports, or boot an older kernel."
 )
-_RECORD = Path("/", RECORD)
 _BOOTED = ("vmlinuz", "initrd.img")
 
 
@@ -55,14 +53,18 @@ class Installation:
         _require_room(rehearse(self.manager, self.change))
         report(f"downloading the driver: {self.offer}")
         self.manager.download(self.change)
-        before, old_pin, old_record = self._driver_packages(), read_text(DRIVER_PIN), records.DRIVER.read(_RECORD)
-        record = {"source": self.offer.source, "branch": self.offer.branch, "flavour": self.offer.flavour}
+        before, old_pin, old_record = (
+            self._driver_packages(),
+            read_text(paths.APT_DRIVER_PIN),
+            records.DRIVER.read(paths.DRIVER_RECORD),
+        )
+        record: DriverRecord = {"source": self.offer.source, "branch": self.offer.branch, "flavour": self.offer.flavour}
         # Only a driver that this role brought to the host is ever purged by it.
         record["first"] = (old_record or {}).get("first", not any(map(is_kernel_part, before)))
-        _RECORD.parent.mkdir(parents=True, exist_ok=True)
-        records.DRIVER.write(_RECORD, {**record, "unfinished": True})
+        paths.DRIVER_RECORD.parent.mkdir(parents=True, exist_ok=True)
+        records.DRIVER.write(paths.DRIVER_RECORD, {**record, "unfinished": True})
         if self.manager.name == "apt":
-            write_atomically(DRIVER_PIN, pins.apt_origin(self.offer.source, self.offer.branch))
+            write_atomically(paths.APT_DRIVER_PIN, pins.apt_origin(self.offer.source, self.offer.branch))
         try:
             report("installing the driver and its module")
             self.manager.apply(self.change)
@@ -72,7 +74,7 @@ class Installation:
             cause += f"\n{_TOO_NEW}" if "make.log" in cause else ""
             report("undoing the change")
             raise FleetError(f"{cause}\n{self._undo(before, old_pin, old_record)}") from None
-        records.DRIVER.write(_RECORD, record)
+        records.DRIVER.write(paths.DRIVER_RECORD, record)
 
     def _driver_packages(self) -> dict[str, str]:
         return {name: version for name, version in self.manager.installed().items() if is_driver_package(name)}
@@ -89,11 +91,11 @@ class Installation:
                     )
                 modules.build("{module}/{version}".format(**entries[-1]), [kernel.release], report)
 
-    def _undo(self, before: Mapping[str, str], old_pin: str | None, old_record: dict[str, Any] | None) -> str:
+    def _undo(self, before: Mapping[str, str], old_pin: str | None, old_record: Mapping[str, object] | None) -> str:
         if old_pin:
-            write_atomically(DRIVER_PIN, f"{old_pin}\n")
+            write_atomically(paths.APT_DRIVER_PIN, f"{old_pin}\n")
         else:
-            DRIVER_PIN.unlink(missing_ok=True)
+            paths.APT_DRIVER_PIN.unlink(missing_ok=True)
         now = self._driver_packages()
         old = [Package(name, version) for name, version in before.items() if now.get(name) != version]
         try:
@@ -102,9 +104,9 @@ class Installation:
         except FleetError as error:
             return f"The earlier packages could NOT be put back. Do not reboot; run again, with another branch. {error}"
         if old_record:
-            records.DRIVER.write(_RECORD, old_record)
+            records.DRIVER.write(paths.DRIVER_RECORD, old_record)
         else:
-            _RECORD.unlink()
+            paths.DRIVER_RECORD.unlink()
         bare = [kernel.release for kernel in _next_kernels() if not kernel.module and any(map(is_kernel_part, before))]
         warning = f" Do not reboot yet: kernel {bare[0]} boots next, and has no module." if bare else ""
         return f"The driver's packages are as they were before.{warning}"
@@ -128,7 +130,7 @@ class Purge:
     manager: DriverManager
 
     def change(self) -> Transaction:
-        ours = (records.DRIVER.read(_RECORD) or {}).get("first")
+        ours = (records.DRIVER.read(paths.DRIVER_RECORD) or {}).get("first")
         return Transaction(remove=driver_packages(self.manager.installed()) if ours else [], of_driver=True)
 
     def __call__(self, report: Report) -> None:
@@ -136,5 +138,5 @@ class Purge:
         rehearse(self.manager, change := self.change())
         self.manager.apply(change)
         modules.unblock_nouveau()
-        DRIVER_PIN.unlink(missing_ok=True)
-        _RECORD.unlink()
+        paths.APT_DRIVER_PIN.unlink(missing_ok=True)
+        paths.DRIVER_RECORD.unlink()

@@ -10,16 +10,15 @@ from pathlib import Path
 
 from .._boot import images as unified
 from .._boot.commit import BACKUPS, IMAGE_COPIES
+from .._core import paths
 from .._core.errors import FleetError
 from .._core.files import read_text, require_space, write_atomically
 from .._core.jobs import Report
 from .._core.process import SYSTEM_PATH, last_lines, require, run
 from .._host.compile_errors import explain
 from .._host.system import find_command
-from .survey import NOUVEAU_BLOCK
 
 _TIMEOUT = 7200
-_BLOCK = Path("/", NOUVEAU_BLOCK)
 _INITRAMFS_TOOLS = (
     ("update-initramfs", "-u", "-k", "all"),
     ("dracut", "--force", "--regenerate-all"),
@@ -50,16 +49,17 @@ def build_errors() -> str:
 
 def block_nouveau(report: Report) -> None:
     report("rebuilding the initramfs without nouveau")
-    _BLOCK.parent.mkdir(exist_ok=True)
+    paths.NOUVEAU_BLOCK.parent.mkdir(exist_ok=True)
     write_atomically(
-        _BLOCK, "# Managed by Ansible (gpufleet.lab.nvidia_driver).\nblacklist nouveau\nblacklist nova_core\n"
+        paths.NOUVEAU_BLOCK,
+        "# Managed by Ansible (gpufleet.lab.nvidia_driver).\nblacklist nouveau\nblacklist nova_core\n",
     )
     rebuild_initramfs()
 
 
 def unblock_nouveau() -> None:
-    if _BLOCK.exists():
-        _BLOCK.unlink()
+    if paths.NOUVEAU_BLOCK.exists():
+        paths.NOUVEAU_BLOCK.unlink()
         rebuild_initramfs()
 
 

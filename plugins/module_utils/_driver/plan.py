@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from .._core.errors import FleetError
 from .._core.versions import parse_version
 from .._cuda import rules
 from .._gpu.selection import own_cards, unused_jetson
-from .._model.facts import Facts
+from .._model.facts import Driver, Facts
 from .needs import Needs, read_needs
+from .step_types import DriverPlan
 
 FLAVOURS = ("open", "proprietary")
 
 
-def driver_plan(
-    gpu: Facts, branch: object = None, flavour: object = None, ignored_cards: object = None
-) -> dict[str, Any]:
-    wished_branch, wished_flavour = read_branch(branch), read_flavour(flavour)
+def driver_plan(gpu: Facts, branch: object = None, flavour: object = None, ignored_cards: object = None) -> DriverPlan:
+    asked_branch, asked_flavour = read_branch(branch), read_flavour(flavour)
     if not (cards := own_cards(gpu, ignored_cards)):
         jetson = unused_jetson(gpu, ignored_cards)
         reason = f"The driver of a {jetson} comes with JetPack." if jetson else "This host has no NVIDIA card to use."
@@ -30,15 +28,15 @@ def driver_plan(
     # What is seen to work outranks the tables.
     works = facts.get("state") == "ok" and all(card.get("state") == "ok" for card in cards)
     fault = None if works else needs.objection(has_branch, has_flavour)
-    as_wished = wished_branch in (None, has_branch) and (not has_flavour or wished_flavour in (None, has_flavour))
+    as_asked = asked_branch in (None, has_branch) and (not has_flavour or asked_flavour in (None, has_flavour))
 
-    if (version or works) and as_wished and not fault:
+    if (version or works) and as_asked and not fault:
         action, chosen = "keep", (has_branch, has_flavour or needs.flavour)
         reason = f"Driver {version} is kept: it {'runs' if works else 'supports'} every card."
     else:
         action = "switch" if version else "install"
-        chosen = _choose(needs, wished_branch, wished_flavour, has_branch, has_flavour)
-        why = "as asked" if wished_branch else "which supports every card"
+        chosen = _choose(needs, asked_branch, asked_flavour, has_branch, has_flavour)
+        why = "as asked" if asked_branch else "which supports every card"
         reason = f"The driver to {'switch to' if version else 'install'} is the {chosen[1]} {chosen[0]}, {why}."
     return {
         "action": action,
@@ -52,7 +50,7 @@ def driver_plan(
     }
 
 
-def present_driver(facts: Mapping[str, Any]) -> tuple[str | None, str | None]:
+def present_driver(facts: Driver) -> tuple[str | None, str | None]:
     """The version and flavour that the next boot loads. Libraries alone, which a toolkit can pull in, are no driver."""
     sources = [entry["version"] for entry in facts.get("dkms") or [] if entry["module"].startswith("nvidia")]
     built = facts.get("module") or any(kernel.get("module") for kernel in facts.get("kernels") or [])

@@ -9,19 +9,20 @@ from .._core.versions import parse_version
 from .._host.packages import Package, Transaction
 from . import catalogue, signed, waiting
 from .catalogue import Offer
+from .driver_host import DriverHost, job_step
 from .install_steps import fitting, headers, install, installation, refuse_unasked
 from .plan import read_branch
 from .selection import Repositories
-from .situation import Situation, Step, job_step
+from .step_types import Step
 from .survey import Kernel
 
 
-def repair(host: Situation) -> Step | None:
+def repair(host: DriverHost) -> Step | None:
     step = _signed_modules(host) or _smi(host) or (headers(host) if host.sources else None)
     return step or _dkms(host) or _activate(host)
 
 
-def reinstall(host: Situation) -> Step | None:
+def reinstall(host: DriverHost) -> Step | None:
     """Packages that count as installed, and whose files another installer has deleted."""
     if not host.repositories or host.driver["state"] in ("ok", "mismatch"):
         return None
@@ -36,13 +37,13 @@ def reinstall(host: Situation) -> Step | None:
     return _completion(Transaction(packages, reinstall=True, of_driver=True)) if packages else None
 
 
-def _own_offers(host: Situation, repositories: Repositories) -> list[Offer]:
+def _own_offers(host: DriverHost, repositories: Repositories) -> list[Offer]:
     """Those of the very driver that the host has, in any version of its branch."""
     offers = [offer for offer in fitting(host, repositories) if offer.module.name in host.installed]
     return [offer for offer in offers if host.plan["flavour"] in (None, offer.flavour)]
 
 
-def _signed_modules(host: Situation) -> Step | None:
+def _signed_modules(host: DriverHost) -> Step | None:
     """For a new kernel, and in place of a module from DKMS that Secure Boot refuses."""
     if not (host.repositories and host.distribution.has_signed_modules):
         return None
@@ -65,7 +66,7 @@ def _signed_modules(host: Situation) -> Step | None:
     return None
 
 
-def no_module(host: Situation, kernel: Kernel) -> str:
+def no_module(host: DriverHost, kernel: Kernel) -> str:
     unclear = sum(other.boots_next for other in host.survey.kernels) > 1
     start = f"Kernel {kernel.release} {'may boot' if unclear else 'boots'} next"
     if host.sources or not (host.repositories and signed.in_use(host.installed)):
@@ -83,7 +84,7 @@ def no_module(host: Situation, kernel: Kernel) -> str:
     )
 
 
-def _smi(host: Situation) -> Step | None:
+def _smi(host: DriverHost) -> Step | None:
     """Without nvidia-smi nothing is known of the cards, and some ways to install a driver leave it out."""
     if host.survey.has_smi or not host.repositories:
         return None
@@ -99,25 +100,25 @@ def _smi(host: Situation) -> Step | None:
             return _completion(change)
     if not names:
         return None
-    if not read_branch(host.wishes["branch"]):
+    if not read_branch(host.settings["branch"]):
         refuse_unasked(
             host, f"nvidia-smi is missing, and no repository has it for driver {host.driver.get('library')} any more."
         )
     return install(host)
 
 
-def _dkms(host: Situation) -> Step | None:
+def _dkms(host: DriverHost) -> Step | None:
     releases = [kernel.release for kernel in host.lacking if kernel.headers]
     if not (releases and host.sources):
         return None
-    return job_step("dkms", module="{module}/{version}".format(**host.sources[-1]), releases=releases)
+    return job_step({"step": "dkms", "module": "{module}/{version}".format(**host.sources[-1]), "releases": releases})
 
 
-def _activate(host: Situation) -> Step | None:
+def _activate(host: DriverHost) -> Step | None:
     if any(card.get("kernel_driver") in waiting.RIVALS for card in host.cards):
         # With no module to take over, the next boot would leave the screen without any driver.
         ready = not any(k.boots_next for k in host.lacking) and not (host.survey.enrolment and host.sources)
-        return job_step("nouveau") if ready and not host.survey.nouveau_blocked else None
+        return job_step({"step": "nouveau"}) if ready and not host.survey.nouveau_blocked else None
     loadable = not any(kernel.running for kernel in host.lacking)
     if host.driver["state"] == "not_loaded" and loadable and "load" not in host.done:
         return {"step": "load"}
@@ -126,6 +127,6 @@ def _activate(host: Situation) -> Step | None:
 
 def _completion(change: Transaction) -> Step:
     return {
-        **job_step("complete", transaction=asdict(change)),
+        **job_step({"step": "complete", "transaction": asdict(change)}),
         "packages": [package.name for package in change.install],
     }

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from .._core.errors import FleetError
 from .._core.versions import parse_pair
+from .._model.waiting import Waiting
 from . import signed, waiting
+from .driver_host import DriverHost
 from .install_steps import install, refuse_unasked
 from .plan import present_driver, read_branch, read_flavour
 from .repair_steps import no_module, reinstall, repair
-from .situation import Situation, Step
+from .step_types import DriverPlan, Step
 
 
-class Steps(Situation):
+class Steps(DriverHost):
     def next(self) -> Step:
         """`step` names what is next, or is ready. Its `key` goes into `done`, and no key is given twice."""
         if not self.cards:
@@ -26,15 +28,16 @@ class Steps(Situation):
             raise FleetError(f"The driver's step '{key}' has run, and is still due. Run `make doctor` for the cause.")
         # A dry run ends at its first step.
         unready = any(card["state"] != "ok" for card in self.cards)
-        rest = {"why": "The driver has steps left.", "fix": "Run without --check.", "reboot": False, "blocks": True}
+        rest = Waiting(why="The driver has steps left.", fix="Run without --check.", reboot=False, blocks=True)
         return {**step, "key": key, "plan": self.plan, "waiting": [rest] if unready else []}
 
     def _ready(self, reasons: list[str], managed: bool) -> Step:
         # The cmp90hx role, which follows, repairs and proves its own driver.
-        judged = bool(self.cards) and not (self.survey.taken_by_cmp90hx and self.wishes["cmp90hx"])
+        judged = bool(self.cards) and not (self.survey.taken_by_cmp90hx and self.settings["cmp90hx"])
         due = waiting.reasons(self.gpu, self.cards, self.survey, bool(self.sources)) if judged else []
         warnings = [no_module(self, k) for k in self.lacking if managed and k.boots_next and not k.running]
-        plan = self.plan if managed or not self.cards else {"action": "none", "branch": None, "flavour": None}
+        untouched = DriverPlan(action="none", branch=None, flavour=None, reasons=reasons)
+        plan = self.plan if managed or not self.cards else untouched
         return {
             "step": "ready",
             "plan": {**plan, "reasons": reasons},
@@ -45,13 +48,13 @@ class Steps(Situation):
         }
 
     def _reason_to_stay_out(self) -> str | None:
-        if self.wishes["state"] == "unmanaged":
+        if self.settings["state"] == "unmanaged":
             return "nvidia_driver_state is unmanaged, so the driver is left as it is."
         if self.driver.get("ours") is False:
             return f"This is a {self.gpu['host']['container']} guest, which uses its host's driver and gets none."
         if self.survey.taken_by_cmp90hx:
             return "The driver is cmp90hx_pwner's, and is left as it is."
-        if not self.survey.from_run_file:
+        if not self.driver.get("from_run_file"):
             return None
         if self.plan["action"] != "keep" or any(kernel.running for kernel in self.lacking):
             raise FleetError(
@@ -61,12 +64,12 @@ class Steps(Situation):
         return "The driver came from NVIDIA's .run installer, and is left as it is."
 
     def _must_install(self) -> bool:
-        told = read_branch(self.wishes["branch"]) or read_flavour(self.wishes["flavour"])
+        told = read_branch(self.settings["branch"]) or read_flavour(self.settings["flavour"])
         if self.survey.record.get("unfinished") or self.plan["action"] == "install":
             return True
         if self.plan["action"] == "switch":
             has_branch = (parse_pair(present_driver(self.driver)[0]) or (0,))[0]
-            if not told or (not read_branch(self.wishes["branch"]) and self.plan["branch"] != has_branch):
+            if not told or (not read_branch(self.settings["branch"]) and self.plan["branch"] != has_branch):
                 refuse_unasked(self, " ".join(self.plan["reasons"][-2:]))
             return True
         # The libraries have moved on without the module's package, which no build and no reboot can cure.

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from .._core import records
+from .._core import paths, records
 from .._core.files import read_text
 from .._core.versions import parse_version
 from .._gpu.driver import module_on_disk
 from .._host.boot import boots_newest, initramfs, next_kernels
 from .._host.distributions import distribution_of
-from .._model.facts import Facts
+from .._model.facts import Driver, Facts
 from .signing import enrolment
-
-RECORD = "var/lib/gpufleet/driver.json"
-CMP90HX_RECORD = "var/lib/gpufleet/cmp90hx.json"
-NOUVEAU_BLOCK = "etc/modprobe.d/gpufleet-nouveau.conf"
+from .step_types import DriverRecord
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,7 @@ class Kernel:
 @dataclass(frozen=True)
 class Survey:
     kernels: Sequence[Kernel]  # the running one, and those that may boot next
-    record: Mapping[str, Any]  # the role's last installation
-    from_run_file: bool
+    record: DriverRecord
     taken_by_cmp90hx: bool  # also between its purge and its installation
     nouveau_blocked: bool
     enrolment: str | None
@@ -51,7 +47,7 @@ class Survey:
     boots_newest: bool = True  # a kernel that is installed later would boot next
 
 
-def read_kernels(root: Path, driver: Mapping[str, Any]) -> list[Kernel]:
+def read_kernels(root: Path, driver: Driver) -> list[Kernel]:
     listed = driver.get("kernels") or []
     # The running kernel is listed even after its package has been removed.
     bootable = [k["release"] for k in listed if (root / "lib/modules" / k["release"]).is_dir() or not k["running"]]
@@ -75,11 +71,10 @@ def survey(root: Path, gpu: Facts) -> Survey:
     kernels = read_kernels(root, driver)
     return Survey(
         kernels=kernels,
-        record=records.DRIVER.read(root / RECORD) or {},
-        from_run_file=(root / "usr/bin/nvidia-uninstall").exists(),
+        record=cast(DriverRecord, records.DRIVER.read(paths.under(root, paths.DRIVER_RECORD)) or {}),
         taken_by_cmp90hx=gpu["unlock"]["cmp90hx"]["installed"]
-        or "cards" in (records.CMP90HX.read(root / CMP90HX_RECORD) or {}),
-        nouveau_blocked=_is_nouveau_blocked(root / NOUVEAU_BLOCK, kernels),
+        or "cards" in (records.CMP90HX.read(paths.under(root, paths.CMP90HX_RECORD)) or {}),
+        nouveau_blocked=_is_nouveau_blocked(paths.under(root, paths.NOUVEAU_BLOCK), kernels),
         has_desktop=(root / "etc/systemd/system/display-manager.service").is_symlink(),
         has_smi=driver["state"] in ("ok", "mismatch") or (root / "usr/bin/nvidia-smi").exists(),
         boots_newest=boots_newest(root),

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from .._gpu.selection import label
 from .._model.facts import Card, Facts
+from .._model.waiting import Waiting
 from .survey import Survey
 
 RIVALS = ("nouveau", "NovaCore", "nova_core")
 
 
-def reasons(gpu: Facts, cards: Sequence[Card], survey: Survey, by_dkms: bool) -> list[dict[str, Any]]:
-    """Each is a `Waiting`."""
+def reasons(gpu: Facts, cards: Sequence[Card], survey: Survey, by_dkms: bool) -> list[Waiting]:
     driver, library = gpu["driver"], gpu["driver"].get("library")
     coming = [kernel for kernel in survey.kernels if kernel.boots_next]
     if driver.get("ours") is False or not any(kernel.drives(library) for kernel in survey.kernels):
@@ -28,8 +27,9 @@ def reasons(gpu: Facts, cards: Sequence[Card], survey: Survey, by_dkms: bool) ->
     found += [f"{card['kernel_driver']} holds {label(card)}." for card in cards if card.get("kernel_driver") in RIVALS]
     if driver["state"] == "not_loaded" and coming and not any(k.running and k.drives(library) for k in survey.kernels):
         found.append(f"The running kernel has no NVIDIA module, and {coming[-1].release} has one.")
-    due = [{"why": why, "fix": "Reboot.", "reboot": True} for why in found]
+    blocks = any(card["state"] != "ok" for card in cards)
+    due = [Waiting(why=why, fix="Reboot.", reboot=True, blocks=blocks) for why in found]
     if survey.enrolment and by_dkms and not driver.get("loaded"):
         why = "Secure Boot does not trust the key that DKMS signs the module with."
-        due.append({"why": why, "fix": survey.enrolment, "reboot": False, "console": True})
-    return [{**entry, "blocks": any(card["state"] != "ok" for card in cards)} for entry in due]
+        due.append(Waiting(why=why, fix=survey.enrolment, reboot=False, console=True, blocks=blocks))
+    return due

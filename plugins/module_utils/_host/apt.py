@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._core import paths
 from .._core.process import Result, require, run
 from .packages import (
     CHANGE_SECONDS,
@@ -23,7 +24,6 @@ from .packages import (
     lists_missing_files,
 )
 
-DRIVER_PIN = Path("/etc/apt/preferences.d/gpufleet-driver")
 _LOCK_SECONDS = 600
 _INSTALL = (
     "apt-get",
@@ -149,8 +149,8 @@ def _get(change: Transaction, *options: str, host_pins: bool = True) -> Result:
 def _preferences(text: str, host_pins: bool) -> Iterator[str]:
     """The host's pins, with `text` in place of the driver's. So a simulation changes no file."""
     with tempfile.TemporaryDirectory() as folder:
-        for path in DRIVER_PIN.parent.glob("*") if host_pins else ():
-            if not text or path != DRIVER_PIN:
+        for path in paths.APT_DRIVER_PIN.parent.glob("*") if host_pins else ():
+            if not text or path != paths.APT_DRIVER_PIN:
                 Path(folder, path.name).symlink_to(path)
         Path(folder, "0-gpufleet").write_text(text)
         yield folder

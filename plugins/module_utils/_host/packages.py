@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 from .._core.versions import Version, parse_version
 
 QUERY_SECONDS, CHANGE_SECONDS = 600, 7200
 # Jobs that change packages or the driver take turns here.
-JOB_FOLDER = Path("/run/gpufleet-driver")
 
 # Every name that a part of the driver goes by, in any repository.
 DRIVER_GLOBS = (

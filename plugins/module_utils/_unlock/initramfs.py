@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._core import records
+from .._core import paths, records
 from .._core.errors import FleetError
 from .._core.files import write_atomically
 from .._core.jobs import Report
@@ -18,8 +18,6 @@ from .._host.kernels import read_dkms
 from .._host.system import find_command
 
 # Listing an image takes seconds, so those that passed are remembered by size and time.
-_PROVEN = Path("/var/cache/gpufleet/gpu-unlock/proven.json")
-_DRACUT_SETTINGS = Path("/etc/dracut.conf.d/gpufleet-unlock.conf")
 _LISTERS = ("lsinitramfs", "lsinitcpio", "lsinitrd")
 _FIRMWARE = Path("/usr/lib/firmware")
 
@@ -29,7 +27,7 @@ def _identity(image: Path) -> list[object]:
 
 
 def unproven(kernels: Sequence[Kernel]) -> list[Kernel]:
-    proven = (records.UNLOCK_IMAGES.read(_PROVEN) or {}).get("images", [])
+    proven = (records.UNLOCK_IMAGES.read(paths.GPU_UNLOCK_PROVEN) or {}).get("images", [])
     return [k for k in kernels if k.boots_next and not (k.initramfs and _identity(k.initramfs) in proven)]
 
 
@@ -78,7 +76,7 @@ def prove(kernels: Sequence[Kernel], report: Report) -> None:
                     f"{kernel.initramfs} lacks {' and '.join(missing)} of gpu-unlock, even after a rebuild."
                 )
         images.append(_identity(kernel.initramfs))
-    records.UNLOCK_IMAGES.write(_PROVEN, {"images": images})
+    records.UNLOCK_IMAGES.write(paths.GPU_UNLOCK_PROVEN, {"images": images})
 
 
 def _require_module(release: str, report: Report) -> str:
@@ -100,6 +98,6 @@ def _tell_dracut(firmware: Sequence[str]) -> None:
     """Upstream's .deb may have hooks for initramfs-tools alone, also where the host uses dracut."""
     if shutil.which("dracut", path=SYSTEM_PATH):
         files = " ".join(str(_FIRMWARE / name) for name in firmware)
-        _DRACUT_SETTINGS.parent.mkdir(exist_ok=True)
+        paths.GPU_UNLOCK_DRACUT.parent.mkdir(exist_ok=True)
         lines = ("# Managed by Ansible (gpufleet.lab.gpu_unlock).", 'force_drivers+=" gpu_unlock "')
-        write_atomically(_DRACUT_SETTINGS, "\n".join([*lines, f'install_optional_items+=" {files} "\n']))
+        write_atomically(paths.GPU_UNLOCK_DRACUT, "\n".join([*lines, f'install_optional_items+=" {files} "\n']))

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from .._core.files import read_text
 from .._gpu.selection import label
 from .._model.facts import Card, Facts
+from .._model.waiting import Waiting
 from . import boot
+from .role_types import GpuUnlockSettings
 
 POWER_OFF = "Power the host off for 30 seconds; a reboot is not enough."
 
 
-def _entry(why: str, fix: str, reboot: bool = False) -> dict[str, Any]:
+def _entry(why: str, fix: str, reboot: bool = False) -> Waiting:
     return {"why": why, "fix": fix, "reboot": reboot, "blocks": False}
 
 
-def casualty(gpu: Facts) -> str | None:
-    """A target that the driver cannot run, where the unlock is the likely cause."""
+def dead_target(gpu: Facts) -> str | None:
+    """Names a target that the driver cannot run, where the unlock is the likely cause."""
     on_bus = [card["address"] for card in gpu["cards"]]
     for address in (gpu["unlock"]["active"] or "all").split(","):
         if address not in ("all", *on_bus):
@@ -37,7 +38,7 @@ def casualty(gpu: Facts) -> str | None:
     return None
 
 
-def waiting(gpu: Facts, targets: Sequence[str]) -> list[dict[str, Any]]:
+def waiting(gpu: Facts, targets: Sequence[str]) -> list[Waiting]:
     wanted, active = ",".join(targets), gpu["unlock"]["active"] or ""
     if wanted != active and wanted:
         return [_entry(f"gpu_unlock.targets={wanted} is set, and this boot has {active or 'none'}.", "Reboot.", True)]
@@ -49,11 +50,11 @@ def waiting(gpu: Facts, targets: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-def stale_options(root: Path, targets: Sequence[str], wishes: Mapping[str, Any]) -> list[dict[str, Any]]:
+def stale_options(root: Path, targets: Sequence[str], settings: GpuUnlockSettings) -> list[Waiting]:
     resume = read_text(root / "sys/module/gpu_unlock/parameters/resume")
     power = re.search(r"(?m)^DynamicPowerManagement: (\d+)", read_text(root / "proc/driver/nvidia/params") or "")
-    stale = ["gpu_unlock_resume"] if resume and (resume == "Y") != wishes["resume"] else []
-    stale += ["gpu_unlock_keep_powered"] if wishes["keep_powered"] and power and power[1] != "0" else []
+    stale = ["gpu_unlock_resume"] if resume and (resume == "Y") != settings["resume"] else []
+    stale += ["gpu_unlock_keep_powered"] if settings["keep_powered"] and power and power[1] != "0" else []
     return [_entry(f"This boot does not follow {name}.", "Reboot.", True) for name in stale if targets]
 
 
@@ -61,7 +62,7 @@ def _has_failed(card: Card) -> bool:
     return card["unlock"]["state"] in ("failed", "capped")
 
 
-def _failure(card: Card) -> dict[str, Any]:
+def _failure(card: Card) -> Waiting:
     unlock = card["unlock"]
     why = f"{label(card)} is not unlocked: {unlock['reason']}."
     if unlock["power_off_needed"]:

@@ -7,18 +7,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
-from .._core import records
+from .._core import paths, records
 from .._core.errors import FleetError
 from .._core.files import read_text, remove_tree
 from .._core.jobs import Report
 from .._core.process import SYSTEM_PATH, last_lines, require, run
-from .._driver.survey import CMP90HX_RECORD
 from .._host.packages import Manager, Transaction, is_driver_package
 from .._host.system import find_command
+from .role_types import Cmp90hxRecord
 
-RECORD = Path("/", CMP90HX_RECORD)
-LOG = Path("/var/log/gpufleet-cmp90hx.log")
 _USERS = ("gpufleet-llama@*", "gpufleet-cooling.service")
 _NOUVEAU_LOADED = 50
 # Earlier revisions have the same name, and other steps.
@@ -26,11 +25,10 @@ _MARKS = ("install_stock_driver", "show_enable_p2p", "--no-tui")
 
 # What depends on the driver, and is either a toolkit's or there for the driver's sake alone.
 _CONSENTED = re.compile(r"nvidia|cuda|^lib(cu|acc)inj|^libnv|^nsight|^glx-(alternative|diversions)|^update-glx")
-_WORK = Path("/var/cache/gpufleet/cmp90hx-work")
 
 
-def read_state() -> dict[str, object]:
-    return records.CMP90HX.read(RECORD) or {}
+def read_state() -> Cmp90hxRecord:
+    return cast(Cmp90hxRecord, records.CMP90HX.read(paths.CMP90HX_RECORD) or {})
 
 
 def driver_purge(manager: Manager) -> Transaction:
@@ -51,13 +49,13 @@ def _private_temporary_folders() -> Iterator[list[str]]:
 
     Upstream runs as root what it finds anywhere under those two, and the project in it builds in a fixed folder there.
     """
-    remove_tree(_WORK)
-    _WORK.mkdir(mode=0o700, parents=True)
+    remove_tree(paths.CMP90HX_WORK)
+    paths.CMP90HX_WORK.mkdir(mode=0o700, parents=True)
     script = 'for name in /tmp /var/tmp; do mkdir -p -m 1777 "$0$name"; mount --bind "$0$name" $name; done; exec "$@"'
     try:
-        yield [find_command("unshare"), "--mount", "sh", "-ec", script, str(_WORK)]
+        yield [find_command("unshare"), "--mount", "sh", "-ec", script, str(paths.CMP90HX_WORK)]
     finally:
-        remove_tree(_WORK)
+        remove_tree(paths.CMP90HX_WORK)
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class Pwner:
 
     def _run(self, action: str) -> tuple[int | None, str]:
         settings = {
-            "LOG": str(LOG),
+            "LOG": str(paths.CMP90HX_LOG),
             "NO_COLOR": "1",
             "AUTO_REBOOT_IF_NOUVEAU": "0",
             # Its own purge does nothing where one of its patterns matches no package, and ends in an autoremove.
@@ -76,7 +74,7 @@ class Pwner:
             "DEBIAN_FRONTEND": "noninteractive",
         }
         settings.update(PATH=SYSTEM_PATH, HOME="/root", PROJECT_REPO=str(self.folder / "nested"))
-        LOG.unlink(missing_ok=True)
+        paths.CMP90HX_LOG.unlink(missing_ok=True)
         with _private_temporary_folders() as prefix:
             command = [*prefix, "bash", str(self.folder / "pwner/cmp90hxpwner.sh"), "--no-tui", action]
             result = run(command, 7200, environment={**self.environment, **settings})
@@ -92,15 +90,15 @@ class Pwner:
             require(run([*prefix, "true"], 60), "Giving cmp90hx_pwner a /tmp of its own")
         servers = run(["systemctl", "list-units", "--plain", "--no-legend", "--state=active", *_USERS], 60)
         units = [line.split()[0] for line in servers.output.splitlines() if line.strip()]
-        RECORD.parent.mkdir(parents=True, exist_ok=True)
-        records.CMP90HX.write(RECORD, {"cards": list(cards), "unfinished": True})
+        paths.CMP90HX_RECORD.parent.mkdir(parents=True, exist_ok=True)
+        records.CMP90HX.write(paths.CMP90HX_RECORD, {"cards": list(cards), "unfinished": True})
         # Upstream would kill them, and systemd would start them again in the middle of its work.
         run(["systemctl", "stop", *units], 300)
         code, said = self._purge_and_install(purge, report)
         if code == _NOUVEAU_LOADED:  # it goes on after a reboot
             return
         records.CMP90HX.write(
-            RECORD, {"cards": list(cards), "said": f"exit status {code}: {said}", "unfinished": code != 0}
+            paths.CMP90HX_RECORD, {"cards": list(cards), "said": f"exit status {code}: {said}", "unfinished": code != 0}
         )
         run(["systemctl", "start", "--no-block", *units], 60)
 
@@ -111,7 +109,7 @@ class Pwner:
                 self.manager.apply(purge)
             except FleetError as error:  # the role puts the stock driver back, as after any other failure
                 return 1, str(error)
-        report(f"building the patched driver; its log is {LOG}")
+        report(f"building the patched driver; its log is {paths.CMP90HX_LOG}")
         return self._run("--compute-unlock")
 
     def uninstall(self, report: Report) -> None:

@@ -10,4 +10,4 @@
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: ["{{ __cmp90hx_folder }}", /var/log/gpufleet-cmp90hx.log, /var/log/gpufleet-cmp90hx-gen2.log, "{{ __cmp90hx_record }}"]
+  loop: ["{{ __cmp90hx_folder }}", "{{ __cmp90hx_log }}", "{{ __cmp90hx_gen2_log }}", "{{ __cmp90hx_record }}"]

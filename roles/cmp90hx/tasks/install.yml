@@ -33,5 +33,5 @@
       ansible.builtin.fail:
         msg: >-
           cmp90hx_pwner left no patched driver for this kernel ({{ __cmp90hx_status.record.said | default('exit status 50') }}).
-          Its log is /var/log/gpufleet-cmp90hx.log. A stock driver has been installed in its place{{
+          Its log is {{ __cmp90hx_log }}. A stock driver has been installed in its place{{
           ', and needs a reboot' if nvidia_driver_result.waiting else '' }}. To try again, run once with -e cmp90hx_retry=true.

@@ -13,5 +13,5 @@
 - name: Check the host, and see what is due
   gpufleet.lab._cmp90hx_status:
     gpu: "{{ ansible_facts.gpu }}"
-    wishes: "{{ __cmp90hx_asked }}"
+    settings: "{{ __cmp90hx_asked }}"
   register: __cmp90hx_status

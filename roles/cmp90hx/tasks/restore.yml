@@ -13,12 +13,12 @@
 
 - name: Stop if the patched driver is still there
   ansible.builtin.fail:
-    msg: cmp90hx_pwner reports its removal, and its files are still there. Read /var/log/gpufleet-cmp90hx.log.
+    msg: cmp90hx_pwner reports its removal, and its files are still there. Read {{ __cmp90hx_log }}.
   when: ansible_facts.gpu.unlock.cmp90hx.installed and not ansible_check_mode
 
 - name: Hand the driver back to the nvidia_driver role
   ansible.builtin.copy:
-    content: "{{ {'format': 1, 'failure': __cmp90hx_failure | default('it was removed')} | to_json }}"
+    content: "{{ {'format': __cmp90hx_format, 'failure': __cmp90hx_failure | default('it was removed')} | to_json }}"
     dest: "{{ __cmp90hx_record }}"
     mode: "0644"
 

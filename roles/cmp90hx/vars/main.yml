@@ -1,9 +1,12 @@
 ---
 # Upstream deletes /usr/local/src/cmp90hx-pwner, and any unit named cmp90hx-gen2.service.
-__cmp90hx_folder: /opt/gpufleet/cmp90hx
+__cmp90hx_folder: "{{ lookup('gpufleet.lab._path', 'CMP90HX_CHECKOUTS') }}"
 __cmp90hx_unit: gpufleet-cmp90hx-gen2.service
-__cmp90hx_record: /var/lib/gpufleet/cmp90hx.json
-__cmp90hx_wishes:
+__cmp90hx_record: "{{ lookup('gpufleet.lab._path', 'CMP90HX_RECORD') }}"
+__cmp90hx_format: "{{ lookup('gpufleet.lab._record_format', 'CMP90HX') }}"
+__cmp90hx_log: "{{ lookup('gpufleet.lab._path', 'CMP90HX_LOG') }}"
+__cmp90hx_gen2_log: "{{ lookup('gpufleet.lab._path', 'CMP90HX_GEN2_LOG') }}"
+__cmp90hx_settings:
   present: "{{ cmp90hx_state == 'present' }}"
   consent: "{{ cmp90hx_accept_driver_purge | bool }}"
   other_cards: "{{ cmp90hx_accept_other_cards | bool }}"

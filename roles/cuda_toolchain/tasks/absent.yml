@@ -21,7 +21,7 @@
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: [/etc/yum.repos.d/gpufleet-cuda.repo, /opt/gpufleet/cuda, "{{ __cuda_toolchain_records }}"]
+  loop: "{{ query('gpufleet.lab._path', 'DNF_CUDA_SOURCE', 'CUDA_PREFIXES', 'CUDA_PACKAGES') }}"
 
 - name: Remove NVIDIA's repository, if the driver does not need it
   ansible.builtin.import_role:

@@ -12,5 +12,5 @@ __cuda_toolchain_order: null
 
 __cuda_toolchain_toolkit: "{{ __cuda_toolchain_next.plan.toolkit }}"
 __cuda_toolchain_repository: "{{ __cuda_toolchain_toolkit.repository }}"
-__cuda_toolchain_records: /var/lib/gpufleet/cuda-packages
+__cuda_toolchain_records: "{{ lookup('gpufleet.lab._path', 'CUDA_PACKAGES') }}"
 __cuda_toolchain_package_names: cuda-|cccl-|libcublas|libnvvm|libnvptxcompiler|libnccl

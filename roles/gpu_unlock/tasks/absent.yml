@@ -9,7 +9,7 @@
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: ["{{ __gpu_unlock_power_settings }}", /etc/dracut.conf.d/gpufleet-unlock.conf]
+  loop: ["{{ __gpu_unlock_power_settings }}", "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_DRACUT') }}"]
 
 - name: Remove the packages, which rebuilds the initramfs
   gpufleet.lab._packages:

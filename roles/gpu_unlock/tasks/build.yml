@@ -7,7 +7,7 @@
 
 - name: Note that the role has begun, so that removal finds its work
   ansible.builtin.copy:
-    content: "{{ {'format': 1, 'commit': none} | to_json }}"
+    content: "{{ {'format': __gpu_unlock_format, 'commit': none} | to_json }}"
     dest: "{{ __gpu_unlock_record }}"
     mode: "0644"
 

@@ -14,7 +14,7 @@
       when:
         - __gpu_unlock_status.targets | length == 0
         - __gpu_unlock_status.record is not none
-        - __gpu_unlock_status.retreat is none
+        - __gpu_unlock_status.rollback is none
 
     - name: See how things stand
       ansible.builtin.include_tasks: verify.yml

@@ -4,9 +4,9 @@
     name: gpufleet.lab.host_facts
 
 # After a reboot, variables that were given with the role are out of reach.
-- name: Keep the wishes
+- name: Keep the settings
   ansible.builtin.set_fact:
-    __gpu_unlock_asked: "{{ __gpu_unlock_wishes }}"
+    __gpu_unlock_asked: "{{ __gpu_unlock_settings }}"
 
 - name: Look at the host
   ansible.builtin.import_tasks: look.yml

@@ -45,7 +45,7 @@
 
 - name: Note what is installed
   ansible.builtin.copy:
-    content: "{{ {'format': 1, 'commit': __gpu_unlock_status.source.commit} | to_json }}"
+    content: "{{ {'format': __gpu_unlock_format, 'commit': __gpu_unlock_status.source.commit} | to_json }}"
     dest: "{{ __gpu_unlock_record }}"
     mode: "0644"
   when: not (ansible_check_mode and __gpu_unlock_status.build)

@@ -1,12 +1,12 @@
 ---
 __gpu_unlock_user: gpufleet-unlock
-__gpu_unlock_work_dir: /var/cache/gpufleet/gpu-unlock
+__gpu_unlock_work_dir: "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_WORK') }}"
 # In .git, so that it is no part of the snapshot that upstream takes of its working tree.
 __gpu_unlock_downloads: "{{ __gpu_unlock_work_dir }}/source/.git/gpufleet-downloads"
-__gpu_unlock_record: /var/lib/gpufleet/gpu-unlock.json
-# The last file wins, and a driver's own nvidia-runtimepm.conf sets the same option.
-__gpu_unlock_power_settings: /etc/modprobe.d/zz-gpufleet-unlock.conf
-__gpu_unlock_wishes:
+__gpu_unlock_record: "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_RECORD') }}"
+__gpu_unlock_format: "{{ lookup('gpufleet.lab._record_format', 'GPU_UNLOCK') }}"
+__gpu_unlock_power_settings: "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_POWER') }}"
+__gpu_unlock_settings:
   present: "{{ gpu_unlock_enabled | bool and gpu_unlock_state == 'present' }}"
   cards: "{{ gpu_unlock_cards }}"
   experimental: "{{ gpu_unlock_experimental | bool }}"

@@ -2,7 +2,7 @@
 - name: Start with nothing tried
   ansible.builtin.set_fact:
     __nvidia_driver_done: []
-    __nvidia_driver_asked: "{{ __nvidia_driver_wishes }}"
+    __nvidia_driver_asked: "{{ __nvidia_driver_settings }}"
 
 - name: Plan, and take steps until none is left
   ansible.builtin.import_tasks: plan.yml
@@ -20,7 +20,7 @@
 - name: Stop at a driver that does not answer
   gpufleet.lab._driver_fault:
     gpu: "{{ ansible_facts.gpu }}"
-    wishes: "{{ __nvidia_driver_asked }}"
+    settings: "{{ __nvidia_driver_asked }}"
   when: __nvidia_driver_next.faulty | default(false)
 
 - name: Run the persistence daemon

@@ -3,7 +3,7 @@
 - name: Plan the driver
   gpufleet.lab._driver_next_step:
     gpu: "{{ ansible_facts.gpu }}"
-    wishes: "{{ __nvidia_driver_asked }}"
+    settings: "{{ __nvidia_driver_asked }}"
     done: "{{ __nvidia_driver_done }}"
   register: __nvidia_driver_next
 

@@ -1,5 +1,5 @@
 ---
-__nvidia_driver_wishes:
+__nvidia_driver_settings:
   state: "{{ nvidia_driver_state }}"
   branch: "{{ nvidia_driver_branch }}"
   flavour: "{{ nvidia_driver_flavour }}"

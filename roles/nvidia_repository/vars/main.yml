@@ -9,6 +9,6 @@ __nvidia_repository_forbidden: [cuda-drivers*, cuda-compat*, cuda-runtime*, cuda
 __nvidia_repository_files:
   key: /usr/share/keyrings/gpufleet-cuda.asc
   apt_pin: /etc/apt/preferences.d/gpufleet-cuda
-  apt_source: /etc/apt/sources.list.d/gpufleet-cuda.sources
+  apt_source: "{{ lookup('gpufleet.lab._path', 'APT_NVIDIA_SOURCE') }}"
 __nvidia_repository_dnf_names: {toolkit: gpufleet-cuda, driver: gpufleet-driver}
 __nvidia_repository_dnf_source: /etc/yum.repos.d/{{ __nvidia_repository_dnf_names[nvidia_repository_use] }}.repo

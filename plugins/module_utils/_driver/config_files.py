@@ -1,39 +1,38 @@
-"""The settings that the nvidia_driver role keeps in step with the host."""
+"""The package managers' files that the nvidia_driver role keeps in step with the host."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+from .._core import paths
 from .._core.files import read_text
 from .._core.process import run
 from . import components, pins, signed
 from .needs import read_needs
+from .step_types import Step
 from .steps import Steps
-from .survey import RECORD
 
-_COMPONENTS = "etc/apt/sources.list.d/gpufleet-driver.list"
-_CEILING = "etc/apt/preferences.d/gpufleet-ceiling"
-_HOLD = "etc/apt/apt.conf.d/52gpufleet-driver-hold"
-_DNF = "etc/dnf/dnf.conf"
-_DNF_SOURCE = "etc/yum.repos.d/gpufleet-driver.repo"
+_DNF = Path("/etc/dnf/dnf.conf")
 
 
-def for_step(root: Path, steps: Steps, step: Mapping[str, Any]) -> list[dict[str, str]]:
+def for_step(root: Path, steps: Steps, step: Step) -> list[dict[str, str]]:
     """The files that have to change, with their content. An empty one is to be removed."""
     manager, files = steps.manager and steps.manager.name, {}
     # Once it is there, the list follows the owner's own, also to the distribution's next release.
-    wants_components = step["step"] == "components" or (step["step"] == "ready" and (root / _COMPONENTS).exists())
+    listed = paths.under(root, paths.APT_DRIVER_COMPONENTS)
+    wants_components = step["step"] == "components" or (step["step"] == "ready" and listed.exists())
     if manager == "apt" and wants_components:
         # apt lists nothing while our file names another key than the owner's, which is when it most needs rewriting.
-        official = components.official_suites() or components.suites_in(read_text(root / _COMPONENTS) or "")
-        files[_COMPONENTS] = components.missing_components(root, steps.distribution.driver_components, official)
+        official = components.official_suites() or components.suites_in(read_text(listed) or "")
+        files[paths.APT_DRIVER_COMPONENTS] = components.missing_components(
+            root, steps.distribution.driver_components, official
+        )
     if manager and step["step"] == "ready" and step["plan"]["action"] != "none":
-        last_branch, hold = read_needs(steps.cards).last_branch, steps.wishes["hold"]
+        last_branch, hold = read_needs(steps.cards).last_branch, steps.settings["hold"]
         if manager == "apt":
-            files[_CEILING] = pins.apt_ceiling(last_branch) if last_branch else ""
-            files[_HOLD] = pins.apt_hold(signed.in_use(steps.installed)) if hold else ""
+            files[paths.APT_DRIVER_CEILING] = pins.apt_ceiling(last_branch) if last_branch else ""
+            files[paths.APT_DRIVER_HOLD] = pins.apt_hold(signed.in_use(steps.installed)) if hold else ""
         else:
             # NVIDIA's packages have no branch in their names, and would follow the newest.
             installed = step["plan"]["branch"] if steps.survey.record else None
@@ -41,13 +40,13 @@ def for_step(root: Path, steps: Steps, step: Mapping[str, Any]) -> list[dict[str
     return _out_of_step(root, files)
 
 
-def wants_daemon(root: Path, steps: Steps, step: Mapping[str, Any]) -> bool:
+def wants_daemon(root: Path, steps: Steps, step: Step) -> bool:
     """A unit that the owner has masked stays so."""
     unit = "systemd/system/nvidia-persistenced.service"
     installed = any((root / folder / unit).is_file() for folder in ("lib", "usr/lib"))
     can_run = installed and steps.gpu["host"]["systemd"] and not (root / "etc" / unit).is_char_device()
     works = step["step"] == "ready" and step["plan"]["action"] != "none" and steps.driver["state"] == "ok"
-    return bool(steps.wishes["persistence"] and can_run and works) and not _daemon_runs()
+    return bool(steps.settings["persistence"] and can_run and works) and not _daemon_runs()
 
 
 def _daemon_runs() -> bool:
@@ -58,19 +57,20 @@ def _daemon_runs() -> bool:
 
 def for_removal(root: Path) -> list[dict[str, str]]:
     """A driver that the role installed keeps its sources and pins for as long as it stays: they keep it working."""
-    if (root / RECORD).exists():
-        return _out_of_step(root, {_HOLD: ""})
-    dnf = {_DNF: _dnf_config(root, None, hold=False)} if (root / _DNF).exists() else {}
-    return _out_of_step(root, {**dict.fromkeys((_COMPONENTS, _DNF_SOURCE, _CEILING, _HOLD), ""), **dnf})
+    if paths.under(root, paths.DRIVER_RECORD).exists():
+        return _out_of_step(root, {paths.APT_DRIVER_HOLD: ""})
+    dnf = {_DNF: _dnf_config(root, None, hold=False)} if paths.under(root, _DNF).exists() else {}
+    ours = (paths.APT_DRIVER_COMPONENTS, paths.DNF_DRIVER_SOURCE, paths.APT_DRIVER_CEILING, paths.APT_DRIVER_HOLD)
+    return _out_of_step(root, {**dict.fromkeys(ours, ""), **dnf})
 
 
 def _dnf_config(root: Path, last_branch: int | None, hold: bool) -> str:
-    return pins.dnf_config(f"{read_text(root / _DNF) or '[main]'}\n", last_branch, hold)
+    return pins.dnf_config(f"{read_text(paths.under(root, _DNF)) or '[main]'}\n", last_branch, hold)
 
 
-def _out_of_step(root: Path, files: Mapping[str, str]) -> list[dict[str, str]]:
+def _out_of_step(root: Path, files: Mapping[Path, str]) -> list[dict[str, str]]:
     return [
-        {"path": str(root / name), "content": content}
+        {"path": str(paths.under(root, name)), "content": content}
         for name, content in files.items()
-        if (read_text(root / name) or "") != content.strip()
+        if (read_text(paths.under(root, name)) or "") != content.strip()
     ]

@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_line, as_list, as_mapping
@@ -23,24 +22,24 @@ _REFUSED_FLAGS = {
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Overrides:
     toolkit: Version | str | None  # a version or its beginning, or a toolkit's root folder
     toolkit_was_number: bool
     host_compiler: int | str | None  # a GCC major, or a path
     architectures: list[str]
     cuda_flags: list[str]
     source: str
-    ignored_cards: list[Any]
+    ignored_cards: list[object]
     key_fingerprint: str | None
 
 
-def read_wishes(overrides: Mapping[str, Any]) -> Wishes:
+def read_overrides(overrides: Mapping[str, object]) -> Overrides:
     given = as_mapping(overrides, "The toolchain override", _KEYS)
     values = {key: value for key, value in given.items() if value not in (None, "", "auto")}
     source = str(values.get("source", "auto")).strip().lower().removesuffix("-forge")
     if source not in SOURCES:
         raise FleetError(f"cuda_toolchain_source must be one of {', '.join(SOURCES)}, not '{source}'.")
-    return Wishes(
+    return Overrides(
         toolkit=_toolkit(values.get("toolkit")),
         toolkit_was_number=isinstance(values.get("toolkit"), float),
         host_compiler=_host_compiler(values.get("host_compiler")),

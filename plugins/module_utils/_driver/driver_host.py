@@ -2,42 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from .._core.versions import parse_pair
 from .._gpu.selection import own_cards
 from .._host.distributions import Distribution, distribution_of
 from .._host.packages import DriverManager
-from .._model.facts import Card, Facts
+from .._model.facts import Card, DkmsEntry, Driver, Facts
 from .plan import driver_plan
 from .selection import Repositories
+from .step_types import DriverJob, DriverPlan, DriverSettings, Step
 from .survey import Kernel, Survey
-
-Step = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Situation:
+class DriverHost:
     gpu: Facts
-    wishes: Mapping[str, Any]
+    settings: DriverSettings
     survey: Survey
     manager: DriverManager | None
     done: Sequence[str]
 
     @cached_property
-    def plan(self) -> dict[str, Any]:
-        return driver_plan(self.gpu, self.wishes["branch"], self.wishes["flavour"], self.wishes["ignored_cards"])
+    def plan(self) -> DriverPlan:
+        return driver_plan(self.gpu, self.settings["branch"], self.settings["flavour"], self.settings["ignored_cards"])
 
     @property
-    def driver(self) -> Mapping[str, Any]:
-        return dict(self.gpu["driver"])
+    def driver(self) -> Driver:
+        return self.gpu["driver"]
 
     @property
     def cards(self) -> list[Card]:
-        return own_cards(self.gpu, self.wishes["ignored_cards"])
+        return own_cards(self.gpu, self.settings["ignored_cards"])
 
     @cached_property
     def installed(self) -> dict[str, str]:
@@ -51,10 +49,10 @@ class Situation:
     def repositories(self) -> Repositories | None:
         if not self.manager:
             return None
-        return Repositories(self.manager, self.distribution, self.installed, self.survey, self.wishes["persistence"])
+        return Repositories(self.manager, self.distribution, self.installed, self.survey, self.settings["persistence"])
 
     @property
-    def sources(self) -> list[Mapping[str, Any]]:
+    def sources(self) -> list[DkmsEntry]:
         """DKMS's entries for the module that goes with the libraries."""
         library = parse_pair(self.driver.get("library"))
         entries = [entry for entry in self.driver.get("dkms") or [] if entry["module"].startswith("nvidia")]
@@ -65,6 +63,6 @@ class Situation:
         return [kernel for kernel in self.survey.kernels if not kernel.drives(self.driver.get("library"))]
 
 
-def job_step(step: str, **details: object) -> Step:
+def job_step(job: DriverJob) -> Step:
     """A step that runs as a detached job."""
-    return {"step": step, "change": {"step": step, **details}}
+    return {"step": job["step"], "change": job}
