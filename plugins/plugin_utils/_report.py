@@ -6,20 +6,33 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import jinja2
 
 from ..module_utils._doctor.diagnosis import diagnose
 from ..module_utils._doctor.findings import SEVERITIES, Finding, section
 from ..module_utils._gpu.selection import shown_name
-from ..module_utils._model.facts import Card
+from ..module_utils._model.facts import Card, Facts
 
 FORMAT = 1
 _COLUMNS = ("host", "card", "address", "cc", "memory", "link", "heat", "unlock", "state")
 
 
-def examine(visit: Mapping[str, Any]) -> dict[str, Any]:
+class HostReport(TypedDict):
+    status: str  # ok, warning, error or unreachable
+    gpu: Facts | None
+    findings: list[dict[str, str]]
+
+
+class Report(TypedDict):
+    format: int
+    time: str
+    hosts: dict[str, HostReport]
+    counts: dict[str, int]  # by severity
+
+
+def examine(visit: Mapping[str, Any]) -> HostReport:
     """`visit` holds what the gpu_doctor role brought back from one host."""
     reading = visit.get("reading") or {}
     gpu = (reading.get("ansible_facts") or {}).get("gpu")
@@ -38,7 +51,7 @@ def examine(visit: Mapping[str, Any]) -> dict[str, Any]:
     return {"status": "unreachable" if reading.get("unreachable") else worst, "gpu": gpu, "findings": findings}
 
 
-def build_report(visits: Mapping[str, Mapping[str, Any]], time: str) -> dict[str, Any]:
+def build_report(visits: Mapping[str, Mapping[str, Any]], time: str) -> Report:
     hosts = {name: examine(visit) for name, visit in visits.items()}
     severities = [finding["severity"] for host in hosts.values() for finding in host["findings"]]
     return {
@@ -67,15 +80,15 @@ def cells(card: Card) -> dict[str, str]:
     }
 
 
-def without_cards(host: Mapping[str, Any]) -> str:
+def without_cards(host: HostReport) -> str:
     return str(section(section(host.get("gpu")).get("host")).get("jetson") or "no NVIDIA card")
 
 
-def summary(report: Mapping[str, Any]) -> str:
+def summary(report: Report) -> str:
     return ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in report["counts"].items())
 
 
-def as_table(report: Mapping[str, Any], width: int = 118) -> str:
+def as_table(report: Report, width: int = 118) -> str:
     rows = [{name: name.upper() for name in _COLUMNS}]
     for name, host in report["hosts"].items():
         empty = {"card": without_cards(host) if host["gpu"] else "?", "state": host["status"]}
@@ -102,7 +115,7 @@ def merged(findings: list[dict[str, str]]) -> list[dict[str, str]]:
     return [{**dict(rest), "subject": ", ".join(names)} for rest, names in subjects.items()]
 
 
-def as_page(report: Mapping[str, Any]) -> str:
+def as_page(report: Report) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(Path(__file__).with_name("_report.html.j2").read_text(encoding="utf-8"))
     return template.render(

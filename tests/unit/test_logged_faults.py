@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.process import OUTPUT_LIMIT
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor import xid_kinds
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
-from ansible_collections.gpufleet.lab.plugins.module_utils._driver.waiting import fault
+from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.unusable_card import explain_unusable_card
 from ansible_collections.gpufleet.lab.plugins.module_utils._facts.gather import Gatherer
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu import bus, kernel_log, log_text
 from tests import simulator
@@ -75,7 +75,7 @@ def test_why_a_card_did_not_start(host, log, code, says):
     facts = host([*HEALTHY, *log], "not_started")
     assert faults_in(facts) == [code]
     check(told(facts, code), [says], ["dmesg", "Above 4G", "EPS"])
-    assert says in fault(facts, {})
+    assert says in explain_unusable_card(facts, {})
 
 
 def test_a_failed_start_that_was_made_good_is_no_fault(host):
@@ -171,8 +171,8 @@ def test_the_gsp_is_named_under_another_xid_or_none(host, facts_of):
 
 
 def test_only_an_xid_that_can_stop_a_card_is_blamed_for_its_loss():
-    check(fault(with_xids(119, state="lost"), {}), ["GSP"], ["cables"])
-    check(fault(with_xids(68, state="lost"), {}), ["is lost"], ["video"])
+    check(explain_unusable_card(with_xids(119, state="lost"), {}), ["GSP"], ["cables"])
+    check(explain_unusable_card(with_xids(68, state="lost"), {}), ["is lost"], ["video"])
     assert faults_in(with_xids(79, 119, 154, state="lost")) == ["card_lost"]
 
 
@@ -180,7 +180,7 @@ def test_a_hung_nvidia_smi_is_explained_by_the_log(facts_of):
     log = [f"NVRM: Xid (PCI:{CARD[:-2]}): 119, pid=1, name=x, Timeout waiting for RPC from GSP!"]
     facts = facts_of(simulator.load("twin", "smi_hangs", log=log), timeout=1)
     assert faults_in(facts) == ["xid_event", "driver_unresponsive"]
-    check(fault(facts, {}), ["GSP"], ["dmesg"])
+    check(explain_unusable_card(facts, {}), ["GSP"], ["dmesg"])
 
 
 @pytest.mark.parametrize(
