@@ -32,7 +32,7 @@ ARGUMENTS = {
 
 
 def deploy(request: assess.Request, drain_timeout: int, has_turn: bool) -> dict[str, Any]:
-    unmark(STANDARD, STANDARD.names())
+    unmark(request.services.layout, request.services.layout.names())
     # Anew, since the host may have changed while it waited for its turn.
     found = assess.assess(request)
     if found.interrupts and not has_turn:

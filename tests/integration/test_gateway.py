@@ -216,7 +216,7 @@ def test_reruns(gateway, replica, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(service.Detached, "load", killed)
+        patch.setattr(service, "load", killed)
         with pytest.raises(KeyboardInterrupt):
             gateway.apply(moved)
     assert gateway.who() == "a"

@@ -12,7 +12,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.change import Action
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome, HostRun
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Device
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import deploy, maintenance
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving import assess, deploy, maintenance, proof
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
@@ -25,6 +25,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout impo
     hosts_in_turn,
     units,
 )
+from ansible_collections.gpufleet.lab.plugins.modules import _llama_deploy
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._servers import outcome_of
 from tests.support import deployed, refused, server
 
 
@@ -147,8 +149,8 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(Layout, "running", lambda _, name: Process(1, "", 0, 0) if name in host.up else None)
     monkeypatch.setattr(Layout, "read_all", lambda _: dict(host.files))
     monkeypatch.setattr(Layout, "write", lambda _, name, entry: host.files.update({name: entry}))
-    monkeypatch.setattr(deploy, "prove", prove)
-    monkeypatch.setattr(maintenance, "prove", prove)
+    for module in (deploy, maintenance, proof):
+        monkeypatch.setattr(module, "prove", prove)
     monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
     return host
 
@@ -164,6 +166,19 @@ def test_a_rollback_keeps_a_replica_that_the_run_has_revived(host, port_of_a):
     with refused("llama_server_instances.b: it exited", "'b' answers again"):
         deploy.Deployment("here", host.services, assessment, {"a": 9, "b": 9}, 0).apply()
     assert (host.up, host.files) == ({"a", "b"}, before)
+
+
+def test_a_fault_in_an_untouched_instance_says_that_the_change_is_in_place(host, monkeypatch):
+    before = {"a": deployed(port=1), "b": deployed(port=2, path="/broken")}
+    wanted, found = {**before, "a": deployed(port=3)}, {name: observed(stored) for name, stored in before.items()}
+    monkeypatch.setattr(assess, "assess", lambda _: Assessment(found, wanted, compare(wanted, found), []))
+    request = assess.Request("here", [server("a"), server("b")], {}, None, None, [], host.services)
+    host.files.update(before)
+    host.up.update("ab")
+    assert (_llama_deploy.deploy(request, 0, has_turn=False), host.files) == ({"needs_turn": True}, before)
+    with pytest.raises(FleetError, match=r"(?s)b: it exited.*changes to a are in place") as caught:
+        _llama_deploy.deploy(request, 0, has_turn=True)
+    assert (host.files, outcome_of({"failed": True, **caught.value.result})) == (wanted, HostOutcome.DEGRADED)
 
 
 def test_each_instance_comes_back_within_its_own_start_timeout(host):

@@ -109,7 +109,6 @@ def test_a_rolling_upgrade_loses_nothing(hosts, play, load):
     assert load.faults == []
 
 
-@pytest.mark.slow
 def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
     before = pids(hosts)
     told = " ".join(play("-e", "release=broken").output.split())
@@ -118,6 +117,16 @@ def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
     assert "The rollout stopped at desk" in told
     assert [name for name, found in pids(hosts).items() if found != before[name]] == ["desk"]
     assert hosts["desk"].sh("readlink /proc/%s/exe", *hosts["desk"].pids()) == "/srv/next/bin/llama-server"
+    load.await_a_new_answer()
+    assert load.faults == []
+
+
+@pytest.mark.slow
+def test_hosts_take_turns_under_the_strategy_free_too(hosts, play, load, tmp_path):
+    (free := tmp_path / "free.yml").write_text(
+        "- {hosts: all, gather_facts: false, strategy: free, roles: [gpufleet.lab.llama_server]}"
+    )
+    assert play(playbook=free).changed == len(REPLICAS)
     load.await_a_new_answer()
     assert load.faults == []
 
