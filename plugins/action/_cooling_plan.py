@@ -1,4 +1,4 @@
-"""Check the cooling variables against the cards, and give the governor's configuration."""
+"""Compare the governor in the facts with the variables, and name the tasks that have to run, if any."""
 
 from __future__ import annotations
 
@@ -6,13 +6,26 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._cooling.compare import BINDING_FOLDER, BINDING_REQUIREMENT
 from ..module_utils._cooling.plan import plan_cooling
+from ..module_utils._cooling.state import unreadable_cards
 from ..plugin_utils._actions import Action
+from ..plugin_utils._governor import cooling_changes, pass_on_findings, python_of
 
 
 class ActionModule(Action):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        plan = plan_cooling(args["gpu"], args)
-        if strays := ", ".join(plan.get("strays", [])):
-            Display().warning(f"gpu_cooling_cards names no card of {task_vars['inventory_hostname']}: {strays}.")
-        return plan
+        gpu, host = args["gpu"], task_vars["inventory_hostname"]
+        plan, found = plan_cooling(gpu, args["variables"]), gpu.get("cooling")
+        if plan.unmatched:
+            Display().warning(f"gpu_cooling_cards names no card of {host}: {', '.join(plan.unmatched)}.")
+        changes = cooling_changes(plan, gpu)
+        if not plan.config:
+            return {"step": "absent" if changes and not plan.waits_for_driver else None, "state": None}
+        # The facts may be from just after a boot or a driver's reload, so the host is asked again before that fails.
+        if changes or unreadable_cards(found):
+            binding = {"folder": str(BINDING_FOLDER), "requirement": BINDING_REQUIREMENT, "python": python_of(gpu)}
+            return {"step": "present", "state": None, "restores_cards": plan.restores_cards, "binding": binding}
+        if not self._task.check_mode:
+            pass_on_findings(host, found)
+        return {"step": None, "state": {key: value for key, value in found.items() if key != "installation"}}

@@ -17,13 +17,12 @@ from ..module_utils._core.module import run_module
 from ..module_utils._serving.governor import ensure_service
 
 ARGUMENTS = {
-    "files": {"type": "list", "elements": "path", "required": True},
     "drain_timeout": {"type": "int", "required": True},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return ensure_service(params["files"], params["drain_timeout"], check_mode)
+    return ensure_service(params["drain_timeout"], check_mode)
 
 
 def main() -> None:

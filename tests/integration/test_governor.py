@@ -41,7 +41,7 @@ def test_a_card_that_is_only_observed_is_still_stopped(turns, tmp_path, mode, va
 
 
 @pytest.mark.parametrize(("busy", "session"), [(0, "0\n"), (97, "1\n")])
-def test_an_idle_driver_is_let_go(turns, tmp_path, busy, session):
+def test_an_idle_driver_is_released(turns, tmp_path, busy, session):
     turns("control", 2, busy=busy)
     assert (tmp_path / "nvml/open").read_text() == session
 

@@ -1,14 +1,13 @@
 """NVIDIA's real Python binding, over the simulated management library."""
 
 import sys
+from pathlib import Path
 
-import yaml
-
-from tests.rig.cache import REPOSITORY, cached, require_packages, run
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling import compare
+from tests.rig.cache import cached, require_packages, run
 from tests.simulator import HERE, write
 
 COOL_AND_BUSY = {"celsius": 45, "milliwatts": 170_000, "limit": 170_000, "busy": 97, "throttle": 0, "fan": 0}
-_VARIABLES = REPOSITORY / "roles/gpu_cooling/vars/main.yml"
 
 
 def compile_library(folder):
@@ -20,11 +19,11 @@ def binding():
 
     def make(folder):
         require_packages("gcc", "libc6-dev")
-        pin = yaml.safe_load(_VARIABLES.read_text())["__gpu_cooling_binding"]
+        pin = compare.BINDING_REQUIREMENT
         run(sys.executable, "-m", "pip", "install", "-qq", "--target", folder, "--requirement=/dev/stdin", input=pin)
         compile_library(folder)
 
-    return cached("nvml", make, _VARIABLES, HERE / "libnvidia-ml.c")
+    return cached("nvml", make, Path(compare.__file__), HERE / "libnvidia-ml.c")
 
 
 def set_values(folder, uuid, **values):

@@ -11,7 +11,7 @@ from tests.benchmarks import cooling
 from tests.support import faults_in, refused
 
 SETTINGS = Settings(Thresholds(75, 86, 90), watts=(100, 250), fans=True)
-WISHES = {"mode": "control", "cards": {}, "metrics": "9835", "ignored_cards": []}
+VARIABLES = {"mode": "control", "cards": {}, "metrics": "9835", "ignored_cards": []}
 
 
 def after(state, seconds, celsius, settings=SETTINGS, **more):
@@ -79,7 +79,7 @@ def test_thresholds_come_from_each_cards_own_limits(facts_of):
         "all": {"profile": "blower"},
         1260.0: {"power_limit_watts": "120", "case_fans": {"chip": "it87", "pwm": "pwm2"}},
     }
-    config = plan_cooling(gpu, {**WISHES, "cards": declared})["config"]
+    config = plan_cooling(gpu, {**VARIABLES, "cards": declared}).config
     new, old = config["cards"].values()
     assert (new["core"], old["core"]) == (
         {"target": 78, "drain": 84, "stop": 88},
@@ -87,14 +87,14 @@ def test_thresholds_come_from_each_cards_own_limits(facts_of):
     )
     assert (new["watts"], old["watts"], old["case_fans"]) == ([90, 180], [85, 120], [{"chip": "it87", "pwm": 2}])
     assert config["metrics"] == {"host": "127.0.0.1", "port": 9835}
-    assert not plan_cooling(gpu, {**WISHES, "mode": False})["wanted"]
+    assert not plan_cooling(gpu, {**VARIABLES, "mode": False}).wanted
     for wrong, phrase in [
         ({"target_celsius": 90}, "from 40 to 80"),
         ({"power_limit_watts": 50}, "from 90"),
         ({"fan": 1}, "'fans'"),
     ]:
         with refused("gpu_cooling_cards", phrase):
-            plan_cooling(gpu, {**WISHES, "cards": {"all": wrong}})
+            plan_cooling(gpu, {**VARIABLES, "cards": {"all": wrong}})
 
 
 def test_a_passive_card_is_not_served_until_its_cooling_is_declared(facts_of):
@@ -121,10 +121,10 @@ def test_the_owners_own_cap_and_the_first_ceiling_are_kept(facts_of):
     gpu = facts_of("desk")
     gpu["host"]["systemd"], thermal = True, gpu["cards"][0]["thermal"]
     thermal["power_limit_watts"] = 120
-    first = plan_cooling(gpu, WISHES)["config"]
+    first = plan_cooling(gpu, VARIABLES).config
     assert next(iter(first["cards"].values()))["watts"] == [90, 120]
     thermal.update(power_limit_watts=95, limit_celsius=thermal["limit_celsius"] + 1)
-    assert plan_cooling({**gpu, "cooling": {"settings": first["cards"]}}, WISHES)["config"] == first
+    assert plan_cooling({**gpu, "cooling": {"settings": first["cards"]}}, VARIABLES).config == first
 
 
 def test_an_idle_card_gets_its_fans_back_and_a_low_target_does_not_strand_it():

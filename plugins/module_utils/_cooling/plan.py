@@ -1,16 +1,18 @@
-"""From the cards' own limits and the owner's wishes to the governor's configuration. No I/O."""
+"""From the cards' own limits and the role's variables to the governor's configuration. No I/O."""
 
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
 
 from .._core import records
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
 from .._gpu.selection import is_index, label, matches, own_cards
 from .._model.facts import Card, Facts
+from .._model.governor_facts import CardSettings, CaseFan, Cooling, GovernorConfig, Limits, MetricsAddress
 
 MODES = ("auto", "control", "observe", "off")
 # How far below the card's ceiling each profile holds it. A blower is built to run hot.
@@ -21,6 +23,28 @@ _KEYS = (
 )  # fmt: skip
 # For a card that tells no limit: the lowest that a desktop card is known to have.
 _ASSUMED_CEILING = 83
+
+
+class CoolingVariables(TypedDict):
+    """As the inventory gives them, unchecked."""
+
+    mode: object
+    cards: object
+    metrics: object
+    ignored_cards: object
+
+
+@dataclass(frozen=True)
+class CoolingPlan:
+    wanted: bool
+    config: GovernorConfig | None = None
+    restores_cards: bool = False  # some cards are no longer to be controlled
+    unmatched: Sequence[str] = ()  # keys of gpu_cooling_cards that name no card
+
+    @property
+    def waits_for_driver(self) -> bool:
+        """A card without a driver has no limits to plan from."""
+        return self.wanted and self.config is None
 
 
 def read_mode(value: object, gpu: Facts) -> str:
@@ -39,66 +63,61 @@ def _fits(card: Card, selector: str) -> bool:
     return selector.strip().lower() == "all" or matches(card, selector)
 
 
-def _has_airflow(wishes: Mapping[str, Any]) -> bool:
-    return str(wishes.get("airflow", "")).strip().lower() not in ("", "none", "no", "false")
+def _has_airflow(options: Mapping[str, object]) -> bool:
+    return str(options.get("airflow", "")).strip().lower() not in ("", "none", "no", "false")
 
 
-def card_wishes(card: Card, declared: object) -> dict[str, Any]:
+def card_options(card: Card, declared: object) -> dict[str, object]:
     """Later entries override earlier ones."""
-    wishes: dict[str, Any] = {}
+    options: dict[str, object] = {}
     for selector, value in as_mapping(declared, "gpu_cooling_cards").items():
         entry = as_mapping(value, f"gpu_cooling_cards.{selector}", _KEYS)
         if is_index(selector):
             raise FleetError(f"gpu_cooling_cards: {selector} is an index. Give a card's UUID, PCI address or name.")
         if _fits(card, selector):
-            wishes.update({key: item for key, item in entry.items() if item is not None})
-    return wishes
+            options.update({key: item for key, item in entry.items() if item is not None})
+    return options
 
 
 def refuse_uncooled(card: Card, declared: object, where: str) -> None:
-    wishes = card_wishes(card, declared)
-    if (card.get("thermal") or {}).get("passive") and not (_has_airflow(wishes) or wishes.get("case_fans")):
+    options = card_options(card, declared)
+    if (card.get("thermal") or {}).get("passive") and not (_has_airflow(options) or options.get("case_fans")):
         raise FleetError(
             f"{where}: {label(card)} has no fan of its own, and overheats in minutes without forced air. Say how it "
             f'is cooled: gpu_cooling_cards: {{"{card["address"]}": {{airflow: a blower on a duct}}}}.'
         )
 
 
-def plan_cooling(gpu: Facts, wishes: Mapping[str, Any]) -> dict[str, Any]:
-    """`held` says that a card has no driver yet, and so no limits to plan from."""
-    mode, cards = read_mode(wishes["mode"], gpu), own_cards(gpu, wishes["ignored_cards"])
+def plan_cooling(gpu: Facts, variables: CoolingVariables) -> CoolingPlan:
+    mode, cards = read_mode(variables["mode"], gpu), own_cards(gpu, variables["ignored_cards"])
     if mode == "off" or not cards:
-        return {"wanted": False}
-    stored, planned = (gpu.get("cooling") or {}).get("settings", {}), {}
+        return CoolingPlan(wanted=False)
+    found = gpu.get("cooling") or Cooling()
+    stored, planned = found.get("settings", {}), dict[str, CardSettings]()
     for card in cards:
-        own, where = card_wishes(card, wishes["cards"]), f"gpu_cooling_cards, for {label(card)}"
-        planned[card.get("uuid")] = plan_card(card, own, where, stored.get(card.get("uuid") or ""))
-    strays = [name for name in as_mapping(wishes["cards"], "") if not any(_fits(card, name) for card in gpu["cards"])]
-    config = {
-        "format": records.COOLING_CONFIG.format,
-        "mode": mode,
-        "metrics": _address(wishes["metrics"]),
-        "cards": planned,
-    }
-    held = any(card["state"] != "ok" or not card.get("uuid") for card in cards)
-    was_in_control = (gpu.get("cooling") or {}).get("mode") == "control"
-    return {
-        "wanted": True,
-        "held": held,
-        "config": None if held else config,
-        "lets_go": was_in_control and (mode != "control" or bool(set(stored) - set(planned))),
-        "strays": [] if held else strays,
-    }
+        options, where = card_options(card, variables["cards"]), f"gpu_cooling_cards, for {label(card)}"
+        uuid = card.get("uuid") or ""
+        planned[uuid] = plan_card(card, options, where, stored.get(uuid))
+    metrics = _address(variables["metrics"])
+    if any(card["state"] != "ok" or not card.get("uuid") for card in cards):
+        return CoolingPlan(wanted=True)
+    selectors = as_mapping(variables["cards"], "")
+    return CoolingPlan(
+        wanted=True,
+        config={"format": records.COOLING_CONFIG.format, "mode": mode, "metrics": metrics, "cards": planned},
+        restores_cards=found.get("mode") == "control" and (mode != "control" or bool(set(stored) - set(planned))),
+        unmatched=[name for name in selectors if not any(_fits(card, name) for card in gpu["cards"])],
+    )
 
 
 def plan_card(
-    card: Card, wishes: Mapping[str, Any], where: str, stored: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
+    card: Card, options: Mapping[str, object], where: str, stored: CardSettings | None = None
+) -> CardSettings:
     def number(key: str, default: float, low: float, high: float) -> int:
-        return as_int(wishes[key], f"{where}: {key}", round(low), round(high)) if key in wishes else round(default)
+        return as_int(options[key], f"{where}: {key}", round(low), round(high)) if key in options else round(default)
 
     thermal = card["thermal"]
-    profile = str(wishes.get("profile", "passive" if thermal.get("passive") else "open_air")).strip().replace("-", "_")
+    profile = str(options.get("profile", "passive" if thermal.get("passive") else "open_air")).strip().replace("-", "_")
     if profile not in PROFILES:
         raise FleetError(f"{where}: profile must be one of {', '.join(PROFILES)}, not '{profile}'.")
     limits = (thermal.get("limit_celsius"), (slowdown := thermal.get("slowdown_celsius")) and slowdown - 3)
@@ -106,19 +125,19 @@ def plan_card(
     # A limit that is worked out from two rounded readings wanders by a degree.
     ceiling = stored["ceiling"] if stored and abs(stored["ceiling"] - ceiling) <= 3 else ceiling
     target = number("target_celsius", ceiling - PROFILES[profile], 40, ceiling - 10)
-    memory = None
+    memory: Limits | None = None
     if thermal.get("memory_celsius") and (limit := thermal.get("memory_limit_celsius")):
         memory_target = number("memory_target_celsius", limit - 12, 40, limit - 10)
         memory = {"target": memory_target, "drain": limit - 6, "stop": limit - 3}
     watts, lowest, default = None, thermal.get("min_power_limit_watts"), thermal.get("default_power_limit_watts")
     # The owner may have capped the card by hand, for the power supply's sake. Later readings are the governor's own.
-    own = (stored or {}).get("own_watts") or thermal.get("power_limit_watts") or default
+    own = (stored["own_watts"] if stored else None) or thermal.get("power_limit_watts") or default
     if lowest and default:
         watts = [
             lowest,
             number("power_limit_watts", own or default, lowest, thermal.get("max_power_limit_watts") or default),
         ]
-    elif "power_limit_watts" in wishes and card.get("state") == "ok":
+    elif "power_limit_watts" in options and card.get("state") == "ok":
         raise FleetError(f"{where}: this card reports no range for its power limit. Remove power_limit_watts.")
     chilled, passive = profile == "chilled", bool(thermal.get("passive")) or profile == "passive"
     return {
@@ -129,9 +148,9 @@ def plan_card(
         "watts": watts,
         "own_watts": own,
         "ceiling": ceiling,
-        "needs_case_fan": passive and not _has_airflow(wishes),
-        "fans": as_bool(wishes.get("fans", False), f"{where}: fans"),
-        "case_fans": [_case_fan(fan, f"{where}: case_fans") for fan in as_list(wishes.get("case_fans"))],
+        "needs_case_fan": passive and not _has_airflow(options),
+        "fans": as_bool(options.get("fans", False), f"{where}: fans"),
+        "case_fans": [_case_fan(fan, f"{where}: case_fans") for fan in as_list(options.get("case_fans"))],
         "rest_seconds": number("rest_seconds", 120, 1, 1800),
         "drain_seconds": number("drain_seconds", 120, 1, 3600),
         "intake_celsius": number("intake_celsius", 16, 0, 40) if chilled else None,
@@ -139,13 +158,13 @@ def plan_card(
     }
 
 
-def _case_fan(value: object, where: str) -> dict[str, Any]:
+def _case_fan(value: object, where: str) -> CaseFan:
     fan = as_mapping(value, where, ("chip", "pwm"))
     pwm = as_int(str(fan.get("pwm")).strip().removeprefix("pwm"), f"{where}.pwm", 1, 99)
     return {"chip": as_line(fan.get("chip"), f"{where}.chip"), "pwm": pwm}
 
 
-def _address(value: object) -> dict[str, Any] | None:
+def _address(value: object) -> MetricsAddress | None:
     if value in (None, False, ""):
         return None
     host, _, port = str(value).strip().rpartition(":")

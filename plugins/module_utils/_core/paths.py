@@ -58,7 +58,12 @@ COOLING_CONFIG = CONFIG / "cooling.json"
 COOLING_PROGRAM = Path("/usr/local/bin/gpufleet-cooling")
 COOLING_LIBRARIES = PROGRAMS / "cooling"
 COOLING_UNIT = UNITS / "gpufleet-cooling.service"
+COOLING_ENABLED = UNITS / "multi-user.target.wants" / COOLING_UNIT.name
+COOLING_GATE = SERVER_DROP_INS / "cooling.conf"
 COOLING_RUN = Path("/run/gpufleet-cooling")
+COOLING_STATE = COOLING_RUN / "state.json"
+COOLING_STARTED = COOLING_RUN / "started"
+COOLING_STOPPED_SERVERS = COOLING_RUN / "held"
 
 GATEWAY_CONFIG = CONFIG / "gateway"
 GATEWAY_UNIT = UNITS / "gpufleet-gateway.service"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .._cooling.levels import too_hot_to_serve
 from .._model.governor_facts import Cooling
 from .findings import Finding
 
@@ -31,7 +32,7 @@ def check_governor(state: Cooling, site_runs: bool = True) -> Iterator[Finding]:
     for card in (state.get("cards") or {}).values():
         for code, cause, fix in (_ALERTS[alert] for alert in card["alerts"] if alert in _ALERTS):
             yield Finding(code, "warning", card["label"], cause, fix)
-        if card["level"] in ("drain", "stop"):
+        if too_hot_to_serve(card):
             cause = (
                 f"The governor has {'stopped' if card['level'] == 'stop' else 'drained'} its servers until it is cool."
             )

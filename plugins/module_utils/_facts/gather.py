@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from .._cooling.state import read_state as read_cooling
+from .._cooling.state import read_facts as read_cooling
 from .._core import paths
 from .._core.errors import FleetError
 from .._cuda.discovery import find_compilers, find_toolkits

@@ -1,8 +1,48 @@
-"""`ansible_facts.gpu.cooling`: what the cooling governor publishes."""
+"""The cooling governor's configuration, what it publishes, and `ansible_facts.gpu.cooling`."""
 
 from __future__ import annotations
 
 from typing import TypedDict
+
+
+class Limits(TypedDict):
+    target: float
+    drain: float
+    stop: float
+
+
+class CaseFan(TypedDict):
+    chip: str
+    pwm: int
+
+
+class CardSettings(TypedDict):
+    label: str
+    passive: bool
+    core: Limits
+    memory: Limits | None
+    watts: list[float] | None  # the lowest and the highest power limit
+    own_watts: float | None  # the limit that it had before the governor
+    ceiling: int
+    needs_case_fan: bool
+    fans: bool
+    case_fans: list[CaseFan]
+    rest_seconds: int
+    drain_seconds: int
+    intake_celsius: int | None
+    dew_point_celsius: int | None
+
+
+class MetricsAddress(TypedDict):
+    host: str
+    port: int
+
+
+class GovernorConfig(TypedDict, total=False):
+    format: int
+    mode: str
+    metrics: MetricsAddress | None
+    cards: dict[str, CardSettings]  # by UUID
 
 
 class GovernedCard(TypedDict, total=False):
@@ -20,10 +60,32 @@ class GovernedCard(TypedDict, total=False):
     busy: bool
 
 
+class GovernorState(TypedDict, total=False):
+    running: bool
+    monotonic: float  # when it was written
+    mode: str
+    cards: dict[str, GovernedCard]  # by UUID
+    instances: dict[str, str]  # serving, draining, stopped or down
+
+
+class InstalledFile(TypedDict):
+    sha256: str
+    mode: str  # in octal
+    own_group: bool
+
+
+class Installation(TypedDict):
+    files: dict[str, InstalledFile]  # by path
+    bindings: list[str]  # the folders that hold NVIDIA's Python binding
+    enabled: bool
+    outdated: bool  # a file has been written since the governor last started
+
+
 class Cooling(TypedDict, total=False):
     running: bool
     mode: str
-    settings: dict[str, dict[str, object]]  # by UUID, as the governor's configuration has them
+    settings: dict[str, CardSettings]  # by UUID
     cards: dict[str, GovernedCard]  # by UUID
     instances: dict[str, str]
-    held: list[str]
+    held: list[str]  # instances that the governor has stopped, and will start again
+    installation: Installation  # only in the facts

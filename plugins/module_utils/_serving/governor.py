@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._cooling.state import read_state
+from .._cooling.compare import reason_to_start
+from .._cooling.state import read_installation, read_state, unreadable_cards
+from .._core import paths
 from .._core.errors import FleetError
 from .._core.process import last_lines, run
 from .._model.governor_facts import Cooling
@@ -15,8 +16,7 @@ from .._model.server import START_SECONDS
 from .drain import await_return, drained
 from .layout import STANDARD
 
-_UNIT = "gpufleet-cooling.service"
-_STARTED = Path("/run/gpufleet-cooling/started")
+_UNIT = paths.COOLING_UNIT.name
 
 
 def _systemctl(*words: str) -> None:
@@ -26,7 +26,7 @@ def _systemctl(*words: str) -> None:
         raise FleetError(f"systemctl {' '.join(words)} {_UNIT} failed:\n{last_lines(log or result.output, 6)}")
 
 
-def _settled() -> Cooling | None:
+def _await_servers() -> Cooling | None:
     """Wait for the servers that the restart has stopped, and that the governor now starts again."""
     deadline = time.monotonic() + 90
     while (state := read_state(Path("/"))) and time.monotonic() < deadline:
@@ -36,31 +36,28 @@ def _settled() -> Cooling | None:
     return state
 
 
-def _on_passive_cards(state: Mapping[str, Any] | None) -> list[str]:
+def _on_passive_cards(state: Cooling | None) -> list[str]:
     passive = {uuid for uuid, card in state["settings"].items() if card["passive"]} if state else set()
     cards = {name: stored.launch.cards for name, stored in STANDARD.read_all().items()}
     return [name for name, uuids in cards.items() if passive.intersection(uuids) and STANDARD.running(name)]
 
 
-def ensure_service(files: Sequence[str], drain_timeout: int, check_mode: bool) -> dict[str, Any]:
-    """What is due is read from the files' dates, so a run that was killed before the restart is finished."""
-    state, paths = read_state(Path("/")), [Path(name) for name in files]
-    started = _STARTED.stat().st_mtime if _STARTED.exists() else 0
-    outdated = any(not path.exists() or path.stat().st_mtime > started for path in paths)
-    due = outdated or not (state and state["running"]) or not run(["systemctl", "is-enabled", _UNIT], 60).ok
+def ensure_service(drain_timeout: int, check_mode: bool) -> dict[str, Any]:
+    state = read_state(Path("/"))
+    due = bool(reason_to_start(bool(state and state["running"]), read_installation(Path("/"))))
     warnings: list[str] = []
     if due and not check_mode:
         _systemctl("enable")  # also reloads the unit files
         # While no governor runs, nothing serves on a card without a fan.
         with drained(STANDARD, names := _on_passive_cards(state), drain_timeout, START_SECONDS) as warnings:
             _systemctl("restart")
-            state = _settled()
+            state = _await_servers()
             await_return(STANDARD, [name for name in names if STANDARD.running(name)], START_SECONDS)
     if check_mode or not state:
         return {"changed": due, "state": state}
-    if blind := [card["label"] for card in state["cards"].values() if "unreadable" in card["alerts"]]:
+    if unreadable := unreadable_cards(state):
         raise FleetError(
-            f"The governor cannot read the temperature of {', '.join(blind)}, and so keeps its servers stopped. "
+            f"The governor cannot read the temperature of {', '.join(unreadable)}, and so keeps its servers stopped. "
             "Check `nvidia-smi`. To serve unguarded, set gpu_cooling_mode: off."
         )
     return {"changed": due, "state": state, "warnings": warnings}

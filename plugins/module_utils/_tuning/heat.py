@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._cooling.levels import too_hot_to_serve
 from .._cooling.state import read_state
 from .._core.errors import FleetError
 from .._core.jobs import Report
@@ -48,7 +49,7 @@ class Thermometer:
 
     def watch(self) -> None:
         """Called while a measurement runs. The governor can stop a server, but not llama-bench."""
-        hot = [*self._held()]
+        hot = [*self._governor_objections()]
         if time.monotonic() > self._asked + _ASK_SECONDS:
             hot += [
                 f"{label(card)} has reached its limit, at {celsius} °C"
@@ -59,7 +60,7 @@ class Thermometer:
             raise FleetError(f"measuring was stopped, since {hot[0]}. Improve its cooling, then tune again.")
 
     def _obstacles(self) -> Iterator[str]:
-        yield from self._held()
+        yield from self._governor_objections()
         for card, seen in self._readings():
             cool, celsius = self.cool_celsius or _limit(seen) - COOL_MARGIN, seen.thermal["celsius"]
             if celsius is None:
@@ -69,13 +70,13 @@ class Thermometer:
             if is_loaded({"activity": seen.activity}):
                 yield f"{label(card)} is busy with another program"
 
-    def _held(self) -> Iterator[str]:
+    def _governor_objections(self) -> Iterator[str]:
         if not self.cards or not (state := read_state(self.root)):
             return
         if not state["running"]:
             raise FleetError("the cooling governor is not running, so the cards are unguarded. Run site.yml.")
         for card in self.cards:
-            if state["cards"].get(card["uuid"] or "", {}).get("level") in ("drain", "stop"):
+            if too_hot_to_serve(state["cards"].get(card["uuid"] or "")):
                 yield f"the governor finds {label(card)} too hot"
 
     def _readings(self) -> list[tuple[Card, SmiCard]]:

@@ -1,19 +1,14 @@
 ---
 - name: Stop the governor
-  ansible.builtin.import_tasks: let_go.yml
+  ansible.builtin.import_tasks: restore.yml
 
 - name: Remove the governor
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop:
-    - "{{ __gpu_cooling_units.gate }}"
-    - /etc/systemd/system/multi-user.target.wants/gpufleet-cooling.service
-    - "{{ __gpu_cooling_units.unit }}"
-    - "{{ __gpu_cooling_program }}"
-    - "{{ __gpu_cooling_folder }}"
-    - /run/gpufleet-cooling
-    - "{{ __gpu_cooling_config }}"
+  loop: >-
+    {{ query('gpufleet.lab._path', 'COOLING_GATE', 'COOLING_ENABLED', 'COOLING_UNIT', 'COOLING_PROGRAM',
+             'COOLING_LIBRARIES', 'COOLING_RUN', 'COOLING_CONFIG') }}
 
 - name: Let systemd forget the gate
   ansible.builtin.systemd_service:

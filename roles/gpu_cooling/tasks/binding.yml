@@ -7,7 +7,7 @@
 
 - name: Make the binding's folder
   ansible.builtin.file:
-    path: "{{ __gpu_cooling_folder }}"
+    path: "{{ lookup('gpufleet.lab._path', 'COOLING_LIBRARIES') }}"
     state: directory
     mode: "0755"
 
@@ -15,8 +15,8 @@
 - name: Fetch NVIDIA's Python binding, pinned and checked
   ansible.builtin.command:
     cmd: >-
-      {{ __gpu_cooling_python | quote }} -m pip install --no-deps --only-binary=:all: --no-cache-dir --upgrade
-      --target={{ __gpu_cooling_library }} --requirement=/dev/stdin
-    stdin: "{{ __gpu_cooling_binding }}"
-    creates: "{{ __gpu_cooling_library }}/pynvml.py"
+      {{ __gpu_cooling_plan.binding.python | quote }} -m pip install --no-deps --only-binary=:all: --no-cache-dir --upgrade
+      --target={{ __gpu_cooling_plan.binding.folder }} --requirement=/dev/stdin
+    stdin: "{{ __gpu_cooling_plan.binding.requirement }}"
+    creates: "{{ __gpu_cooling_plan.binding.folder }}/pynvml.py"
   timeout: 1800

@@ -1,4 +1,4 @@
-"""gpufleet-cooling [status [--json] | run | gate INSTANCE | fail-safe | let-go]"""
+"""gpufleet-cooling [status [--json] | run | gate INSTANCE | fail-safe | restore]"""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ import sys
 import time
 from functools import partial
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.levels import is_running
+
 from . import metrics, servers
-from .files import FRESH_SECONDS, Files
+from .files import Files
 from .governor import Governor, fail_safe
 from .nvml import Cards
 
-# With no work on any card, the driver is let go between turns, so that it can be reloaded.
+# With no work on any card, the driver is released between turns, so that it can be reloaded.
 _SECONDS, _IDLE_SECONDS = 1, 4
 
 say = partial(print, flush=True)
@@ -30,11 +32,11 @@ def _notify(message: str) -> None:
 def run(files: Files) -> None:
     governor, address = Governor(files, Cards(), say), files.config()["metrics"]
     last, report = time.monotonic(), governor.turn(_SECONDS)
-    try:
-        if address:
+    if address:
+        try:
             metrics.serve(address["host"], address["port"], lambda: report)
-    except OSError as error:
-        say(f"No metrics, since {address['host']}:{address['port']} cannot be had: {error.strerror}")
+        except OSError as error:
+            say(f"No metrics, since {address['host']}:{address['port']} cannot be had: {error.strerror}")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         while True:
@@ -50,16 +52,16 @@ def run(files: Files) -> None:
 def gate(files: Files, instance: str) -> int:
     """As an ExecCondition, 1 skips the start without a failure."""
     if not (why := servers.objection(files.config(), files.state(), files.instances().get(instance, []))):
-        (files.held / instance).unlink(missing_ok=True)
+        (files.stopped_servers / instance).unlink(missing_ok=True)
         return 0
-    servers.hold(files, instance)
+    servers.mark_for_start(files, instance)
     say(f"Not started, since {why}. The governor starts it when that is over.")
     return 1
 
 
 def status(files: Files, as_json: bool) -> int:
     state = files.state()
-    if not state.get("running") or time.monotonic() - state["monotonic"] > FRESH_SECONDS:
+    if not is_running(state):
         say("The governor is not running: see `journalctl -u gpufleet-cooling`.")
         return 1
     say(json.dumps(state, indent=2) if as_json else metrics.as_table(state))
@@ -72,8 +74,9 @@ def main() -> int:
         return status(files, "--json" in words)
     if len(words) == 2 and words[0] == "gate":
         return gate(files, words[1])
-    if words in (["fail-safe"], ["let-go"]):
-        fail_safe(files, Cards, say, restore_power=words == ["let-go"])
+    # let-go is the first release's name for restore.
+    if words in (["fail-safe"], ["restore"], ["let-go"]):
+        fail_safe(files, Cards, say, restore_power=words != ["fail-safe"])
     elif words == ["run"]:
         run(files)
     else:

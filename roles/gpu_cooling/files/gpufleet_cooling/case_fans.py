@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import CaseFan
 
 _MANUAL = "1"
 
 
-def find(root: Path, fan: Mapping[str, Any]) -> Path | None:
+def find(root: Path, fan: CaseFan) -> Path | None:
     for chip in sorted(root.glob("sys/class/hwmon/*")):
         with contextlib.suppress(OSError):
             if (chip / "name").read_text().strip() == fan["chip"] and (path := chip / f"pwm{fan['pwm']}").exists():
@@ -18,7 +18,7 @@ def find(root: Path, fan: Mapping[str, Any]) -> Path | None:
     return None
 
 
-def set_speed(root: Path, fan: Mapping[str, Any], percent: int) -> bool:
+def set_speed(root: Path, fan: CaseFan, percent: int) -> bool:
     if not (pwm := find(root, fan)):
         return False
     duty, mode = round(percent * 2.55), pwm.with_name(f"{pwm.name}_enable")

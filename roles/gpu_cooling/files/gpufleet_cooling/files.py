@@ -5,55 +5,57 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-FORMAT = 1
-# A state that is older than this is not a living governor's.
-FRESH_SECONDS = 20
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths, records
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import GovernorConfig, GovernorState
 
 
 @dataclass(frozen=True)
 class Files:
     root: Path = Path("/")
 
-    def _read(self, path: Path) -> dict[str, Any]:
+    def _read(self, path: Path, kind: records.Kind) -> dict[str, object]:
         try:
-            record: dict[str, Any] = json.loads(path.read_text())
+            record = json.loads(paths.under(self.root, path).read_text())
         except (OSError, ValueError):
             return {}
-        if record.get("format", FORMAT) > FORMAT:
+        if record.get("format", kind.format) > kind.format:
             raise SystemExit(f"{path} was written by a newer release of gpufleet.lab. Run its gpu_cooling role.")
-        return record
+        return dict(record)
 
     @property
-    def held(self) -> Path:
+    def stopped_servers(self) -> Path:
         """An empty file for each instance that is to start once its cards allow it."""
-        return self.root / "run/gpufleet-cooling/held"
+        return paths.under(self.root, paths.COOLING_STOPPED_SERVERS)
 
-    def config(self) -> dict[str, Any]:
-        return self._read(self.root / "etc/gpufleet/cooling.json")
+    def config(self) -> GovernorConfig:
+        return cast(GovernorConfig, self._read(paths.COOLING_CONFIG, records.COOLING_CONFIG))
 
-    def config_in_use(self) -> dict[str, Any]:
+    def config_in_use(self) -> GovernorConfig:
         """What the last governor started with. The role may have written other settings since."""
-        return self._read(self.held.with_name("started")) or self.config()
+        return cast(GovernorConfig, self._read(paths.COOLING_STARTED, records.COOLING_CONFIG)) or self.config()
 
-    def note_start(self, config: dict[str, Any]) -> None:
-        self.held.mkdir(parents=True, exist_ok=True)
-        self.held.with_name("started").write_text(json.dumps(config))
+    def note_start(self, config: GovernorConfig) -> None:
+        self.stopped_servers.mkdir(parents=True, exist_ok=True)
+        paths.under(self.root, paths.COOLING_STARTED).write_text(json.dumps(config))
 
-    def state(self) -> dict[str, Any]:
-        return self._read(self.held.with_name("state.json"))
+    def state(self) -> GovernorState:
+        return cast(GovernorState, self._read(paths.COOLING_STATE, records.COOLING_STATE))
 
-    def publish(self, state: dict[str, Any]) -> None:
-        self.held.mkdir(parents=True, exist_ok=True)
-        (new := self.held.with_name(".state.json")).write_text(json.dumps({**state, "format": FORMAT}))
-        new.replace(self.held.with_name("state.json"))
+    def publish(self, state: GovernorState) -> None:
+        self.stopped_servers.mkdir(parents=True, exist_ok=True)
+        path = paths.under(self.root, paths.COOLING_STATE)
+        new = path.with_name(f".{path.name}")
+        new.write_text(json.dumps({**state, "format": records.COOLING_STATE.format}))
+        new.replace(path)
 
     def instances(self) -> dict[str, list[str]]:
         """Each llama-server instance's cards."""
-        paths = sorted((self.root / "etc/gpufleet/llama-server").glob("*.json"))
-        return {path.stem: self._read(path).get("cards", []) for path in paths}
+        files = sorted(paths.under(self.root, paths.SERVER_CONFIG).glob("*.json"))
+        found = {file.stem: self._read(paths.SERVER_CONFIG / file.name, records.INSTANCE) for file in files}
+        return {name: cast(list[str], record.get("cards", [])) for name, record in found.items()}
 
     def is_running(self, instance: str) -> bool:
         """The launcher writes this once the gate has let it through, and systemd removes it at the end."""
-        return (self.root / "run/gpufleet-llama" / instance / "process.json").exists()
+        return (paths.under(self.root, paths.SERVER_RUN) / instance / "process.json").exists()

@@ -5,7 +5,13 @@ from __future__ import annotations
 import dataclasses
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.levels import effect_on_server
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import (
+    CardSettings,
+    GovernedCard,
+    GovernorState,
+)
 
 from . import case_fans, law, servers
 from .files import Files
@@ -15,19 +21,22 @@ from .nvml import Cards
 _RETRY_SECONDS = 600
 
 
-def read_settings(card: Mapping[str, Any], control: bool) -> law.Settings:
+def read_settings(card: CardSettings, control: bool) -> law.Settings:
     return law.Settings(
         core=law.Thresholds(**card["core"]),
-        memory=card["memory"] and law.Thresholds(**card["memory"]),
+        memory=law.Thresholds(**card["memory"]) if card["memory"] else None,
         watts=(card["watts"][0], card["watts"][1]) if control and card["watts"] else None,
         fans=control and bool(card["fans"] or card["case_fans"]),
-        **{name: card[name] for name in ("rest_seconds", "drain_seconds", "intake_celsius", "dew_point_celsius")},
+        rest_seconds=card["rest_seconds"],
+        drain_seconds=card["drain_seconds"],
+        intake_celsius=card["intake_celsius"],
+        dew_point_celsius=card["dew_point_celsius"],
     )
 
 
 @dataclasses.dataclass
 class Card:
-    config: Mapping[str, Any]
+    config: CardSettings
     settings: law.Settings
     state: law.State
     reading: law.Reading = dataclasses.field(default_factory=law.Reading)
@@ -49,6 +58,22 @@ class Card:
     def alerts(self) -> list[str]:
         return [*self.state.alerts, *(f"{setting}_refused" for setting in self.refused)]
 
+    def report(self) -> GovernedCard:
+        return {
+            "label": self.config["label"],
+            "level": self.level,
+            "stop": self.stop,
+            "alerts": self.alerts,
+            "target_celsius": self.settings.core.target,
+            "power_limit_watts": self.power_limit,
+            "fan_percent": self.fans_set or self.state.fan_percent,
+            "celsius": self.reading.celsius,
+            "memory_celsius": self.reading.memory_celsius,
+            "watts": self.reading.watts,
+            "throttled": self.reading.throttled,
+            "busy": self.reading.busy,
+        }
+
 
 class Governor:
     def __init__(self, files: Files, nvml: Cards, log: Callable[[str], None]) -> None:
@@ -61,7 +86,9 @@ class Governor:
         for uuid, card in config["cards"].items():
             # A restart of the governor must not release a card that has yet to cool.
             stop = earlier.get(uuid, {}).get("stop")
-            state = law.State("stop", since_stop=0.0, **stop) if stop else law.State()
+            state = (
+                law.State("stop", since_stop=0.0, rest=stop["rest"], at_level=stop["at_level"]) if stop else law.State()
+            )
             self.cards[uuid] = Card(card, read_settings(card, self._mode == "control"), state)
 
     @property
@@ -69,7 +96,7 @@ class Governor:
         at_work = any(card.reading.busy or card.fans_set for card in self.cards.values())
         return not (at_work or any(cards and self._files.is_running(name) for name, cards in self._instances.items()))
 
-    def turn(self, seconds: float) -> dict[str, Any]:
+    def turn(self, seconds: float) -> GovernorState:
         for uuid, card in self.cards.items():
             card.reading = self._nvml.read(uuid, memory=card.settings.memory is not None)
             card.refused = {name: age + seconds for name, age in card.refused.items() if age < _RETRY_SECONDS}
@@ -129,25 +156,12 @@ class Governor:
             for card in cooled:
                 card.refused.update({} if works else {"case_fan": _RETRY_SECONDS})
 
-    def _report(self) -> dict[str, Any]:
-        cards = {
-            uuid: {
-                "label": card.config["label"],
-                "level": card.level,
-                "stop": card.stop,
-                "alerts": card.alerts,
-                "target_celsius": card.settings.core.target,
-                "power_limit_watts": card.power_limit,
-                "fan_percent": card.fans_set or card.state.fan_percent,
-                **vars(card.reading),
-            }
-            for uuid, card in self.cards.items()
+    def _report(self) -> GovernorState:
+        cards = {uuid: card.report() for uuid, card in self.cards.items()}
+        instances = {
+            name: effect_on_server(cards, uuids) or ("serving" if self._files.is_running(name) else "down")
+            for name, uuids in self._instances.items()
         }
-        instances = {}
-        for name, uuids in self._instances.items():
-            levels = {cards[uuid]["level"] for uuid in uuids if uuid in cards}
-            allowed = "serving" if self._files.is_running(name) else "down"
-            instances[name] = "stopped" if "stop" in levels else "draining" if "drain" in levels else allowed
         return {
             "running": True,
             "monotonic": time.monotonic(),
@@ -157,12 +171,12 @@ class Governor:
         }
 
     def _act_on_instances(self, wanted: Mapping[str, str]) -> None:
-        """Asked again on each turn, until it is so. A hold is lifted by the gate, as the instance starts."""
+        """Asked again on each turn, until it is so. The gate removes the mark, as the instance starts."""
         for name, state in wanted.items():
-            held = (self._files.held / name).exists()
-            if state == "stopped" or (held and state == "serving"):
+            marked = (self._files.stopped_servers / name).exists()
+            if state == "stopped" or (marked and state == "serving"):
                 servers.stop(self._files, name)
-            elif held and state == "down":
+            elif marked and state == "down":
                 servers.start(name)
             if self._said.setdefault(name, state) != state:
                 self._said[name] = state
@@ -183,7 +197,7 @@ def fail_safe(files: Files, nvml: Callable[[], Cards], log: Callable[[str], None
         case_fans.set_speed(files.root, fan, 100)
     files.publish({**files.state(), "running": False})
     for name, uuids in files.instances().items():
-        if not restore_power and any(cards.get(uuid, {}).get("passive") for uuid in uuids):
+        if not restore_power and any(cards[uuid]["passive"] for uuid in uuids if uuid in cards):
             servers.stop(files, name)
     session = nvml()
     for uuid, card in cards.items() if control else ():
@@ -191,4 +205,4 @@ def fail_safe(files: Files, nvml: Callable[[], Cards], log: Callable[[str], None
             log(f"{card['label']}: cannot be reached. Any fan speed that was set stays until a reboot")
         # A hot card keeps the limit that it was given. Any other goes on serving at its fixed cap.
         if card["watts"] and (restore_power or last.get(uuid, {}).get("level") in ("normal", "fans")):
-            session.set_power_limit(uuid, card["own_watts"] if restore_power else card["watts"][1])
+            session.set_power_limit(uuid, (restore_power and card["own_watts"]) or card["watts"][1])

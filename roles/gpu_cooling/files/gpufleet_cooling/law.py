@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-LEVELS = ("normal", "fans", "power", "drain", "stop")
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.levels import LEVELS
 
 # The cap is what the card has drawn of late, less a share of its rated power for each degree too many. While the cap
 # binds, that is a PI controller. While it does not, nothing winds up, so a burst never starts with more than is safe.

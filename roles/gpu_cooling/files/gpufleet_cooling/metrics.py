@@ -8,9 +8,9 @@ import socket
 import socketserver
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any
 
-from .law import LEVELS
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.levels import LEVELS
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import GovernorState
 
 _TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _GAUGES = {
@@ -34,12 +34,11 @@ def _gauge(name: str, meaning: str, samples: list[tuple[Mapping[str, str], objec
     return "\n".join(lines) + "\n"
 
 
-def as_metrics(state: Mapping[str, Any]) -> str:
-    cards = [
-        ({"uuid": u, "card": c["label"]}, {**c, "level": LEVELS.index(c["level"])}) for u, c in state["cards"].items()
-    ]
+def as_metrics(state: GovernorState) -> str:
+    cards = [({"uuid": uuid, "card": card["label"]}, card) for uuid, card in state["cards"].items()]
+    values = [(labels, {**card, "level": LEVELS.index(card["level"])}) for labels, card in cards]
     text = "".join(
-        _gauge(name, meaning, [(labels, card[name]) for labels, card in cards]) for name, meaning in _GAUGES.items()
+        _gauge(name, meaning, [(labels, card[name]) for labels, card in values]) for name, meaning in _GAUGES.items()
     )
     text += _gauge(
         "alert", "1 for each alert", [({**labels, "alert": a}, 1) for labels, card in cards for a in card["alerts"]]
@@ -50,7 +49,7 @@ def as_metrics(state: Mapping[str, Any]) -> str:
     )
 
 
-def as_table(state: Mapping[str, Any]) -> str:
+def as_table(state: GovernorState) -> str:
     def shown(value: float | None) -> str:
         return "?" if value is None else f"{value:.0f}"
 
@@ -62,7 +61,7 @@ def as_table(state: Mapping[str, Any]) -> str:
     return "\n".join([*lines, *(f"instance {name}: {word}" for name, word in state["instances"].items())])
 
 
-def serve(host: str, port: int, latest: Callable[[], Mapping[str, Any]]) -> None:
+def serve(host: str, port: int, latest: Callable[[], GovernorState]) -> None:
     """Not http.server, whose imports would add a quarter to the governor's memory."""
 
     class Handler(socketserver.StreamRequestHandler):

@@ -6,10 +6,12 @@ import contextlib
 import math
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from .files import FRESH_SECONDS, Files
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.levels import is_running, too_hot_to_serve
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import GovernorConfig, GovernorState
+
+from .files import Files
 
 # A governor that has died is believed for this long about a hot card.
 _LAST_WORD_SECONDS = 300
@@ -20,15 +22,15 @@ def systemctl(verb: str, instance: str) -> None:
         subprocess.run(["systemctl", verb, "--no-block", f"gpufleet-llama@{instance}"], timeout=10, check=False)
 
 
-def hold(files: Files, instance: str) -> None:
-    files.held.mkdir(parents=True, exist_ok=True)
-    (files.held / instance).touch()
+def mark_for_start(files: Files, instance: str) -> None:
+    files.stopped_servers.mkdir(parents=True, exist_ok=True)
+    (files.stopped_servers / instance).touch()
 
 
 def stop(files: Files, instance: str) -> None:
     """One that its owner has stopped is not noted, and so is not started later."""
     if files.is_running(instance):
-        hold(files, instance)
+        mark_for_start(files, instance)
         systemctl("stop", instance)
 
 
@@ -38,14 +40,14 @@ def start(instance: str) -> None:
     systemctl("start", instance)
 
 
-def objection(config: Mapping[str, Any], state: Mapping[str, Any], cards: Sequence[str]) -> str | None:
+def objection(config: GovernorConfig, state: GovernorState, cards: Sequence[str]) -> str | None:
     """Why a server must not start on these cards now."""
     age = time.monotonic() - state.get("monotonic", -math.inf)
-    alive = state.get("running") and age < FRESH_SECONDS
+    alive = is_running(state)
     for uuid in (uuid for uuid in cards if uuid in config.get("cards", {})):
         name = config["cards"][uuid]["label"]
         if not alive and config["cards"][uuid]["passive"]:
             return f"{name} has no fan, and the governor is not running"
-        if age < _LAST_WORD_SECONDS and state["cards"].get(uuid, {}).get("level") in ("drain", "stop"):
+        if age < _LAST_WORD_SECONDS and too_hot_to_serve(state["cards"].get(uuid)):
             return f"{name} is too hot, or its temperature is unknown"
     return None

@@ -1,4 +1,11 @@
-# Managed by Ansible (gpufleet.lab.gpu_cooling). Its settings are in {{ __gpu_cooling_config }}.
+"""The governor's systemd unit, and the drop-in that makes each server ask it before it starts."""
+
+from __future__ import annotations
+
+from .._core import paths
+
+UNIT = f"""\
+# Managed by Ansible (gpufleet.lab.gpu_cooling). Its settings are in {paths.COOLING_CONFIG}.
 [Unit]
 Description=Cooling governor for NVIDIA cards
 After=nvidia-persistenced.service systemd-modules-load.service
@@ -7,9 +14,9 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-ExecStart={{ __gpu_cooling_program }} run
+ExecStart={paths.COOLING_PROGRAM} run
 # A process of its own, so it also runs after a crash, a kill or a hang.
-ExecStopPost={{ __gpu_cooling_program }} fail-safe
+ExecStopPost={paths.COOLING_PROGRAM} fail-safe
 SyslogIdentifier=gpufleet-cooling
 WatchdogSec=20
 WatchdogSignal=SIGKILL
@@ -29,3 +36,13 @@ RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
 
 [Install]
 WantedBy=multi-user.target
+"""
+
+GATE = f"""\
+# Managed by Ansible (gpufleet.lab.gpu_cooling).
+[Unit]
+After=gpufleet-cooling.service
+
+[Service]
+ExecCondition=+{paths.COOLING_PROGRAM} gate %i
+"""

@@ -1,0 +1,28 @@
+"""Put the governor's files on a host."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+from ..module_utils._cooling.plan import plan_cooling
+from ..module_utils._core import paths
+from ..module_utils._core.placing import WantedFile
+from ..plugin_utils._actions import Action
+from ..plugin_utils._governor import wanted_files
+
+
+class ActionModule(Action):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        files = [
+            WantedFile(
+                dest=str(file.path),
+                mode=file.mode,
+                base64=base64.b64encode(file.content).decode(),
+                shown=file.path != paths.COOLING_PROGRAM,
+            )
+            for file in wanted_files(plan_cooling(args["gpu"], args["variables"]), args["gpu"])
+        ]
+        result = self.call_module("gpufleet.lab._files", {"files": files}, task_vars)
+        result.pop("invocation", None)
+        return result
