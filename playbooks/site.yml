@@ -7,6 +7,9 @@
     __gpufleet_playbook_checks: true
     __gpufleet_playbook_reboots: true
   tasks:
+    - name: Look for misspelt variables
+      gpufleet.lab._check_spelling:
+
     # Always read anew: a fact cache may be older than the last driver update.
     - name: Read the host
       ansible.builtin.import_role:

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Collection
 from pathlib import Path
 
-import yaml
+from ansible.module_utils.common.yaml import yaml_load
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import suggestion
@@ -27,7 +27,7 @@ def public_variables() -> set[str]:
     roles = Path(__file__).parents[2] / "roles"
     return {
         *_SHARED,
-        *(name for file in roles.glob("*/defaults/main.yml") for name in yaml.safe_load(file.read_text())),
+        *(name for file in roles.glob("*/defaults/main.yml") for name in yaml_load(file.read_text())),
     }
 
 

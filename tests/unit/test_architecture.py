@@ -8,6 +8,7 @@ import pytest
 from tests.rig.cache import REPOSITORY
 
 UTILITIES = REPOSITORY / "plugins/module_utils"
+ROLES = sorted(path.parent.name for path in REPOSITORY.glob("roles/*/tasks"))
 # A package may import from the rows above its own, and from no other.
 LAYERS = [
     "_core",
@@ -36,12 +37,35 @@ def test_imports_point_one_way(package):
 
 
 def test_a_role_reads_no_private_variable_of_another():
-    roles = {path.name for path in REPOSITORY.glob("roles/*") if path.joinpath("tasks").is_dir()}
     foreign = {
         (role, name)
-        for role in roles
+        for role in ROLES
         for path in REPOSITORY.glob(f"roles/{role}/*/*.*")
         for name in re.findall(r"\b__[a-z]\w+[a-z0-9]\b", path.read_text())
         if not name.startswith((f"__{role}_", "__gpufleet_"))
     }
     assert not foreign
+
+
+def sources(*suffixes):
+    files = [path for folder in ("plugins", "roles", "playbooks") for path in (REPOSITORY / folder).rglob("*")]
+    return {str(path.relative_to(REPOSITORY)): path.read_text() for path in files if path.suffix in suffixes}
+
+
+def test_no_python_names_a_private_variable():
+    private = re.compile(rf"\b__(?:gpufleet|{'|'.join(ROLES)})_\w+")
+    named = {name: private.findall(text) for name, text in sources(".py").items()}
+    assert {name: found for name, found in named.items() if found} == {}
+
+
+def test_untyped_mappings_stay_at_the_edges():
+    counts = {name: len(re.findall(r"(?:dict|Mapping)\[str, Any\]", text)) for name, text in sources(".py").items()}
+    assert sum(counts.values()) <= 200
+
+
+def test_each_path_has_one_home():
+    """Documentation and a public variable's default show the path itself. The launcher is a file on its own."""
+    exempt = re.compile(r"_core/paths\.py|/meta/|/defaults/|/launcher\.py")
+    ours = re.compile(r"(?:etc|opt|run|var/\w+|bin|system)/gpufleet")
+    texts = {name: re.sub(r'(?s)[A-Z]+ = r""".*?"""', "", text) for name, text in sources(".py", ".yml", ".j2").items()}
+    assert [name for name, text in texts.items() if ours.search(text) and not exempt.search(name)] == []

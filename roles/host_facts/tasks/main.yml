@@ -1,7 +1,5 @@
 ---
-- name: Look for misspelt variables
-  gpufleet.lab._check_spelling:
-
-- name: Read the facts if they are missing
-  ansible.builtin.import_tasks: read.yml
-  when: ansible_facts.gpu is not defined
+# site.yml takes both steps itself, once for all roles.
+- name: Look for misspelt variables, and read the facts if they are missing
+  ansible.builtin.include_tasks: prepare.yml
+  when: not __gpufleet_playbook_checks | default(false)

@@ -7,29 +7,11 @@
 - name: Plan, and take steps until none is left
   ansible.builtin.import_tasks: plan.yml
 
-- name: Write the pins and the hold
-  ansible.builtin.include_tasks: files.yml
-  when: __nvidia_driver_next.files | length > 0
-
-- name: Make way for the owner's own source
-  ansible.builtin.include_role:
-    name: gpufleet.lab.nvidia_repository
-    tasks_from: superseded
-  when: __nvidia_driver_next.source_superseded
-
-- name: Stop at a driver that does not answer
-  gpufleet.lab._driver_fault:
-    gpu: "{{ ansible_facts.gpu }}"
-    settings: "{{ __nvidia_driver_asked }}"
-  when: __nvidia_driver_next.faulty | default(false)
-
-- name: Run the persistence daemon
-  ansible.builtin.systemd_service:
-    name: nvidia-persistenced
-    enabled: true
-    state: started
-  timeout: 300
-  when: __nvidia_driver_next.run_daemon
+- name: See to what is left once the packages are right
+  ansible.builtin.include_tasks: finish.yml
+  when: >-
+    __nvidia_driver_next.files | length > 0 or __nvidia_driver_next.source_superseded
+    or __nvidia_driver_next.faulty | default(false) or __nvidia_driver_next.run_daemon
 
 - name: Keep the plan
   ansible.builtin.set_fact:
