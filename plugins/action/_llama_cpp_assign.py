@@ -1,30 +1,25 @@
-"""Decide where this host's build comes from. Every host works out the same answer for the whole play."""
+"""Decide where this host's build comes from, and say so."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._build.assignment import assign
-from ..module_utils._build.member import Member
-from ..module_utils._core.errors import FleetError
-from ..plugin_utils._actions import Action
-from ..plugin_utils._build_cache import BuildCache
+from ..module_utils._build.assignment import Origin
+from ..module_utils._build.changes import build_changes, is_proven
+from ..plugin_utils._actions import Action, say
+from ..plugin_utils._builds import assignment_of
 
 
 class ActionModule(Action):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        members, name = [Member(**member) for member in args["members"]], task_vars["inventory_hostname"]
-        me = next(member for member in members if member.name == name)
-        cache = BuildCache.at(me.cache_dir)
-        if me.cache_dir:
-            sharing = [member for member in members if member.cache_dir == me.cache_dir]
-            assignment = assign(sharing, cache.manifests(), cache.is_sound)[name]
-        else:
-            assignment = assign([me], [], cache.is_sound)[name]
-        if assignment["origin"] == "refused":
-            raise FleetError(assignment["reasons"][-1])
-        if assignment["origin"] != "own":
-            assignment["reasons"] += [
-                f"Build {build} in {cache.folder} is damaged, and is not used." for build in cache.damaged
-            ]
-        return assignment
+        name = task_vars["inventory_hostname"]
+        # A host that cannot wait for another's compile plans alone, with the controller's cache.
+        member, assignment = assignment_of(name, task_vars["ansible_play_batch"] if self.in_lockstep else [name])
+        say("\n".join(f"{name}: {reason}" for reason in assignment.reasons))
+        unproven = assignment.origin is not Origin.NONE and not is_proven(member, assignment)
+        return {
+            **vars(assignment),
+            "origin": assignment.origin.value,
+            "hardware": member.hardware,
+            "has_work": bool(build_changes(member, assignment) or assignment.shares or unproven),
+        }

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ..module_utils._build.parcel import ARCHIVE
+from ..module_utils._build.transfer import ARCHIVE
 from ..plugin_utils._build_cache import BuildCache
-from ..plugin_utils._parcels import ParcelAction
+from ..plugin_utils._build_transfer import TransferAction
 
 
-class ActionModule(ParcelAction):
-    def transfer(self, cache: BuildCache, remote_folder: str) -> dict[str, Any]:
+class ActionModule(TransferAction):
+    def transfer(self, cache: BuildCache, remote_folder: str) -> None:
         entry = cache.use(self._task.args["fingerprint"])
-        lacking = self.call("lacking", manifest=entry["manifest"])["libraries"]
-        for name, digest in {ARCHIVE: entry["archive"], **{digest: digest for digest in lacking}}.items():
+        missing = self.call("missing", manifest=entry["manifest"])["libraries"]
+        for name, digest in {ARCHIVE: entry["archive"], **{digest: digest for digest in missing}}.items():
             self._connection.put_file(str(cache.file(digest)), f"{remote_folder}/{name}")
         self.call("unpack", manifest=entry["manifest"], folder=remote_folder)
-        return {"changed": True}

@@ -11,19 +11,20 @@ author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
 """
 
-from typing import Any
+from typing import Any, cast
 
 from ..module_utils._build.arguments import ARGUMENTS
-from ..module_utils._build.ensure import survey
+from ..module_utils._build.build_types import Parameters
+from ..module_utils._build.survey import survey
 from ..module_utils._core.module import run_module
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return {"survey": survey(params), "finished": True}
+    return {"survey": survey(cast(Parameters, params), params["hardware"]), "finished": True}
 
 
 def main() -> None:
-    run_module(ARGUMENTS, act)
+    run_module({**ARGUMENTS, "hardware": {"type": "dict"}}, act)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,9 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     store, name = Store(Path(params["prefix"])), params["fingerprint"]
     if store.current == name:
         return {}
-    before, after = (store.inputs(build) for build in (store.current, name))
+    before, after = (as_json(store.inputs(build) or {}) for build in (store.current, name))
     pruned = [] if check_mode else store.switch(name)
-    return {"changed": True, "pruned": pruned, "diff": {"before": as_json(before), "after": as_json(after)}}
+    return {"changed": True, "pruned": pruned, "diff": {"before": before, "after": after}}
 
 
 def main() -> None:

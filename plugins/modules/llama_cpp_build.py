@@ -133,13 +133,16 @@ manifest:
   type: dict
 """
 
+from typing import cast
+
 from ..module_utils._build.arguments import ARGUMENTS
+from ..module_utils._build.build_types import Parameters
 from ..module_utils._build.ensure import ensure_build
 from ..module_utils._core.module import run_module
 
 
 def main() -> None:
-    run_module(ARGUMENTS, ensure_build)
+    run_module(ARGUMENTS, lambda params, check_mode: ensure_build(cast(Parameters, params), check_mode))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
+from ..module_utils._build.build_types import Manifest
 from ..module_utils._build.manifest import libraries
 from ..module_utils._core import records
 from ..module_utils._core.errors import FleetError
@@ -15,6 +16,11 @@ from ..module_utils._core.files import fingerprint, hash_file
 from ..module_utils._core.locks import locked
 
 KEPT_BUILDS = 10
+
+
+class Entry(TypedDict):
+    manifest: Manifest
+    archive: str  # its checksum
 
 
 @dataclass
@@ -32,13 +38,17 @@ class BuildCache:
             raise FleetError(f"'{digest}' is not a checksum.")
         return self.folder / "files" / digest
 
-    def _entries(self) -> dict[str, dict[str, Any]]:
+    def _entries(self) -> dict[str, Entry]:
         """The last used first. One that does not match its own checksum is left out."""
         paths = sorted(self.folder.glob("builds/*.json"), key=lambda path: path.stat().st_mtime, reverse=True)
         found = {path.stem: records.CACHED_BUILD.read(path) or {} for path in paths}
-        return {name: entry for name, entry in found.items() if entry.pop("checksum", None) == fingerprint(entry)}
+        return {
+            name: cast(Entry, entry)
+            for name, entry in found.items()
+            if entry.pop("checksum", None) == fingerprint(entry)
+        }
 
-    def manifests(self) -> list[dict[str, Any]]:
+    def manifests(self) -> list[Manifest]:
         return [entry["manifest"] for entry in self._entries().values()]
 
     def _holds(self, digest: str) -> bool:
@@ -54,14 +64,14 @@ class BuildCache:
     def damaged(self) -> list[str]:
         return [name for name, sound in self._verdicts.items() if not sound]
 
-    def use(self, name: str) -> dict[str, Any]:
+    def use(self, name: str) -> Entry:
         if not (entry := self._entries().get(name)):
             raise FleetError(f"Build {name} is no longer in {self.folder}. Run again.")
         (self.folder / "builds" / f"{name}.json").touch()
         return entry
 
     def add(
-        self, manifest: Mapping[str, Any], archive: str, files: Mapping[str, str], fetch: Callable[[str, str], object]
+        self, manifest: Manifest, archive: str, files: Mapping[str, str], fetch: Callable[[str, str], object]
     ) -> None:
         """`files` gives each checksum's path on the host. The entry is written last, so it is whole or absent."""
         with locked(self.folder / ".lock", 3600):
@@ -87,5 +97,5 @@ class BuildCache:
                 path.unlink()
 
 
-def _digests(entry: Mapping[str, Any]) -> list[str]:
+def _digests(entry: Entry) -> list[str]:
     return [entry["archive"], *libraries(entry["manifest"]).values()]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._build.build_types import Patch
 from ..module_utils._core.inputs import as_list
 from ._actions import FollowingAction
 
@@ -14,6 +15,6 @@ class PatchingAction(FollowingAction):
         patches = [self._read_patch(str(name)) for name in as_list(args.get("patches"))]
         return super().act({**args, "patches": patches}, task_vars)
 
-    def _read_patch(self, name: str) -> dict[str, str]:
+    def _read_patch(self, name: str) -> Patch:
         content = Path(self.find_file(name, "llama_cpp_patches")).read_bytes()
         return {"name": name, "content": content.decode(errors="replace")}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from enum import Enum
 
 from .._core.errors import FleetError
 from .._core.files import fingerprint
@@ -12,72 +12,82 @@ from .._core.versions import dotted, parse_pair
 from .._cuda.demands import refuse_impossible
 from .._cuda.plan import plan_by_rules, toolchain_plan, unused_architectures
 from .._cuda.plan_types import Order
+from .build_types import KnownBuild
 from .member import Member
 
-Manifest = Mapping[str, Any]
+
+class Origin(str, Enum):
+    OWN = "own"
+    CACHE = "cache"
+    COMPILE = "compile"
+    NONE = "none"  # a build host that needs no build itself
+    REFUSED = "refused"  # the last of the reasons says why
+
+
+@dataclass
+class Assignment:
+    origin: Origin = Origin.NONE
+    build: str | None = None  # the fingerprint, unless it is still to be compiled
+    leader: str | None = None  # the host whose tasks compile it
+    order: Order | None = None  # only the leader's: what the compile has to suit
+    shares: list[str] = field(default_factory=list)  # this host's builds that others need
+    reasons: list[str] = field(default_factory=list)
 
 
 def assign(
-    members: Sequence[Member], cached: Sequence[Manifest], is_sound: Callable[[str], bool]
-) -> dict[str, dict[str, Any]]:
-    """`origin` is own, cache, compile, none or refused. A `leader` compiles for its `order`; a host `shares` builds."""
+    members: Sequence[Member], cached: Sequence[KnownBuild], is_sound: Callable[[str], bool]
+) -> dict[str, Assignment]:
     return _Fleet(members, cached, is_sound).assign()
 
 
 @dataclass
 class _Fleet:
     members: Sequence[Member]
-    cached: Sequence[Manifest]
+    cached: Sequence[KnownBuild]
     is_sound: Callable[[str], bool]
-    result: dict[str, dict[str, Any]] = field(default_factory=dict)
+    result: dict[str, Assignment] = field(default_factory=dict)
 
-    def assign(self) -> dict[str, dict[str, Any]]:
-        blank: dict[str, Any] = {
-            "build": None,
-            "leader": None,
-            "order": None,
-            "compute_capabilities": [],
-            "driver_cuda": None,
-        }
-        self.result = {member.name: {**blank, "shares": [], "reasons": []} for member in self.members}
-        for kin in _grouped([member for member in self.members if self._admit(member)]):
-            if kin[0].one_binary:
-                for group in _partition(kin):
+    def assign(self) -> dict[str, Assignment]:
+        self.result = {member.name: Assignment() for member in self.members}
+        for alike in _grouped([member for member in self.members if self._admit(member)]):
+            if alike[0].one_binary:
+                for group in _partition(alike):
                     if not self._find(group):
                         self._compile(group)
             else:
-                self._compile([member for member in kin if not self._find([member])])
+                self._compile([member for member in alike if not self._find([member])])
         return self.result
 
-    def _say(self, member: Member, reason: str, **values: object) -> None:
-        self.result[member.name].update(values)
-        self.result[member.name]["reasons"].append(reason)
+    def _say(self, member: Member, *reasons: str) -> None:
+        self.result[member.name].reasons.extend(reasons)
+
+    def _decide(self, member: Member, origin: Origin, reason: str) -> Assignment:
+        self._say(member, reason)
+        self.result[member.name].origin = origin
+        return self.result[member.name]
 
     def _admit(self, member: Member) -> bool:
         try:
             refuse_impossible(member.targets, member.driver)
         except FleetError as error:
-            self._say(member, str(error), origin="refused")
+            self._decide(member, Origin.REFUSED, str(error))
             return False
         if member.targets:
-            proof = {"compute_capabilities": member.capabilities, "driver_cuda": dotted(member.driver.cuda)}
-            self.result[member.name].update(proof)
-        elif not member.serves and any(other.build_host == member.name for other in self.members):
-            self._say(member, "This build host has no card and no instance, so it needs no build.", origin="none")
+            return True
+        if not member.serves and any(other.build_host == member.name for other in self.members):
+            self._decide(member, Origin.NONE, "This build host has no card and no instance, so it needs no build.")
             return False
-        else:
-            for reason in unused_architectures(member.wishes):
-                self._say(member, reason)
+        self._say(member, *unused_architectures(member.overrides))
         return True
 
     def _find(self, group: Sequence[Member]) -> bool:
-        """Use a build that suits the whole group: one in service first, then one close at hand, the leanest."""
+        """Use a build that suits the whole group: one in service first, then one close at hand, the smallest."""
         own = [build for member in group for build in member.survey["builds"]]
         own.sort(key=lambda build: -sum(build["fingerprint"] == member.survey["current"] for member in group))
         others = [*self.cached, *(build for member in self.members for build in member.survey["builds"])]
         others.sort(key=lambda build: len(build["inputs"]["cmake"].get("CMAKE_CUDA_ARCHITECTURES", "")))
         for build in (*own, *others):
-            if not any(member.misfit(build) for member in group) and self._deliver(build["fingerprint"], group):
+            if not any(member.why_unsuitable(build) for member in group) and self._deliver(build["fingerprint"], group):
                 return True
         return False
 
@@ -87,27 +97,18 @@ class _Fleet:
             in_cache = any(build["fingerprint"] == name for build in self.cached) and self.is_sound(name)
             if not (in_cache or holders):
                 return False
-            if not in_cache and name not in (shares := self.result[holders[0].name]["shares"]):
+            if not in_cache and name not in (shares := self.result[holders[0].name].shares):
                 shares.append(name)
         for member in group:
-            self._explain_change(member, name)
+            self._say(member, *why_replaced(member, name))
             if member in holders:
-                self._say(member, f"Build {name} is on this host, and suits it.", origin="own", build=name)
+                self._decide(member, Origin.OWN, f"Build {name} is on this host, and suits it.").build = name
             else:
-                self._say(member, f"Build {name} suits this host, and is copied to it.", origin="cache", build=name)
+                self._decide(member, Origin.CACHE, f"Build {name} suits this host, and is copied to it.").build = name
         return True
 
-    def _explain_change(self, member: Member, name: str | None) -> None:
-        if not (current := member.survey["current"]):
-            return
-        build = next((build for build in member.survey["builds"] if build["fingerprint"] == current), None)
-        if not build:
-            self._say(member, f"The build in service has lost or changed files: {', '.join(member.survey['damaged'])}.")
-        elif name != current:
-            self._say(member, f"The build in service {member.misfit(build) or 'does not suit all that share it'}.")
-
     def _compile(self, group: Sequence[Member]) -> None:
-        """A host that no toolkit can serve, for its old driver, must not take its kin down with it."""
+        """A host that no toolkit can serve, for its old driver, must not make the others of its group fail."""
         group = list(group)
         while group:
             try:
@@ -115,21 +116,33 @@ class _Fleet:
                 break
             except FleetError as error:
                 group.remove(oldest := min(group, key=lambda member: member.driver.cuda))
-                self._say(oldest, str(error), origin="refused")
+                self._decide(oldest, Origin.REFUSED, str(error))
         for member in group:
-            self._explain_change(member, None)
+            self._say(member, *why_replaced(member, None))
             place, names = leader.build_host or leader.name, ", ".join(other.name for other in group)
-            self._say(member, f"{place} compiles for {names}.", origin="compile", leader=leader.name)
-            self.result[member.name]["order"] = _order(group) if member is leader else None
+            assignment = self._decide(member, Origin.COMPILE, f"{place} compiles for {names}.")
+            assignment.leader, assignment.order = leader.name, _order(group) if member is leader else None
+
+
+def why_replaced(member: Member, name: str | None) -> list[str]:
+    """Why the build in service gives way to the named one. Empty if there is none, or if it is that one."""
+    if not (current := member.survey["current"]):
+        return []
+    build = next((build for build in member.survey["builds"] if build["fingerprint"] == current), None)
+    if not build:
+        return [f"The build in service has lost or changed files: {', '.join(member.survey['damaged'])}."]
+    if name == current:
+        return []
+    return [f"The build in service {member.why_unsuitable(build) or 'does not suit all that share it'}."]
 
 
 def _grouped(members: Sequence[Member]) -> Iterator[list[Member]]:
     """Hosts that ask for the same, and that one build could serve as well as each one's own."""
     groups: dict[str, list[Member]] = {}
     for member in members:
-        wishes, survey = member.wishes, member.survey
-        asked = [wishes.toolkit, wishes.host_compiler, wishes.architectures, wishes.cuda_flags, wishes.source]
-        alike = [member.capabilities, survey["cpu"], survey["glibc"]]
+        own, survey = member.overrides, member.survey
+        asked = [own.toolkit, own.host_compiler, own.architectures, own.cuda_flags, own.source]
+        alike: list[object] = [member.capabilities, survey["cpu"], survey["glibc"]]
         if member.one_binary and "GGML_NATIVE" not in survey["cpu"]:
             alike = [bool(member.targets), survey["cpu_choice"]]
         key = fingerprint([survey["request"], asked, member.build_host, member.one_binary, alike])
@@ -154,7 +167,7 @@ def _partition(members: Sequence[Member]) -> list[list[Member]]:
 
 
 def _order(group: Sequence[Member]) -> Order:
-    """What one binary for these hosts has to suit: every card, the oldest driver and glibc, the poorest CPU."""
+    """What one binary for these hosts has to suit: every card, the oldest driver and glibc, the least capable CPU."""
     driver = min((member.driver for member in group), key=lambda driver: (driver.cuda, driver.version or ()))
     cards = {target.capability: target.label for member in reversed(group) for target in member.targets}
     return {
@@ -170,13 +183,13 @@ def _leader(group: Sequence[Member]) -> Member:
     """The member that compiles, or that has the build host compile. One that has the toolkit comes first."""
     order, first = _order(group), group[0]
     if first.build_host:
-        plan_by_rules(order, first.overrides)
+        plan_by_rules(order, first.given_overrides)
         return next((member for member in group if member.name == first.build_host), first)
     able, errors = [], []
     for member in group:
         try:
             if member.survey["glibc"] == order["glibc"]:
-                toolkit = toolchain_plan(member.gpu, member.overrides, order=order)["toolkit"]
+                toolkit = toolchain_plan(member.gpu, member.given_overrides, order=order)["toolkit"]
                 able.append((not (toolkit and toolkit["installed"]), member))
         except FleetError as error:
             errors.append(error)

@@ -8,10 +8,9 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.files import fingerprint, read_text, remove_tree, require_space
@@ -20,6 +19,7 @@ from .._core.process import account, as_user, kill_group
 from .._host.compile_errors import explain
 from .._host.system import clean_environment, find_tool, proxy_variables
 from . import machine, manifest, runtime, source
+from .build_types import Inputs, Parameters
 from .recipe import user_options
 from .store import Store, remove_stale
 
@@ -32,8 +32,8 @@ _CONVERTER = ("convert_hf_to_gguf.py", "conversion", "gguf-py", "models/template
 
 @dataclass(frozen=True)
 class Build:
-    params: Mapping[str, Any]
-    inputs: Mapping[str, Any]
+    params: Parameters
+    inputs: Inputs
     store: Store
 
     @property
@@ -53,7 +53,7 @@ class Build:
         require_space(self.work, _SPACE, "The build")
         source.lay_out(self.params["source"], tree)
         for folder in (tree, objects, self.work / "ccache"):
-            _hand_over(folder, user)
+            _chown_tree(folder, user)
         source.apply_patches(self.params["patches"], tree, user)
 
         log.write_text("")
@@ -153,7 +153,7 @@ def _tool(name: str) -> str:
     raise FleetError(f"The build needs {name}, in a place that every user can run it from. Install it.")
 
 
-def _hand_over(folder: Path, user: str) -> None:
+def _chown_tree(folder: Path, user: str) -> None:
     folder.mkdir(exist_ok=True)
     owner = account(user)
     if folder.stat().st_uid != owner.pw_uid:

@@ -3,59 +3,42 @@
 from __future__ import annotations
 
 import platform
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from .._core import records
 from .._core.errors import FleetError
 from .._core.files import as_json, fingerprint, read_text
 from .._core.jobs import Job
 from .._core.process import run
 from .._core.versions import parse_pair
+from .._cuda.plan_types import Order, ToolchainPlan
 from .._host.system import find_tool, glibc_version
 from . import manifest, recipe, source
+from .build_types import Compiler, Machine, Parameters, Request
 from .compiler import Build
 from .machine import cpu_flags
 from .store import Store
 
 
-def _this_host() -> dict[str, Any]:
+def this_machine() -> Machine:
     flags = cpu_flags(read_text(Path("/proc/cpuinfo")) or "")
     return {"machine": platform.machine(), "glibc": glibc_version(), "cpu_flags": flags}
 
 
-def _request(params: Mapping[str, Any], host: Mapping[str, Any]) -> dict[str, Any]:
+def read_request(params: Parameters, host: Machine) -> Request:
     if not params["targets"] or params["jobs"] < 0:
         raise FleetError("llama_cpp_targets must name a program, and llama_cpp_jobs must be 0 (automatic) or more.")
     return recipe.request(params, source.identify(params["source"]), host["machine"])
 
 
-def survey(params: Mapping[str, Any]) -> dict[str, Any]:
-    """What this host asks for, what it can run, and what it has."""
-    host, store = _this_host(), Store(Path(params["prefix"]))
-    record = records.BUILD_MANIFEST.read(store.prefix / "current" / manifest.NAME)
-    return {
-        "request": _request(params, host),
-        "glibc": host["glibc"],
-        "cpu": recipe.cpu_features(params["cpu"], host),
-        "cpu_choice": params["cpu"],
-        "cpu_flags": sorted(host["cpu_flags"]),
-        "current": store.current,
-        "damaged": manifest.damaged_files(store.prefix / "current", record) if record else [manifest.NAME],
-        "builds": [{key: build[key] for key in ("fingerprint", "inputs")} for build in store.intact()],
-    }
-
-
-def ensure_build(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    host, store = _this_host(), Store(Path(params["prefix"]))
+def ensure_build(params: Parameters, check_mode: bool) -> dict[str, object]:
+    host, store = this_machine(), Store(Path(params["prefix"]))
     if params["runs_on"]:
         host = _as_for(host, params["runs_on"], params["cpu"])
     compiler = _compiler(params["toolchain"])
-    inputs = recipe.describe(params, _request(params, host), compiler, host)
+    inputs = recipe.describe(params, read_request(params, host), compiler, host)
     destination = store.folder(name := fingerprint(inputs))
 
-    result: dict[str, Any] = {"fingerprint": name, "path": str(destination), "changed_inputs": []}
+    result: dict[str, object] = {"fingerprint": name, "path": str(destination), "changed_inputs": []}
     if (current := store.inputs(store.current)) != inputs:
         result["changed_inputs"] = recipe.changed_inputs(current, inputs) if current else []
         result["diff"] = {"before": as_json(current) if current else "", "after": as_json(inputs)}
@@ -72,7 +55,7 @@ def ensure_build(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     return {**result, **state, "changed": True, "manifest": manifest.read_intact(destination)}
 
 
-def _as_for(host: Mapping[str, Any], other: Mapping[str, Any], cpu: str) -> dict[str, Any]:
+def _as_for(host: Machine, other: Order, cpu: str) -> Machine:
     """This host, compiling for another's CPU."""
     fix = "Name another llama_cpp_build_host."
     if other["machine"] != host["machine"]:
@@ -88,7 +71,7 @@ def _as_for(host: Mapping[str, Any], other: Mapping[str, Any], cpu: str) -> dict
     return {**host, "cpu_flags": set(other["cpu_flags"])}
 
 
-def _compiler(toolchain: Mapping[str, Any]) -> dict[str, Any]:
+def _compiler(toolchain: ToolchainPlan) -> Compiler:
     """The plan's GCC, or the default one for a CPU build. In check mode it may not be installed yet."""
     planned = toolchain.get("host_compiler")
     path = (planned.get("path") or f"g++-{planned['major']}") if planned else find_tool("g++") or "g++"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from .._core import records
 from .._core.files import fingerprint, hash_file
+from .build_types import Inputs, Manifest
 
 NAME = "manifest.json"
 
@@ -18,20 +18,20 @@ def _files(build: Path) -> dict[str, Path]:
     return {str(path.relative_to(build)): path for path in paths if path.is_file()}
 
 
-def write(build: Path, inputs: Mapping[str, Any], version: str | None, seconds: int) -> None:
+def write(build: Path, inputs: Inputs, version: str | None, seconds: int) -> None:
     files = {name: {"size": path.stat().st_size, "sha256": hash_file(path)} for name, path in _files(build).items()}
     record = {"fingerprint": fingerprint(inputs), "inputs": inputs, "version": version, "files": files}
     built_at = datetime.now(timezone.utc).isoformat(timespec="seconds")
     records.BUILD_MANIFEST.write(build / NAME, {**record, "built_at": built_at, "seconds": seconds})
 
 
-def libraries(record: Mapping[str, Any]) -> dict[str, str]:
+def libraries(record: Manifest) -> dict[str, str]:
     """The checksum of each run-time library."""
     return {name: file["sha256"] for name, file in record["files"].items() if name.startswith("lib/")}
 
 
-def damaged_files(build: Path, record: Mapping[str, Any], thorough: bool = False) -> list[str]:
-    """Sizes are compared on every run. Checksums are for a build that travels."""
+def damaged_files(build: Path, record: Manifest, thorough: bool = False) -> list[str]:
+    """Sizes are compared on every run. Checksums are for a build that is copied."""
     present = _files(build)
     return [
         name
@@ -42,6 +42,10 @@ def damaged_files(build: Path, record: Mapping[str, Any], thorough: bool = False
     ]
 
 
-def read_intact(build: Path) -> dict[str, Any] | None:
-    record = records.BUILD_MANIFEST.read(build / NAME)
+def read(build: Path) -> Manifest | None:
+    return cast("Manifest | None", records.BUILD_MANIFEST.read(build / NAME))
+
+
+def read_intact(build: Path) -> Manifest | None:
+    record = read(build)
     return record if record and record.get("files") and not damaged_files(build, record) else None

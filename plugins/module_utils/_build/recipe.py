@@ -7,10 +7,11 @@ import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_line
+from .._cuda.plan_types import PlannedToolkit, ToolchainPlan
+from .build_types import Compiler, Inputs, Machine, Parameters, Request
 from .machine import cpu_options
 
 _OWN_LIBRARIES = "$ORIGIN;$ORIGIN/../lib"
@@ -29,7 +30,7 @@ _MANAGED = {
 }
 
 
-def user_options(options: Mapping[str, Any]) -> dict[str, str]:
+def user_options(options: Mapping[str, object]) -> dict[str, str]:
     checked = {}
     for key, value in options.items():
         name = str(key).strip().removeprefix("-D")
@@ -54,8 +55,7 @@ def web_ui_version(value: object) -> str | None:
     return str(value)
 
 
-def request(params: Mapping[str, Any], source: str, machine: str) -> dict[str, Any]:
-    """The inputs that the user chooses. A build that differs in one of them never stands in for another."""
+def request(params: Parameters, source: str, machine: str) -> Request:
     patches = [hashlib.sha256(patch["content"].encode(errors="replace")).hexdigest() for patch in params["patches"]]
     return {
         "source": source,
@@ -67,15 +67,13 @@ def request(params: Mapping[str, Any], source: str, machine: str) -> dict[str, A
     }
 
 
-def cpu_features(choice: str, host: Mapping[str, Any]) -> list[str]:
+def cpu_features(choice: str, host: Machine) -> list[str]:
     """What a CPU must have to run a build of this choice."""
     options = [name for name, value in cpu_options(choice, host["machine"], host["cpu_flags"]).items() if value == "ON"]
     return sorted([*options, *(host["cpu_flags"] if "GGML_NATIVE" in options else ())])
 
 
-def describe(
-    params: Mapping[str, Any], asked: Mapping[str, Any], compiler: Mapping[str, Any], host: Mapping[str, Any]
-) -> dict[str, Any]:
+def describe(params: Parameters, asked: Request, compiler: Compiler, host: Machine) -> Inputs:
     """The driver, the job count and the download's address are left out: they do not change the result."""
     toolkit, web_ui = params["toolchain"].get("toolkit"), asked["web_ui"]
     cxx = Path(compiler["path"])
@@ -95,12 +93,12 @@ def describe(
         "LLAMA_USE_PREBUILT_UI": "ON" if web_ui else "OFF",
         **_dependency("LLAMA_OPENSSL", "OpenSSL", params["openssl"]),
         **cpu_options(params["cpu"], host["machine"], host["cpu_flags"]),
-        **(_cuda_options(params["toolchain"], params["nccl"], str(cxx)) if toolkit else {}),
+        **(_cuda_options(params["toolchain"], toolkit, params["nccl"], str(cxx)) if toolkit else {}),
         **user_options(params["cmake_options"]),
     }
     return {
         **asked,
-        "toolkit": toolkit and toolkit["version"],
+        "toolkit": toolkit["version"] if toolkit else None,
         "conda": bool(toolkit and toolkit.get("conda")),
         "compiler": compiler["version"],
         "glibc": host["glibc"],
@@ -114,17 +112,16 @@ def _dependency(option: str, package: str, wanted: bool) -> dict[str, str]:
     return {option: "ON", f"CMAKE_REQUIRE_FIND_PACKAGE_{package}": "ON"} if wanted else {option: "OFF"}
 
 
-def _cuda_options(plan: Mapping[str, Any], nccl: bool, compiler: str) -> dict[str, str]:
-    toolkit = plan["toolkit"]
-    root, conda = toolkit["root"], toolkit.get("conda")
+def _cuda_options(plan: ToolchainPlan, toolkit: PlannedToolkit, nccl: bool, compiler: str) -> dict[str, str]:
+    root, lib, conda = toolkit["root"] or "", toolkit.get("lib") or "", toolkit.get("conda")
     # The toolkit's folders serve the link, and show which libraries to bundle.
     # /usr/lib is searched anyway, and as an RPATH it would come before a driver mounted elsewhere.
-    own_libraries = [] if root == "/usr" else [toolkit["lib"], *([f"{root}/lib"] if conda else [])]
+    own_libraries = [] if root == "/usr" else [lib, *([f"{root}/lib"] if conda else [])]
     options = {
         "GGML_CUDA": "ON",
-        "CMAKE_CUDA_COMPILER": toolkit["nvcc"],
+        "CMAKE_CUDA_COMPILER": toolkit["nvcc"] or "",
         "CMAKE_CUDA_HOST_COMPILER": compiler,
-        "CUDAToolkit_ROOT": str(Path(toolkit["lib"]).parent) if conda else root,
+        "CUDAToolkit_ROOT": str(Path(lib).parent) if conda else root,
         "CMAKE_CUDA_ARCHITECTURES": ";".join(plan["architectures"]),
         "CMAKE_CUDA_FLAGS": shlex.join(plan["cuda_flags"]),
         "CMAKE_INSTALL_RPATH": ";".join([_OWN_LIBRARIES, *filter(None, own_libraries)]),
@@ -135,6 +132,6 @@ def _cuda_options(plan: Mapping[str, Any], nccl: bool, compiler: str) -> dict[st
     return {**options, "CMAKE_PREFIX_PATH": root} if conda else options
 
 
-def changed_inputs(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+def changed_inputs(before: Inputs, after: Inputs) -> list[str]:
     old, new = ({**inputs, **inputs.get("cmake", {}), "cmake": None, "options": None} for inputs in (before, after))
     return [f"{key}: {old.get(key)} -> {new.get(key)}" for key in sorted({*old, *new}) if old.get(key) != new.get(key)]

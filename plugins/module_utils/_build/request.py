@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.inputs import as_absolute_path, as_line, as_mapping, as_sha256, one_of
+from .build_types import Source, SourcePlan
 
 _KEYS = {"git": ("commit",), "archive": ("sha256",), "pypi": ("sha256",), "folder": ()}
 
 
-def read_source(value: object, downloads: str) -> dict[str, Any]:
-    """`fetch` says how the role gets it from `origin` to `download`; `build` is the `source` of llama_cpp_build."""
+def read_source(value: object, downloads: str) -> SourcePlan:
     where = "llama_cpp_source"
     kind = one_of(as_mapping(value, where, (*_KEYS, "commit", "sha256", "subdir")), _KEYS, where)
     source = as_mapping(value, f"{where} with '{kind}'", (kind, "subdir", *_KEYS[kind]))
     origin = as_line(source[kind], f"{where}.{kind}")
-    build = {"subdir": as_line(source["subdir"], f"{where}.subdir").strip("/")} if source.get("subdir") else {}
+    build: Source = {"subdir": as_line(source["subdir"], f"{where}.subdir").strip("/")} if source.get("subdir") else {}
     fetch: str | None = kind
     file_name = ""
     if kind == "git":
@@ -27,7 +26,7 @@ def read_source(value: object, downloads: str) -> dict[str, Any]:
                 f"{where}.commit must be a full commit of 40 hexadecimal digits, since tags and branches move. "
                 "`git ls-remote <repository> <tag>` prints it."
             )
-        build.update(path=f"{downloads}/{commit}", commit=commit)
+        build.update({"path": f"{downloads}/{commit}", "commit": commit})
     elif kind == "folder":
         fetch, build["path"] = None, as_absolute_path(origin, f"{where}.folder")
     else:

@@ -6,17 +6,17 @@ import hashlib
 import os
 import shutil
 import tarfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from .._core.errors import FleetError
 from .._core.files import hash_file
 from .._core.process import last_lines, run
 from .._host.system import find_tool
+from .build_types import Patch, Source
 
 
-def identify(source: Mapping[str, Any]) -> str:
+def identify(source: Source) -> str:
     """Pinned sources are known by their pin, so a rerun needs neither the network nor the download."""
     subdir = f" {source['subdir']}" if source.get("subdir") else ""
     if source.get("sha256"):
@@ -53,7 +53,7 @@ def _source_files(folder: Path) -> Iterator[Path]:
             yield from _source_files(path)
 
 
-def lay_out(source: Mapping[str, Any], destination: Path) -> None:
+def lay_out(source: Source, destination: Path) -> None:
     """Every file gets the present time: dates in the future would also make Ninja reconfigure for ever."""
     path, subdir = Path(source["path"]), source.get("subdir") or ""
     if source.get("sha256"):
@@ -105,7 +105,7 @@ def _write_member(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> 
         path.chmod(0o755 if member.mode & 0o100 else 0o644)
 
 
-def apply_patches(patches: Sequence[Mapping[str, str]], tree: Path, user: str) -> None:
+def apply_patches(patches: Sequence[Patch], tree: Path, user: str) -> None:
     for patch in patches:
         file = tree.with_name("current.patch")
         file.write_text(patch["content"], encoding="utf-8", errors="surrogateescape")

@@ -9,15 +9,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from .._core import records
+from .._core import paths
 from .._core.errors import FleetError
 from .._core.files import read_text, remove_tree
 from .._core.locks import locked
 from . import manifest
+from .build_types import Inputs, Manifest
 
-_INSTANCES = Path("/etc/gpufleet/llama-server")
 _NAME = "[0-9a-f]{16}"
 
 
@@ -41,15 +40,12 @@ class Store:
         folders = [path for path in self.prefix.glob("builds/*") if re.fullmatch(_NAME, path.name)]
         return [path.name for path in sorted(folders, key=lambda path: path.stat().st_mtime, reverse=True)]
 
-    def intact(self) -> list[dict[str, Any]]:
+    def intact(self) -> list[Manifest]:
         return list(filter(None, (manifest.read_intact(self.folder(name)) for name in self.names())))
 
-    def inputs(self, name: str | None) -> dict[str, Any]:
-        return (
-            dict((records.BUILD_MANIFEST.read(self.folder(name) / manifest.NAME) or {}).get("inputs", {}))
-            if name
-            else {}
-        )
+    def inputs(self, name: str | None) -> Inputs | None:
+        record = manifest.read(self.folder(name)) if name else None
+        return record.get("inputs") if record else None
 
     @property
     def current(self) -> str | None:
@@ -107,7 +103,8 @@ class Store:
 
 def _in_use() -> set[str]:
     """Builds that an instance is set to start from, or that any process runs."""
-    texts = [read_text(path) or "" for path in _INSTANCES.glob("*.json")]
+    # A record is searched as text, so that no format of it, and no damage to it, hides the build that it names.
+    texts = [read_text(path) or "" for path in paths.SERVER_CONFIG.glob("*.json")]
     for program in Path("/proc").glob("[0-9]*/exe"):
         with contextlib.suppress(OSError):
             texts.append(str(program.readlink()))

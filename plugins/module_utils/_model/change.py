@@ -16,6 +16,7 @@ class Action(str, Enum):
     COMPILE = "compile"
     CONVERT = "convert"
     CONFIGURE = "configure"
+    SWITCH = "switch"
     START = "start"
     RESTART = "restart"
     RELOAD = "reload"

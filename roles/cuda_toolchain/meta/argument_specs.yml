@@ -4,7 +4,7 @@ argument_specs:
     short_description: Reuse or install the CUDA toolkit and GCC that suit a host's cards
     description:
       - Never touches the driver or the default compiler. Sets the fact C(cuda_toolchain_result) to the chosen
-        toolchain.
+        toolchain, and C(cuda_toolchain_used_overrides) to the overrides, which a later C(llama_cpp) role follows.
     options:
       cuda_toolchain_state:
         description:
@@ -45,3 +45,16 @@ argument_specs:
         type: list
         elements: str
         default: []
+  for_build:
+    short_description: Reuse or install the toolchain for a build that may serve several hosts
+    description:
+      - The C(llama_cpp) role calls this on the host that compiles.
+    options:
+      cuda_toolchain_build_order:
+        description: The C(cards) and the C(driver) to plan for, in place of this host's own.
+        type: dict
+        required: true
+      cuda_toolchain_build_overrides:
+        description: The options of P(gpufleet.lab.toolchain_plan#filter), in place of the variables of C(main).
+        type: dict
+        required: true

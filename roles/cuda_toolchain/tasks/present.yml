@@ -19,7 +19,7 @@
 
 - name: Keep the overrides, which a later llama_cpp role cannot see if they were given with this role
   ansible.builtin.set_fact:
-    __cuda_toolchain_asked: "{{ __cuda_toolchain_overrides }}"
+    cuda_toolchain_used_overrides: "{{ __cuda_toolchain_overrides }}"
   when: __cuda_toolchain_order is none
 
 - name: Explain the toolchain

@@ -22,10 +22,10 @@
     - name: Get a toolchain
       ansible.builtin.include_role:
         name: gpufleet.lab.cuda_toolchain
+        tasks_from: for_build
       vars:
-        __cuda_toolchain_order: "{{ __llama_cpp_plan.order }}"
-        __cuda_toolchain_overrides: "{{ __llama_cpp_overrides }}"
-        cuda_toolchain_state: present
+        cuda_toolchain_build_order: "{{ __llama_cpp_plan.order }}"
+        cuda_toolchain_build_overrides: "{{ __llama_cpp_overrides }}"
 
     - name: Build if no build has these inputs
       module_defaults:
@@ -46,11 +46,6 @@
           register: __llama_cpp_compiled
           when: __llama_cpp_wanted is changed and not ansible_check_mode
 
-    # On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
-    - name: Keep the build's name
-      ansible.builtin.set_fact:
-        __llama_cpp_made: "{{ __llama_cpp_compiled.fingerprint | default(__llama_cpp_wanted.fingerprint) }}"
-
     - name: Copy the build into the controller's cache
       gpufleet.lab._llama_cpp_export:
         prefix: "{{ __llama_cpp_order_arguments.prefix }}"
@@ -58,6 +53,10 @@
         cache_dir: "{{ llama_cpp_cache_dir }}"
       timeout: 7200
       when: llama_cpp_cache_dir | length > 0
+
+- name: Tell the other hosts the build's name
+  gpufleet.lab._llama_cpp_announce:
+    fingerprint: "{{ __llama_cpp_made }}"
 
 - name: Read this host again
   ansible.builtin.import_role:

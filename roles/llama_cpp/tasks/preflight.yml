@@ -1,21 +1,12 @@
 ---
-- name: Gather what is missing
-  ansible.builtin.import_role:
-    name: gpufleet.lab.host_facts
-
-- name: Check the source, the build host and the toolchain's overrides
-  gpufleet.lab._llama_cpp_request:
+- name: Check the build's variables, and list the host's builds
+  gpufleet.lab._llama_cpp_survey:
     source: "{{ llama_cpp_source }}"
     downloads: "{{ __llama_cpp_downloads }}"
+    options: "{{ __llama_cpp_options }}"
     gpu: "{{ ansible_facts.gpu }}"
     overrides: "{{ __llama_cpp_overrides }}"
     build_host: "{{ llama_cpp_build_host }}"
     one_binary: "{{ llama_cpp_one_binary | bool }}"
     cache_dir: "{{ llama_cpp_cache_dir }}"
-  register: __llama_cpp_source
-
-- name: Check the patches and options, and list the host's builds
-  gpufleet.lab._llama_cpp_survey:
-  module_defaults:
-    gpufleet.lab._llama_cpp_survey: "{{ __llama_cpp_arguments }}"
   register: __llama_cpp_surveyed

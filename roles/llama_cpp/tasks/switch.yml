@@ -1,20 +1,14 @@
 ---
-- name: Stop if the host that was to compile has failed
-  ansible.builtin.fail:
-    msg: The build for this host failed in the tasks of {{ __llama_cpp_plan.leader }}. The build in service is untouched.
-  when: __llama_cpp_plan.origin == 'compile' and __llama_cpp_plan.leader not in ansible_play_batch
-
-- name: Keep the build's folder, so that a dry run of the servers sees the build to come
-  ansible.builtin.set_fact:
-    llama_cpp_result:
-      path: "{{ __llama_cpp_prefix }}/builds/{{ __llama_cpp_name }}"
-      fingerprint: "{{ __llama_cpp_name }}"
-      origin: "{{ __llama_cpp_plan.origin }}"
+- name: Ask which build was compiled for this host
+  gpufleet.lab._llama_cpp_compiled:
+    leader: "{{ __llama_cpp_plan.leader }}"
+  register: __llama_cpp_announced
+  when: __llama_cpp_plan.origin == 'compile'
 
 - name: Copy the build from the controller's cache
   gpufleet.lab._llama_cpp_import:
     prefix: "{{ __llama_cpp_prefix }}"
-    fingerprint: "{{ llama_cpp_result.fingerprint }}"
+    fingerprint: "{{ __llama_cpp_name }}"
     cache_dir: "{{ llama_cpp_cache_dir }}"
   timeout: 7200
   when:
@@ -26,11 +20,11 @@
   block:
     - name: Read the binary's device code
       gpufleet.lab.cuda_binary_info:
-        path: "{{ llama_cpp_result.path }}/bin"
-        compute_capabilities: "{{ __llama_cpp_plan.compute_capabilities }}"
-        driver_cuda: "{{ __llama_cpp_plan.driver_cuda }}"
+        path: "{{ __llama_cpp_path }}/bin"
+        compute_capabilities: "{{ __llama_cpp_plan.hardware.compute_capabilities }}"
+        driver_cuda: "{{ __llama_cpp_plan.hardware.driver_cuda }}"
       register: __llama_cpp_binary
-      when: __llama_cpp_plan.compute_capabilities | length > 0
+      when: __llama_cpp_plan.hardware is not none
 
     - name: Refuse a build that lacks code for a card
       ansible.builtin.fail:
@@ -42,7 +36,7 @@
     - name: Point `current` at the build, and prune the old ones
       gpufleet.lab._llama_cpp_switch:
         prefix: "{{ __llama_cpp_prefix }}"
-        fingerprint: "{{ llama_cpp_result.fingerprint }}"
+        fingerprint: "{{ __llama_cpp_name }}"
       # A compile has shown the same difference already.
       diff: "{{ ansible_diff_mode and __llama_cpp_plan.order is none }}"
-      when: llama_cpp_result.fingerprint != __llama_cpp_surveyed.survey.current
+      when: __llama_cpp_name != __llama_cpp_surveyed.survey.current

@@ -1,7 +1,7 @@
 ---
 __llama_cpp_user: gpufleet-build
-__llama_cpp_prefix: /opt/gpufleet/llama.cpp
-__llama_cpp_work_dir: /var/cache/gpufleet/llama.cpp
+__llama_cpp_prefix: "{{ lookup('gpufleet.lab._path', 'BUILDS') }}"
+__llama_cpp_work_dir: "{{ lookup('gpufleet.lab._path', 'BUILD_WORK') }}"
 __llama_cpp_downloads: "{{ __llama_cpp_work_dir }}/downloads"
 
 __llama_cpp_tools:
@@ -19,8 +19,9 @@ __llama_cpp_packages: >-
      + (['python3-pip'] if __llama_cpp_source.fetch == 'pypi' else [])
      + (['libssl-dev'] if llama_cpp_openssl | bool else []) }}
 
-__llama_cpp_arguments:
-  source: "{{ __llama_cpp_source.build }}"
+__llama_cpp_source: "{{ __llama_cpp_surveyed.source }}"
+__llama_cpp_arguments: "{{ __llama_cpp_options | combine({'source': __llama_cpp_source.build}) }}"
+__llama_cpp_options:
   patches: "{{ llama_cpp_patches }}"
   targets: "{{ llama_cpp_targets }}"
   cpu: "{{ llama_cpp_cpu }}"
@@ -35,7 +36,7 @@ __llama_cpp_arguments:
   work_dir: "{{ __llama_cpp_work_dir }}"
   user: "{{ __llama_cpp_user }}"
 
-__llama_cpp_overrides: "{{ __cuda_toolchain_asked | default(__llama_cpp_inventory_overrides) }}"
+__llama_cpp_overrides: "{{ cuda_toolchain_used_overrides | default(__llama_cpp_inventory_overrides) }}"
 __llama_cpp_inventory_overrides:
   source: "{{ cuda_toolchain_source | default('auto') }}"
   toolkit: "{{ cuda_toolchain_toolkit | default('auto') }}"
@@ -54,4 +55,7 @@ __llama_cpp_order_arguments:
   prefix: "{{ __llama_cpp_work_dir ~ '/outgoing' if __llama_cpp_elsewhere else __llama_cpp_prefix }}"
   # A build host may lack the driver's library or the CPU's instructions. Each receiver starts the program.
   prove_start: "{{ not __llama_cpp_elsewhere }}"
-__llama_cpp_name: "{{ __llama_cpp_plan.build or hostvars[__llama_cpp_plan.leader].__llama_cpp_made }}"
+# On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
+__llama_cpp_made: "{{ __llama_cpp_compiled.fingerprint | default(__llama_cpp_wanted.fingerprint) }}"
+__llama_cpp_name: "{{ __llama_cpp_plan.build or __llama_cpp_announced.fingerprint }}"
+__llama_cpp_path: "{{ __llama_cpp_prefix }}/builds/{{ __llama_cpp_name }}"

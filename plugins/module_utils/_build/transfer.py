@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 import shutil
 import tarfile
-from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from .._core import records
 from .._core.errors import FleetError
 from .._core.files import hash_file, require_space
 from . import manifest, runtime
+from .build_types import Manifest, PackedBuild
 from .store import Store
 
 ARCHIVE = "build.tar.gz"
 
 
-def pack(build: Path, folder: Path) -> dict[str, Any]:
+def pack(build: Path, folder: Path) -> PackedBuild:
     record = manifest.read_intact(build)
     if not record or manifest.damaged_files(build, record, thorough=True):
         (build / manifest.NAME).unlink(missing_ok=True)
@@ -31,28 +30,28 @@ def pack(build: Path, folder: Path) -> dict[str, Any]:
     return {"manifest": record, "archive": hash_file(folder / ARCHIVE), "libraries": libraries}
 
 
-def _held(store: Store, record: Mapping[str, Any]) -> dict[str, Path]:
+def _present_libraries(store: Store, record: Manifest) -> dict[str, Path]:
     """The libraries that this host's other builds have already."""
-    wanted, held = set(manifest.libraries(record).values()), {}
+    wanted, present = set(manifest.libraries(record).values()), {}
     for other in store.intact():
         for name, digest in manifest.libraries(other).items():
             path = store.folder(other["fingerprint"]) / name
-            if digest in wanted and digest not in held and hash_file(path) == digest:
-                held[digest] = path
-    return held
+            if digest in wanted and digest not in present and hash_file(path) == digest:
+                present[digest] = path
+    return present
 
 
-def lacking(store: Store, record: Mapping[str, Any]) -> list[str]:
+def missing_libraries(store: Store, record: Manifest) -> list[str]:
     require_space(store.prefix, 2 * sum(file["size"] for file in record["files"].values()), "The build")
-    return sorted(set(manifest.libraries(record).values()) - set(_held(store, record)))
+    return sorted(set(manifest.libraries(record).values()) - set(_present_libraries(store, record)))
 
 
-def unpack(store: Store, record: Mapping[str, Any], folder: Path) -> None:
+def unpack(store: Store, record: Manifest, folder: Path) -> None:
     with store.staging(record["fingerprint"]) as staging:
         _extract(folder / ARCHIVE, staging)
-        held = _held(store, record)
+        present = _present_libraries(store, record)
         for name, digest in manifest.libraries(record).items():
-            runtime.share(held.get(digest) or folder / digest, _inside(staging, name))
+            runtime.share(present.get(digest) or folder / digest, _inside(staging, name))
         if damaged := manifest.damaged_files(staging, record, thorough=True):
             raise FleetError(f"The build was damaged on its way here ({', '.join(damaged)}). Run again.")
         version = runtime.started_version(staging, "nobody" if os.geteuid() == 0 else None)

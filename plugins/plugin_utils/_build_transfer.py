@@ -10,28 +10,24 @@ from ._actions import Action
 from ._build_cache import BuildCache
 
 
-class ParcelAction(Action):
+class TransferAction(Action):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         if self._task.check_mode:
             return {"changed": True}
         self._variables = task_vars
         folder = self._make_tmp_path()
         try:
-            return self.transfer(BuildCache.at(args["cache_dir"]), folder.rstrip("/"))
+            self.transfer(BuildCache.at(args["cache_dir"]), folder.rstrip("/"))
         except OSError as error:
             raise FleetError(f"llama_cpp_cache_dir: {error}. Free some space, or choose another folder.") from None
         finally:
             self._remove_tmp_path(folder)  # type: ignore[no-untyped-call]
+        return {"changed": True}
 
     def call(self, operation: str, **more: object) -> dict[str, Any]:
         build = {key: self._task.args[key] for key in ("prefix", "fingerprint")}
         arguments = {"operation": operation, **build, **more}
-        result: dict[str, Any] = self._execute_module(
-            "gpufleet.lab._llama_cpp_parcel", arguments, task_vars=self._variables
-        )
-        if result.get("failed"):
-            raise FleetError(result["msg"])
-        return result
+        return self.call_module("gpufleet.lab._llama_cpp_transfer", arguments, self._variables)
 
     @abstractmethod
-    def transfer(self, cache: BuildCache, remote_folder: str) -> dict[str, Any]: ...
+    def transfer(self, cache: BuildCache, remote_folder: str) -> None: ...

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: _llama_cpp_parcel
+module: _llama_cpp_transfer
 short_description: Pack a build for the controller's cache, or unpack one from it
 author: The gpufleet.lab maintainers
 description: Private to this collection's roles. It may change in any release.
@@ -14,26 +14,26 @@ description: Private to this collection's roles. It may change in any release.
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._build import parcel
+from ..module_utils._build import transfer
 from ..module_utils._build.store import Store
 from ..module_utils._core.module import run_module
 
 ARGUMENTS = {
-    "operation": {"type": "str", "required": True, "choices": ["pack", "lacking", "unpack"]},
+    "operation": {"type": "str", "required": True, "choices": ["pack", "missing", "unpack"]},
     "prefix": {"type": "path", "required": True},
     "fingerprint": {"type": "str", "required": True},
     "manifest": {"type": "dict"},
-    "folder": {"type": "path"},  # where the parcel's files lie on the host
+    "folder": {"type": "path"},  # where the build's files lie on the host
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     store = Store(Path(params["prefix"]))
     if params["operation"] == "pack":
-        return parcel.pack(store.folder(params["fingerprint"]), Path(params["folder"]))
-    if params["operation"] == "lacking":
-        return {"libraries": parcel.lacking(store, params["manifest"])}
-    parcel.unpack(store, params["manifest"], Path(params["folder"]))
+        return {"packed": transfer.pack(store.folder(params["fingerprint"]), Path(params["folder"]))}
+    if params["operation"] == "missing":
+        return {"libraries": transfer.missing_libraries(store, params["manifest"])}
+    transfer.unpack(store, params["manifest"], Path(params["folder"]))
     return {"changed": True}
 
 

@@ -1,0 +1,18 @@
+"""Give the fingerprint of the build that a leader has compiled."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._core.errors import FleetError
+from ..plugin_utils._actions import Action
+from ..plugin_utils._builds import COMPILED
+
+
+class ActionModule(Action):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        if not (name := COMPILED.read().get(leader := args["leader"])):
+            raise FleetError(
+                f"The build for this host failed in the tasks of {leader}. The build in service is untouched."
+            )
+        return {"fingerprint": name}

@@ -1,0 +1,34 @@
+"""How the hosts of a run agree on their builds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..module_utils._build.assignment import Assignment, Origin, assign
+from ..module_utils._build.member import Member
+from ..module_utils._core.errors import FleetError
+from ._build_cache import BuildCache
+from ._run import Shared
+
+MEMBERS: Shared[Member] = Shared("build-members")
+# The fingerprint that each leader's compile has given, once the build is in the cache.
+COMPILED: Shared[str | None] = Shared("compiled-builds")
+
+
+def assignment_of(name: str, hosts: Sequence[str]) -> tuple[Member, Assignment]:
+    """Each of these hosts works out the same answer, from what all of them have published."""
+    members = MEMBERS.read()
+    me = members[name]
+    cache = BuildCache.at(me.cache_dir)
+    if me.cache_dir:
+        sharing = [members[host] for host in hosts if host in members and members[host].cache_dir == me.cache_dir]
+        assignment = assign(sharing, cache.manifests(), cache.is_sound)[name]
+    else:
+        assignment = assign([me], [], cache.is_sound)[name]
+    if assignment.origin is Origin.REFUSED:
+        raise FleetError(assignment.reasons[-1])
+    if assignment.origin is not Origin.OWN:
+        assignment.reasons += [
+            f"Build {build} in {cache.folder} is damaged, and is not used." for build in cache.damaged
+        ]
+    return me, assignment
