@@ -17,12 +17,15 @@ SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab
 
-.PHONY: up down doctor tune test test-fast lint test-unit test-integration test-all test-molecule test-ubuntu \
+.PHONY: up plan down doctor tune test test-fast lint test-unit test-integration test-all test-molecule test-ubuntu \
 	test-uefi images \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-rerun reference screenshot lock
 
 up: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
+
+plan: .venv/installed
+	@ANSIBLE_STDOUT_CALLBACK=gpufleet.lab._quiet .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/plan.yml
 
 down: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/remove.yml

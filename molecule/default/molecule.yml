@@ -1,4 +1,4 @@
 ---
 # From bare hosts to a served model, with the real llama.cpp.
 scenario:
-  test_sequence: [destroy, create, prepare, check, side_effect, converge, idempotence, verify, destroy]
+  test_sequence: [destroy, create, prepare, check, verify bare, side_effect, converge, idempotence, verify, destroy]

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests import plans
 from tests.rig.host import Host
 from tests.support import Run
 
 NAMES = ("one", "two", "three", "four", "forge")
+WORK = ("compile", "instance")
 
 
 @pytest.fixture(scope="session")
@@ -20,18 +22,24 @@ class Outcome:
     run: Run
     compiled: list
     restarted: list
+    plan: dict
 
 
 @pytest.fixture
 def site(hosts):
-    """Run site.yml on some hosts, and tell from the hosts themselves which compiled and which restarted a server."""
+    """Plan and run site.yml on some hosts, and see on all of them that the run did what the plan named, and no more."""
 
-    def site(names, *words, **variables):
-        before = {name: (host.last_compile(), host.pids()) for name, host in hosts.items()}
+    def site(names, *words, planned=True, **variables):
         first, *others = (hosts[name] for name in names.split())
+        before = {name: plans.observe(host) for name, host in hosts.items()}
+        plan = plans.make_plan([first, *others], *words, **variables) if planned else {}
         run = first.play("playbooks/site.yml", *words, others=others, **variables)
-        compiled = [name for name, host in hosts.items() if host.last_compile() != before[name][0]]
-        return Outcome(run, compiled, [name for name, host in hosts.items() if host.pids() != before[name][1]])
+        after = {name: plans.observe(host) for name, host in hosts.items()}
+        if planned:
+            plans.assert_came_true(plan, before, after)
+            assert (run.code != 0) == any(entry["error"] or entry["waits"] for entry in plan.values()), run.output
+        compiled, restarted = ([name for name in hosts if before[name][work] != after[name][work]] for work in WORK)
+        return Outcome(run, compiled, restarted, plan)
 
     return site
 
@@ -44,7 +52,7 @@ def repair(hosts, site):
         outcome = site(names, **variables)
         assert outcome.run.code == 0, outcome.run.output
         assert all("version" in hosts[name].request() for name in names.split())
-        again = site(names, **variables)
+        again = site(names, planned=False, **variables)
         assert (again.run.changed, again.compiled, again.restarted) == (0, [], [])
         return outcome
 

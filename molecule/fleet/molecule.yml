@@ -9,6 +9,7 @@ scenario:
     - destroy
     - create
     - prepare
+    - verify bare
     - converge
     - idempotence
     - verify converged

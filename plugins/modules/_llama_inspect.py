@@ -12,11 +12,9 @@ description: Private to this collection's roles. It may change in any release.
 """
 
 import contextlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._core.files import read_text
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import has_account
@@ -33,13 +31,6 @@ ARGUMENTS = {
 }
 
 
-def outdated(files: Mapping[str, str]) -> list[str]:
-    def is_current(path: Path, text: str) -> bool:
-        return read_text(path) == text.strip() and path.stat().st_mode & 0o7777 == 0o644
-
-    return [name for name, text in files.items() if not is_current(Path(name), text)]
-
-
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     request = assess.Request.from_arguments(params)
     models = [file for server in request.servers for file in server.model.files.values()]
@@ -47,7 +38,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not request.binary:
         assess.check_host(request)
         return {}
-    has_user, files = has_account(STANDARD.user), outdated(params["files"])
+    has_user, files = has_account(STANDARD.user), assess.outdated(params["files"])
     # Another run, or a tuning, may have instances down for the moment.
     with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():
         found = assess.assess(request, build_to_come=check_mode)

@@ -21,12 +21,13 @@ ARGUMENTS = {
     "gpu": {"type": "dict", "required": True},
     "waiting": {"type": "list", "elements": "dict", "required": True},
     "controller": {"type": "dict", "required": True},
+    "built_for": {"type": "list", "elements": "str", "default": []},
     "note_attempt": {"type": "bool", "default": False},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    objection = guard.objection(Path("/"), params["gpu"], params["waiting"], params["controller"])
+    objection = guard.objection(Path("/"), params["gpu"], params["waiting"], params["controller"], params["built_for"])
     if params["note_attempt"] and not (objection or check_mode):
         guard.note_attempt(Path("/"), params["waiting"])
     return {"objection": objection}

@@ -63,9 +63,9 @@ class ServersAction(Action):
         gpu = self._task.args["gpu"]
         return {"systemd": gpu["host"]["systemd"], "python": gpu["tools"].get("python3") or "/usr/bin/python3"}
 
-    def call(self, module: str, wanted: Wanted, task_vars: dict[str, Any], **more: object) -> dict[str, Any]:
+    def arguments(self, wanted: Wanted, task_vars: dict[str, Any]) -> dict[str, object]:
         args = self._task.args
-        arguments = {
+        return {
             "host": task_vars["inventory_hostname"],
             "servers": [asdict(server) for server in wanted.servers],
             "api_keys": wanted.api_keys,
@@ -73,8 +73,10 @@ class ServersAction(Action):
             "unit": args.get("files", {}).get(str(paths.SERVER_UNIT)),
             "cards": args["gpu"]["cards"],
             **self.host_arguments(),
-            **more,
         }
+
+    def call(self, module: str, wanted: Wanted, task_vars: dict[str, Any], **more: object) -> dict[str, Any]:
+        arguments = {**self.arguments(wanted, task_vars), **more}
         result: dict[str, Any] = self._execute_module(f"gpufleet.lab.{module}", arguments, task_vars=task_vars)
         return result
 

@@ -1,5 +1,11 @@
 """What one run of site.yml made of three like hosts with no driver."""
 
+from tests import plans
+
+
+def test_the_run_did_what_the_plan_named_and_no_more(hosts):
+    plans.assert_bare_plan_came_true(hosts)
+
 
 def test_each_has_the_long_term_driver_and_stays_on_it(hosts):
     for name in ("one", "two", "three"):

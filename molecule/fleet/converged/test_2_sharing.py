@@ -36,4 +36,5 @@ def test_a_build_host_makes_one_binary_for_unlike_hosts(hosts, repair):
 def test_a_build_host_with_a_newer_glibc_is_refused(site):
     outcome = site("three", llama_cpp_build_host="four", llama_cpp_cmake_options={"PROBE_VERSION": "9"})
     assert "glibc 2.41" in outcome.run.error
+    assert "glibc 2.41" in outcome.plan["three"]["error"]
     assert (outcome.compiled, outcome.restarted) == ([], [])

@@ -24,6 +24,7 @@ class DriverHost:
     survey: Survey
     manager: DriverManager | None
     done: Sequence[str]
+    to_come: Sequence[str] = ()  # packages that a plan counts as installed
 
     @cached_property
     def plan(self) -> DriverPlan:
@@ -39,7 +40,7 @@ class DriverHost:
 
     @cached_property
     def installed(self) -> dict[str, str]:
-        return self.manager.installed() if self.manager else {}
+        return {**dict.fromkeys(self.to_come, ""), **self.manager.installed()} if self.manager else {}
 
     @property
     def distribution(self) -> Distribution:

@@ -91,13 +91,15 @@ def _before_dkms(host: DriverHost) -> Step | None:
     return None
 
 
-def headers(host: DriverHost) -> Step | None:
-    if not host.manager:
-        return None
+def missing_headers(host: DriverHost) -> list[str]:
     releases = [kernel.release for kernel in host.survey.kernels if not kernel.headers]
     wanted = header_packages(host.distribution, host.installed, releases)
     wanted += ["mokutil"] if host.survey.enrolment else []
-    if not (missing := [name for name in wanted if name not in host.installed]):
+    return [name for name in wanted if name not in host.installed]
+
+
+def headers(host: DriverHost) -> Step | None:
+    if not (host.manager and (missing := missing_headers(host))):
         return None
     if "refresh" not in host.done:
         return {"step": "refresh"}

@@ -22,7 +22,7 @@ class Steps(DriverHost):
             return self._ready([reason], managed=False)
         step = reinstall(self) or (install(self) if self._must_install() else repair(self))
         if not step:
-            return self._ready(self.plan["reasons"], managed=True)
+            return self._ready(self._reasons_to_keep(), managed=True)
         key = " ".join([step["step"], *step.get("packages", []), *step.get("change", {}).get("releases", [])])
         if key in self.done:
             raise FleetError(f"The driver's step '{key}' has run, and is still due. Run `make doctor` for the cause.")
@@ -30,6 +30,12 @@ class Steps(DriverHost):
         unready = any(card["state"] != "ok" for card in self.cards)
         rest = Waiting(why="The driver has steps left.", fix="Run without --check.", reboot=False, blocks=True)
         return {**step, "key": key, "plan": self.plan, "waiting": [rest] if unready else []}
+
+    def _reasons_to_keep(self) -> list[str]:
+        if not self.settings["cmp90hx"]:
+            return self.plan["reasons"]
+        version = present_driver(self.driver)[0]
+        return [*self.plan["reasons"][:-1], f"Driver {version} is purged when the cmp90hx role installs its own."]
 
     def _ready(self, reasons: list[str], managed: bool) -> Step:
         # The cmp90hx role, which follows, repairs and proves its own driver.

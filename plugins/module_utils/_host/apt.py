@@ -82,6 +82,10 @@ class Apt:
     def simulate(self, change: Transaction) -> Actions:
         return parse_simulation(require(_get(change, "--simulate"), "Simulating the change"))
 
+    def download_size(self, change: Transaction) -> int | None:
+        result = _get(change, "--print-uris")
+        return sum(map(int, re.findall(r"(?m)^'\S+' \S+ ([0-9]+)", result.output))) if result.ok else None
+
     def brings(self, change: Transaction) -> set[str]:
         alone = Transaction(change.install, preferences=change.preferences)
         result = _get(alone, "--simulate", *_NOTHING_INSTALLED, host_pins=False)

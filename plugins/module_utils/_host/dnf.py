@@ -66,6 +66,9 @@ class Dnf:
             raise FleetError(f"Simulating the change failed:\n{last_lines(result.output)}{hint}")
         return parse_simulation(result.output)
 
+    def download_size(self, change: Transaction) -> int | None:
+        return parse_download_size(run(_command(change, "--assumeno"), QUERY_SECONDS).output)
+
     def brings(self, change: Transaction) -> set[str]:
         # dnf cannot be told that nothing is installed, so what the host has is left out.
         actions = parse_simulation(run(_command(change, "--assumeno"), QUERY_SECONDS).output)
@@ -90,6 +93,12 @@ def parse_simulation(text: str) -> Actions:
         elif verb and (row := re.match(r" (\S+)", line)):
             actions[row[1]] = verb
     return actions
+
+
+def parse_download_size(text: str) -> int | None:
+    """dnf 4 has the first wording, and dnf 5 the second."""
+    found = re.search(r"(?:Total download size:|Need to download) ([0-9.]+) ?([kKMG]?)", text)
+    return round(float(found[1]) * 1024 ** " KMG".index(found[2].upper() or " ")) if found else None
 
 
 def _available(*words: str) -> list[tuple[str, str]]:

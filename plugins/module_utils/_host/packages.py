@@ -81,6 +81,9 @@ class Manager(Protocol):
 
     def simulate(self, change: Transaction) -> Actions: ...
 
+    def download_size(self, change: Transaction) -> int | None:
+        """In bytes, with what the packages depend on. None if the package lists cannot tell."""
+
     def apply(self, change: Transaction) -> None: ...
 
     def install_files(self, paths: Sequence[str]) -> None:

@@ -30,6 +30,10 @@ class Pacman:
         names = re.findall(r"(?m)^> (\S+)$", text)
         return {name: "remove" if change.remove else "upgrade" if name in installed else "install" for name in names}
 
+    def download_size(self, change: Transaction) -> int | None:
+        result = run(["pacman", "--noconfirm", "--print-format=> %s", *_operation(change)], QUERY_SECONDS)
+        return sum(map(int, re.findall(r"(?m)^> ([0-9]+)$", result.output))) if result.ok else None
+
     def apply(self, change: Transaction) -> None:
         _pacman(CHANGE_SECONDS, *_operation(change))
 

@@ -14,7 +14,7 @@ from .._core.jobs import Report
 from .._core.process import account, require, run
 from .._host.system import clean_environment
 from .._model.model import ModelFile
-from .download import fetch
+from .download import Download, fetch
 from .gguf import require_whole
 from .hub import Hub
 
@@ -22,6 +22,14 @@ _TIMEOUT = 6 * 3600
 # Weights, configuration and tokenizer. Pickles and Python files stay out, since loading them runs code.
 _NEEDED = re.compile(r"(?!consolidated)[^/]+\.(safetensors|json|txt|model|jinja|tiktoken)|1_Pooling/config\.json")
 _SIZE_AGAINST_16_BIT = {"f32": 2.0, "f16": 1.0, "bf16": 1.0, "q8_0": 0.6}
+
+
+def originals_of(model: ModelFile, hub: Hub, folder: Path) -> list[Download]:
+    listed = hub.files(model.origin, model.revision, folder)
+    downloads = [download for name, download in listed.items() if _NEEDED.fullmatch(name)]
+    if not any(download.path.suffix == ".safetensors" for download in downloads):
+        raise FleetError(f"{model.origin} holds no .safetensors to convert. Name a GGUF in it with 'file'.")
+    return downloads
 
 
 @dataclass(frozen=True)
@@ -35,10 +43,7 @@ class Converter:
         work = target.parent / ".converting"
         # The converter names the model after its folder.
         originals, output = work / model.origin.split("/")[1], work / ".output"
-        listed = hub.files(model.origin, model.revision, originals)
-        downloads = [download for name, download in listed.items() if _NEEDED.fullmatch(name)]
-        if not any(download.path.suffix == ".safetensors" for download in downloads):
-            raise FleetError(f"{model.origin} holds no .safetensors to convert. Name a GGUF in it with 'file'.")
+        downloads = originals_of(model, hub, originals)
         if not Path(self.script).is_file():
             raise FleetError(f"The converter {self.script} is missing. Build with the llama_cpp role first.")
 

@@ -60,7 +60,7 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         return request
 
 
-def open_url(url: str, token: str | None, offset: int = 0) -> http.client.HTTPResponse:
+def open_url(url: str, token: str | None, offset: int = 0, timeout: float = TIMEOUT) -> http.client.HTTPResponse:
     """A refusal is a FleetError. An OSError is worth another try."""
     request = urllib.request.Request(url, headers={"User-Agent": "gpufleet.lab"})
     if offset:
@@ -68,12 +68,21 @@ def open_url(url: str, token: str | None, offset: int = 0) -> http.client.HTTPRe
     if token:
         request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
-        response: http.client.HTTPResponse = urllib.request.build_opener(_Redirects).open(request, timeout=TIMEOUT)
+        response: http.client.HTTPResponse = urllib.request.build_opener(_Redirects).open(request, timeout=timeout)
     except urllib.error.HTTPError as error:
         if error.code >= 500 or error.code in (416, 429):
             raise
         raise FleetError(f"{shown(url)} answered {error.code} {error.reason}. {_HINTS.get(error.code, '')}") from None
     return response
+
+
+def size_of(url: str) -> int | None:
+    """Only the headers are read. Not by HEAD, which signed links refuse and urllib drops at a redirect."""
+    try:
+        with open_url(url, None, timeout=10) as response:
+            return response.length
+    except (FleetError, OSError, ValueError, http.client.HTTPException):
+        return None
 
 
 def fetch(download: Download, token: str | None, report: Report) -> None:

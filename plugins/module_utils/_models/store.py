@@ -125,7 +125,7 @@ class Fetcher:
             except FleetError:
                 self.converter.convert(model, self.hub, report)
         elif model.kind in ("url", "hf_repo"):
-            downloads = self._downloads(model)
+            downloads = downloads_of(model, self.hub)
             missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
             require_space(self.folder, sum((d.size or 0) - d.received for d in missing), "The download")
             for download in missing:
@@ -141,19 +141,18 @@ class Fetcher:
                 Path(copy).unlink()
                 raise FleetError(f"{origin} has checksum {actual}, not {wanted}. Correct sha256, or the file.")
 
-    def _downloads(self, model: ModelFile) -> list[Download]:
-        if model.kind == "url":
-            return [Download(*part) for part in zip(parts_of(model.origin), _paths(model), model.sha256)]
-        names = parts_of(model.file)
-        listed = self.hub.files(model.origin, model.revision, Path(model.path.removesuffix(names[0])))
-        offered = [name for name in listed if name.endswith(".gguf")]
-        for name in names:
-            if name not in listed:
-                hint = f"It has: {', '.join(offered[:20])}." if offered else "It has no GGUF file: use 'convert: q8_0'."
-                raise FleetError(f"{model.origin} has no file '{name}'.{suggestion(name, offered)} {hint}")
-        for name, wanted in zip(names, model.sha256):
-            if listed[name].digest != wanted:
-                raise FleetError(
-                    f"the hub gives '{name}' checksum {listed[name].digest}, not {wanted}. Correct sha256."
-                )
-        return [listed[name] for name in names]
+
+def downloads_of(model: ModelFile, hub: Hub) -> list[Download]:
+    if model.kind == "url":
+        return [Download(*part) for part in zip(parts_of(model.origin), _paths(model), model.sha256)]
+    names = parts_of(model.file)
+    listed = hub.files(model.origin, model.revision, Path(model.path.removesuffix(names[0])))
+    offered = [name for name in listed if name.endswith(".gguf")]
+    for name in names:
+        if name not in listed:
+            hint = f"It has: {', '.join(offered[:20])}." if offered else "It has no GGUF file: use 'convert: q8_0'."
+            raise FleetError(f"{model.origin} has no file '{name}'.{suggestion(name, offered)} {hint}")
+    for name, wanted in zip(names, model.sha256):
+        if listed[name].digest != wanted:
+            raise FleetError(f"the hub gives '{name}' checksum {listed[name].digest}, not {wanted}. Correct sha256.")
+    return [listed[name] for name in names]

@@ -28,7 +28,10 @@ def _boot_id(root: Path) -> str | None:
     return read_text(root / "proc/sys/kernel/random/boot_id")
 
 
-def objection(root: Path, gpu: Facts, waiting: Sequence[Waiting], controller: Controller) -> str | None:
+def objection(
+    root: Path, gpu: Facts, waiting: Sequence[Waiting], controller: Controller, built_for: Sequence[str] = ()
+) -> str | None:
+    """`built_for` names the kernels whose module a plan counts as built."""
     # The ID is the kernel's, so this also finds a controller that is reached over SSH, or runs in a container.
     if controller["boot_id"] == _boot_id(root):
         return "Ansible itself runs on this machine"
@@ -45,7 +48,7 @@ def objection(root: Path, gpu: Facts, waiting: Sequence[Waiting], controller: Co
     # Such a host has no driver to lose, and gets one only after the reboot.
     driverless = any(entry.get("driverless") for entry in waiting)
     for kernel in coming:
-        if not (driverless or kernel.drives(gpu["driver"].get("library"))):
+        if not (driverless or kernel.release in built_for or kernel.drives(gpu["driver"].get("library"))):
             return f"kernel {kernel.release} may boot next, and lacks the driver's module"
         if not kernel.initramfs and any(other.initramfs for other in kernels):
             return f"kernel {kernel.release} may boot next, and has no initramfs"

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._cooling.state import resting_now
 from .._core.errors import FleetError
+from .._core.files import read_text
 from .._core.process import has_account
 from .._llama.tuned import with_tuning
 from .._model.change import Action, Change
@@ -95,6 +96,13 @@ class Assessment:
         return entries
 
 
+def outdated(files: Mapping[str, str]) -> list[str]:
+    def is_current(path: Path, text: str) -> bool:
+        return read_text(path) == text.strip() and path.stat().st_mode & 0o7777 == 0o644
+
+    return [name for name, text in files.items() if not is_current(Path(name), text)]
+
+
 def check_host(request: Request) -> None:
     """What needs no build."""
     layout = request.services.layout
@@ -105,8 +113,8 @@ def check_host(request: Request) -> None:
         checks.check_readable(server, request.user)
 
 
-def assess(request: Request, build_to_come: bool = False) -> Assessment:
-    """With `build_to_come`, a missing binary is no fault."""
+def assess(request: Request, build_to_come: bool = False, driver_to_come: bool = False) -> Assessment:
+    """With `build_to_come`, a missing binary is no fault. With `driver_to_come`, nothing is tried on the cards."""
     check_host(request)
     wanted, warnings = _wanted(request, build_to_come)
     if request.servers and not request.services.systemd:
@@ -116,7 +124,7 @@ def assess(request: Request, build_to_come: bool = False) -> Assessment:
     found = {name: observed for name, observed in observe(request.services).items() if name not in hot}
     servers = [server for server in request.servers if server.name not in hot]
     changes = compare({server.name: wanted.get(server.name) for server in servers}, found)
-    due = [server for server in servers if server.name in changes and server.name in wanted]
+    due = [server for server in servers if server.name in changes and server.name in wanted and not driver_to_come]
     for server in due:
         checks.check_flags(server, wanted[server.name].launch, request.user)
     if due:

@@ -3,7 +3,7 @@
   ansible.builtin.include_role:
     name: gpufleet.lab.host_packages
   vars:
-    host_packages_names: "{{ ['git', 'psmisc', 'ca-certificates'] + __cmp90hx_status.headers }}"
+    host_packages_names: "{{ __cmp90hx_tools + __cmp90hx_status.headers }}"
 
 # Upstream clones the nested repository at whatever it has checked out, so a local copy is what pins it.
 - name: Check out both repositories at their pinned commits

@@ -6,6 +6,7 @@ __cmp90hx_record: "{{ lookup('gpufleet.lab._path', 'CMP90HX_RECORD') }}"
 __cmp90hx_format: "{{ lookup('gpufleet.lab._record_format', 'CMP90HX') }}"
 __cmp90hx_log: "{{ lookup('gpufleet.lab._path', 'CMP90HX_LOG') }}"
 __cmp90hx_gen2_log: "{{ lookup('gpufleet.lab._path', 'CMP90HX_GEN2_LOG') }}"
+__cmp90hx_tools: [git, psmisc, ca-certificates]
 __cmp90hx_settings:
   present: "{{ cmp90hx_state == 'present' }}"
   consent: "{{ cmp90hx_accept_driver_purge | bool }}"

@@ -11,6 +11,9 @@ argument_specs:
             variables are.
         type: raw
         default: all
+      gpufleet_plan_file:
+        description: A file on the controller to which the plan playbook also writes the plan, as JSON.
+        type: path
       gpufleet_reboot:
         description: Allow a host to be rebooted when a driver or an unlock needs that.
         type: bool

@@ -5,6 +5,7 @@ def test_by_default_the_servers_are_left_alone_and_the_reboot_is_reported(hosts,
     boots = hosts["one"].boots()
     outcome = site("one", gpufleet_reboot=False)
     assert "Driver 580.105.08 is installed, and 580.95.05 is still loaded. Reboot." in outcome.run.error
+    assert "The run does not reboot the host, since gpufleet_reboot is false." in outcome.plan["one"]["waits"]
     assert " changed=0 " in outcome.run.output
     assert (outcome.compiled, outcome.restarted, hosts["one"].boots()) == ([], [], boots)
     assert "version" in hosts["one"].request()
@@ -32,7 +33,8 @@ def test_a_host_that_comes_back_unwell_stops_the_others(hosts, site):
     one, two = hosts["one"], hosts["two"]
     boots = two.boots()
     one.sh("touch /etc/rig-no-module")
-    output = " ".join(site("one two").run.output.split())
+    # No plan can know that the module will not load.
+    output = " ".join(site("one two", planned=False).run.output.split())
     assert "kernel module is not loaded" in output
     assert "It was not rebooted, since one did not come back well" in output
     assert two.boots() == boots

@@ -1,0 +1,21 @@
+"""The plan for hosts with no driver. A test of the converged hosts holds it against the run."""
+
+from tests import plans
+from tests.rig.host import build_cache
+
+
+def test_it_sees_past_the_driver_and_the_reboot_and_changes_nothing(hosts):
+    plan = plans.plan_bare_hosts([hosts[name] for name in ("one", "two", "three")])
+    assert not build_cache().exists()
+    for entry in plan.values():
+        assert (entry["error"], entry["waits"], entry["changes"][-1]["subject"]) == (None, [], "instance probe")
+        # NVIDIA's repository is not there yet to be asked.
+        assert [change["certain"] for change in entry["changes"] if change["subject"] == "driver 580 open"] == [False]
+
+
+def test_without_leave_to_reboot_the_instances_wait(hosts):
+    entry = plans.make_plan([hosts["one"]], gpufleet_reboot=False)["one"]
+    assert "nouveau holds" in entry["waits"][0]
+    lines = [f"{change['action']} {change['subject']}" for change in entry["changes"]]
+    assert "compile llama.cpp" in lines
+    assert not [line for line in lines if "instance" in line or "reboot" in line]

@@ -1,0 +1,107 @@
+---
+# The same roles as site.yml, in the same order. Each sees the host as the roles before it would leave it.
+- name: Say what site.yml would change and why, and change nothing
+  hosts: "{{ gpufleet_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  check_mode: true
+  diff: false
+  # Hosts that share a build are planned together.
+  strategy: linear
+  vars:
+    __gpufleet_playbook_checks: true
+  tasks:
+    - name: Check the host and its variables
+      block:
+        - name: Reach the host
+          ansible.builtin.ping:
+          ignore_unreachable: true
+          timeout: 120
+          register: __gpufleet_reached
+
+        - name: Stop at a host that cannot be reached
+          ansible.builtin.fail:
+            msg: "{{ __gpufleet_reached.msg }}"
+          when: __gpufleet_reached is unreachable
+
+        - name: Read the host
+          ansible.builtin.import_role:
+            name: gpufleet.lab.host_facts
+            tasks_from: read
+
+        - name: Check the unlock roles' variables, and look for a card that an unlock has killed
+          ansible.builtin.include_role:
+            name: gpufleet.lab.{{ item }}
+            tasks_from: preview
+          loop: [gpu_unlock, cmp90hx]
+          vars:
+            __gpufleet_checks_only: true
+          when: lookup('ansible.builtin.vars', item ~ '_enabled', default=false) | bool
+
+        - name: Check the other roles' variables
+          ansible.builtin.include_role:
+            name: gpufleet.lab.{{ item }}
+            tasks_from: preflight
+          loop: [llama_server, llama_cpp, gpu_cooling]
+
+        - name: Check the gateway's variables
+          ansible.builtin.include_role:
+            name: gpufleet.lab.llama_gateway
+            tasks_from: preflight
+          when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
+
+        - name: Plan the changes
+          block:
+            - name: Plan the driver
+              ansible.builtin.import_role:
+                name: gpufleet.lab.nvidia_driver
+                tasks_from: preview
+
+            - name: Plan the unlock of CMP 90HX cards
+              ansible.builtin.include_role:
+                name: gpufleet.lab.cmp90hx
+                tasks_from: preview
+              when: cmp90hx_enabled | default(false) | bool or cmp90hx_state | default('') == 'absent'
+
+            - name: Plan the unlock of GeForce cards
+              ansible.builtin.include_role:
+                name: gpufleet.lab.gpu_unlock
+                tasks_from: preview
+              when: gpu_unlock_enabled | default(false) | bool or gpu_unlock_state | default('') == 'absent'
+
+            - name: Plan the reboot
+              gpufleet.lab._plan_reboot:
+                allowed: "{{ gpufleet_reboot | default(false) | bool }}"
+
+            - name: Plan the build
+              ansible.builtin.import_role:
+                name: gpufleet.lab.llama_cpp
+                tasks_from: preview
+
+            - name: Plan the governor
+              ansible.builtin.import_role:
+                name: gpufleet.lab.gpu_cooling
+                tasks_from: preview
+
+            - name: Plan the servers
+              ansible.builtin.import_role:
+                name: gpufleet.lab.llama_server
+                tasks_from: preview
+          rescue:
+            - name: Note where the run would stop
+              gpufleet.lab._plan_stop: &failure
+                failure: "{{ ansible_failed_result }}"
+          always:
+            - name: Plan the gateway
+              ansible.builtin.include_role:
+                name: gpufleet.lab.llama_gateway
+                tasks_from: preview
+              when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
+      rescue:
+        - name: Note why the run would fail
+          gpufleet.lab._plan_stop: *failure
+
+    - name: Show the plan
+      gpufleet.lab._plan_report:
+        file: "{{ gpufleet_plan_file | default(none) }}"
+      run_once: true  # noqa: run-once[task]

@@ -1,0 +1,27 @@
+"""Plan the gpu_cooling role."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._cooling.plan import plan_cooling
+from ..module_utils._model.change import Action, Change
+from ..plugin_utils._governor import cooling_changes
+from ..plugin_utils._plans import PIP, PlanAction
+
+
+class ActionModule(PlanAction):
+    def preview(self, args: dict[str, Any]) -> None:
+        gpu = self.gpu
+        plan = plan_cooling(gpu, args["variables"])
+        if plan.wanted and self.draft.run.cards_wait:
+            return
+        changes = cooling_changes(plan, gpu)
+        actions = {change.action for change in changes}
+        if actions & {Action.INSTALL, Action.DOWNLOAD}:
+            self.add_packages(PIP, "pip fetches NVIDIA's Python binding for the governor")
+        self.add(changes)
+        settings = (gpu.get("cooling") or {}).get("settings", {}).values()
+        if Action.RESTART in actions and gpu.get("servers") and any(card["passive"] for card in settings):
+            reason = "they do not serve while no governor runs"
+            self.add([Change(Action.RESTART, "any instances on cards without a fan", reason, certain=False)])

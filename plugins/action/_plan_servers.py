@@ -1,0 +1,57 @@
+"""Plan the llama_server role, also on cards whose driver is still to come."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core import paths
+from ..module_utils._model.change import Action, Change
+from ..module_utils._model.model import ModelFile
+from ..module_utils._model.outcome import HostOutcome
+from ..module_utils._models.spec import uploads_of
+from ..module_utils._serving.inventory import Wanted
+from ..plugin_utils._plans import PIP, PlanAction
+from ..plugin_utils._servers import ServersAction, note_outcome
+
+
+class ActionModule(PlanAction, ServersAction):
+    def preview(self, args: dict[str, Any]) -> None:
+        inventory = args["inventory"]
+        if not args["present"]:
+            wanted = Wanted([], {}, waits_for_driver=False)
+        elif self.draft.run.cards_wait and inventory["instances"]:
+            return
+        else:
+            wanted = self.read_inventory(self._variables, driver_to_come=True)
+        found = self.ask(
+            "_llama_preview",
+            **self.arguments(wanted, self._variables),
+            models_dir=inventory["models_dir"],
+            files=args["files"] if wanted.servers else {},
+            hf_endpoint=args["hf_endpoint"],
+            hf_token=inventory["hf_token"],
+            driver_to_come=wanted.waits_for_driver,
+        )
+        missing = list(itertools.compress(wanted.model_files, found["model_is_missing"]))
+        if wanted.servers and not args["gpu"]["tools"].get("python3"):
+            self.add_packages(["python3"], "the instances' launcher needs it")
+        if found["outdated_files"]:
+            self.add([Change(Action.CONFIGURE, "the instances' launcher and units", "they are missing or outdated")])
+        if any(file.convert for file in missing):
+            self._add_converter(args["converter"])
+        self.add([_upload(file) for file in missing if uploads_of(file)])
+        self.add(map(Change.from_json, found["downloads"] + found["changes"]), found["notes"])
+        note_outcome(self._variables, HostOutcome.CONVERGED)
+
+    def _add_converter(self, packages: list[str]) -> None:
+        prefix = {"path": str(paths.CONVERTER), "packages": packages, "channel": "", "library": ""}
+        if self.ask("_conda_prefix", **prefix)["changed"]:
+            self.add_packages(PIP, "pip fetches the conda installer")
+            self.add([Change(Action.INSTALL, "the converter", "a model has to be converted; it is from conda-forge")])
+
+
+def _upload(file: ModelFile) -> Change:
+    size = sum(Path(source).stat().st_size for source, _ in uploads_of(file))
+    return Change(Action.COPY, f"model {Path(file.path).name}", "it is on the controller, and not on the host", size)

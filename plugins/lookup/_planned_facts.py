@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _planned_facts
+short_description: Give this host's GPU facts as the changes that are planned so far would leave them
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._model.facts import Facts
+from ..plugin_utils._plans import DRAFTS, Draft
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: Any = None, **options: object) -> list[Facts]:
+        draft = DRAFTS.read().get(variables["inventory_hostname"], Draft())
+        return [draft.gpu or variables["ansible_facts"]["gpu"]]

@@ -1,0 +1,50 @@
+"""What getting a model takes. The hub and a model's server are asked for sizes, and nothing is fetched."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .._core.errors import FleetError
+from .._model.change import Action, Change
+from .._model.model import ModelFile
+from .._models.convert import originals_of
+from .._models.download import Download, size_of
+from .._models.hub import Hub
+from .._models.spec import parts_of
+from .._models.store import downloads_of
+
+
+def preview_models(missing: Sequence[ModelFile], hub: Hub) -> tuple[list[Change], list[str]]:
+    """With what kept a size from being known. Files from the controller are not among them."""
+    changes, notes = [], []
+    for model in {model.path: model for model in missing if model.kind in ("url", "hf_repo")}.values():
+        size, name = None, Path(model.path).name
+        # A file that was only touched, or brought by hand, is kept if its checksum is right.
+        certain = not all(Path(part).is_file() for part in parts_of(model.path))
+        try:
+            size = _bytes_to_come(model, hub)
+        except FleetError as error:
+            notes.append(f"The run is likely to fail at {model.where}: {error}")
+        subject = f"model {model.origin if model.convert else name}"
+        reason = f"{model.where} is not on the host" if certain else "it is fetched again if its checksum is wrong"
+        changes.append(Change(Action.DOWNLOAD, subject, reason, size, certain))
+        if model.convert:
+            changes.append(Change(Action.CONVERT, subject, f"it is served as {name}", certain=certain))
+    return changes, notes
+
+
+def _bytes_to_come(model: ModelFile, hub: Hub) -> int | None:
+    if model.convert:
+        return _total(originals_of(model, hub, Path(model.path).parent))
+    downloads = downloads_of(model, hub)
+    return _total([download for download in downloads if not download.path.is_file()] or downloads)
+
+
+def _total(downloads: Sequence[Download]) -> int | None:
+    total = 0
+    for download in downloads:
+        if (size := size_of(download.url) if download.size is None else download.size) is None:
+            return None
+        total += max(size - download.received, 0)
+    return total

@@ -1,0 +1,55 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_preview
+short_description: List the changes to the instances and their models, and change nothing
+author: The gpufleet.lab maintainers
+description: Private to this collection's roles. It may change in any release.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._models.hub import Hub
+from ..module_utils._models.store import Ledger, pending
+from ..module_utils._plan.models import preview_models
+from ..module_utils._plan.servers import preview_instances
+from ..module_utils._serving import assess
+
+ARGUMENTS = {
+    **assess.ARGUMENTS,
+    "models_dir": {"type": "path", "required": True},
+    "files": {"type": "dict", "default": {}},
+    "hf_endpoint": {"type": "str", "required": True},
+    "hf_token": {"type": "str", "no_log": True},
+    "driver_to_come": {"type": "bool", "required": True},
+}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    request = assess.Request.from_arguments(params)
+    files = [file for server in request.servers for file in server.model.files.values()]
+    missing = pending(files, Ledger(Path(params["models_dir"])))
+    hub = Hub(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
+    downloads, obstacles = preview_models(missing, hub)
+    changes, warnings = preview_instances(request, params["driver_to_come"])
+    return {
+        "outdated_files": assess.outdated(params["files"]),
+        "model_is_missing": [file in missing for file in files],
+        "downloads": [change.as_json() for change in downloads],
+        "changes": [change.as_json() for change in changes],
+        "notes": obstacles + (warnings if changes else []),
+    }
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+---
+- name: Plan the toolchain and try it
+  gpufleet.lab._cuda_next_step:
+    gpu: "{{ ansible_facts.gpu }}"
+    overrides: "{{ __cuda_toolchain_overrides }}"
+    extra_packages: "{{ cuda_toolchain_extra_packages }}"
+    order: "{{ __cuda_toolchain_order }}"
+  register: __cuda_toolchain_next
+
+- name: Note what it lacks
+  gpufleet.lab._plan_toolchain:
+    step: "{{ __cuda_toolchain_next }}"
+
+- name: Keep the plan for the build
+  ansible.builtin.set_fact:
+    cuda_toolchain_result: "{{ __cuda_toolchain_next.plan }}"

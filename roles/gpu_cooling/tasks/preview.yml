@@ -1,0 +1,4 @@
+---
+- name: Compare the governor with the variables
+  gpufleet.lab._plan_cooling:
+    variables: "{{ __gpu_cooling_variables }}"

@@ -1,0 +1,3 @@
+---
+- name: Plan the build
+  ansible.builtin.include_tasks: preview_{{ llama_cpp_state }}.yml
