@@ -17,8 +17,8 @@ SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab
 
-.PHONY: up plan down doctor tune test test-fast lint test-unit test-integration test-all test-molecule test-ubuntu \
-	test-uefi images \
+.PHONY: up plan status down doctor tune test test-fast lint test-unit test-integration test-all test-molecule \
+	test-ubuntu test-uefi sanity images \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-rerun reference screenshot lock
 
 up: .venv/installed
@@ -29,6 +29,10 @@ plan: .venv/installed
 
 down: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/remove.yml
+
+status: .venv/installed
+	@ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" --forks 20 $(ASK_PASSWORD) \
+		$(ARGS) playbooks/status.yml
 
 doctor: .venv/installed
 	ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ARGS) playbooks/doctor.yml

@@ -31,6 +31,11 @@ options:
   toolchain:
     description: The inventory's overrides, as P(gpufleet.lab.toolchain_plan#filter) takes them.
     type: dict
+  services:
+    description:
+      - This host's entry under C(hosts) in the JSON that the C(status) playbook writes.
+      - With it, the findings also cover instances and a gateway that are down.
+    type: dict
 """
 
 EXAMPLES = r"""

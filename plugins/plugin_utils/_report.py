@@ -6,22 +6,49 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import jinja2
 
 from ..module_utils._doctor.diagnosis import diagnose
 from ..module_utils._doctor.findings import SEVERITIES, Finding, section
+from ..module_utils._doctor.programs import BinaryResult
 from ..module_utils._gpu.selection import shown_name
 from ..module_utils._model.facts import Card, Facts
+from ..module_utils._status.fleet import with_own_states
+from ..module_utils._status.status_types import HostStatus, empty_host
+from ._collected import Collected
+from ._status_report import replica_rows, service_rows
+from ._tables import table
 
 FORMAT = 1
 _COLUMNS = ("host", "card", "address", "cc", "memory", "link", "heat", "unlock", "state")
 
 
+class Reading(TypedDict, total=False):
+    """The result of the task that read the facts."""
+
+    ansible_facts: dict[str, Facts]
+    unreachable: bool
+    msg: str
+
+
+class Visit(TypedDict, total=False):
+    """What the gpu_doctor role brought back from one host."""
+
+    reading: Reading
+    binaries: list[BinaryResult]
+    services: HostStatus | None
+    # These are as the user wrote them, and `diagnose` checks them.
+    ignored_cards: object
+    driver: object
+    toolchain: object
+
+
 class HostReport(TypedDict):
     status: str  # ok, warning, error or unreachable
     gpu: Facts | None
+    services: HostStatus | None
     findings: list[dict[str, str]]
 
 
@@ -32,13 +59,22 @@ class Report(TypedDict):
     counts: dict[str, int]  # by severity
 
 
-def examine(visit: Mapping[str, Any]) -> HostReport:
-    """`visit` holds what the gpu_doctor role brought back from one host."""
+VISITS: Collected[Visit] = Collected("doctor")
+
+
+def statuses(visits: Mapping[str, Visit]) -> dict[str, HostStatus]:
+    gone = [name for name, visit in visits.items() if section(visit.get("reading")).get("unreachable")]
+    seen = {name: services for name, visit in visits.items() if (services := visit.get("services"))}
+    return {**seen, **dict.fromkeys(gone, empty_host("unreachable", None))}
+
+
+def examine(visit: Visit, fleet: Mapping[str, HostStatus]) -> HostReport:
+    services = with_own_states(own, fleet) if (own := visit.get("services")) else None
     reading = visit.get("reading") or {}
     gpu = (reading.get("ansible_facts") or {}).get("gpu")
     if gpu:
-        settings = {key: visit.get(key) for key in ("ignored_cards", "driver", "toolchain")}
-        findings = diagnose(gpu, visit.get("binaries") or [], **settings)
+        settings = (visit.get("ignored_cards"), visit.get("driver"), visit.get("toolchain"))
+        findings = diagnose(gpu, visit.get("binaries") or [], *settings, services)
     else:
         cause = " ".join(str(reading.get("msg") or "It gave no answer.").split())[:400]
         finding = Finding(
@@ -48,11 +84,13 @@ def examine(visit: Mapping[str, Any]) -> HostReport:
             finding = Finding("host_unreachable", "error", "host", cause, "Check that it is on, and that SSH logs in.")
         findings = [asdict(finding)]
     worst = next((severity for severity in SEVERITIES[:2] if any(f["severity"] == severity for f in findings)), "ok")
-    return {"status": "unreachable" if reading.get("unreachable") else worst, "gpu": gpu, "findings": findings}
+    status = "unreachable" if reading.get("unreachable") else worst
+    return {"status": status, "gpu": gpu, "services": services, "findings": findings}
 
 
-def build_report(visits: Mapping[str, Mapping[str, Any]], time: str) -> Report:
-    hosts = {name: examine(visit) for name, visit in visits.items()}
+def build_report(visits: Mapping[str, Visit], time: str) -> Report:
+    fleet = statuses(visits)
+    hosts = {name: examine(visit, fleet) for name, visit in visits.items()}
     severities = [finding["severity"] for host in hosts.values() for finding in host["findings"]]
     return {
         "format": FORMAT,
@@ -89,12 +127,11 @@ def summary(report: Report) -> str:
 
 
 def as_table(report: Report, width: int = 118) -> str:
-    rows = [{name: name.upper() for name in _COLUMNS}]
+    rows = []
     for name, host in report["hosts"].items():
         empty = {"card": without_cards(host) if host["gpu"] else "?", "state": host["status"]}
         rows += [{"host": name, **row} for row in [*map(cells, section(host.get("gpu")).get("cards") or [])] or [empty]]
-    widths = {column: max(len(row.get(column, "")) for row in rows) for column in _COLUMNS}
-    lines = ["  ".join(row.get(column, "").ljust(widths[column]) for column in _COLUMNS).rstrip() for row in rows]
+    lines = table(_COLUMNS, rows)
     for name, host in report["hosts"].items():
         for finding in merged(host["findings"]):
             lines += ["", f"{finding['severity'].upper()} {name}: {finding['code']}: {finding['subject']}"]
@@ -119,5 +156,11 @@ def as_page(report: Report) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(Path(__file__).with_name("_report.html.j2").read_text(encoding="utf-8"))
     return template.render(
-        report=report, cells=cells, merged=merged, without_cards=without_cards, summary=summary(report)
+        report=report,
+        cells=cells,
+        service_rows=service_rows,
+        replica_rows=replica_rows,
+        merged=merged,
+        without_cards=without_cards,
+        summary=summary(report),
     )

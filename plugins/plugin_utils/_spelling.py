@@ -18,7 +18,7 @@ from ..module_utils._core.inputs import suggestion
 _SHARED = (
     "gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel", "gpufleet_expected_links",
     "gpufleet_nvidia_url", "gpufleet_nvidia_key_fingerprint", "gpufleet_reboot", "gpufleet_reboot_timeout",
-    "gpufleet_hosts", "gpufleet_plan_file",
+    "gpufleet_hosts", "gpufleet_plan_file", "gpufleet_status_file",
 )  # fmt: skip
 
 

@@ -9,10 +9,12 @@ from .._core.inputs import as_mapping
 from .._driver.step_types import DriverChoice
 from .._gpu.selection import label
 from .._model.facts import Facts
+from .._status.status_types import HostStatus
 from . import container, cooling, hardware, programs, servers, sleep, startup, support, unlock, xids
 from .driver import check_driver, symptom
 from .findings import SEVERITIES, Finding, section
 from .programs import BinaryResult
+from .services import check_services
 from .situation import Situation
 from .toolchain import check_toolchain
 
@@ -23,12 +25,16 @@ def diagnose(
     ignored_cards: object = None,
     driver: object = None,
     toolchain: object = None,
+    services: HostStatus | None = None,
 ) -> list[dict[str, str]]:
     """`driver` and `toolchain` are the inventory's choices, which decide whether site.yml can be advised."""
     given = as_mapping(driver, "driver", ("state", "branch", "flavour"))
     choice = DriverChoice(state=given.get("state"), branch=given.get("branch"), flavour=given.get("flavour"))
     situation = Situation(gpu, ignored_cards, choice, as_mapping(toolchain, "toolchain"))
     found = [container.placed(finding, situation) for finding in _check_host(situation, binaries)]
+    if services:
+        explained = any(f.severity == "error" or f.code == "cmp90hx_starting" for f in _check_cards(situation))
+        found += check_services(services, situation, explained)
     # Faults keep their causal order, whatever their severity. Notes follow.
     ordered = sorted(dict.fromkeys(found), key=lambda finding: (finding.severity == SEVERITIES[-1], finding.rank))
     return [dataclasses.asdict(finding) for finding in ordered]

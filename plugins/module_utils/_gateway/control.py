@@ -26,10 +26,10 @@ class Seen:
     hears_drains: bool
 
 
-def ask(layout: Layout, command: str) -> str:
+def ask(layout: Layout, command: str, seconds: float = 10) -> str:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(10)
+            connection.settimeout(seconds)
             connection.connect(str(layout.socket))
             connection.sendall(f"{command}\n".encode())
             with connection.makefile(errors="replace") as answer:
@@ -47,13 +47,13 @@ def unstamped(config: str) -> str:
     return config.partition("\nglobal\n    description ")[0]
 
 
-def running(layout: Layout) -> Running | None:
-    match = re.search(r"^description: (\w+) (\d+)$", ask(layout, "show info"), re.MULTILINE)
+def running(layout: Layout, seconds: float = 10) -> Running | None:
+    match = re.search(r"^description: (\w+) (\d+)$", ask(layout, "show info", seconds), re.MULTILINE)
     return Running(match[1], int(match[2])) if match else None
 
 
-def servers(layout: Layout) -> dict[str, Seen]:
-    rows = csv.DictReader(ask(layout, "show stat -1 4 -1").splitlines())
+def servers(layout: Layout, seconds: float = 10) -> dict[str, Seen]:
+    rows = csv.DictReader(ask(layout, "show stat -1 4 -1", seconds).splitlines())
     return {
         row["svname"]: Seen(
             state={"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down"),

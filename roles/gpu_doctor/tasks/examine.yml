@@ -44,11 +44,23 @@
         __gpu_doctor_found: "{{ (__gpu_doctor_running | list) + ([__gpu_doctor_gpu.build] | select | list) }}"
       register: __gpu_doctor_binaries
 
+    - name: Read the services
+      gpufleet.lab._status:
+        gpu: "{{ __gpu_doctor_facts.ansible_facts.gpu }}"
+        # Longer than status waits, since a server that is only slow must not become an error.
+        patience: 10
+      become: "{{ __gpu_doctor_root is succeeded }}"
+      ignore_errors: true
+      timeout: 300
+      register: __gpu_doctor_services
+      when: __gpu_doctor_facts.ansible_facts.gpu is defined
+
 - name: Keep what was seen
-  ansible.builtin.set_fact:
-    __gpu_doctor_visit:
+  gpufleet.lab._doctor_visit:
+    visit:
       reading: "{{ [__gpu_doctor_probed, __gpu_doctor_facts] | selectattr('ansible_facts.gpu', 'defined') | first | default(__gpu_doctor_failure) }}"
       binaries: "{{ __gpu_doctor_binaries.results | default([]) }}"
+      services: "{{ __gpu_doctor_services.status | default(none) }}"
       ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
       driver: "{{ __gpu_doctor_driver }}"
       toolchain: "{{ __gpu_doctor_toolchain }}"

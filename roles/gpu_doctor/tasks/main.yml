@@ -1,21 +1,22 @@
 ---
-- name: Look for misspelt variables
-  gpufleet.lab._check_spelling:
-  run_once: true  # noqa: run-once[task]
+- name: Examine the hosts and report on them
+  block:
+    - name: Look for misspelt variables
+      gpufleet.lab._check_spelling:
 
-- name: Examine the host
-  ansible.builtin.import_tasks: examine.yml
+    - name: Examine the host
+      ansible.builtin.import_tasks: examine.yml
 
-- name: Report on the fleet
-  gpufleet.lab._doctor_report:
-    visits: "{{ dict(ansible_play_batch | zip(ansible_play_batch | map('extract', hostvars, '__gpu_doctor_visit'))) }}"
-    folder: "{{ gpu_doctor_report_dir }}"
-  run_once: true  # noqa: run-once[task]
-  register: __gpu_doctor_report
+  # The last host to get here writes the report, so each one has to.
+  always:
+    - name: Report on the fleet
+      gpufleet.lab._doctor_report:
+        folder: "{{ gpu_doctor_report_dir }}"
+      register: __gpu_doctor_report
 
 - name: Keep this host's findings
   ansible.builtin.set_fact:
-    gpu_doctor_findings: "{{ __gpu_doctor_report.findings[inventory_hostname] }}"
+    gpu_doctor_findings: "{{ __gpu_doctor_report.findings }}"
 
 - name: Fail, if that was asked for
   ansible.builtin.fail:

@@ -12,8 +12,15 @@ argument_specs:
         type: raw
         default: all
       gpufleet_plan_file:
-        description: A file on the controller to which the plan playbook also writes the plan, as JSON.
-        type: path
+        description:
+          - A file on the controller to which the C(plan) playbook also writes what it shows, as JSON. A relative path
+            starts from the current folder, and an empty value writes no file.
+        default: ""
+      gpufleet_status_file:
+        description:
+          - A file on the controller to which the C(status) playbook also writes what it shows, as JSON. A relative path
+            starts from the current folder, and an empty value writes no file.
+        default: ""
       gpufleet_reboot:
         description: Allow a host to be rebooted when a driver or an unlock needs that.
         type: bool

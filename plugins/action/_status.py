@@ -1,0 +1,60 @@
+"""Observe a host, with root if it is to be had. Whatever goes wrong there becomes the host's row, not a failure."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.template import trust_as_template
+
+from ..module_utils._status.status_types import HostStatus, empty_host
+from ..plugin_utils._actions import Action
+from ..plugin_utils._status_report import STATUSES
+
+# Expressions, so that only the instances' names are worked out. Their settings may need facts.
+_FROM_THE_INVENTORY = {
+    "instances": "llama_server_instances | list if llama_server_instances | default(none) is mapping"
+    " and llama_server_state | default('present') != 'absent' else []",
+    "gateway": "llama_gateway_state == 'present' if llama_gateway_state is defined"
+    " else llama_gateway_enabled | default(false) | bool",
+    "ignored_cards": "gpufleet_ignored_cards | default([])",
+    "address": "ansible_host | default(inventory_hostname)",
+}
+
+
+class ActionModule(Action):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        host = task_vars["inventory_hostname"]
+        # This stands if the task's timeout ends the worker.
+        STATUSES.publish(host, empty_host("unreadable", "It gave no answer in time."))
+        try:
+            status = self._observe(args, task_vars)
+        except AnsibleConnectionFailure as error:
+            status = empty_host("unreachable", _one_line(error))
+        except AnsibleError as error:
+            status = empty_host("unreadable", _one_line(error))
+        STATUSES.publish(host, status)
+        return {"status": status}
+
+    def _observe(self, args: dict[str, Any], task_vars: dict[str, Any]) -> HostStatus:
+        evaluate = self._templar.evaluate_expression
+        call = {**{key: evaluate(trust_as_template(text)) for key, text in _FROM_THE_INVENTORY.items()}, **args}
+        if self._connection.transport == "local":
+            call["address"] = None
+        try:
+            return self._call(call, task_vars)
+        except AnsibleError as error:
+            if isinstance(error, AnsibleConnectionFailure) or not self._connection.become:
+                raise
+        self._connection.become = None
+        return self._call(call, task_vars)
+
+    def _call(self, call: dict[str, Any], task_vars: dict[str, Any]) -> HostStatus:
+        result = self._execute_module("gpufleet.lab._status", call, task_vars=task_vars)
+        if result.get("failed"):
+            raise AnsibleError(result.get("module_stderr") or result["msg"])
+        return cast(HostStatus, result["status"])
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:400]

@@ -1,0 +1,82 @@
+"""Faults of the instances and the gateway, from what `make status` observes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._status.status_types import GatewayStatus, HostStatus, InstanceStatus, ReplicaStatus
+from .findings import Finding
+from .situation import Situation
+
+# A replica that its own host reports so has a finding there, or is no fault.
+_EXPLAINED = ("down", "hot", "loading", "paused", "unreachable")
+
+
+def check_services(status: HostStatus, situation: Situation, cards_explained: bool) -> Iterator[Finding]:
+    """With `cards_explained`, another finding says why a card does not work."""
+    if status["state"] != "reachable":
+        cause = f"Whether any are down could not be seen: {status['reason']}"
+        yield Finding("services_unseen", "warning", "services", cause, "Run status.yml with -vvv for the details.")
+        return
+    gateway = status["gateway"]
+    services: dict[str, InstanceStatus | GatewayStatus] = {
+        **{f"instance {name}": instance for name, instance in status["instances"].items()},
+        **({"gateway": gateway} if gateway else {}),
+    }
+    for subject, service in services.items():
+        if service["state"] is None:
+            cause = f"Whether it is running could not be seen: {service['reason']}."
+            yield Finding("services_unseen", "note", subject, cause, "Give the doctor root; -K asks for the password.")
+        elif service["fault"] == "missing":
+            cause = "The inventory has it, and it is not set up on this host."
+            fix = situation.if_site_runs("Run site.yml.", situation.obstacle or "")
+            yield Finding("service_missing", "warning", subject, cause, fix)
+    for name, instance in status["instances"].items():
+        yield from _check_instance(name, instance, situation, cards_explained)
+    if gateway:
+        yield from _check_gateway(gateway, situation)
+
+
+def _check_instance(
+    name: str, instance: InstanceStatus, situation: Situation, cards_explained: bool
+) -> Iterator[Finding]:
+    if instance["fault"] not in ("stopped", "frozen", "damaged"):
+        return
+    working = {card.get("uuid") for card in situation.gpu.get("cards") or [] if card.get("state") == "ok"}
+    lacking = [uuid for uuid in instance["cards"] or [] if uuid not in working]
+    if lacking and cards_explained:
+        return
+    cause, fix = f"It serves nothing: {instance['reason']}.", _restart(instance, situation)
+    if lacking:
+        cause += f" The host has no working card {', '.join(lacking)}."
+        fix = "Put the card back, or give the instance other `cards` in the inventory."
+    code = "server_frozen" if instance["fault"] == "frozen" else "server_down"
+    yield Finding(code, "error", f"instance {name}", cause, fix)
+
+
+def _check_gateway(gateway: GatewayStatus, situation: Situation) -> Iterator[Finding]:
+    if gateway["fault"] in ("stopped", "frozen", "damaged"):
+        code = "gateway_frozen" if gateway["fault"] == "frozen" else "gateway_down"
+        cause = f"It takes no requests: {gateway['reason']}."
+        yield Finding(code, "error", "gateway", cause, _restart(gateway, situation))
+    for replica in gateway["replicas"]:
+        if replica["state"] == "down" and replica["own_state"] not in _EXPLAINED:
+            place = f" at {replica['address']}, port {replica['port']}" if replica["address"] else ""
+            cause = f"The gateway cannot use it{place}: {replica['reason']}."
+            subject = f"{replica['instance']} on {replica['host']}"
+            yield Finding("replica_down", "error", subject, cause, _reconnect(replica))
+
+
+def _restart(service: InstanceStatus | GatewayStatus, situation: Situation) -> str:
+    if not service["log"]:
+        return situation.if_site_runs("Run site.yml, which writes the file anew.", situation.obstacle or "")
+    by_hand = "restart that unit" if situation.host.get("systemd") else "run its role"
+    return f"Read `{service['log']}` for the cause. Then {situation.if_site_runs('run site.yml', by_hand)}."
+
+
+def _reconnect(replica: ReplicaStatus) -> str:
+    host = replica["host"]
+    if (replica["reason"] or "").endswith(" 401"):
+        return f"The two have different API keys. Run the llama_server role on {host}, and llama_gateway here."
+    route = f"check the firewall of {host}, and its llama_gateway_replica_address."
+    return f"It runs, so {route}" if replica["own_state"] else f"Run the doctor on {host} too. If it runs, {route}"

@@ -1,0 +1,122 @@
+"""The state of one instance. Its status port is left alone, since a drain would take the asker for a gateway."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from .._build import manifest
+from .._cooling.state import resting
+from .._core import records
+from .._llama.client import Client
+from .._model.governor_facts import Cooling
+from .._model.server import START_SECONDS
+from .._serving.deployed import Deployed
+from .._serving.drain import LISTENING, has_socket
+from .._serving.layout import Layout
+from .._serving.services import Services
+from .activity import read_activity, recent_speed
+from .asking import Question, may_read
+from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, InstanceStatus, State
+
+Verdict = tuple[State, "Fault | None", "str | None"]
+_VALUES = ("state", "models", "cards", "busy_slots", "slots", "tokens_per_second", "build", "endpoint")
+
+
+def read_instance(services: Services, name: str, cooling: Cooling | None, question: Question) -> InstanceStatus:
+    layout = services.layout
+    if name not in layout.names():
+        return _without_record("down", "missing", NOT_SET_UP)
+    if not may_read(layout.config_dir):
+        return _without_record(None, None, NEEDS_ROOT)
+    if not (deployed := layout.read(name)):
+        return _without_record("down", "damaged", f"{layout.config_file(name)} is damaged")
+
+    process, client = layout.running(name), deployed.client
+    too_hot = name in resting(cooling, {name: deployed.launch.cards})
+    if process:
+        # Until its restart, it has the port of its earlier settings.
+        client = replace(client, endpoint=replace(client.endpoint, port=process.port))
+        state, fault, reason = _of_running(layout, name, client, too_hot, question.patience)
+    else:
+        state, fault, reason = _of_stopped(layout, name, cooling, too_hot)
+    status = _without_record(state, fault, reason)
+    status["models"] = [model.strip() for model in deployed.settings.alias.split(",") if model.strip()]
+    status["cards"], status["build"] = list(deployed.launch.cards), _build(deployed)
+    status["endpoint"], status["log"] = question.url(client.endpoint), services.of(name).log_hint()
+    if state in ("serving", "draining"):
+        _add_activity(status, client, services.of(name).log())
+    values = dict(status)
+    status["unknown"] = {key: why for key, why in status["unknown"].items() if values[key] is None}
+    return status
+
+
+def _without_record(state: State | None, fault: Fault | None, reason: str | None) -> InstanceStatus:
+    return InstanceStatus(
+        state=state,
+        fault=fault,
+        reason=reason,
+        models=None,
+        cards=None,
+        busy_slots=None,
+        slots=None,
+        tokens_per_second=None,
+        build=None,
+        endpoint=None,
+        log=None,
+        unknown={key: reason or "it does not report it" for key in _VALUES if key != "state" or not state},
+    )
+
+
+def _is_marked(layout: Layout, name: str) -> bool:
+    return bool(time.monotonic() < (records.DRAIN_MARK.read(layout.drain_mark(name)) or {}).get("until", 0))
+
+
+def _of_stopped(layout: Layout, name: str, cooling: Cooling | None, too_hot: bool) -> Verdict:
+    if cooling and not cooling["running"] and too_hot:
+        return "down", "unguarded", "its card has no fan, and the governor is not running"
+    if cooling and (too_hot or name in cooling["held"]):
+        return "hot", None, "the governor keeps it stopped until its cards are cool"
+    if _is_marked(layout, name):
+        return "down", "stopped", "a run has stopped it, to restart or to tune it"
+    return "down", "stopped", "its process is not running"
+
+
+def _of_running(layout: Layout, name: str, client: Client, too_hot: bool, patience: float) -> Verdict:
+    code = Client(client.endpoint, None).request("/health", None, patience)[0]
+    # It opens its port only after it has started CUDA.
+    if code == 503 or (not code and _is_young(layout, name) and not has_socket(client.endpoint.port, LISTENING)):
+        return "loading", None, "it is loading its model"
+    if code != 200:
+        answer = f"answers /health with status {code}" if code else f"did not answer /health in {patience:g} s"
+        return "down", "frozen", f"its process is there, and {answer}"
+    if too_hot:
+        return "draining", None, "a card is too hot, so a gateway sends it no new requests"
+    if _is_marked(layout, name):
+        return "draining", None, "a run is about to restart or to tune it, so a gateway sends it no new requests"
+    return "serving", None, None
+
+
+def _is_young(layout: Layout, name: str) -> bool:
+    try:
+        return time.time() - (layout.run_dir / name / "process.json").stat().st_mtime < START_SECONDS
+    except OSError:
+        return False
+
+
+def _build(deployed: Deployed) -> str | None:
+    record = records.BUILD_MANIFEST.read(Path(deployed.settings.binary).parent.parent / manifest.NAME)
+    return record.get("fingerprint") if record else None
+
+
+def _add_activity(status: InstanceStatus, client: Client, log: str) -> None:
+    activity = read_activity(client)
+    if activity.asleep and status["state"] == "serving":
+        status["state"], status["reason"] = "idle", "it has unloaded its model, and loads it for the next request"
+    status["slots"], status["busy_slots"] = activity.slots, activity.busy_slots
+    status["build"], status["tokens_per_second"] = status["build"] or activity.build, recent_speed(log)
+    status["unknown"].update(
+        dict.fromkeys(("slots", "busy_slots", "build"), activity.why_unknown or "it does not report it"),
+        tokens_per_second="the end of its log shows no finished reply",
+    )

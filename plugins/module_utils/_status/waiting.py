@@ -1,0 +1,66 @@
+"""What waits, as far as the host shows it. What the inventory would change is the plan's subject."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .._core import paths, records
+from .._driver import waiting as driver_waiting
+from .._driver.survey import survey
+from .._gateway.layout import REPLICAS
+from .._gateway.layout import Layout as GatewayLayout
+from .._gpu.selection import own_cards
+from .._llama.options import Task
+from .._llama.tuning_results import changes, conditions, read_result
+from .._model.facts import Card, Facts
+from .._model.model import Model, ModelFile
+from .._model.server import Device, Server
+from .._serving.deployed import Deployed
+from .._serving.layout import Layout
+from .._unlock import outcome as unlock_outcome
+from .status_types import Due
+
+# The others are the inventory's options and variables, which the host stores only mixed with its own.
+_SHOWN_BY_THE_HOST = ("cards", "links", "build", "model")
+
+
+def of_cards(root: Path, gpu: Facts, ignored_cards: object) -> Iterator[Due]:
+    if not (cards := own_cards(gpu, ignored_cards)):
+        return
+    found = survey(root, gpu)
+    by_dkms = any(entry["module"].startswith("nvidia") for entry in gpu["driver"]["dkms"] or [])
+    entries = [] if found.taken_by_cmp90hx else driver_waiting.reasons(gpu, cards, found, by_dkms)
+    configured = gpu["unlock"]["configured"]
+    # To any other user, boot files that are closed look like ones without the setting.
+    if configured or os.geteuid() == 0:
+        unlock = unlock_outcome.waiting(gpu, configured.split(",") if configured else [])
+        entries += [entry for entry in unlock if entry["reboot"]]
+    for entry in entries:
+        yield Due(kind="reboot" if entry["reboot"] else "console", why=entry["why"], fix=entry["fix"])
+
+
+def of_instances(layout: Layout, cards: Sequence[Card], tuning: Path = paths.TUNING) -> Iterator[Due]:
+    for name, deployed in layout.read_all().items():
+        if (process := layout.running(name)) and process.stamp != deployed.stamp:
+            yield Due(kind="restart", why=f"'{name}' still runs with its earlier settings.", fix="Run site.yml.")
+        if stale := _stale_tuning(name, deployed, cards, tuning):
+            why = f"The tuning of '{name}' is stale: its {' and '.join(stale)} changed."
+            yield Due(kind="tuning", why=why, fix="Run tune.yml again, or with llama_tune_state=absent to forget it.")
+
+
+def _stale_tuning(name: str, deployed: Deployed, cards: Sequence[Card], folder: Path) -> list[str]:
+    settings = deployed.settings
+    if settings.task is not Task.GENERATE or not (result := read_result(name, folder)):
+        return []
+    model = Model(settings.alias, {key: ModelFile(key, "path", path, path) for key, path in settings.files.items()})
+    server = Server("", name, deployed.client.endpoint, [Device("", uuid) for uuid in deployed.launch.cards], model)
+    now = conditions(server, Path(settings.binary), cards)
+    return [key for key in changes(result["conditions"], now) if key in _SHOWN_BY_THE_HOST]
+
+
+def of_gateway(layout: GatewayLayout) -> Iterator[Due]:
+    for host in (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("behind", []):
+        why = f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says."
+        yield Due(kind="routes", why=why, fix=f"Run site.yml on both {host} and this host.")
