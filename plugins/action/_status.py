@@ -51,10 +51,12 @@ class ActionModule(Action):
 
     def _call(self, call: dict[str, Any], task_vars: dict[str, Any]) -> HostStatus:
         result = self._execute_module("gpufleet.lab._status", call, task_vars=task_vars)
+        if "module_stderr" in result:  # the module never ran, as when sudo is refused
+            raise AnsibleError(result["module_stderr"] or result["module_stdout"] or result["msg"])
         if result.get("failed"):
-            raise AnsibleError(result.get("module_stderr") or result["msg"])
+            return empty_host("unreadable", _one_line(result["msg"]))
         return cast(HostStatus, result["status"])
 
 
-def _one_line(error: Exception) -> str:
+def _one_line(error: Exception | str) -> str:
     return " ".join(str(error).split())[:400]
