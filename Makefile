@@ -15,7 +15,8 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 
-SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab
+SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab \
+	molecule-release
 
 .PHONY: up plan status down doctor tune test test-fast lint test-unit test-integration test-all test-molecule \
 	test-ubuntu test-uefi sanity images \
