@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: sudo
 short_description: Ansible's sudo method, for sudo-rs too
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Ubuntu's sudo is sudo-rs from 25.10 on. ansible-core 2.19 does not know its password prompt, and waits in vain.
   - It takes the settings of P(ansible.builtin.sudo#become).

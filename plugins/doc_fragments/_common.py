@@ -12,6 +12,13 @@ attributes:
     support: full
 """
 
+    # ansible-test wants a GitHub name for each author, or this mark.
+    PRIVATE = r"""
+author: The gpufleet.lab maintainers (!UNKNOWN)
+description: Private to this collection's roles. It may change in any release.
+options: {}
+"""
+
     POLLING = r"""
 options:
   poll_seconds:

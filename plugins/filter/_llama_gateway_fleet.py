@@ -8,8 +8,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _llama_gateway_fleet
 short_description: Collect the instances that a gateway serves
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
 """
 
 from collections.abc import Callable, Mapping, Sequence

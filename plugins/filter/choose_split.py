@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: choose_split
 short_description: Pick the measured setting that finishes a request soonest
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - A request takes C(prompt_tokens / prefill + output_tokens / decode) seconds. Of equal results, the first wins.
   - A result with a speed of V(0) or V(null) is taken not to have run, and is passed over.

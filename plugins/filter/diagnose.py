@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: diagnose
 short_description: Name what is wrong with a GPU host, and how to fix it
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Errors and warnings come first, each cause before its symptoms; notes follow. A missing fact counts as unknown.
 options:

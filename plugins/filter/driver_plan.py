@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: driver_plan
 short_description: Choose the NVIDIA driver branch and kernel module that run all of a host's cards
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Needs only the cards' PCI device IDs. A driver that is there and suits the cards is kept.
   - Cards that no one driver can run, or a choice that would leave one dead, raise an error that names them.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: gpu_groups
 short_description: Name the inventory groups that a host's cards put it in
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - The playbook C(gpufleet.lab.groups) adds hosts to these groups. docs/facts.md lists them.
 options:

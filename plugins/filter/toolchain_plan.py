@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: toolchain_plan
 short_description: Choose the CUDA toolkit, GCC, architectures and flags that will build and run on a host
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Prefers what is installed, and gives the reason for each choice. A missing fact counts as unknown.
   - A host or an override that cannot work raises an error that names the card and the rule.

@@ -1,10 +1,12 @@
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _path
 short_description: Give paths on a host by their names in the table of paths
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
 """
 
 from typing import Any

@@ -7,9 +7,13 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _cmp90hx_run
 short_description: Run cmp90hx_pwner in a detached job
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
+options:
+  folder: {type: path, required: true, description: The checkout of cmp90hx_pwner.}
+  cards: {type: list, elements: str, description: The cards' PCI addresses.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from functools import partial
 from pathlib import Path

@@ -7,9 +7,17 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _conda_prefix
 short_description: Create an isolated conda-forge prefix
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  path: {type: path, required: true, description: The prefix.}
+  packages: {type: list, elements: str, required: true, description: What to install in it.}
+  channel: {type: str, required: true, description: The channel's name or address.}
+  library: {type: path, required: true, description: The folder that holds py-rattler.}
+  force: {type: bool, default: false, description: Create it anew.}
+  timeout: {type: int, default: 7200, description: Seconds allowed.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

@@ -7,9 +7,13 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _cooling_service
 short_description: Have the cooling governor run on its present files, and prove it
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  files: {type: list, elements: path, required: true, description: The files that the governor runs on.}
+  drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any
 

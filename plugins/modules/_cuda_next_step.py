@@ -7,9 +7,18 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _cuda_next_step
 short_description: Plan the toolchain, try it, and name the next thing to install
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  gpu: {type: dict, required: true, description: The host's facts.}
+  overrides: {type: dict, default: {}, description: The user's choices.}
+  offers: {type: list, elements: str, description: The toolkit packages on offer.}
+  extra_packages: {type: list, elements: str, default: [], description: Further packages to install.}
+  order: {type: dict, description: What another host's build needs.}
+  driver_waits: {type: bool, default: false, description: Whether the driver waits for a reboot.}
+  done: {type: list, elements: str, default: [], description: The steps that this run has taken.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from functools import partial
 from pathlib import Path

@@ -7,9 +7,13 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _cuda_packages_info
 short_description: Ask apt or dnf about NVIDIA's repository
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  question: {type: str, required: true, choices: [other_sources, offers, drivers], description: What to ask.}
+  repository: {type: dict, required: true, description: NVIDIA's repository for this host.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

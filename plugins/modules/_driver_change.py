@@ -7,9 +7,13 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _driver_change
 short_description: Install or remove the driver, build its module, or block nouveau, in a detached job
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
+options:
+  step: {type: dict, required: true, description: The step to take.}
+  host: {type: dict, required: true, description: The host's distribution and kernel.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from functools import partial
 from typing import Any

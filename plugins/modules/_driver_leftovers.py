@@ -7,9 +7,10 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _driver_leftovers
 short_description: Name the files that the nvidia_driver role has to remove
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

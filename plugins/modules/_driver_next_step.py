@@ -7,9 +7,14 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _driver_next_step
 short_description: Plan the driver, and name the next thing to do for it
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  gpu: {type: dict, required: true, description: The host's facts.}
+  settings: {type: dict, required: true, description: The role's variables.}
+  done: {type: list, elements: str, default: [], description: The steps that this run has taken.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

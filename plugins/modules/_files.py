@@ -7,9 +7,12 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _files
 short_description: Put several small files in place
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  files: {type: list, elements: dict, required: true, description: Each file's path and content.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any
 

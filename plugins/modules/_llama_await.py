@@ -7,9 +7,12 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_await
 short_description: Wait for llama-server instances that start at boot
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  names: {type: list, elements: str, required: true, description: The instances.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any
 

@@ -7,9 +7,10 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_cpp_survey
 short_description: Check the build's options, and list the builds that the host has
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling, gpufleet.lab._build]
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any, cast
 

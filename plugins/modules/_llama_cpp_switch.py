@@ -7,9 +7,13 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_cpp_switch
 short_description: Put a build into service, and prune the old ones
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  prefix: {type: path, required: true, description: The folder that holds the builds.}
+  fingerprint: {type: str, required: true, description: The build's name.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

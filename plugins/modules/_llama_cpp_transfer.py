@@ -7,9 +7,16 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_cpp_transfer
 short_description: Pack a build for the controller's cache, or unpack one from it
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  operation: {type: str, required: true, choices: [pack, lacking, unpack], description: What to do.}
+  prefix: {type: path, required: true, description: The folder that holds the builds.}
+  fingerprint: {type: str, required: true, description: The build's name.}
+  manifest: {type: dict, description: The build's manifest.}
+  folder: {type: path, description: Where the archive and the libraries are.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

@@ -7,9 +7,12 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_drain
 short_description: Drain a host's instances before a reboot
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any
 

@@ -7,9 +7,19 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_gateway
 short_description: Configure, reload, prove or remove the gateway's HAProxy
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  settings: {type: dict, description: The role's variables.}
+  replicas: {type: list, elements: dict, default: [], description: The instances to send requests to.}
+  replica_keys: {type: dict, default: {}, description: The instances' keys.}
+  client_digests: {type: list, elements: str, default: [], description: Digests of the clients' keys.}
+  outcomes: {type: dict, default: {}, description: How the run went on each host.}
+  saver: {type: str, description: The script that saves HAProxy's state.}
+  paths: {type: dict, required: true, description: The gateway's folders.}
+  user: {type: str, required: true, description: The user that HAProxy runs as.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

@@ -7,9 +7,16 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_models
 short_description: Fetch, convert and check models
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
+options:
+  models: {type: list, elements: dict, required: true, description: The models to have.}
+  folder: {type: path, required: true, description: The folder that holds the models.}
+  hf_endpoint: {type: str, required: true, description: The hub's address.}
+  hf_token: {type: str, description: The token for the hub.}
+  converter: {type: dict, required: true, description: The tools for converting a model.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

@@ -7,9 +7,12 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_point_back
 short_description: Point the link to the current build back at the one that the servers run
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  refused: {type: path, required: true, description: The program that the servers could not run.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

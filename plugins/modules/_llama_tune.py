@@ -7,9 +7,17 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_tune
 short_description: Measure llama-server instances' candidate settings, and store the results
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
+options:
+  request: {type: dict, required: true, description: The workload and the budget.}
+  servers: {type: list, elements: dict, required: true, description: The servers that the inventory asks for.}
+  cards: {type: list, elements: dict, required: true, description: The cards from the facts.}
+  systemd: {type: bool, required: true, description: Whether systemd runs the services.}
+  python: {type: path, required: true, description: The interpreter for the launcher.}
+  drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any
 

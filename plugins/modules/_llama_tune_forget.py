@@ -7,9 +7,12 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_tune_forget
 short_description: Remove stored tuning results
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  names: {type: raw, description: The instances. All by default.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any
 

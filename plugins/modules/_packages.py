@@ -7,9 +7,13 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _packages
 short_description: Install or remove tools or a toolkit in a detached job, if a simulation shows no harm
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
+options:
+  action: {type: str, required: true, choices: [refresh, tools, toolkit, files, remove], description: What to do.}
+  names: {type: list, elements: str, default: [], description: The packages or tools.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from collections.abc import Callable
 from functools import partial
@@ -54,7 +58,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     names = [package_name(host, name) for name in params["names"]]
     plan = partial(_plan, manager, params["action"], names)
     if not params["joined"]:
-        _, result = plan(refresh=not check_mode)
+        __, result = plan(refresh=not check_mode)
         if check_mode or not result["changed"]:
             return {**result, "finished": True}
 

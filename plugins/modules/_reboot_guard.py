@@ -7,9 +7,15 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _reboot_guard
 short_description: Tell whether a reboot is safe and can help, and note the attempt
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  gpu: {type: dict, required: true, description: The host's facts.}
+  waiting: {type: list, elements: dict, required: true, description: What waits for a reboot.}
+  controller: {type: dict, required: true, description: What identifies the controller.}
+  note_attempt: {type: bool, default: false, description: Record that a reboot is tried.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

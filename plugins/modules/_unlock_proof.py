@@ -7,9 +7,12 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _unlock_proof
 short_description: Prove that the next boot has gpu-unlock's module and firmware, and repair that if it can
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
+options:
+  rebuild: {type: bool, default: false, description: Make the initramfs anew first.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from functools import partial
 from pathlib import Path

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: cuda_binary_info
 short_description: Tell whether a binary holds CUDA code that runs on given cards
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Reads the device code's headers itself. It needs no toolkit, driver or card, and runs nothing.
   - Follows a program to the libraries beside it or on its RPATH, so C(llama-server) leads to C(libggml-cuda.so).

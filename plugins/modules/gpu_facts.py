@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: gpu_facts
 short_description: Report a host's NVIDIA cards, their links, heat and unlocks, the driver and the toolchains
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Reads sysfs first, so cards are found even with no driver, then asks C(nvidia-smi), three times at most.
   - Changes nothing. What cannot be read is V(null), with the reason under the C(unknown) key beside it.

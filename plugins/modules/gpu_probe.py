@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: gpu_probe
 short_description: Measure each card's arithmetic and copy rates, and tell whether it is capped
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Puts a full load on one card at a time for a few seconds, through the driver's library alone. No toolkit is needed.
   - Changes no setting. It leaves out a card that is in use or within 5 degrees of its limit, and all in check mode.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: kernel_cmdline
 short_description: Set or remove kernel parameters, on whichever boot loader starts the host
 version_added: 0.1.0
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Knows GRUB with its drop-ins, GRUB with BLS entries, systemd-boot, unified kernel images and Proxmox's boot tool.
   - Keeps every other word, and tries its edits on a copy first. A file that does not parse is refused with its line.

@@ -53,7 +53,7 @@ class ServersAction(Action):
         def found(file: ModelFile) -> ModelFile:
             if file.kind != "controller":
                 return file
-            first, *_ = (self.find_file(part, f"{file.where}.controller") for part in parts_of(file.origin))
+            first, *__ = (self.find_file(part, f"{file.where}.controller") for part in parts_of(file.origin))
             return replace(file, origin=first)
 
         files = {key: found(file) for key, file in server.model.files.items()}

@@ -32,7 +32,7 @@ def read_modules(elf: Elf) -> list[frozenset[Code]]:
     end, runtime = start + size, _runtime(elf)
     modules = []
     while (start := elf.data.find(_MAGIC, start, end)) >= 0:
-        _, _, header, length = _CONTAINER.unpack_from(elf.data, start)
+        __, __, header, length = _CONTAINER.unpack_from(elf.data, start)
         if header < _CONTAINER.size or start + header + length > end:
             raise ValueError("fat binary runs past its section")
         modules.append(frozenset(_entries(elf, start + header, start + header + length, runtime)))

@@ -33,7 +33,7 @@ def effective(files: Files, name: str) -> list[str]:
     for match in _OPTIONS.finditer(files.text(name)):
         if match[2].count('"') % 2:
             raise files.refusal(name, match.start(2), "a quote is not closed")
-    words = split(" ".join(options for _, options in _OPTIONS.findall(files.text(name))))
+    words = split(" ".join(options for __, options in _OPTIONS.findall(files.text(name))))
     shared = _KERNELOPTS.search(files.text(_GRUBENV))
     return [part for word in words for part in (split(shared[2]) if shared and word == "$kernelopts" else [word])]
 

@@ -75,7 +75,7 @@ def _unpack(archive: Path, subdir: str, destination: Path) -> None:
     try:
         with tarfile.open(archive) as tar:
             members = [(PurePosixPath(member.name).parts, member) for member in tar if not member.isdir()]
-            prefix = _prefix({parts for parts, _ in members}, PurePosixPath(subdir).parts)
+            prefix = _prefix({parts for parts, __ in members}, PurePosixPath(subdir).parts)
             for parts, member in members:
                 if ".." in parts or member.name.startswith("/"):
                     raise FleetError(f"llama_cpp_source: {archive} holds '{member.name}', which leaves its folder.")

@@ -167,7 +167,7 @@ def _case_fan(value: object, where: str) -> CaseFan:
 def _address(value: object) -> MetricsAddress | None:
     if value in (None, False, ""):
         return None
-    host, _, port = str(value).strip().rpartition(":")
+    host, __, port = str(value).strip().rpartition(":")
     try:
         address = ipaddress.ip_address(host.strip("[]").replace("localhost", "") or "127.0.0.1")
     except ValueError:

@@ -29,7 +29,7 @@ def check_binary(binary: BinaryResult, situation: Situation) -> Iterator[Finding
     cards, driver_cuda = situation.cards, situation.driver.get("cuda")
     or_site = situation.if_site_runs(", or run site.yml")
     known = [(card, pair) for card in cards if (pair := parse_pair(card.get("compute_capability")))]
-    wanted = ";".join(native_architecture(pair) for pair in sorted({pair for _, pair in known}))
+    wanted = ";".join(native_architecture(pair) for pair in sorted({pair for __, pair in known}))
     rebuild = f'Rebuild in a fresh folder with -DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES="{wanted}"{or_site}.'
     cubins = ", ".join(binary.get("cubins") or []) or "none"
     toolkit = binary.get("built_with") or binary.get("toolkit_at_least")

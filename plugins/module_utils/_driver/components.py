@@ -29,7 +29,7 @@ def official_suites() -> set[tuple[str, str]]:
 
 
 def suites_in(text: str) -> set[tuple[str, str]]:
-    return {(_plain(uri), suite) for _, uri, suite, _ in _ONE_LINE.findall(text)}
+    return {(_plain(uri), suite) for __, uri, suite, __ in _ONE_LINE.findall(text)}
 
 
 def missing_components(root: Path, wanted: Sequence[str], official: Collection[tuple[str, str]]) -> str:

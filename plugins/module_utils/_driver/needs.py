@@ -23,15 +23,15 @@ class Needs:
 
     @property
     def first_branch(self) -> int:
-        return max(generation.first_branch for _, generation in self.cards)
+        return max(generation.first_branch for __, generation in self.cards)
 
     @property
     def last_branch(self) -> int | None:
-        return min((generation.last_branch for _, generation in self.cards if generation.last_branch), default=None)
+        return min((generation.last_branch for __, generation in self.cards if generation.last_branch), default=None)
 
     @property
     def flavour(self) -> str | None:
-        return next((generation.flavour for _, generation in self.cards if generation.flavour), None)
+        return next((generation.flavour for __, generation in self.cards if generation.flavour), None)
 
     def objection(self, branch: int | None, flavour: str | None) -> str | None:
         """Why this driver would leave a card dead. What is None is not judged."""

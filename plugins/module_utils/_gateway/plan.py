@@ -28,7 +28,7 @@ def plan_gateway(given: Mapping[str, object], fleet: Mapping[str, HostEntry], ow
             found += read_replicas(host, variables, host == own_host)
         except FleetError as error:
             raise FleetError(f"{host}: {error}") from None
-    hidden = [replica for replica, _ in found if replica.host != own_host and is_loopback(replica.address)]
+    hidden = [replica for replica, __ in found if replica.host != own_host and is_loopback(replica.address)]
     replicas, keys = name_keys((replica, key) for replica, key in found if replica not in hidden)
     for replica in replicas:
         if replica.host == own_host and settings.port in (replica.port, replica.status_port):

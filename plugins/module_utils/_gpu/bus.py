@@ -43,7 +43,7 @@ def read_bus_log(log: str) -> BusLog:
     events = [(kind, word, re.compile(pattern)) for kind, word, pattern in _EVENTS]
     counts: Counter[tuple[str, str | None]] = Counter()
     lost = False
-    for line in lines_with(log, _LOSS, *{word for _, word, _ in events}):
+    for line in lines_with(log, _LOSS, *{word for __, word, __ in events}):
         lost = lost or _LOSS in line
         for kind, word, pattern in events:
             # A card that is already gone cannot be woken either, which says nothing of why it went.
@@ -89,4 +89,4 @@ def _iommu_mode(root: Path, card: Path, log: BusLog | None) -> str | None:
     if {"iommu=pt", "iommu.passthrough=1"} & set((read_text(root / "proc/cmdline") or "").split()):
         return "passthrough"
     # The kernel prints its default also where there is no IOMMU, so it counts only once one has spoken.
-    return log.iommu if log and any(kind == "iommu" for kind, _ in log.counts) else None
+    return log.iommu if log and any(kind == "iommu" for kind, __ in log.counts) else None

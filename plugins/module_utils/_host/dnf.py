@@ -42,7 +42,7 @@ class Dnf:
         rows = re.findall(r"^(\S+) (\S+) (\S+)$", text, re.MULTILINE)
         # Several kernels' headers are installed at once, and are asked for by their whole name.
         headers = {f"{name}-{version}.{arch}": version for name, version, arch in rows if name == "kernel-devel"}
-        return {**{name: version for name, version, _ in rows}, **headers}
+        return {**{name: version for name, version, __ in rows}, **headers}
 
     def candidates(self, globs: Sequence[str]) -> dict[str, str]:
         return dict(_available("--latest-limit=1", *globs)) if globs else {}

@@ -40,7 +40,7 @@ class Client:
 
     def is_hung(self) -> bool:
         """A server that is loading, or busy on every slot, still answers /health with something."""
-        return not any(self.request("/health", None, 10)[0] for _ in range(2))
+        return not any(self.request("/health", None, 10)[0] for __ in range(2))
 
     def is_ready(self) -> bool:
         return self.request("/health", None, 5)[0] == 200

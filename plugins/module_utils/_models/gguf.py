@@ -42,7 +42,7 @@ class _Reader:
         if count > len(self.data):
             raise struct.error("array longer than the file")
         if kind == _STRING:
-            for _ in range(count):
+            for __ in range(count):
                 self.string()
         else:
             self.offset += _SCALAR_BYTES[kind] * count
@@ -52,16 +52,16 @@ def _promised_size(reader: _Reader) -> int:
     tensors, fields, alignment = reader.number(8), reader.number(8), 32
     if not tensors < 1 << 20 > fields:
         raise struct.error("implausible counts")
-    for _ in range(fields):
+    for __ in range(fields):
         key, kind = reader.string(), reader.number(4)
         if key == b"general.alignment" and kind == _UINT32:
             alignment = reader.number(4) or alignment
         else:
             reader.skip_value(kind)
     end = 0
-    for _ in range(tensors):
+    for __ in range(tensors):
         reader.string()
-        weights = math.prod(reader.number(8) for _ in range(min(reader.number(4), 8)))
+        weights = math.prod(reader.number(8) for __ in range(min(reader.number(4), 8)))
         block, offset = _BLOCKS.get(reader.number(4)), reader.number(8)
         end = max(end, offset + (weights // block[0] * block[1] if block else 1))
     return -(-reader.offset // alignment) * alignment + end if tensors else reader.offset

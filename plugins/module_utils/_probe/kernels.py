@@ -45,7 +45,7 @@ def _matrix(name: str, inputs: str, accumulator: str, depth: int) -> Kernel:
 
 
 def _fp32() -> Kernel:
-    body = [f"fma.rn.f32 %sum{chain}, %sum{chain}, %in0, %in1;" for _ in range(_REPEATS) for chain in range(_CHAINS)]
+    body = [f"fma.rn.f32 %sum{chain}, %sum{chain}, %in0, %in1;" for __ in range(_REPEATS) for chain in range(_CHAINS)]
     return Kernel("fp32", _module("fp32", "sm_35", _CHAINS, body), 2 * len(body))
 
 

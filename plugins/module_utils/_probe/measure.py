@@ -42,9 +42,9 @@ def _rates(device: Device, card: Card, warm_up: float) -> dict[str, float | None
     # Consumer cards take seconds to raise their clocks. Taking turns then gives every kernel the same clocks.
     deadline = time.monotonic() + warm_up
     while time.monotonic() < deadline:
-        for run, _ in runs.values():
+        for run, __ in runs.values():
             device.seconds(run)
-    rounds = [{name: flops / device.seconds(run) for name, (run, flops) in runs.items()} for _ in range(_ROUNDS)]
+    rounds = [{name: flops / device.seconds(run) for name, (run, flops) in runs.items()} for __ in range(_ROUNDS)]
     best = {name: round(max(rates[name] for rates in rounds) / 1e12, 2) for name in runs}
     return {name: best.get(name) for name in ("fp16", "fp16_fp32", "bf16", "fp32")}
 

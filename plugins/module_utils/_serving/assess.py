@@ -139,10 +139,10 @@ def _wanted(request: Request, build_to_come: bool) -> tuple[dict[str, Deployed],
             raise FleetError(f"llama_server_binary: {binary} does not exist. Run the llama_cpp role first.")
         return {}, []
     tuned = [with_tuning(server, binary, request.cards) for server in request.servers]
-    servers = {server.name: server for server, _ in tuned}
+    servers = {server.name: server for server, __ in tuned}
     flags = read_flags(list(servers.values()), binary, request.user)
     wanted = {
         name: configure(server, binary, flags, request.api_keys.get(name), layout.key_file(name), request.unit)
         for name, server in servers.items()
     }
-    return wanted, [warning for _, warnings in tuned for warning in warnings]
+    return wanted, [warning for __, warnings in tuned for warning in warnings]
