@@ -42,10 +42,10 @@ tune: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/tune.yml
 
 test: test-fast
-	@$(SIDE_BY_SIDE) test-integration test-ubuntu
+	@$(SIDE_BY_SIDE) test-integration test-ubuntu sanity
 	@$(MAKE) --no-print-directory test-molecule
 
-test-all: test-fast test-integration $(SCENARIOS) test-uefi bench-toolchains bench-rerun
+test-all: test-fast sanity test-integration $(SCENARIOS) test-uefi bench-toolchains bench-rerun
 
 test-fast: .venv-dev/installed
 	@$(SIDE_BY_SIDE) lint test-unit
@@ -55,6 +55,9 @@ lint: .venv-dev/installed
 	$(DEV) ruff format --check
 	$(DEV) mypy
 	$(DEV) ansible-lint --offline
+
+sanity: .venv-dev/installed
+	$(DEV) python -m tests.sanity
 
 test-unit: .venv-dev/installed
 	$(DEV) pytest -q tests/unit

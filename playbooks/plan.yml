@@ -13,6 +13,9 @@
   tasks:
     - name: Check the host and its variables
       block:
+        - name: Look for misspelt variables
+          gpufleet.lab._check_spelling:
+
         - name: Reach the host
           ansible.builtin.ping:
           ignore_unreachable: true
@@ -103,5 +106,5 @@
 
     - name: Show the plan
       gpufleet.lab._plan_report:
-        file: "{{ gpufleet_plan_file | default(none) }}"
+        file: "{{ gpufleet_plan_file | default('') }}"
       run_once: true  # noqa: run-once[task]

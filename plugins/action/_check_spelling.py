@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ansible.utils.display import Display
 
@@ -11,8 +11,8 @@ from ..plugin_utils._spelling import check_spelling, public_variables, strangers
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        check_spelling(task_vars.keys(), known := public_variables())
-        for warning in strangers(task_vars.keys(), known):
+    def act(self) -> Mapping[str, object]:
+        check_spelling(self.variables.keys(), known := public_variables())
+        for warning in strangers(self.variables.keys(), known):
             Display().warning(warning)
         return {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._core import paths
@@ -13,7 +13,7 @@ from ..plugin_utils._governor import wanted_files
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         files = [
             WantedFile(
                 dest=str(file.path),
@@ -21,8 +21,8 @@ class ActionModule(Action):
                 base64=base64.b64encode(file.content).decode(),
                 shown=file.path != paths.COOLING_PROGRAM,
             )
-            for file in wanted_files(plan_cooling(args["gpu"], args["variables"]), args["gpu"])
+            for file in wanted_files(plan_cooling(self.args["gpu"], self.args["variables"]), self.args["gpu"])
         ]
-        result = self.call_module("gpufleet.lab._files", {"files": files}, task_vars)
+        result = self.call_module("gpufleet.lab._files", {"files": files})
         result.pop("invocation", None)
         return result

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ansible.utils.display import Display
 
@@ -14,9 +14,9 @@ from ..plugin_utils._governor import cooling_changes, pass_on_findings, python_o
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        gpu, host = args["gpu"], task_vars["inventory_hostname"]
-        plan, found = plan_cooling(gpu, args["variables"]), gpu.get("cooling")
+    def act(self) -> Mapping[str, object]:
+        gpu, host = self.args["gpu"], self.host
+        plan, found = plan_cooling(gpu, self.args["variables"]), gpu.get("cooling")
         if plan.unmatched:
             Display().warning(f"gpu_cooling_cards names no card of {host}: {', '.join(plan.unmatched)}.")
         changes = cooling_changes(plan, gpu)

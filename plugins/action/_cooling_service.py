@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..plugin_utils._actions import Action
 from ..plugin_utils._governor import pass_on_findings
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        result: dict[str, Any] = self._execute_module(module_args=args, task_vars=task_vars)
+    def act(self) -> Mapping[str, object]:
+        result = self.try_module(None, self.args)
         if result.get("state") and not self._task.check_mode:
-            pass_on_findings(task_vars["inventory_hostname"], result["state"])
+            pass_on_findings(self.host, result["state"])
         return result

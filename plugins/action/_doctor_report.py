@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import as_json, write_atomically
@@ -13,14 +13,14 @@ from ..plugin_utils._report import VISITS, Report, as_page, as_table, build_repo
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        if visits := VISITS.collect(task_vars, self.in_lockstep):
+    def act(self) -> Mapping[str, object]:
+        if visits := VISITS.collect(self.variables, self.in_lockstep):
             report = build_report(visits, datetime.now().astimezone().isoformat(" ", "seconds"))
             say(as_table(report))
-            if args["folder"]:
-                _write(report, Path(args["folder"]).expanduser().resolve())
+            if self.args["folder"]:
+                _write(report, Path(self.args["folder"]).expanduser().resolve())
         seen = VISITS.so_far()
-        own = seen.get(task_vars["inventory_hostname"])
+        own = seen.get(self.host)
         return {"findings": examine(own, statuses(seen))["findings"] if own else []}
 
 

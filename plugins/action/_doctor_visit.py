@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..plugin_utils._actions import Action
 from ..plugin_utils._report import VISITS, examine
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         # A mistake in this host's variables must fail this host, and not the one that writes the report.
-        examine(args["visit"], {})
-        VISITS.publish(task_vars["inventory_hostname"], args["visit"])
+        examine(self.args["visit"], {})
+        VISITS.publish(self.host, self.args["visit"])
         return {}

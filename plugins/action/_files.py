@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ from ..plugin_utils._actions import Action
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        files = [self._pack(file) for file in args["files"]]
-        result: dict[str, Any] = self._execute_module(module_args={"files": files}, task_vars=task_vars)
+    def act(self) -> Mapping[str, object]:
+        files = [self._pack(file) for file in self.args["files"]]
+        result = self.try_module(None, {"files": files})
         result.pop("invocation", None)
         return result
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..plugin_utils._actions import Action
 from ..plugin_utils._builds import COMPILED
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        COMPILED.publish(task_vars["inventory_hostname"], args["fingerprint"])
+    def act(self) -> Mapping[str, object]:
+        COMPILED.publish(self.host, self.args["fingerprint"])
         return {}

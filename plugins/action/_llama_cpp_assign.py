@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._build.assignment import Origin
 from ..module_utils._build.changes import build_changes, is_proven
@@ -11,11 +11,12 @@ from ..plugin_utils._builds import assignment_of
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        name = task_vars["inventory_hostname"]
+    def act(self) -> Mapping[str, object]:
         # A host that cannot wait for another's compile plans alone, with the controller's cache.
-        member, assignment = assignment_of(name, task_vars["ansible_play_batch"] if self.in_lockstep else [name])
-        say("\n".join(f"{name}: {reason}" for reason in assignment.reasons))
+        member, assignment = assignment_of(
+            self.host, self.variables["ansible_play_batch"] if self.in_lockstep else [self.host]
+        )
+        say("\n".join(f"{self.host}: {reason}" for reason in assignment.reasons))
         unproven = assignment.origin is not Origin.NONE and not is_proven(member, assignment)
         return {
             **vars(assignment),

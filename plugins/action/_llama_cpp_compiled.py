@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
 from ..plugin_utils._actions import Action
@@ -10,8 +10,8 @@ from ..plugin_utils._builds import COMPILED
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        if not (name := COMPILED.read().get(leader := args["leader"])):
+    def act(self) -> Mapping[str, object]:
+        if not (name := COMPILED.read().get(leader := self.args["leader"])):
             raise FleetError(
                 f"The build for this host failed in the tasks of {leader}. The build in service is untouched."
             )

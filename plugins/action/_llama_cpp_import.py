@@ -9,7 +9,7 @@ from ..plugin_utils._build_transfer import TransferAction
 
 class ActionModule(TransferAction):
     def transfer(self, cache: BuildCache, remote_folder: str) -> None:
-        entry = cache.use(self._task.args["fingerprint"])
+        entry = cache.use(self.args["fingerprint"])
         missing = self.call("missing", manifest=entry["manifest"])["libraries"]
         for name, digest in {ARCHIVE: entry["archive"], **{digest: digest for digest in missing}}.items():
             self._connection.put_file(str(cache.file(digest)), f"{remote_folder}/{name}")

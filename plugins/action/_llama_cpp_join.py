@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._build.member import Member
 from ..plugin_utils._actions import Action
@@ -10,8 +10,7 @@ from ..plugin_utils._builds import COMPILED, MEMBERS
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        name = task_vars["inventory_hostname"]
-        MEMBERS.publish(name, Member(name, **args))
-        COMPILED.publish(name, None)
+    def act(self) -> Mapping[str, object]:
+        MEMBERS.publish(self.host, Member(self.host, **self.args))
+        COMPILED.publish(self.host, None)
         return {}

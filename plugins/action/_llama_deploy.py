@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..plugin_utils._servers import ServersAction, note_outcome, outcome_of
 
 
 class ActionModule(ServersAction):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        result = self.deploy(self.read_inventory(task_vars), task_vars, has_turn=False)
-        note_outcome(task_vars, outcome_of(result))
+    def act(self) -> Mapping[str, object]:
+        result = self.deploy(self.read_inventory(), has_turn=False)
+        note_outcome(self.variables, outcome_of(result))
         return result

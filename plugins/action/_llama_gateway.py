@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
-from typing import Any
 
 from ansible.utils.display import Display
 
@@ -17,28 +16,27 @@ from ..plugin_utils._spelling import check_spelling, public_variables
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        call = dict(args.get("host") or {})
-        if "variables" in args:
-            plan, warnings = plan_gateway(args["variables"], args["fleet"], task_vars["inventory_hostname"])
+    def act(self) -> Mapping[str, object]:
+        call = dict(self.args.get("host") or {})
+        if "variables" in self.args:
+            plan, warnings = plan_gateway(self.args["variables"], self.args["fleet"], self.host)
             if not call:
                 return {}
             for warning in warnings:
                 Display().warning(warning)
-            call.update(asdict(plan), outcomes=self._outcomes(args["fleet"], task_vars))
-        result: dict[str, Any] = self._execute_module(module_args=call, task_vars=task_vars)
-        return result
+            call.update(asdict(plan), outcomes=self._outcomes(self.args["fleet"]))
+        return self.try_module(None, call)
 
-    def _outcomes(self, fleet: Collection[str], task_vars: dict[str, Any]) -> dict[str, str]:
-        known = outcomes(task_vars)
+    def _outcomes(self, fleet: Collection[str]) -> dict[str, str]:
+        known = outcomes(self.variables)
         # Where hosts do not wait for each other, the servers' tasks may not even have begun on one.
-        ahead = not self.in_lockstep and known[task_vars["inventory_hostname"]] is not HostOutcome.UNTOUCHED
-        still_to_come = task_vars["ansible_play_batch"] if ahead else []
+        ahead = not self.in_lockstep and known[self.host] is not HostOutcome.UNTOUCHED
+        still_to_come = self.variables["ansible_play_batch"] if ahead else []
 
         def outcome(host: str) -> HostOutcome:
             if known[host] is not HostOutcome.UNTOUCHED:
                 return known[host]
-            doubtful = host in still_to_come or _is_misspelt(host, task_vars["hostvars"][host].keys())
+            doubtful = host in still_to_come or _is_misspelt(host, self.variables["hostvars"][host].keys())
             return HostOutcome.PENDING if doubtful else HostOutcome.UNTOUCHED
 
         return {host: outcome(host).value for host in fleet}

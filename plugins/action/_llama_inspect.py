@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
 
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._models.spec import uploads_of
@@ -12,19 +12,19 @@ from ..plugin_utils._servers import ServersAction, note_outcome, note_pending
 
 
 class ActionModule(ServersAction):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        wanted = self.read_inventory(task_vars, driver_to_come=note_pending(task_vars))
+    def act(self) -> Mapping[str, object]:
+        wanted = self.read_inventory(driver_to_come=note_pending(self.variables))
         # A server that runs on the old driver goes on working. Once stopped, it could not get its cards back.
         if wanted.waits_for_driver:
             return {"due": False}
-        files = args["files"] if wanted.servers else {}
-        result = self.call("_llama_inspect", wanted, task_vars, models_dir=args["inventory"]["models_dir"], files=files)
+        files = self.args["files"] if wanted.servers else {}
+        result = self.call("_llama_inspect", wanted, models_dir=self.args["inventory"]["models_dir"], files=files)
         if result.get("failed"):
-            note_outcome(task_vars, HostOutcome.FAILED)
-            self.point_back(task_vars)
+            note_outcome(self.variables, HostOutcome.FAILED)
+            self.point_back()
             return result
         if self._task.check_mode or not result["due"]:
-            note_outcome(task_vars, HostOutcome.CONVERGED)
+            note_outcome(self.variables, HostOutcome.CONVERGED)
         # Not from the module, which hides every piece of text that equals an API key.
         missing = list(itertools.compress(wanted.model_files, result.pop("model_is_missing")))
         return {

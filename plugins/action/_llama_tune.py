@@ -13,24 +13,24 @@ from ..plugin_utils._servers import ServersAction
 
 
 class ActionModule(FollowingAction, ServersAction):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        servers = self.read_inventory(task_vars).servers
+    def act(self) -> Mapping[str, object]:
+        servers = self.read_inventory().servers
         known = {server.name for server in servers}
-        for host in task_vars["ansible_play_hosts_all"] if args["names"] else []:
-            theirs = task_vars["hostvars"][host].get("llama_server_instances")
+        for host in self.variables["ansible_play_hosts_all"] if self.args["names"] else []:
+            theirs = self.variables["hostvars"][host].get("llama_server_instances")
             known |= set(map(str, theirs)) if isinstance(theirs, Mapping) else set()
-        request = read_request(args, servers, read_names(args["names"], known))
+        request = read_request(self.args, servers, read_names(self.args["names"], known))
         call = {
             "request": asdict(request),
             "servers": [asdict(server) for server in servers],
-            "cards": args["gpu"]["cards"],
-            "drain_timeout": args["inventory"]["drain_timeout"],
+            "cards": self.args["gpu"]["cards"],
+            "drain_timeout": self.args["inventory"]["drain_timeout"],
             "poll_seconds": 10,
             **self.host_arguments(),
         }
-        result = super().act(call, task_vars)
-        if not (result.get("failed") or args.get("quiet")):
-            _show(result, task_vars["inventory_hostname"])
+        result = self.follow(call)
+        if not (result.get("failed") or self.args.get("quiet")):
+            _show(result, self.host)
         return result
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from ..module_utils._build.assignment import Origin
 from ..module_utils._build.changes import build_changes
@@ -14,8 +13,8 @@ from ..plugin_utils._plans import PlanAction
 
 
 class ActionModule(PlanAction):
-    def preview(self, args: dict[str, Any]) -> None:
-        member, assignment = assignment_of(self.host, self._variables["ansible_play_batch"])
+    def preview(self) -> None:
+        member, assignment = assignment_of(self.host, self.variables["ansible_play_batch"])
         # Whether a build that exists suits the host depends on the driver that it gets.
         certain = assignment.origin is Origin.COMPILE or not self.draft.driver_guessed
         for change in build_changes(member, assignment):

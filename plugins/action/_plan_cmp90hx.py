@@ -9,8 +9,8 @@ from ..plugin_utils._plans import PlanAction
 
 
 class ActionModule(PlanAction):
-    def preview(self, args: dict[str, Any]) -> None:
-        gpu, settings = self.gpu, args["settings"]
+    def preview(self) -> None:
+        gpu, settings = self.gpu, self.args["settings"]
         if gpu["unlock"]["cmp90hx"]["starting"]:
             self.add([], ["The CMP 90HX boot services are still at work. The run waits for them, and may do less."])
         status = self.ask("_cmp90hx_status", gpu=gpu, settings=settings)
@@ -18,14 +18,14 @@ class ActionModule(PlanAction):
             self.add(preview_cmp90hx_removal(status["record"]))
             return
         step: Any = status
-        reboots = args["may_reboot"] and any(one["reboot"] for one in self.draft.run.waiting + status["waiting"])
+        reboots = self.args["may_reboot"] and any(one["reboot"] for one in self.draft.run.waiting + status["waiting"])
         # The role looks again once the stock driver runs.
         if status["step"] == "ready" and (reboots or gpu["driver"]["state"] != self.present_gpu["driver"]["state"]):
             later = step_once_read(gpu, settings, status["record"], reboots)
             step = later if later["step"] == "install" else status
         preview = preview_cmp90hx(gpu, settings, step, certain=step is status)
         if step["step"] == "install":
-            self.add_packages([*args["tools"], *status["headers"]], "cmp90hx_pwner needs them", step is status)
+            self.add_packages([*self.args["tools"], *status["headers"]], "cmp90hx_pwner needs them", step is status)
         self.add(preview.changes)
         with self.editing() as draft:
             draft.gpu = preview.gpu

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from ..module_utils._build.changes import build_changes
 from ..module_utils._model.change import Action
@@ -12,15 +11,15 @@ from ..plugin_utils._plans import PlanAction
 
 
 class ActionModule(PlanAction):
-    def preview(self, args: dict[str, Any]) -> None:
-        source, variables = args["source"], self._variables
-        self.add_packages(args["packages"], "llama.cpp is built with them")
-        member, assignment = assignment_of(variables["inventory_hostname"], variables["ansible_play_batch"])
+    def preview(self) -> None:
+        source = self.args["source"]
+        self.add_packages(self.args["packages"], "llama.cpp is built with them")
+        member, assignment = assignment_of(self.host, self.variables["ansible_play_batch"])
         for change in build_changes(member, assignment):
             if change.action is Action.DOWNLOAD:
                 url = source["origin"] if source["fetch"] == "archive" else None
                 if (found := self.ask("_download_size", path=source["download"], url=url))["missing"]:
                     self.add([replace(change, size=found["size"], certain=True)])
             elif change.action is Action.COMPILE:
-                reason = change.reason if self.host == member.name else f"It is the build host of {member.name}."
+                reason = change.reason if self.target == member.name else f"It is the build host of {member.name}."
                 self.add([replace(change, subject="llama.cpp", reason=reason)])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._model.change import Action, Change
 from ..plugin_utils._governor import cooling_changes
@@ -11,9 +9,9 @@ from ..plugin_utils._plans import PIP, PlanAction
 
 
 class ActionModule(PlanAction):
-    def preview(self, args: dict[str, Any]) -> None:
+    def preview(self) -> None:
         gpu = self.gpu
-        plan = plan_cooling(gpu, args["variables"])
+        plan = plan_cooling(gpu, self.args["variables"])
         if plan.wanted and self.draft.run.cards_wait:
             return
         changes = cooling_changes(plan, gpu)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils._core.errors import FleetError
 from ..module_utils._doctor.unusable_card import explain_unusable_card
 from ..module_utils._model.change import Change
@@ -11,11 +9,11 @@ from ..plugin_utils._plans import PlanAction
 
 
 class ActionModule(PlanAction):
-    def preview(self, args: dict[str, Any]) -> None:
-        found = self.ask("_driver_preview", gpu=self.gpu, settings=args["settings"])
+    def preview(self) -> None:
+        found = self.ask("_driver_preview", gpu=self.gpu, settings=self.args["settings"])
         self.add(map(Change.from_json, found["changes"]), found["notes"])
         with self.editing() as draft:
             draft.gpu, draft.built_for, draft.driver_guessed = found["gpu"], found["built_for"], found["guessed"]
             draft.run.waiting_by_role["nvidia_driver"] = found["waiting"]
         if found["faulty"]:
-            raise FleetError(explain_unusable_card(self.present_gpu, args["settings"]) or "A card has no driver.")
+            raise FleetError(explain_unusable_card(self.present_gpu, self.args["settings"]) or "A card has no driver.")

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils._core import paths
 from ..module_utils._model.change import Action, Change
 from ..plugin_utils._plans import PlanAction
 
 
 class ActionModule(PlanAction):
-    def preview(self, args: dict[str, Any]) -> None:
-        status = args["status"]
+    def preview(self) -> None:
+        status = self.args["status"]
         if status["targets"]:
-            self._deploy(args)
+            self._deploy()
         elif status["record"] is not None and status["rollback"] is None:
             self.add([Change(Action.REMOVE, "gpu-unlock and its kernel parameters", "no card is a target any more")])
         with self.editing() as draft:
             draft.run.waiting_by_role["gpu_unlock"] = status["waiting"]
 
-    def _deploy(self, args: dict[str, Any]) -> None:
-        status, settings, targets = args["status"], args["settings"], ",".join(args["status"]["targets"])
+    def _deploy(self) -> None:
+        status, settings, targets = self.args["status"], self.args["settings"], ",".join(self.args["status"]["targets"])
         self.add_packages(status["tools"], "gpu-unlock is built with them")
         if status["build"]:
             for file in status["inputs"]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils._model.change import Action, Change
 from ..module_utils._plan.projection import after_reboot
 from ..module_utils._reboot.guard import describe_controller
@@ -12,13 +10,13 @@ from ..plugin_utils._plans import PlanAction
 
 
 class ActionModule(PlanAction):
-    def preview(self, args: dict[str, Any]) -> None:
+    def preview(self) -> None:
         run, gpu = self.draft.run, self.gpu
         if not is_due(run):
             return
         cured = [entry for entry in run.waiting if entry["reboot"]]
         objection = "gpufleet_reboot is false"
-        if args["allowed"]:
+        if self.args["allowed"]:
             guard = {"controller": describe_controller(), "built_for": self.draft.built_for}
             objection = self.ask("_reboot_guard", gpu=gpu, waiting=run.waiting, **guard)["objection"]
         with self.editing() as draft:

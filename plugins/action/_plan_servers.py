@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from pathlib import Path
-from typing import Any
 
 from ..module_utils._core import paths
 from ..module_utils._model.change import Action, Change
@@ -17,33 +16,33 @@ from ..plugin_utils._servers import ServersAction, note_outcome
 
 
 class ActionModule(PlanAction, ServersAction):
-    def preview(self, args: dict[str, Any]) -> None:
-        inventory = args["inventory"]
-        if not args["present"]:
+    def preview(self) -> None:
+        inventory = self.args["inventory"]
+        if not self.args["present"]:
             wanted = Wanted([], {}, waits_for_driver=False)
         elif self.draft.run.cards_wait and inventory["instances"]:
             return
         else:
-            wanted = self.read_inventory(self._variables, driver_to_come=True)
+            wanted = self.read_inventory(driver_to_come=True)
         found = self.ask(
             "_llama_preview",
-            **self.arguments(wanted, self._variables),
+            **self.arguments(wanted),
             models_dir=inventory["models_dir"],
-            files=args["files"] if wanted.servers else {},
-            hf_endpoint=args["hf_endpoint"],
+            files=self.args["files"] if wanted.servers else {},
+            hf_endpoint=self.args["hf_endpoint"],
             hf_token=inventory["hf_token"],
             driver_to_come=wanted.waits_for_driver,
         )
         missing = list(itertools.compress(wanted.model_files, found["model_is_missing"]))
-        if wanted.servers and not args["gpu"]["tools"].get("python3"):
+        if wanted.servers and not self.args["gpu"]["tools"].get("python3"):
             self.add_packages(["python3"], "the instances' launcher needs it")
         if found["outdated_files"]:
             self.add([Change(Action.CONFIGURE, "the instances' launcher and units", "they are missing or outdated")])
         if any(file.convert for file in missing):
-            self._add_converter(args["converter"])
+            self._add_converter(self.args["converter"])
         self.add([_upload(file) for file in missing if uploads_of(file)])
         self.add(map(Change.from_json, found["downloads"] + found["changes"]), found["notes"])
-        note_outcome(self._variables, HostOutcome.CONVERGED)
+        note_outcome(self.variables, HostOutcome.CONVERGED)
 
     def _add_converter(self, packages: list[str]) -> None:
         prefix = {"path": str(paths.CONVERTER), "packages": packages, "channel": "", "library": ""}
@@ -53,5 +52,5 @@ class ActionModule(PlanAction, ServersAction):
 
 
 def _upload(file: ModelFile) -> Change:
-    size = sum(Path(source).stat().st_size for source, _ in uploads_of(file))
+    size = sum(Path(source).stat().st_size for source, __ in uploads_of(file))
     return Change(Action.COPY, f"model {Path(file.path).name}", "it is on the controller, and not on the host", size)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._reboot import queue
@@ -11,11 +11,10 @@ from ..plugin_utils._run import runs_of_play
 
 
 class ActionModule(GuardedAction):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        host = task_vars["inventory_hostname"]
-        with runs_of_play(task_vars) as runs:
-            granted = queue.begin(runs, host)
+    def act(self) -> Mapping[str, object]:
+        with runs_of_play(self.variables) as runs:
+            granted = queue.begin(runs, self.host)
         # The hosts before it may have taken a long time.
-        if granted and (objection := self.objection(runs[host], task_vars, note_attempt=True)):
-            raise FleetError(f"{host} was not rebooted, since {objection}.")
-        return {"changed": granted, "granted": granted, "roles": list(runs[host].waiting_by_role)}
+        if granted and (objection := self.objection(runs[self.host], note_attempt=True)):
+            raise FleetError(f"{self.host} was not rebooted, since {objection}.")
+        return {"changed": granted, "granted": granted, "roles": list(runs[self.host].waiting_by_role)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._reboot import queue
 from ..plugin_utils._actions import Action
@@ -10,7 +10,7 @@ from ..plugin_utils._run import own_run
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        with own_run(task_vars) as run:
-            queue.end(run, bool(args["missing"]))
+    def act(self) -> Mapping[str, object]:
+        with own_run(self.variables) as run:
+            queue.end(run, bool(self.args["missing"]))
         return {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._core import paths
 from ..module_utils._reboot import queue
@@ -11,17 +11,17 @@ from ..plugin_utils._run import own_run
 
 
 class ActionModule(GuardedAction):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        with own_run(task_vars) as run:
+    def act(self) -> Mapping[str, object]:
+        with own_run(self.variables) as run:
             due = queue.is_due(run)
         if not run.waiting:
             # An earlier reboot that did not help must not keep a later one away.
-            self.call_module("ansible.builtin.file", {"path": str(paths.REBOOT_RECORD), "state": "absent"}, task_vars)
+            self.call_module("ansible.builtin.file", {"path": str(paths.REBOOT_RECORD), "state": "absent"})
         if not due:
             return {}
-        objection = self.objection(run, task_vars)
+        objection = self.objection(run)
         if self._task.check_mode:
             return {"changed": objection is None}
-        with own_run(task_vars) as run:
+        with own_run(self.variables) as run:
             queue.join(run, objection)
         return {}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..plugin_utils._actions import Action, say
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        say(str(args["text"]))
+    def act(self) -> Mapping[str, object]:
+        say(str(self.args["text"]))
         return {}

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import cast
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.template import trust_as_template
@@ -23,34 +24,33 @@ _FROM_THE_INVENTORY = {
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        host = task_vars["inventory_hostname"]
+    def act(self) -> Mapping[str, object]:
         # This stands if the task's timeout ends the worker.
-        STATUSES.publish(host, empty_host("unreadable", "It gave no answer in time."))
+        STATUSES.publish(self.host, empty_host("unreadable", "It gave no answer in time."))
         try:
-            status = self._observe(args, task_vars)
+            status = self._observe()
         except AnsibleConnectionFailure as error:
             status = empty_host("unreachable", _one_line(error))
         except AnsibleError as error:
             status = empty_host("unreadable", _one_line(error))
-        STATUSES.publish(host, status)
+        STATUSES.publish(self.host, status)
         return {"status": status}
 
-    def _observe(self, args: dict[str, Any], task_vars: dict[str, Any]) -> HostStatus:
+    def _observe(self) -> HostStatus:
         evaluate = self._templar.evaluate_expression
-        call = {**{key: evaluate(trust_as_template(text)) for key, text in _FROM_THE_INVENTORY.items()}, **args}
+        call = {**{key: evaluate(trust_as_template(text)) for key, text in _FROM_THE_INVENTORY.items()}, **self.args}
         if self._connection.transport == "local":
             call["address"] = None
         try:
-            return self._call(call, task_vars)
+            return self._call(call)
         except AnsibleError as error:
             if isinstance(error, AnsibleConnectionFailure) or not self._connection.become:
                 raise
         self._connection.become = None
-        return self._call(call, task_vars)
+        return self._call(call)
 
-    def _call(self, call: dict[str, Any], task_vars: dict[str, Any]) -> HostStatus:
-        result = self._execute_module("gpufleet.lab._status", call, task_vars=task_vars)
+    def _call(self, call: Mapping[str, object]) -> HostStatus:
+        result = self.try_module("gpufleet.lab._status", call)
         if "module_stderr" in result:  # the module never ran, as when sudo is refused
             raise AnsibleError(result["module_stderr"] or result["module_stdout"] or result["msg"])
         if result.get("failed"):

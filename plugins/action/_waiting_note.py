@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..plugin_utils._actions import Action
 from ..plugin_utils._run import own_run
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        with own_run(task_vars) as run:
-            run.waiting_by_role[args["role"]] = args["entries"]
+    def act(self) -> Mapping[str, object]:
+        with own_run(self.variables) as run:
+            run.waiting_by_role[self.args["role"]] = self.args["entries"]
         return {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._reboot.report import describe_waiting
@@ -11,12 +11,12 @@ from ..plugin_utils._run import own_run
 
 
 class ActionModule(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        with own_run(task_vars) as run:
-            report = describe_waiting(task_vars["inventory_hostname"], run, self._task.check_mode)
+    def act(self) -> Mapping[str, object]:
+        with own_run(self.variables) as run:
+            report = describe_waiting(self.host, run, self._task.check_mode)
         if not run.waiting:
             return {}
-        if args.get("after_reboot"):
+        if self.args.get("after_reboot"):
             raise FleetError(f"The reboot did not help. {report}")
         if run.cards_wait and not self._task.check_mode:
             raise FleetError(report)

@@ -1,10 +1,13 @@
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _quiet
 type: stdout
 short_description: Show no task, and only those failures that the playbook has not dealt with
-author: The gpufleet.lab maintainers
+author: The gpufleet.lab maintainers (!UNKNOWN)
 description: Private to this collection's make commands. It may change in any release.
 """
 

@@ -19,6 +19,18 @@ description: Private to this collection's roles. It may change in any release.
 options: {}
 """
 
+    SERVERS = r"""
+options:
+  host: {type: str, required: true, description: The host's name in the inventory.}
+  servers: {type: list, elements: dict, required: true, description: The servers that the inventory asks for.}
+  api_keys: {type: dict, default: {}, description: Each server's key.}
+  binary: {type: path, description: The llama-server program.}
+  unit: {type: str, description: The text of the systemd unit.}
+  cards: {type: list, elements: dict, default: [], description: The cards from the facts.}
+  systemd: {type: bool, required: true, description: Whether systemd runs the services.}
+  python: {type: path, required: true, description: The interpreter for the launcher.}
+"""
+
     POLLING = r"""
 options:
   poll_seconds:

@@ -9,7 +9,6 @@ module: _cooling_service
 short_description: Have the cooling governor run on its present files, and prove it
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
-  files: {type: list, elements: path, required: true, description: The files that the governor runs on.}
   drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
 """
 

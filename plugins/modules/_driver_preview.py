@@ -7,9 +7,13 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _driver_preview
 short_description: List every step that the driver needs, and change nothing
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  gpu: {type: dict, required: true, description: The host's facts.}
+  settings: {type: dict, required: true, description: The role's variables.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

@@ -9,7 +9,7 @@ module: _llama_cpp_transfer
 short_description: Pack a build for the controller's cache, or unpack one from it
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
-  operation: {type: str, required: true, choices: [pack, lacking, unpack], description: What to do.}
+  operation: {type: str, required: true, choices: [pack, missing, unpack], description: What to do.}
   prefix: {type: path, required: true, description: The folder that holds the builds.}
   fingerprint: {type: str, required: true, description: The build's name.}
   manifest: {type: dict, description: The build's manifest.}

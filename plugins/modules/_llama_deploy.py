@@ -7,16 +7,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_deploy
 short_description: Start, restart and remove llama-server instances, and prove them
-extends_documentation_fragment: gpufleet.lab._common.private
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.servers]
 options:
-  host: {type: str, required: true, description: The host's name in the inventory.}
-  servers: {type: list, elements: dict, required: true, description: The servers that the inventory asks for.}
-  api_keys: {type: dict, default: {}, description: Each server's key.}
-  binary: {type: path, description: The llama-server program.}
-  unit: {type: str, description: The text of the systemd unit.}
-  cards: {type: list, elements: dict, default: [], description: The cards from the facts.}
-  systemd: {type: bool, required: true, description: Whether systemd runs the services.}
-  python: {type: path, required: true, description: The interpreter for the launcher.}
   drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
   has_turn: {type: bool, default: false, description: Whether running servers may be restarted.}
 """

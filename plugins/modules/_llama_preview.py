@@ -7,9 +7,16 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_preview
 short_description: List the changes to the instances and their models, and change nothing
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.servers]
+options:
+  models_dir: {type: path, required: true, description: The folder that holds the models.}
+  files: {type: dict, default: {}, description: The role's files as they should be.}
+  hf_endpoint: {type: str, required: true, description: The address of the hub.}
+  hf_token: {type: str, description: The token for the hub.}
+  driver_to_come: {type: bool, required: true, description: Whether the cards still wait for their driver.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from pathlib import Path
 from typing import Any

@@ -62,7 +62,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         if check_mode or not result["changed"]:
             return {**result, "finished": True}
 
-    def work(_: Report) -> None:
+    def work(__: Report) -> None:
         # Planned again, since another job may have had its turn first.
         apply, result = plan(refresh=False)
         if result["changed"]:

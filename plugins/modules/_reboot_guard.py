@@ -12,6 +12,7 @@ options:
   gpu: {type: dict, required: true, description: The host's facts.}
   waiting: {type: list, elements: dict, required: true, description: What waits for a reboot.}
   controller: {type: dict, required: true, description: What identifies the controller.}
+  built_for: {type: list, elements: str, default: [], description: Kernels whose module a plan has yet to build.}
   note_attempt: {type: bool, default: false, description: Record that a reboot is tried.}
 """
 

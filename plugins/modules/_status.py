@@ -7,9 +7,17 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _status
 short_description: Read the state of the cards, the instances, the governor and the gateway, and change nothing
-author: The gpufleet.lab maintainers
-description: Private to this collection's roles. It may change in any release.
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  instances: {type: list, elements: str, default: [], description: The instances that the inventory names.}
+  gateway: {type: bool, default: false, description: Whether the inventory asks for a gateway here.}
+  ignored_cards: {type: raw, description: The cards to leave out.}
+  address: {type: str, description: The address by which the controller reaches the host.}
+  patience: {type: float, default: 3, description: Seconds to wait for a service's answer.}
+  gpu: {type: dict, description: The host's facts if they have just been read.}
 """
+
+EXAMPLES = "# None, since it is private."
 
 from typing import Any
 

@@ -26,22 +26,34 @@ def say(text: str) -> None:
 class Action(ActionBase):
     """Shows a FleetError as the task's one message."""
 
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+    args: dict[str, Any]
+    variables: dict[str, Any]
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, object]:
         super().run(tmp, task_vars)
+        self.args, self.variables = dict(self._task.args), task_vars or {}
         try:
-            return {"changed": False, **self.act(dict(self._task.args), task_vars or {})}
+            return {"changed": False, **self.act()}
         except FleetError as error:
             return {"failed": True, "msg": str(error)}
+
+    @property
+    def host(self) -> str:
+        return str(self.variables["inventory_hostname"])
 
     @property
     def in_lockstep(self) -> bool:
         """Every host of the batch has ended the previous task before any begins this one."""
         return str(self._task.get_play().strategy).rpartition(".")[2] in ("linear", "debug", "mitogen_linear")
 
-    def call_module(self, name: str, args: Mapping[str, object], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def try_module(self, name: str | None, args: Mapping[str, object]) -> dict[str, Any]:
+        """Without a name, the module that the task names."""
+        result: dict[str, Any] = self._execute_module(name, dict(args), task_vars=self.variables)
+        return result
+
+    def call_module(self, name: str, args: Mapping[str, object]) -> dict[str, Any]:
         """The result of a module that has to succeed."""
-        result: dict[str, Any] = self._execute_module(name, dict(args), task_vars=task_vars)
-        if result.get("failed"):
+        if (result := self.try_module(name, args)).get("failed"):
             raise FleetError(result["msg"])
         return result
 
@@ -58,19 +70,22 @@ class Action(ActionBase):
         )
 
     @abstractmethod
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]: ...
+    def act(self) -> Mapping[str, object]: ...
 
 
 class FollowingAction(Action):
     """Calls the task's module until its detached job ends, shows the progress, and rides out a dropped connection."""
 
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
+        return self.follow(self.args)
+
+    def follow(self, args: Mapping[str, object]) -> dict[str, Any]:
         joined, shown, last_answer = False, "starting", None
         while True:
             # The first call returns at once, so that every long wait comes after the host has been seen to answer.
             call = {**args, "joined": joined, **({"poll_seconds": 0} if last_answer is None else {})}
             try:
-                result: dict[str, Any] = self._execute_module(module_args=call, task_vars=task_vars)
+                result = self.try_module(None, call)
             except AnsibleConnectionFailure:
                 if last_answer is None or time.monotonic() > last_answer + _RECONNECT_SECONDS:
                     raise
@@ -83,4 +98,4 @@ class FollowingAction(Action):
             joined = result["joined"]
             if result["progress"] != shown:
                 shown = result["progress"]
-                say(f"{task_vars.get('inventory_hostname')}: {shown}")
+                say(f"{self.host}: {shown}")

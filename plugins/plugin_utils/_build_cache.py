@@ -64,6 +64,11 @@ class BuildCache:
     def damaged(self) -> list[str]:
         return [name for name, sound in self._verdicts.items() if not sound]
 
+    def size(self, name: str) -> int | None:
+        """The most that a copy takes, since a host may have some of the libraries."""
+        entry = self._entries().get(name)
+        return sum(self.file(digest).stat().st_size for digest in _digests(entry)) if entry else None
+
     def use(self, name: str) -> Entry:
         if not (entry := self._entries().get(name)):
             raise FleetError(f"Build {name} is no longer in {self.folder}. Run again.")

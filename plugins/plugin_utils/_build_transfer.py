@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._core.errors import FleetError
@@ -11,13 +12,12 @@ from ._build_cache import BuildCache
 
 
 class TransferAction(Action):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         if self._task.check_mode:
             return {"changed": True}
-        self._variables = task_vars
         folder = self._make_tmp_path()
         try:
-            self.transfer(BuildCache.at(args["cache_dir"]), folder.rstrip("/"))
+            self.transfer(BuildCache.at(self.args["cache_dir"]), folder.rstrip("/"))
         except OSError as error:
             raise FleetError(f"llama_cpp_cache_dir: {error}. Free some space, or choose another folder.") from None
         finally:
@@ -25,9 +25,9 @@ class TransferAction(Action):
         return {"changed": True}
 
     def call(self, operation: str, **more: object) -> dict[str, Any]:
-        build = {key: self._task.args[key] for key in ("prefix", "fingerprint")}
+        build = {key: self.args[key] for key in ("prefix", "fingerprint")}
         arguments = {"operation": operation, **build, **more}
-        return self.call_module("gpufleet.lab._llama_cpp_transfer", arguments, self._variables)
+        return self.call_module("gpufleet.lab._llama_cpp_transfer", arguments)
 
     @abstractmethod
     def transfer(self, cache: BuildCache, remote_folder: str) -> None: ...

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from ._actions import FollowingAction
 
 
 class PatchingAction(FollowingAction):
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def follow(self, args: Mapping[str, object]) -> dict[str, Any]:
         patches = [self._read_patch(str(name)) for name in as_list(args.get("patches"))]
-        return super().act({**args, "patches": patches}, task_vars)
+        return super().follow({**args, "patches": patches})
 
     def _read_patch(self, name: str) -> Patch:
         content = Path(self.find_file(name, "llama_cpp_patches")).read_bytes()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,22 +36,25 @@ PIP = ("python3-pip", "ca-certificates")
 class PlanAction(Action):
     """Adds to the plan of the task's host, or of the host that the task is delegated to."""
 
-    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        self.host, self._variables = str(self._task.delegate_to or task_vars["inventory_hostname"]), task_vars
-        self.preview(args)
+    def act(self) -> Mapping[str, object]:
+        self.preview()
         return {}
 
+    @property
+    def target(self) -> str:
+        return str(self._task.delegate_to or self.host)
+
     @abstractmethod
-    def preview(self, args: dict[str, Any]) -> None: ...
+    def preview(self) -> None: ...
 
     @contextlib.contextmanager
     def editing(self) -> Iterator[Draft]:
         with DRAFTS.edit() as drafts:
-            yield drafts.setdefault(self.host, Draft())
+            yield drafts.setdefault(self.target, Draft())
 
     @property
     def draft(self) -> Draft:
-        return DRAFTS.read().get(self.host, Draft())
+        return DRAFTS.read().get(self.target, Draft())
 
     @property
     def gpu(self) -> Facts:
@@ -60,11 +63,11 @@ class PlanAction(Action):
 
     @property
     def present_gpu(self) -> Facts:
-        gpu: Facts = self._variables["ansible_facts"]["gpu"]
+        gpu: Facts = self.variables["ansible_facts"]["gpu"]
         return gpu
 
     def ask(self, module: str, **arguments: object) -> dict[str, Any]:
-        return self.call_module(f"gpufleet.lab.{module}", arguments, self._variables)
+        return self.call_module(f"gpufleet.lab.{module}", arguments)
 
     def add(self, changes: Iterable[Change], notes: Iterable[str] = ()) -> None:
         with self.editing() as draft:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..module_utils._model.outcome import HostRun
 from ..module_utils._reboot.guard import describe_controller
 from ._actions import Action
 
 
 class GuardedAction(Action):
-    def objection(self, run: HostRun, task_vars: dict[str, Any], note_attempt: bool = False) -> str | None:
-        arguments = {"gpu": self._task.args["gpu"], "waiting": run.waiting, "controller": describe_controller()}
-        result = self.call_module("gpufleet.lab._reboot_guard", {**arguments, "note_attempt": note_attempt}, task_vars)
+    def objection(self, run: HostRun, note_attempt: bool = False) -> str | None:
+        arguments = {"gpu": self.args["gpu"], "waiting": run.waiting, "controller": describe_controller()}
+        result = self.call_module("gpufleet.lab._reboot_guard", {**arguments, "note_attempt": note_attempt})
         objection: str | None = result["objection"]
         return objection

@@ -51,12 +51,14 @@ _RUNS: Shared[HostRun] = Shared("outcomes")
 
 @contextlib.contextmanager
 def own_run(task_vars: Mapping[str, Any]) -> Iterator[HostRun]:
+    # pylint: disable=contextmanager-generator-missing-cleanup  # `edit` releases its lock in a with statement
     with _RUNS.edit() as runs:
         yield runs.setdefault(task_vars["inventory_hostname"], HostRun())
 
 
 @contextlib.contextmanager
 def runs_of_play(task_vars: Mapping[str, Any]) -> Iterator[Runs]:
+    # pylint: disable=contextmanager-generator-missing-cleanup
     with _RUNS.edit() as runs:
         everyone = task_vars["ansible_play_hosts_all"]
         for host in everyone:

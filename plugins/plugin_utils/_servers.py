@@ -31,8 +31,8 @@ def query(expression: str, card: Card) -> object:
 class ServersAction(Action):
     """Its arguments are `gpu`, the facts, and `inventory`: the llama_server role's variables, less their prefix."""
 
-    def read_inventory(self, task_vars: Mapping[str, Any], driver_to_come: bool = False) -> Wanted:
-        given, gpu = self._task.args["inventory"], self._task.args["gpu"]
+    def read_inventory(self, driver_to_come: bool = False) -> Wanted:
+        given, gpu = self.args["inventory"], self.args["gpu"]
         # The message leaves the value out, where an HTTP library's would quote it.
         if not re.fullmatch(r"[!-~]*", str(given.get("hf_token") or "").strip()):
             raise FleetError("llama_server_hf_token must be one word of ASCII characters.")
@@ -46,7 +46,7 @@ class ServersAction(Action):
             cooling=given["cooling"],
             driver_to_come=driver_to_come,
         )
-        wanted = read_servers(task_vars["inventory_hostname"], given["instances"], gpu, settings)
+        wanted = read_servers(self.host, given["instances"], gpu, settings)
         return replace(wanted, servers=[self._with_files_found(server) for server in wanted.servers])
 
     def _with_files_found(self, server: Server) -> Server:
@@ -60,35 +60,30 @@ class ServersAction(Action):
         return replace(server, model=replace(server.model, files=files))
 
     def host_arguments(self) -> dict[str, object]:
-        gpu = self._task.args["gpu"]
+        gpu = self.args["gpu"]
         return {"systemd": gpu["host"]["systemd"], "python": gpu["tools"].get("python3") or "/usr/bin/python3"}
 
-    def arguments(self, wanted: Wanted, task_vars: dict[str, Any]) -> dict[str, object]:
-        args = self._task.args
+    def arguments(self, wanted: Wanted) -> dict[str, object]:
         return {
-            "host": task_vars["inventory_hostname"],
+            "host": self.host,
             "servers": [asdict(server) for server in wanted.servers],
             "api_keys": wanted.api_keys,
-            "binary": args.get("binary"),
-            "unit": args.get("files", {}).get(str(paths.SERVER_UNIT)),
-            "cards": args["gpu"]["cards"],
+            "binary": self.args.get("binary"),
+            "unit": self.args.get("files", {}).get(str(paths.SERVER_UNIT)),
+            "cards": self.args["gpu"]["cards"],
             **self.host_arguments(),
         }
 
-    def call(self, module: str, wanted: Wanted, task_vars: dict[str, Any], **more: object) -> dict[str, Any]:
-        arguments = {**self.arguments(wanted, task_vars), **more}
-        result: dict[str, Any] = self._execute_module(f"gpufleet.lab.{module}", arguments, task_vars=task_vars)
-        return result
+    def call(self, module: str, wanted: Wanted, **more: object) -> dict[str, Any]:
+        return self.try_module(f"gpufleet.lab.{module}", {**self.arguments(wanted), **more})
 
-    def deploy(self, wanted: Wanted, task_vars: dict[str, Any], has_turn: bool) -> dict[str, Any]:
-        patience = self._task.args["inventory"]["drain_timeout"]
-        return self.call("_llama_deploy", wanted, task_vars, drain_timeout=patience, has_turn=has_turn)
+    def deploy(self, wanted: Wanted, has_turn: bool) -> dict[str, Any]:
+        patience = self.args["inventory"]["drain_timeout"]
+        return self.call("_llama_deploy", wanted, drain_timeout=patience, has_turn=has_turn)
 
-    def point_back(self, task_vars: dict[str, Any]) -> None:
+    def point_back(self) -> None:
         """After the servers have turned a build down. The task's own failure is the one to show."""
-        self._execute_module(
-            "gpufleet.lab._llama_point_back", {"refused": self._task.args["binary"]}, task_vars=task_vars
-        )
+        self.try_module("gpufleet.lab._llama_point_back", {"refused": self.args["binary"]})
 
 
 def outcome_of(result: Mapping[str, object]) -> HostOutcome:

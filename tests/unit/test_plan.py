@@ -77,7 +77,9 @@ def test_a_switch_removes_the_old_driver_and_waits_for_a_reboot(host, tmp_path):
 @pytest.mark.parametrize("seed", range(30))
 def test_the_plan_is_empty_exactly_where_the_role_has_no_step(host, tmp_path, seed):
     chance = random.Random(seed)
-    faults = chance.choice([(), ("no_driver",), ("nouveau",), ("reboot_due",), ("new_kernel_booted",), ("secure_boot",)])
+    faults = chance.choice(
+        [(), ("no_driver",), ("nouveau",), ("reboot_due",), ("new_kernel_booted",), ("secure_boot",)]
+    )
     archive = SizedArchive(**chance.choice([{}, {"offered": ()}]))
     settings = {"branch": chance.choice([None, 580]), "state": chance.choice(["present"] * 4 + ["unmanaged"])}
     steps = host(chance.choice(["twin", "desk", "rack"]), *faults, archive=archive, persistence=False, **settings)
@@ -151,7 +153,9 @@ def test_the_screen_shows_every_host_and_change_once(seed):
     for name, plan in plans.items():
         for index in range(chance.choice([0, 0, 1, 5])):
             size, reason = chance.choice([None, 0, 10**9]), "why " * chance.randint(1, 40)
-            plan.add([Change(chance.choice(list(Action)), f"<{name}.{index}>", reason, size, chance.random() < 0.7)] * 2)
+            plan.add(
+                [Change(chance.choice(list(Action)), f"<{name}.{index}>", reason, size, chance.random() < 0.7)] * 2
+            )
         plan.error = chance.choice([None, None, f"<{name}.error>"])
     rows = as_screen(plans, 100).splitlines()
     for name, plan in plans.items():

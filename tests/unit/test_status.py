@@ -264,7 +264,8 @@ def test_a_restart_a_stale_tuning_and_kept_routes_wait(layout, tmp_path):
 
 
 @pytest.mark.parametrize(("faults", "kinds"), [((), []), (("reboot_due",), ["reboot"])])
-def test_an_updated_driver_waits_for_a_reboot(tmp_path, faults, kinds):
+def test_an_updated_driver_waits_for_a_reboot(tmp_path, monkeypatch, faults, kinds):
+    monkeypatch.setenv("PATH", f"{tmp_path}/usr/sbin:/usr/bin:/bin")
     gpu = gather(simulator.load("desk", *faults), tmp_path)[0]
     assert [due["kind"] for due in waiting.of_cards(tmp_path, gpu, None)] == kinds
 

@@ -79,7 +79,7 @@ def _has_grubs_mark(files: Files, running: str, loader: str) -> bool:
     return not any(mark[0] in files.text(name) for name in places)
 
 
-def _proxmox_refresh(_: Files) -> list[Command]:
+def _proxmox_refresh(__: Files) -> list[Command]:
     return [("proxmox-boot-tool", "refresh")]
 
 

@@ -43,7 +43,7 @@ def read_bus_log(log: str) -> BusLog:
     events = [(kind, word, re.compile(pattern)) for kind, word, pattern in _EVENTS]
     counts: Counter[tuple[str, str | None]] = Counter()
     lost = False
-    for line in lines_with(log, _LOSS, *{word for __, word, __ in events}):
+    for line in lines_with(log, _LOSS, *{event[1] for event in events}):
         lost = lost or _LOSS in line
         for kind, word, pattern in events:
             # A card that is already gone cannot be woken either, which says nothing of why it went.

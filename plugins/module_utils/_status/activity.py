@@ -58,4 +58,4 @@ def recent_speed(log: str) -> float | None:
     replies = [(float(ms), float(rate)) for ms, tokens, rate in timings if int(tokens) > 1 and float(ms)]
     if not (recent := replies[-_RECENT_REPLIES:]):
         return None
-    return round(sum(ms * rate for ms, rate in recent) / sum(ms for ms, _ in recent), 2)
+    return round(sum(ms * rate for ms, rate in recent) / sum(ms for ms, __ in recent), 2)

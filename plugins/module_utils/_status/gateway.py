@@ -44,7 +44,7 @@ def read_gateway(layout: Layout, question: Question) -> GatewayStatus | None:
     addresses = records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {}
     entries = (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("replicas", [])
     # With the addresses that the gateway last found, which are part of HAProxy's names for them.
-    replicas, _ = resolve([Replica(**entry) for entry in entries], addresses, lambda *_: [])
+    replicas, __ = resolve([Replica(**entry) for entry in entries], addresses, lambda *__: [])
     return GatewayStatus(
         state="down" if fault else "serving",
         fault=fault,

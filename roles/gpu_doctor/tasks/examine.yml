@@ -40,7 +40,7 @@
       loop: "{{ (__gpu_doctor_named + __gpu_doctor_found) | unique if __gpu_doctor_gpu else [] }}"
       vars:
         __gpu_doctor_gpu: "{{ __gpu_doctor_facts.ansible_facts.gpu | default({}) }}"
-        __gpu_doctor_running: "{{ __gpu_doctor_facts.servers | selectattr('wants_gpu') | map(attribute='program') | select }}"
+        __gpu_doctor_running: "{{ __gpu_doctor_gpu.servers | selectattr('wants_gpu') | map(attribute='program') | select }}"
         __gpu_doctor_found: "{{ (__gpu_doctor_running | list) + ([__gpu_doctor_gpu.build] | select | list) }}"
       register: __gpu_doctor_binaries
 

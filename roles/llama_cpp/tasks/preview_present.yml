@@ -2,7 +2,7 @@
 - name: Tell the other hosts what this one would need, with the driver that is to come
   ansible.builtin.import_tasks: join.yml
   vars:
-    __llama_cpp_gpu: "{{ lookup('gpufleet.lab._planned_facts') }}"
+    __llama_cpp_planned_gpu: "{{ lookup('gpufleet.lab._planned_facts') }}"
 
 - name: Decide where the build would come from
   gpufleet.lab._plan_assign:

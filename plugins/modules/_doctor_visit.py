@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: _cooling_program
-short_description: Pack the governor into one file on the controller, so that a host gets all of a release or none
+module: _doctor_visit
+short_description: Keep what the doctor saw of one host, for the report
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

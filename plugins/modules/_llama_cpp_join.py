@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: _llama_cpp_request
-short_description: Check what a host asks of its build, before its driver is known, and say how to fetch the source
+module: _llama_cpp_join
+short_description: Tell the other hosts what this one needs and has
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -1,0 +1,12 @@
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _cooling_files
+short_description: Put the governor's files on a host
+extends_documentation_fragment: gpufleet.lab._common.private
+"""
+
+EXAMPLES = "# None, since it is private."

@@ -1,0 +1,11 @@
+---
+- name: Tell the other hosts what this one needs and has
+  gpufleet.lab._llama_cpp_join:
+    gpu: "{{ __llama_cpp_planned_gpu | default(ansible_facts.gpu) }}"
+    given_overrides: "{{ __llama_cpp_overrides }}"
+    survey: "{{ __llama_cpp_surveyed.survey }}"
+    build_host: "{{ llama_cpp_build_host }}"
+    one_binary: "{{ llama_cpp_one_binary | bool }}"
+    serves: "{{ llama_server_instances | default({}, true) | length > 0 }}"
+    cache_dir: "{{ llama_cpp_cache_dir }}"
+    fetches_source: "{{ __llama_cpp_source.fetch is not none }}"
