@@ -1,4 +1,4 @@
-"""Hold a plan against what the following run did, as the hosts themselves show it."""
+"""Compare a plan with what the following run did, as the hosts themselves show it."""
 
 import json
 import os
@@ -40,6 +40,13 @@ def make_plan(hosts, *words, **variables):
     run = first.play("playbooks/plan.yml", *words, others=others, gpufleet_plan_file=str(file), **variables)
     assert run.code == 0, run.output
     return json.loads(file.read_text())["hosts"]
+
+
+def lines(host, **variables):
+    """One host's plan without a build, each change as its action and subject."""
+    entry = make_plan([host], llama_cpp_state="absent", **variables)[host.name]
+    assert entry["error"] is None
+    return [f"{change['action']} {change['subject']}" for change in entry["changes"]]
 
 
 def done(before, after):

@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._models.spec import uploads_of
-from ..plugin_utils._servers import ServersAction, note_outcome, note_pending
+from ..plugin_utils._servers import ServersAction, note_outcome, note_pending, outcome_of
 
 
 class ActionModule(ServersAction):
@@ -20,8 +20,9 @@ class ActionModule(ServersAction):
         files = self.args["files"] if wanted.servers else {}
         result = self.call("_llama_inspect", wanted, models_dir=self.args["inventory"]["models_dir"], files=files)
         if result.get("failed"):
-            note_outcome(self.variables, HostOutcome.FAILED)
-            self.point_back()
+            note_outcome(self.variables, outcome_of(result))
+            if not result.get("applied"):
+                self.point_back()
             return result
         if self._task.check_mode or not result["due"]:
             note_outcome(self.variables, HostOutcome.CONVERGED)

@@ -19,6 +19,7 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._core.errors import FleetError
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import has_account
@@ -49,7 +50,10 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         marked = any(STANDARD.drain_mark(name).exists() for name in STANDARD.names())
         due = bool(found.changes or missing or files or marked)
         timeouts = {server.name: server.start_timeout for server in request.servers}
-        proofs = {} if due or check_mode else prove_untouched(request.services, found, timeouts)
+        try:
+            proofs = {} if due or check_mode else prove_untouched(request.services, found, timeouts)
+        except FleetError as error:
+            raise FleetError(str(error), applied=True) from None
     return {
         "due": due,
         "has_user": has_user,

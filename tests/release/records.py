@@ -1,4 +1,4 @@
-"""Copy what a release stored, between the `create` and the `converge` of the scenario `release`.
+"""Copy what a release stored, between the `prepare` and the `converge` of the scenario `release`.
 
 python -m tests.rig python -m tests.release.records COMMIT
 """

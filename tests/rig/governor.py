@@ -26,7 +26,7 @@ def heat(host, uuid, celsius, level):
     eventually(lambda: state(host)["cards"][uuid]["level"] == level)
 
 
-def settle(host, uuid, celsius):
+def heat_steadily(host, uuid, celsius):
     """Until the governor sees no rise, which it would project past the next threshold. Timed by its own clock."""
     set_values(host, uuid, celsius=celsius)
     eventually(lambda: state(host)["cards"][uuid]["celsius"] == celsius)

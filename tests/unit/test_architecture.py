@@ -47,6 +47,13 @@ def test_a_role_reads_no_private_variable_of_another():
     assert not foreign
 
 
+@pytest.mark.parametrize("role", ROLES)
+def test_no_result_is_registered_over_a_variable(role):
+    tasks = "".join(path.read_text() for path in REPOSITORY.glob(f"roles/{role}/tasks/*.yml"))
+    variables = "".join(path.read_text() for path in REPOSITORY.glob(f"roles/{role}/vars/*.yml"))
+    assert not set(re.findall(r"register: (\w+)", tasks)) & set(re.findall(r"(?m)^(\w+):", variables))
+
+
 def sources(*suffixes):
     files = [path for folder in ("plugins", "roles", "playbooks") for path in (REPOSITORY / folder).rglob("*")]
     return {str(path.relative_to(REPOSITORY)): path.read_text() for path in files if path.suffix in suffixes}

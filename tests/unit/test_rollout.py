@@ -25,7 +25,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout impo
     hosts_in_turn,
     units,
 )
-from ansible_collections.gpufleet.lab.plugins.modules import _llama_deploy
+from ansible_collections.gpufleet.lab.plugins.modules import _llama_deploy, _llama_inspect
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._servers import outcome_of
 from tests.support import deployed, refused, server
 
@@ -187,3 +187,15 @@ def test_each_instance_comes_back_within_its_own_start_timeout(host):
     with maintenance.out_of_service(host.services, {"a": 1800, "b": 30}, 0, 0):
         assert host.up == set()
     assert (host.up, host.waited) == ({"a", "b"}, {1: 1800, 2: 30})
+
+
+def test_a_fault_where_nothing_is_due_leaves_the_host_degraded(host, monkeypatch, tmp_path):
+    stored = {"b": deployed(path="/broken")}
+    monkeypatch.setattr(assess, "assess", lambda *_, **__: Assessment({"b": observed(stored["b"])}, stored, {}, []))
+    request = assess.Request("here", [server("b")], {}, "/bin/llama-server", None, [], host.services)
+    monkeypatch.setattr(assess.Request, "from_arguments", lambda _: request)
+    monkeypatch.setattr(_llama_inspect, "pending", lambda *_: [])
+    host.files.update(stored)
+    with pytest.raises(FleetError, match="b: it exited") as caught:
+        _llama_inspect.act({"models_dir": tmp_path, "files": {}}, check_mode=False)
+    assert outcome_of({"failed": True, **caught.value.result}) is HostOutcome.DEGRADED

@@ -1,4 +1,4 @@
-"""The plan, held against the first run."""
+"""The plan, compared with the first run."""
 
 from tests import plans
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import simulator
-from tests.rig.governor import heat, plug_in, set_values, settle, state
+from tests.rig.governor import heat, heat_steadily, plug_in, set_values, state
 from tests.support import eventually
 
 HOT, OTHER = (card["uuid"] for card in reversed(simulator.load("desk")["cards"]))
@@ -52,7 +52,7 @@ def test_heat_walks_the_ladder_and_cooling_restores_service(desk, real_server):
     assert (value(desk, "fan") >= 40, int(desk.sh(f"cat {PWM}")) >= 102) == (True, True)
     heat(desk, HOT, 79, "power")
     eventually(lambda: value(desk, "limit") < 150_000 and value(desk, "fan") == 100)
-    settle(desk, HOT, 85)
+    heat_steadily(desk, HOT, 85)
     heat(desk, HOT, 86, "drain")
     assert state(desk)["instances"] == {"hot": "draining", "other": "serving"}
     assert 'gpufleet_cooling_accepting{name="hot"} 0.0' in desk.sh("curl -s 127.0.0.1:9835/metrics")

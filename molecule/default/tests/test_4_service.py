@@ -167,7 +167,7 @@ def test_the_gateway_follows_what_is_served_when_its_own_host_fails(hosts, play,
 @pytest.mark.slow
 def test_an_overheating_card_loses_nothing(hosts, play, load):
     desk = hosts["desk"]
-    governor.settle(desk, HOT, 85)
+    governor.heat_steadily(desk, HOT, 85)
     governor.heat(desk, HOT, 86, "drain")
     load.await_a_new_answer()
     eventually(lambda: desk.sh("ss -Htn state established sport = :8080") == "")

@@ -1,4 +1,4 @@
-"""The plan for hosts with no driver. A test of the converged hosts holds it against the run."""
+"""The plan for hosts with no driver. A test of the converged hosts compares it with the run."""
 
 from tests import plans
 from tests.rig.host import build_cache

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests import plans
 from tests.rig.host import Host
 
 MODELS = {"desk": ["glimmer"], "rack": ["large", "small"], "attic": ["coder", "embeddings"]}
@@ -37,12 +38,18 @@ def test_the_gateway_reaches_every_model(hosts):
     assert all("version 1" in ask_the_gateway(hosts, "chat/completions", {"model": model}) for model in listed)
 
 
+def test_the_run_did_what_the_plan_named_and_no_more(hosts):
+    plans.assert_bare_plan_came_true(hosts)
+
+
 def test_a_reboot_drains_first_and_waits_for_the_replicas(hosts):
     attic = hosts["attic"]
     attic.sh("sed -i 's/ 580[.0-9]* / 580.65.06 /' /proc/driver/nvidia/version")  # as after an update
     boots = len(attic.boots())
+    planned = plans.make_plan([attic], gpufleet_reboot=True)["attic"]["changes"]
     run = attic.play("playbooks/site.yml", "-v", gpufleet_reboot=True)
     assert (run.code, len(attic.boots())) == (0, boots + 1), run.output
     steps = r"watched: - coder - embeddings.*Reboot attic.*missing: \[\]"
     assert re.search(steps, " ".join(run.output.split())), run.output
     assert "version 1" in ask_the_gateway(hosts, "chat/completions", {"model": "coder"})
+    assert [change["action"] for change in planned] == ["reboot"]

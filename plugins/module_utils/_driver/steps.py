@@ -60,7 +60,7 @@ class Steps(DriverHost):
             return f"This is a {self.gpu['host']['container']} guest, which uses its host's driver and gets none."
         if self.survey.taken_by_cmp90hx:
             return "The driver is cmp90hx_pwner's, and is left as it is."
-        if not self.driver.get("from_run_file"):
+        if not self.survey.from_run_file:
             return None
         if self.plan["action"] != "keep" or any(kernel.running for kernel in self.lacking):
             raise FleetError(

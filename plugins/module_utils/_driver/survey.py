@@ -40,6 +40,7 @@ class Survey:
     kernels: Sequence[Kernel]  # the running one, and those that may boot next
     record: DriverRecord
     taken_by_cmp90hx: bool  # also between its purge and its installation
+    from_run_file: bool  # NVIDIA's installer has been run
     nouveau_blocked: bool
     enrolment: str | None
     has_desktop: bool = False
@@ -74,6 +75,8 @@ def survey(root: Path, gpu: Facts) -> Survey:
         record=cast(DriverRecord, records.DRIVER.read(paths.under(root, paths.DRIVER_RECORD)) or {}),
         taken_by_cmp90hx=gpu["unlock"]["cmp90hx"]["installed"]
         or "cards" in (records.CMP90HX.read(paths.under(root, paths.CMP90HX_RECORD)) or {}),
+        # Not from the facts, which a cache may hold from before it was run.
+        from_run_file=(root / "usr/bin/nvidia-uninstall").exists(),
         nouveau_blocked=_is_nouveau_blocked(paths.under(root, paths.NOUVEAU_BLOCK), kernels),
         has_desktop=(root / "etc/systemd/system/display-manager.service").is_symlink(),
         has_smi=driver["state"] in ("ok", "mismatch") or (root / "usr/bin/nvidia-smi").exists(),

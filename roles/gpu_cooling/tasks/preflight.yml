@@ -1,4 +1,8 @@
 ---
+- name: Gather what is missing
+  ansible.builtin.import_role:
+    name: gpufleet.lab.host_facts
+
 - name: Check the cooling's variables against the cards
   gpufleet.lab._cooling_check:
     gpu: "{{ ansible_facts.gpu }}"

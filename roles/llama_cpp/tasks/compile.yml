@@ -58,8 +58,8 @@
   gpufleet.lab._llama_cpp_announce:
     fingerprint: "{{ __llama_cpp_made }}"
 
+# The governor is judged by the facts, and a compile may have taken an hour.
 - name: Read this host again
   ansible.builtin.import_role:
     name: gpufleet.lab.host_facts
     tasks_from: read
-  when: __llama_cpp_elsewhere

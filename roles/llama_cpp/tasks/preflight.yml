@@ -1,4 +1,8 @@
 ---
+- name: Gather what is missing
+  ansible.builtin.import_role:
+    name: gpufleet.lab.host_facts
+
 - name: Check the build's variables, and list the host's builds
   gpufleet.lab._llama_cpp_survey:
     source: "{{ llama_cpp_source }}"

@@ -1,6 +1,6 @@
 ---
 - name: Check the variables
-  ansible.builtin.include_tasks: check.yml
+  ansible.builtin.include_tasks: preflight.yml
   when: not __gpufleet_playbook_checks | default(false)
 
 - name: Join the hosts that share builds

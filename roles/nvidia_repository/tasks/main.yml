@@ -51,7 +51,7 @@
     # Left in place, an unreadable source would also break the host's own updates.
     - name: Take the source out again, if it is new
       ansible.builtin.file:
-        path: "{{ __nvidia_repository_files.apt_source if nvidia_repository_source.manager == 'apt' else __nvidia_repository_dnf_source }}"
+        path: "{{ __nvidia_repository_files.apt_source if nvidia_repository_source.manager == 'apt' else __nvidia_repository_dnf_file }}"
         state: absent
       when: __nvidia_repository_apt_source is changed or __nvidia_repository_dnf_source is changed
 

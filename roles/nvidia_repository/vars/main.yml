@@ -11,4 +11,4 @@ __nvidia_repository_files:
   apt_pin: /etc/apt/preferences.d/gpufleet-cuda
   apt_source: "{{ lookup('gpufleet.lab._path', 'APT_NVIDIA_SOURCE') }}"
 __nvidia_repository_dnf_names: {toolkit: gpufleet-cuda, driver: gpufleet-driver}
-__nvidia_repository_dnf_source: /etc/yum.repos.d/{{ __nvidia_repository_dnf_names[nvidia_repository_use] }}.repo
+__nvidia_repository_dnf_file: /etc/yum.repos.d/{{ __nvidia_repository_dnf_names[nvidia_repository_use] }}.repo

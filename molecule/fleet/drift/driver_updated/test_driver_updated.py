@@ -29,7 +29,7 @@ def test_no_reboot_into_a_kernel_without_the_module(hosts):
         one.sh("rm /boot/vmlinuz-6.9.0-custom")
 
 
-def test_a_host_that_comes_back_unwell_stops_the_others(hosts, site):
+def test_a_host_that_comes_back_without_its_driver_stops_the_others(hosts, site):
     one, two = hosts["one"], hosts["two"]
     boots = two.boots()
     one.sh("touch /etc/rig-no-module")
