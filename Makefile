@@ -12,6 +12,7 @@ ASK_PASSWORD = $(if $(filter inventories/local,$(INVENTORY:/=)),$(shell \
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 # ansible-core imports DSA, which this collection never uses.
 export PYTHONWARNINGS := ignore:DSA is deprecated
+QUIET := ANSIBLE_STDOUT_CALLBACK=gpufleet.lab._quiet
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 
@@ -26,14 +27,13 @@ up: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
 
 plan: .venv/installed
-	@ANSIBLE_STDOUT_CALLBACK=gpufleet.lab._quiet .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/plan.yml
+	@$(QUIET) .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/plan.yml
 
 down: .venv/installed
 	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/remove.yml
 
 status: .venv/installed
-	@ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" --forks 20 $(ASK_PASSWORD) \
-		$(ARGS) playbooks/status.yml
+	@$(QUIET) .venv/bin/ansible-playbook --inventory "$(INVENTORY)" --forks 20 $(ASK_PASSWORD) $(ARGS) playbooks/status.yml
 
 doctor: .venv/installed
 	ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ARGS) playbooks/doctor.yml

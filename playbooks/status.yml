@@ -7,6 +7,7 @@
       block:
         - name: Look for misspelt variables
           gpufleet.lab._check_spelling:
+            only_warn: true
 
         - name: Read the cards and the services  # noqa: ignore-errors
           gpufleet.lab._status:

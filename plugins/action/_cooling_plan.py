@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ansible.utils.display import Display
-
 from ..module_utils._cooling.compare import BINDING_FOLDER, BINDING_REQUIREMENT
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._cooling.state import unreadable_cards
 from ..plugin_utils._actions import Action
-from ..plugin_utils._governor import cooling_changes, pass_on_findings, python_of
+from ..plugin_utils._governor import cooling_changes, pass_on_findings, python_of, warn_of_unmatched
 
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
         gpu, host = self.args["gpu"], self.host
         plan, found = plan_cooling(gpu, self.args["variables"]), gpu.get("cooling")
-        if plan.unmatched:
-            Display().warning(f"gpu_cooling_cards names no card of {host}: {', '.join(plan.unmatched)}.")
+        warn_of_unmatched(host, plan)
         changes = cooling_changes(plan, gpu)
         if not plan.config:
             return {"step": "absent" if changes and not plan.waits_for_driver else None, "state": None}

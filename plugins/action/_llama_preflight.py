@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
+from ..module_utils._core import paths
+from ..module_utils._core.errors import FleetError
 from ..plugin_utils._servers import ServersAction, note_pending
 
 
@@ -13,4 +16,9 @@ class ActionModule(ServersAction):
         wanted = self.read_inventory(driver_to_come=self.args["driver_to_come"] or cards_wait)
         if not wanted.servers:
             return {}
+        if self.args["builds_go"] and Path(self.args["program"]).is_relative_to(paths.BUILDS):
+            raise FleetError(
+                "llama_cpp_state is absent, and the instances run the build that it would delete. "
+                "Set llama_server_state: absent too, or give llama_server_binary a build of your own."
+            )
         return self.call("_llama_inspect", wanted, models_dir=self.args["inventory"]["models_dir"])

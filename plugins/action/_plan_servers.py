@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 
 from ..module_utils._core import paths
@@ -41,7 +42,13 @@ class ActionModule(PlanAction, ServersAction):
         if any(file.convert for file in missing):
             self._add_converter(self.args["converter"])
         self.add([_upload(file) for file in missing if uploads_of(file)])
-        self.add(map(Change.from_json, found["downloads"] + found["changes"]), found["notes"])
+        self.add(map(Change.from_json, found["downloads"]), found["notes"])
+        changes = [Change.from_json(change) for change in found["changes"]]
+        if not self.args["present"]:
+            if not self.ask("_download_size", path=str(paths.SERVER_CONFIG))["missing"]:
+                changes.append(Change(Action.REMOVE, "the instances' launcher, units and user", ""))
+            changes = [replace(change, reason="llama_server_state is absent") for change in changes]
+        self.add(changes)
         note_outcome(self.variables, HostOutcome.CONVERGED)
 
     def _add_converter(self, packages: list[str]) -> None:

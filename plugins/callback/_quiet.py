@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _quiet
 type: stdout
-short_description: Show no task, and only those failures that the playbook has not dealt with
+short_description: Show warnings, and only those failures that the playbook has not dealt with
 author: The gpufleet.lab maintainers (!UNKNOWN)
 description: Private to this collection's make commands. It may change in any release.
 """
@@ -25,7 +25,11 @@ class CallbackModule(CallbackBase):
         super().__init__()
         self._last_failure: dict[str, str] = {}
 
+    def v2_runner_on_ok(self, result: CallbackTaskResult) -> None:
+        self._handle_warnings(result.result)
+
     def v2_runner_on_failed(self, result: CallbackTaskResult, ignore_errors: bool = False) -> None:
+        self._handle_warnings(result.result)
         self._last_failure[result.host.name] = str(result.result.get("msg"))
 
     def v2_runner_on_unreachable(self, result: CallbackTaskResult) -> None:

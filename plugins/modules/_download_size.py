@@ -18,6 +18,7 @@ EXAMPLES = "# None, since it is private."
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._core.errors import FleetError
 from ..module_utils._core.module import run_module
 from ..module_utils._models.download import size_of
 
@@ -26,7 +27,10 @@ ARGUMENTS = {"path": {"type": "path", "required": True}, "url": {"type": "str"}}
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     missing = not Path(params["path"]).exists()
-    return {"missing": missing, "size": size_of(params["url"]) if missing and params["url"] else None}
+    try:
+        return {"missing": missing, "size": size_of(params["url"]) if missing and params["url"] else None}
+    except FleetError as error:
+        return {"missing": missing, "size": None, "warnings": [f"The run is likely to fail: {error}"]}
 
 
 def main() -> None:

@@ -44,7 +44,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     missing = pending(files, Ledger(Path(params["models_dir"])))
     hub = Hub(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
     downloads, obstacles = preview_models(missing, hub)
-    changes, warnings = preview_instances(request, params["driver_to_come"])
+    changes, warnings = preview_instances(request, missing, params["driver_to_come"])
     return {
         "outdated_files": assess.outdated(params["files"]),
         "model_is_missing": [file in missing for file in files],

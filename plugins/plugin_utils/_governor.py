@@ -54,6 +54,11 @@ def cooling_changes(plan: CoolingPlan, gpu: Facts) -> list[Change]:
     return compare(plan, wanted_files(plan, gpu), gpu.get("cooling"))
 
 
+def warn_of_unmatched(host: str, plan: CoolingPlan) -> None:
+    if plan.unmatched:
+        Display().warning(f"gpu_cooling_cards names no card of {host}: {', '.join(plan.unmatched)}.")
+
+
 def pass_on_findings(host: str, state: Cooling) -> None:
     for finding in check_governor(state):
         Display().warning(f"{host}: {finding.subject}: {finding.cause} {finding.fix}")

@@ -130,7 +130,7 @@ def test_a_download_has_its_size_less_what_has_arrived(tmp_path):
         "convert model a/b"
     ]
     assert [change.size for change in changes + resumed] == [5000, None, None, None, 3000]
-    assert "answered 404" in notes[0]
+    assert ["answered 404" in note for note in notes] == [True, True]
 
 
 @pytest.mark.parametrize(

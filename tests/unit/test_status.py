@@ -250,13 +250,15 @@ def test_a_restart_a_stale_tuning_and_kept_routes_wait(layout, tmp_path):
 
     model = tmp_path / "m.gguf"
     model.write_text("old")
-    layout.write("a", deployed(path=str(model), context=512))
-    measured = conditions(server(path=str(model), context=512), Path("/bin/llama-server"), [])
+    layout.write("a", deployed("/bin/true", path=str(model), context=512))
+    measured = conditions(server(path=str(model), context=512), Path("/bin/true"), [])
     records.TUNING.write(tmp_path / "a.json", {"conditions": measured, "request": {}, "options": {}})
     assert kinds() == []
     model.write_text("another")
     note_process(layout, 8080, stamp="earlier")
     assert kinds() == ["restart", "tuning"]
+    model.unlink()
+    assert kinds() == ["restart", "files"]
 
     records.GATEWAY_REPLICAS.write(tmp_path / "replicas.json", {"replicas": [], "behind": ["attic"]})
     (due,) = waiting.of_gateway(replace(gateway.STANDARD, config=tmp_path))
@@ -282,12 +284,10 @@ def test_one_report_has_every_host_under_any_strategy(tmp_path, strategy):
         (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
         files = json.dumps({"gpufleet_status_file": f"{tmp_path}/new/s.json", "gpu_doctor_report_dir": str(tmp_path)})
         words = ("-i", tmp_path / "hosts.json", "-e", files)
-        status = ansible(
-            "ansible-playbook", *words, "-l", "here,gone", "gpufleet.lab.status", ANSIBLE_STRATEGY=strategy
-        )
+        status = ansible("ansible-playbook", *words, "gpufleet.lab.status", ANSIBLE_STRATEGY=strategy)
         doctor = ansible("ansible-playbook", *words, "gpufleet.lab.doctor", ANSIBLE_STRATEGY=strategy)
 
-    assert (status.changed, status.output.count("ENDPOINT")) == (0, 1)
+    assert (status.changed, status.output.count("ENDPOINT"), "Did you mean" in status.output) == (0, 1, True)
     seen = json.loads((tmp_path / "new/s.json").read_text())["hosts"]
     assert (seen["here"]["instances"]["chat"]["state"], seen["gone"]["state"]) == ("down", "unreachable")
     assert (doctor.output.count("Written: "), "Did you mean llama_server_instances?" in doctor.output) == (1, True)

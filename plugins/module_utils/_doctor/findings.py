@@ -31,6 +31,7 @@ CODES = (
     "unlock_overridden", "unlock_not_active", "unlock_target_unmatched", "unlock_lost", "unlock_unverified",
     "unlock_available", "link_narrow", "link_slow",
     "server_down", "server_frozen", "gateway_down", "gateway_frozen", "replica_down", "service_missing",
+    "server_files_missing",
     "services_unseen",
 )  # fmt: skip
 

@@ -9,7 +9,7 @@ from .findings import Finding
 from .situation import Situation
 
 # A replica that its own host reports so has a finding there, or is no fault.
-_EXPLAINED = ("down", "hot", "loading", "paused", "unreachable")
+_EXPLAINED = ("down", "hot", "loading", "unreachable")
 
 
 def check_services(status: HostStatus, situation: Situation, cards_explained: bool) -> Iterator[Finding]:
@@ -31,6 +31,9 @@ def check_services(status: HostStatus, situation: Situation, cards_explained: bo
             cause = "The inventory has it, and it is not set up on this host."
             fix = situation.if_site_runs("Run site.yml.", situation.obstacle or "")
             yield Finding("service_missing", "warning", subject, cause, fix)
+    for due in status["waiting"]:
+        if due["kind"] == "files":
+            yield Finding("server_files_missing", "warning", "instances", due["why"], due["fix"])
     for name, instance in status["instances"].items():
         yield from _check_instance(name, instance, situation, cards_explained)
     if gateway:

@@ -15,6 +15,7 @@ from .._core.locks import locked
 from .._core.process import last_lines, outlive_the_run
 from .._model.change import Action, Change
 from .._model.outcome import HostOutcome
+from .._serving.layout import STANDARD as INSTANCES
 from . import service
 from .addresses import resolve
 from .checks import certificates, check_config, check_port
@@ -69,7 +70,9 @@ def remove_gateway(layout: Layout, check_mode: bool) -> Ensured:
 
 def _ensure(plan: Plan, retained: list[str], layout: Layout, saver: str, check_mode: bool) -> Ensured:
     ours = running(layout)
-    check_port(plan.settings, ours)
+    # In a real run, an instance that gives up this port has done so by now.
+    if not (check_mode and plan.settings.port in INSTANCES.ports()):
+        check_port(plan.settings, ours)
     record = replicas_record(plan, retained)
     replicas, addresses = resolve(plan.replicas, records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {})
     plan = replace(plan, replicas=replicas)
@@ -120,6 +123,7 @@ def _compare(found: Files, wanted: Files, ours: Running | None, goal: Running, s
     if not ours:
         return Change(Action.START, "the gateway", "it is not running" if any(found.values()) else "it is new")
     reasons = {
+        "its routes and keys change": differing >= {KEYS, REPLICAS},
         "its keys change": differing & {CLIENTS, KEYS},
         "its routes or settings change": differing - {REPLICAS},
         "its files have the wrong permissions": any(

@@ -81,8 +81,8 @@ def size_of(url: str) -> int | None:
     try:
         with open_url(url, None, timeout=10) as response:
             return response.length
-    except (FleetError, OSError, ValueError, http.client.HTTPException):
-        return None
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise FleetError(f"{shown(url)} cannot be reached: {error}") from None
 
 
 def fetch(download: Download, token: str | None, report: Report) -> None:

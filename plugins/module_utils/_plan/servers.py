@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from .._core import paths
+from .._llama.tuning_results import read_result
 from .._model.change import Action, Change
+from .._model.model import ModelFile
 from .._model.server import Device, Server
 from .._serving.assess import Request, assess
 
 
-def preview_instances(request: Request, driver_to_come: bool) -> tuple[list[Change], list[str]]:
+def preview_instances(
+    request: Request, missing: Collection[ModelFile], driver_to_come: bool
+) -> tuple[list[Change], list[str]]:
     """With the warnings. Cards have no UUID without a driver, so an instance is then taken to keep those it has."""
     if driver_to_come:
         stored = {name: one.launch.cards for name, one in request.services.layout.read_all().items()}
         request = replace(request, servers=[_on(server, stored.get(server.name, [])) for server in request.servers])
-    found = assess(request, build_to_come=True, driver_to_come=driver_to_come)
-    changes = [
-        # Its tuning, too, is matched against what the driver tells of the cards.
-        replace(change, certain=not (driver_to_come and change.action is Action.RESTART and name in found.wanted))
-        for name, change in found.changes.items()
+    ours = request.binary is not None and request.binary.is_relative_to(paths.BUILDS.resolve())
+    found = assess(request, build_to_come=ours, driver_to_come=driver_to_come)
+    changes = dict(found.changes)
+    for server in request.servers:
+        if (change := changes.get(server.name)) and change.action is Action.RESTART:
+            if any(file in missing for file in server.model.files.values()):
+                changes[server.name] = replace(change, reason="it gets a new model file")
+            elif driver_to_come and server.name in found.wanted:
+                # Its tuning, too, is matched against what the driver tells of the cards.
+                changes[server.name] = replace(change, certain=False)
+    notes = [
+        f"The tuning of '{server.name}' is not applied unless it was measured on the build to come."
+        for server in request.servers
+        if server.name in found.changes and server.name not in found.wanted and read_result(server.name)
     ]
-    return changes, [] if driver_to_come else list(found.warnings)
+    return list(changes.values()), notes + ([] if driver_to_come else list(found.warnings))
 
 
 def _on(server: Server, uuids: Sequence[str]) -> Server:

@@ -105,9 +105,7 @@ def outdated(files: Mapping[str, str]) -> list[str]:
 
 def check_host(request: Request) -> None:
     """What needs no build."""
-    layout = request.services.layout
-    processes = [process for name in layout.names() if (process := layout.running(name))]
-    our_ports = [port for process in processes for port in (process.port, process.status_port)]
+    our_ports = request.services.layout.ports()
     for server in request.servers:
         checks.check_ports(server, our_ports)
         checks.check_readable(server, request.user)

@@ -73,6 +73,11 @@ class Layout:
             return None
         return Process(record["pid"], record.get("stamp", ""), record.get("port", 0), record.get("status_port", 0))
 
+    def ports(self) -> list[int]:
+        """Those that running instances listen on."""
+        processes = [process for name in self.names() if (process := self.running(name))]
+        return [port for process in processes for port in (process.port, process.status_port)]
+
 
 STANDARD = Layout(paths.SERVER_CONFIG, paths.SERVER_RUN, "gpufleet-llama")
 

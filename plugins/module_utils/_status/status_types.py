@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-State = Literal["serving", "idle", "loading", "draining", "hot", "paused", "down"]
+State = Literal["serving", "idle", "loading", "draining", "hot", "down"]
 # Why a service is down. `unguarded` is an instance that may not run while the governor does not.
 Fault = Literal["missing", "damaged", "stopped", "frozen", "unguarded"]
 
@@ -69,7 +69,7 @@ class GatewayStatus(TypedDict):
 
 
 class Due(TypedDict):
-    kind: Literal["reboot", "console", "restart", "tuning", "routes"]
+    kind: Literal["reboot", "console", "restart", "files", "tuning", "routes"]
     why: str
     fix: str
 

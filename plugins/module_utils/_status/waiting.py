@@ -45,7 +45,11 @@ def of_instances(layout: Layout, cards: Sequence[Card], tuning: Path = paths.TUN
     for name, deployed in layout.read_all().items():
         if (process := layout.running(name)) and process.stamp != deployed.stamp:
             yield Due(kind="restart", why=f"'{name}' still runs with its earlier settings.", fix="Run site.yml.")
-        if stale := _stale_tuning(name, deployed, cards, tuning):
+        needed = (deployed.settings.binary, *deployed.settings.files.values())
+        if gone := [path for path in needed if not Path(path).exists()]:
+            why = f"'{name}' cannot start again without {' and '.join(gone)}."
+            yield Due(kind="files", why=why, fix="Run site.yml, or put back a file of your own.")
+        elif stale := _stale_tuning(name, deployed, cards, tuning):
             why = f"The tuning of '{name}' is stale: its {' and '.join(stale)} changed."
             yield Due(kind="tuning", why=why, fix="Run tune.yml again, or with llama_tune_state=absent to forget it.")
 
