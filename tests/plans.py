@@ -26,10 +26,11 @@ WORK = {
 }
 # The packages that were asked for by name, less those of the driver and the toolkit.
 PACKAGES = "apt-mark showmanual | grep -v -e nvidia -e cuda -e cublas -e cccl -e nvvm -e nvptx"
+FILES = "find /etc /opt /usr/share/keyrings /var/lib /var/cache -xdev -path '*gpufleet*' ! -path '*/ccache/*' | cksum"
 
 
 def observe(host):
-    commands = {name: command for name, (command, _) in WORK.items()} | {"packages": PACKAGES}
+    commands = {name: command for name, (command, _) in WORK.items()} | {"packages": PACKAGES, "files": FILES}
     script = "; echo =====; ".join(f"{{ {command}; }} 2> /dev/null" for command in commands.values())
     return dict(zip(commands, host.infra.run(script).stdout.split("=====\n")))
 
@@ -54,9 +55,9 @@ def done(before, after):
     return {name for name in WORK if before[name] != after[name]} | packages
 
 
-def named(entry, before):
+def named(changes, before):
     work = set()
-    for change in entry["changes"]:
+    for change in changes:
         line = f"{change['action']} {change['subject']}"
         work |= {name for name, (_, pattern) in WORK.items() if re.match(pattern, line)}
         if re.fullmatch(r"install [a-z0-9.+-]+(, [a-z0-9.+-]+)*", line):
@@ -67,9 +68,12 @@ def named(entry, before):
 
 
 def assert_came_true(plan, before, after):
-    """In both directions, and also on the hosts that the plan does not mention."""
-    expected = {name: named(plan.get(name, {"changes": []}), before[name]) for name in before}
-    assert {name: done(before[name], after[name]) for name in before} == expected, json.dumps(plan, indent=1)
+    """In both directions, and also on the hosts that the plan does not mention. Only a line with ? may be wrong."""
+    for name in before:
+        changes, work = plan.get(name, {"changes": []})["changes"], done(before[name], after[name])
+        unplanned = work - named(changes, before[name])
+        undone = named([change for change in changes if change["certain"]], before[name]) - work
+        assert not unplanned | undone, f"{name}: {unplanned=} {undone=} {json.dumps(changes, indent=1)}"
 
 
 def kept_plan():
@@ -82,8 +86,6 @@ def plan_bare_hosts(hosts):
     plan = make_plan(hosts)
     kept_plan().write_text(json.dumps([plan, before]))
     assert {host.name: observe(host) for host in hosts} == before
-    for host in hosts:
-        assert host.sh("find /etc /opt /usr/share/keyrings /var/lib /var/cache -name '*gpufleet*'") == ""
     return plan
 
 

@@ -37,15 +37,14 @@ class PlanAction(Action):
     """Adds to the plan of the task's host, or of the host that the task is delegated to."""
 
     def act(self) -> Mapping[str, object]:
-        self.preview()
-        return {}
+        return self.preview() or {}
 
     @property
     def target(self) -> str:
         return str(self._task.delegate_to or self.host)
 
     @abstractmethod
-    def preview(self) -> None: ...
+    def preview(self) -> Mapping[str, object] | None: ...
 
     @contextlib.contextmanager
     def editing(self) -> Iterator[Draft]:
@@ -84,3 +83,6 @@ class PlanAction(Action):
         if found["missing"]:
             certain = certain and found["certain"]
             self.add([Change(Verb.INSTALL, ", ".join(found["missing"]), reason, found["size"], certain)])
+
+    def add_key_tools(self, certain: bool = True) -> None:
+        self.add_packages(["gnupg", "ca-certificates"], "the key of NVIDIA's repository is checked first", certain)

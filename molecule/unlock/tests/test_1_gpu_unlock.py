@@ -2,6 +2,7 @@
 
 import json
 
+from tests import plans
 from tests.rig.cache import CACHE
 
 PARAMETER = "gpu_unlock.targets=0000:21:00.0"
@@ -35,10 +36,17 @@ def test_nothing_is_installed_where_no_card_can_be_unlocked(hosts):
 def test_a_kernel_upgrade(gamer):
     gamer.sh("DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends linux-image-cloud-amd64")
     gamer.sh("update-grub")  # its hook comes with the package that writes to a disk
+    planned = plans.lines(gamer)
     assert site(gamer).changed > 0
     gamer.restart()
     assert in_initramfs(gamer, "lsinitramfs") == (True, True)
     assert site(gamer).changed == 0
+    assert [" ".join(line.split()[:2]) for line in planned] == [
+        "install linux-headers-cloud-amd64,",
+        "compile kernel",
+        "configure initramfs",
+    ]
+    assert plans.lines(gamer) == []
 
 
 def test_a_dead_card_takes_the_parameter_out_until_it_is_asked_for(gamer):

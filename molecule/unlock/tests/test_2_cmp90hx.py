@@ -1,10 +1,19 @@
 """The cmp90hx role within site.yml, on a stand-in for cmp90hx_pwner."""
 
+import re
+
 import pytest
+
+from tests import plans
 
 PLANT = """mkdir /var/tmp/cmp90hx-gen2-build; cd /var/tmp/cmp90hx-gen2-build
 printf '#!/bin/sh\\ntouch /root/planted\\n' > cmpunlocker-rs; chmod +x cmpunlocker-rs
 tar -czf stockflow.tar.gz cmpunlocker-rs; cp cmpunlocker-rs /tmp; cp cmpunlocker-rs /var/tmp"""
+INSTALLATION = [
+    "download cmp90hx_pwner and NVIDIA's installer",
+    "compile patched driver 610.43.03",
+    "install patched driver 610.43.03",
+]
 
 
 @pytest.fixture
@@ -62,8 +71,10 @@ def test_a_new_kernel_gets_the_patched_driver_again(miner):
     packages = "linux-image-cloud-amd64 linux-headers-cloud-amd64"
     miner.sh(f"DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {packages}")
     miner.restart()
+    planned = plans.lines(miner)
     assert site(miner).changed > 0
     assert (calls(miner), driver(miner)) == (["--compute-unlock"], "610.43.03")
+    assert (planned[1:], plans.lines(miner)) == (INSTALLATION, [])
 
 
 def test_removal_ends_with_a_working_stock_driver(miner):
@@ -99,7 +110,10 @@ def test_packages_whose_files_upstream_has_deleted_are_reinstalled(hosts):
 
 def test_it_installs_over_debians_real_driver(hosts):
     digger = hosts["digger"]
-    assert site(digger, cmp90hx_retry=True).changed > 0
+    planned, run = plans.lines(digger, cmp90hx_retry=True), site(digger, cmp90hx_retry=True)
+    assert (run.changed > 0, "is kept" in run.output) == (True, False), run.output
     assert (calls(digger), driver(digger)) == (["--compute-unlock"], "610.43.03")
     assert not digger.infra.package("nvidia-kernel-dkms").is_installed
     assert site(digger).changed == 0
+    assert re.fullmatch(r"remove driver 535[.0-9]+ and CUDA packages", planned[-4])
+    assert (planned[-3:], plans.lines(digger)) == (INSTALLATION, [])

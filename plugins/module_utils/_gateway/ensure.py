@@ -86,7 +86,7 @@ def _ensure(plan: Plan, retained: list[str], layout: Layout, saver: str, check_m
     }
     if not (haproxy := service.find_haproxy()):
         first = [
-            Change(Action.INSTALL, "HAProxy", "the gateway needs it"),
+            Change(Action.INSTALL, "haproxy", "the gateway needs it"),
             Change(Action.START, "the gateway", "it is new"),
         ]
         return {"changed": check_mode, "needs_haproxy": True, "changes": [change.as_json() for change in first]}

@@ -20,6 +20,8 @@ from .._model.facts import DkmsEntry, Facts
 from .._model.waiting import Waiting
 from .projection import with_driver, with_driver_loaded
 
+REPOSITORY = "NVIDIA's repository"
+
 
 @dataclass
 class DriverPreview:
@@ -27,6 +29,7 @@ class DriverPreview:
     changes: list[Change] = field(default_factory=list)
     waiting: list[Waiting] = field(default_factory=list)
     built_for: list[str] = field(default_factory=list)  # the kernels that get a module
+    headers: list[str] = field(default_factory=list)  # the packages that are installed for that
     notes: list[str] = field(default_factory=list)
     faulty: bool = False  # a card is left without a driver, and no reboot would help
     guessed: bool = False  # the package lists do not have the driver yet
@@ -97,11 +100,12 @@ class _Walk:
         reason = "nvidia_driver_source is nvidia" if asked else "the distribution lists no driver that fits"
         repositories = self.host.repositories
         if not (repositories and any(offer.source == "nvidia" for offer in repositories.offers)):
-            self._add(Action.CONFIGURE, "NVIDIA's repository", reason, certain=asked)
+            self._add(Action.CONFIGURE, REPOSITORY, reason, certain=asked)
 
     def _install_headers(self, names: Sequence[str], certain: bool = True) -> None:
         size = self._size(Transaction([Package(name) for name in names]))
         self._add(Action.INSTALL, ", ".join(names), "the driver's kernel module is built against them", size, certain)
+        self.preview.headers += names
         kernels = [replace(kernel, headers=True) for kernel in self.host.survey.kernels]
         self.host = replace(self.host, survey=replace(self.host.survey, kernels=kernels), to_come=names)
 

@@ -12,9 +12,11 @@ def toolchain_changes(step: Step, driver_guessed: bool) -> list[Change]:
         return []
     changes, name = [], f"CUDA toolkit {toolkit['version']}"
     # Which toolkits NVIDIA's repository has shows only once it is added.
-    certain = not driver_guessed and toolkit["source"] != "nvidia"
+    certain = not driver_guessed and step["step"] != "nvidia_repository"
     if not toolkit["installed"]:
         origin = "NVIDIA's repository" if toolkit["source"] == "nvidia" else "conda-forge, with its own GCC"
+        if step["step"] == "nvidia_repository":
+            origin += ", or else from conda-forge"
         reason = f"no installed one suits the cards and the driver, so it comes from {origin}"
         changes.append(Change(Action.INSTALL, name, reason, certain=certain))
     if not compiler["installed"] and (package := compiler.get("package")):

@@ -1,15 +1,11 @@
 ---
-- name: Plan the toolchain and try it
-  gpufleet.lab._cuda_next_step:
+- name: Plan the toolchain, try it, and note what it lacks
+  gpufleet.lab._plan_toolchain:
     gpu: "{{ ansible_facts.gpu }}"
     overrides: "{{ __cuda_toolchain_overrides }}"
     extra_packages: "{{ cuda_toolchain_extra_packages }}"
     order: "{{ __cuda_toolchain_order }}"
   register: __cuda_toolchain_next
-
-- name: Note what it lacks
-  gpufleet.lab._plan_toolchain:
-    step: "{{ __cuda_toolchain_next }}"
 
 - name: Keep the plan for the build
   ansible.builtin.set_fact:
