@@ -9,4 +9,6 @@ short_description: Refuse a variable that is one typo away from a role's own
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -13,7 +13,9 @@ options:
   cards: {type: list, elements: str, description: The cards' PCI addresses.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from functools import partial
 from pathlib import Path

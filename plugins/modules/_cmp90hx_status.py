@@ -13,7 +13,9 @@ options:
   settings: {type: dict, required: true, description: The role's variables.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

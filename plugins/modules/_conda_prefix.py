@@ -17,7 +17,9 @@ options:
   timeout: {type: int, default: 7200, description: Seconds allowed.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

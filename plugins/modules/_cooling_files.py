@@ -9,4 +9,6 @@ short_description: Put the governor's files on a host
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Check the cooling variables against the cards, and give the g
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

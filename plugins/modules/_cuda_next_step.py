@@ -18,7 +18,9 @@ options:
   done: {type: list, elements: str, default: [], description: The steps that this run has taken.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from functools import partial
 from pathlib import Path

@@ -13,7 +13,9 @@ options:
   repository: {type: dict, required: true, description: NVIDIA's repository for this host.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

@@ -9,4 +9,6 @@ short_description: Diagnose every host of the play, print the table, and write t
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Keep what the doctor saw of one host, for the report
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

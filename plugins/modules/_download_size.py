@@ -13,7 +13,9 @@ options:
   url: {type: str, description: Where it comes from.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

@@ -13,7 +13,9 @@ options:
   host: {type: dict, required: true, description: The host's distribution and kernel.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from functools import partial
 from typing import Any

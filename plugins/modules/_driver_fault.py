@@ -9,4 +9,6 @@ short_description: Fail with the doctor's explanation of a card that the driver 
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -10,7 +10,9 @@ short_description: Name the files that the nvidia_driver role has to remove
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

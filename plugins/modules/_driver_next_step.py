@@ -14,7 +14,9 @@ options:
   done: {type: list, elements: str, default: [], description: The steps that this run has taken.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

@@ -12,7 +12,9 @@ options:
   files: {type: list, elements: dict, required: true, description: Each file's path and content.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from typing import Any
 

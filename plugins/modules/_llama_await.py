@@ -12,7 +12,9 @@ options:
   names: {type: list, elements: str, required: true, description: The instances.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from typing import Any
 

@@ -9,4 +9,6 @@ short_description: Tell the hosts that wait for this one's compile which build i
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Decide where this host's build comes from
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

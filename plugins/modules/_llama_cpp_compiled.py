@@ -9,4 +9,6 @@ short_description: Give the fingerprint of the build that a leader has compiled
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Copy a build from a host into the controller's cache
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Copy a build from the controller's cache to a host, with thos
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

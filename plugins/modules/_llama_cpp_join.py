@@ -9,4 +9,6 @@ short_description: Tell the other hosts what this one needs and has
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -12,7 +12,9 @@ options:
   hardware: {type: dict, description: What the current build has to hold code for.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from typing import Any, cast
 

@@ -13,7 +13,9 @@ options:
   fingerprint: {type: str, required: true, description: The build's name.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

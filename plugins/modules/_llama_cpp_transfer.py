@@ -16,7 +16,9 @@ options:
   folder: {type: path, description: Where the archive and the libraries are.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

@@ -13,7 +13,9 @@ options:
   has_turn: {type: bool, default: false, description: Whether running servers may be restarted.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from typing import Any
 

@@ -12,7 +12,9 @@ options:
   drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from typing import Any
 

@@ -19,7 +19,9 @@ options:
   user: {type: str, required: true, description: The user that HAProxy runs as.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

@@ -13,7 +13,9 @@ options:
   files: {type: dict, default: {}, description: 'The role''s files, to compare.'}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 import contextlib
 from pathlib import Path

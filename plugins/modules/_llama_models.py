@@ -16,7 +16,9 @@ options:
   converter: {type: dict, required: true, description: The tools for converting a model.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

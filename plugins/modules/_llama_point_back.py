@@ -12,7 +12,9 @@ options:
   refused: {type: path, required: true, description: The program that the servers could not run.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

@@ -9,4 +9,6 @@ short_description: Check the instances, their cards, ports and local models
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

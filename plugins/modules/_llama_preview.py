@@ -16,7 +16,9 @@ options:
   driver_to_come: {type: bool, required: true, description: Whether the cards still wait for their driver.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

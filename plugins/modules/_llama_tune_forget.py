@@ -12,7 +12,9 @@ options:
   names: {type: raw, description: The instances. All by default.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from typing import Any
 

@@ -13,7 +13,9 @@ options:
   names: {type: list, elements: str, default: [], description: The packages or tools.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from collections.abc import Callable
 from functools import partial

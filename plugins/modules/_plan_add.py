@@ -9,4 +9,6 @@ short_description: Add changes, or missing packages, to a host's plan
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Decide where this host's build would come from
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Plan how a build gets to this host and into service
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

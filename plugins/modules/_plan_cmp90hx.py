@@ -9,4 +9,6 @@ short_description: Plan the cmp90hx role, on the driver that the nvidia_driver r
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

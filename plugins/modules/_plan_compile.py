@@ -9,4 +9,6 @@ short_description: Plan a compile, for the host that it takes place on
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

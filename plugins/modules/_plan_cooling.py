@@ -9,4 +9,6 @@ short_description: Plan the gpu_cooling role
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -12,7 +12,9 @@ options:
   names: {type: list, elements: str, required: true, description: The packages by Debian's names.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

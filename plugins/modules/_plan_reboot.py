@@ -9,4 +9,6 @@ short_description: Plan the reboot, or say what the host is left waiting for
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

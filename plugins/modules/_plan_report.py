@@ -9,4 +9,6 @@ short_description: Print the fleet's plan, and write it as JSON if that is asked
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Plan the llama_server role, also on cards whose driver is sti
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: Note the error that the run would stop at on this host
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

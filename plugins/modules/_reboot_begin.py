@@ -9,4 +9,6 @@ short_description: Give the host its turn to reboot, unless another host's state
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -9,4 +9,6 @@ short_description: End the host's turn to reboot
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

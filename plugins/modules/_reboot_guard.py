@@ -16,7 +16,9 @@ options:
   note_attempt: {type: bool, default: false, description: Record that a reboot is tried.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from pathlib import Path
 from typing import Any

@@ -9,4 +9,6 @@ short_description: Put the host into the reboot queue, if a reboot is due, safe 
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

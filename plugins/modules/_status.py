@@ -17,7 +17,9 @@ options:
   gpu: {type: dict, description: The host's facts if they have just been read.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from typing import Any
 

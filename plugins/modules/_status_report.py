@@ -9,4 +9,6 @@ short_description: Print the status of every host of the play, and write it as J
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

@@ -12,7 +12,9 @@ options:
   rebuild: {type: bool, default: false, description: Make the initramfs anew first.}
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""
 
 from functools import partial
 from pathlib import Path

@@ -9,4 +9,6 @@ short_description: Note what a role waits for, in place of what it noted before
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
-EXAMPLES = "# None, since it is private."
+EXAMPLES = r"""
+[]
+"""

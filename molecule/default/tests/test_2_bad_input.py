@@ -50,7 +50,7 @@ def test_a_misspelt_variable(cpu):
 @pytest.mark.slow
 def test_a_dry_run_shows_that_a_new_build_restarts_the_servers(cpu):
     assert (
-        "To start on the new build: smollm2"
+        "restart instance smollm2: its build changes"
         in cpu.play("playbooks/site.yml", "--check", "--diff", llama_cpp_cpu="baseline").output
     )
 
