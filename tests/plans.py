@@ -46,7 +46,7 @@ def make_plan(hosts, *words, **variables):
 def lines(host, **variables):
     """One host's plan without a build, each change as its action and subject."""
     entry = make_plan([host], llama_cpp_state="absent", **variables)[host.name]
-    assert entry["error"] is None
+    assert entry["error"] is None, entry["error"]
     return [f"{change['action']} {change['subject']}" for change in entry["changes"]]
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import plans
 from tests.rig.host import Host
 from tests.rig.ubuntu_archive import NEW_KERNEL, OLD_KERNEL
 
@@ -22,8 +23,11 @@ def packages(host):
 
 
 def converges(host, **variables):
+    """Gives what the plan named beforehand."""
+    planned = plans.lines(host, gpu_cooling_mode="off", **variables)
     assert host.role("nvidia_driver", **variables).changed > 0
     assert host.role("nvidia_driver", **variables).changed == 0
+    return planned
 
 
 def test_a_k80_gets_the_470_that_is_one(on):
@@ -84,7 +88,7 @@ def test_a_held_package_is_named_as_the_obstacle(on):
 def test_the_driver_follows_a_kernel_whose_signed_module_needs_a_newer_one(on):
     (host := on("plain")).sh("apt-get update && apt-get install --yes linux-image-generic")
     host.restart()
-    converges(host)
+    assert converges(host) == ["remove driver 580.95.05", "install driver 580.142 open", "start kernel module"]
     assert loaded(host) == "580.142"
     assert {"nvidia-driver-580-open", f"linux-modules-nvidia-580-open-{NEW_KERNEL}"} <= packages(host)
     assert not {"nvidia-dkms-580-open", f"linux-modules-nvidia-580-open-{OLD_KERNEL}"} & packages(host)
@@ -111,13 +115,15 @@ def test_a_deleted_signed_module_comes_back_also_after_dpkg_was_interrupted(on):
     (host := on("kepler")).sh("rm /lib/modules/*/kernel/linux-modules-nvidia*/nvidia.ko /usr/bin/nvidia-smi")
     host.sh("touch /var/lib/dpkg/updates/0000")
     host.restart()
-    converges(host)
+    *installs, last = converges(host)
+    assert ("linux-modules-nvidia-470" in " ".join(installs), last) == (True, "start kernel module"), installs
     assert loaded(host) == "470.256.02"
 
 
 @pytest.mark.slow
 def test_a_switch_under_secure_boot_stays_with_signed_modules(on):
-    converges(host := on("secure"), nvidia_driver_branch=595)
+    planned = converges(host := on("secure"), nvidia_driver_branch=595)
+    assert planned == ["remove driver 580.142", "install driver 595.58.03 open", "reboot the host"]
     assert loaded(host) == "595.58.03"
     assert not any("580" in name for name in packages(host))
 
@@ -143,6 +149,7 @@ def test_utilities_that_would_take_the_driver_along_wait_to_be_asked_for_and_for
 
 @pytest.mark.slow
 def test_a_switch_of_flavour_keeps_the_parts_that_both_share(on):
-    converges(host := on("plain"), nvidia_driver_flavour="proprietary")
+    planned = converges(host := on("plain"), nvidia_driver_flavour="proprietary")
+    assert planned == ["install driver 580.142 proprietary", "reboot the host"]
     assert "Open" not in host.file("/proc/driver/nvidia/version").content_string
     assert {"nvidia-driver-580", "linux-modules-nvidia-580-generic"} <= packages(host)

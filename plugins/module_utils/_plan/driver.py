@@ -46,6 +46,7 @@ class _Walk:
     real: Steps
     host: Steps  # as the steps so far would leave it
     preview: DriverPreview
+    is_first_driver: bool = False
 
     def run(self) -> DriverPreview:
         while (step := self._next())["step"] != "ready":
@@ -118,6 +119,7 @@ class _Walk:
 
     def _install(self, version: str, name: str, flavour: str | None, by_dkms: bool, change: Transaction | None) -> None:
         old, certain = present_driver(self.host.driver)[0], change is not None
+        self.is_first_driver = self.real.plan["action"] == "install"
         if old and old != version:
             self._add(Action.REMOVE, f"driver {old}", "the new driver takes its place", certain=certain)
         reasons = {"install": "the cards have no driver", "switch": "the inventory asks for another driver"}
@@ -133,7 +135,9 @@ class _Walk:
         reason = "they have lost files" if change.reinstall else "the driver is incomplete without them"
         self._add(Action.INSTALL, ", ".join(names), reason, self._size(change))
         version, flavour = present_driver(self.host.driver)
-        self._with_packages(version or "", flavour, self.host.sources)
+        # With its only module deleted, the host counts as having no driver.
+        version = version or self.host.driver.get("installed") or f"{self.host.plan['branch']}.999"
+        self._with_packages(version, flavour or self.host.plan["flavour"], self.host.sources)
 
     def _with_packages(self, version: str, flavour: str | None, sources: list[DkmsEntry]) -> None:
         gpu = with_driver(self.host.gpu, version, flavour)
@@ -159,9 +163,6 @@ class _Walk:
             self._add(action, file["path"], "the package manager's settings follow the driver and the inventory")
         if config_files.wants_daemon(self.root, host, step):
             self._add(Action.START, "nvidia-persistenced", "it is not running, or would not start at boot")
-        elif host.settings["persistence"] and host.gpu["host"]["systemd"] and self._is_first_driver():
+        elif host.settings["persistence"] and host.gpu["host"]["systemd"] and self.is_first_driver:
             self._add(Action.START, "nvidia-persistenced", "it comes with the driver", certain=False)
         self.preview.notes += step["warnings"]
-
-    def _is_first_driver(self) -> bool:
-        return bool(self.preview.built_for) and self.real.plan["action"] == "install"
