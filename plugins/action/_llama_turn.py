@@ -6,12 +6,16 @@ from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._serving.rollout import begin_turn, hosts_in_turn
-from ..plugin_utils._run import runs_of_play
+from ..plugin_utils._run import one_host_at_a_time, runs_of_play
 from ..plugin_utils._servers import ServersAction, outcome_of
 
 
 class ActionModule(ServersAction):
     def act(self) -> Mapping[str, object]:
+        with one_host_at_a_time():
+            return self._take_turn()
+
+    def _take_turn(self) -> Mapping[str, object]:
         wanted = self.read_inventory()
         hosts = hosts_in_turn(self.host, wanted.servers)
         with runs_of_play(self.variables) as runs:

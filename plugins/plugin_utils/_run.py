@@ -22,6 +22,15 @@ from ..module_utils._model.outcome import HostOutcome, HostRun, Runs
 T = TypeVar("T")
 
 
+def _file(name: str) -> Path:
+    return Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"gpufleet-{name}")
+
+
+def one_host_at_a_time() -> contextlib.AbstractContextManager[object]:
+    """Within one task. Under the strategy free, `throttle` does not reach across hosts' includes."""
+    return locked(_file("turn.lock"), 24 * 3600)
+
+
 @dataclass(frozen=True)
 class Shared(Generic[T]):
     """One value for each host."""
@@ -31,7 +40,7 @@ class Shared(Generic[T]):
     @contextlib.contextmanager
     def edit(self) -> Iterator[dict[str, T]]:
         """No other worker reads or writes meanwhile."""
-        path = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"gpufleet-{self.name}")
+        path = _file(self.name)
         with locked(path.with_suffix(".lock"), 60):
             values: dict[str, T] = pickle.loads(path.read_bytes()) if path.exists() else {}
             yield values
