@@ -20,11 +20,11 @@ def noting(log, word):
 
 def test_a_second_run_joins_the_job(tmp_path):
     work = noting(tmp_path / "log", "a")
-    assert Job(tmp_path, "a").advance(work, 0.3, False) == {
-        "finished": False,
-        "joined": True,
-        "progress": "busy with a",
-    }
+    assert Job(tmp_path, "a").advance(work, 0, False) == {"finished": False, "joined": True, "progress": "starting"}
+    deadline = time.monotonic() + 10
+    while not (tmp_path / "log").exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert Job(tmp_path, "a").advance(work, 0, False) == {"finished": False, "joined": True, "progress": "busy with a"}
     assert Job(tmp_path, "a").advance(work, 10, False) == {"finished": True}
     assert (tmp_path / "log").read_text() == "a()"
 

@@ -1,5 +1,7 @@
 """What the unlock roles decide on simulated hosts. The log lines are synthetic, in gpu-unlock's formats."""
 
+import functools
+
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths
@@ -92,13 +94,14 @@ def test_the_firmware_is_what_the_module_declares(tmp_path):
 
 def test_secure_boot_and_a_full_boot_folder_are_refused(tmp_path):
     host = {"distribution": "debian", "release": "13", "machine": "x86_64"}
+    survey = functools.partial(Survey, [], {}, taken_by_cmp90hx=False, from_run_file=False, nouveau_blocked=False)
     with refused("Secure Boot", "mokutil"):
-        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, "Run mokutil."), installed=False)
+        packages.refuse_unsafe(tmp_path, host, survey(enrolment="Run mokutil."), installed=False)
     (tmp_path / "boot/efi/abc").mkdir(parents=True)
     with (tmp_path / "boot/efi/abc/initrd.img-6.1").open("w") as image:
         image.truncate(10**13)
     with refused("firmware to each initramfs of"):
-        packages.refuse_unsafe(tmp_path, host, Survey([], {}, False, False, None), installed=False)
+        packages.refuse_unsafe(tmp_path, host, survey(enrolment=None), installed=False)
 
 
 @pytest.mark.parametrize(
