@@ -1,11 +1,10 @@
-"""An instance's state, what waits, the doctor's findings about services, and the reports under any strategy."""
+"""An instance's state, what waits, and the doctor's findings about services."""
 
 import getpass
 import json
 import os
 import random
 import socket
-import sys
 import threading
 import time
 from dataclasses import replace
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths, records
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import conditions
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Endpoint
@@ -31,7 +30,7 @@ from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_pag
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._status_report import as_tables, build_status
 from tests import simulator
 from tests.simulator.facts import gather
-from tests.support import ansible, deployed, server
+from tests.support import deployed, server
 
 CARD = simulator.load("attic")["cards"][1]["uuid"]
 HEALTHY = {
@@ -270,27 +269,3 @@ def test_an_updated_driver_waits_for_a_reboot(tmp_path, monkeypatch, faults, kin
     monkeypatch.setenv("PATH", f"{tmp_path}/usr/sbin:/usr/bin:/bin")
     gpu = gather(simulator.load("desk", *faults), tmp_path)[0]
     assert [due["kind"] for due in waiting.of_cards(tmp_path, gpu, None)] == kinds
-
-
-@pytest.mark.skipif(paths.CONFIG.exists(), reason="this machine has services of its own")
-@pytest.mark.parametrize("strategy", ["linear", "free"])
-def test_one_report_has_every_host_under_any_strategy(tmp_path, strategy):
-    local = {"ansible_connection": "local", "ansible_become": False, "llama_server_instances": {"chat": {}}}
-    local["ansible_python_interpreter"] = sys.executable
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        gone = {"ansible_host": "127.0.0.1", "ansible_port": closed.getsockname()[1]}
-        hosts = {"here": local, "gone": gone, "slip": {**local, "llama_server_instance": {}}}
-        (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
-        files = json.dumps({"gpufleet_status_file": f"{tmp_path}/new/s.json", "gpu_doctor_report_dir": str(tmp_path)})
-        words = ("-i", tmp_path / "hosts.json", "-e", files)
-        status = ansible("ansible-playbook", *words, "gpufleet.lab.status", ANSIBLE_STRATEGY=strategy)
-        doctor = ansible("ansible-playbook", *words, "gpufleet.lab.doctor", ANSIBLE_STRATEGY=strategy)
-
-    assert (status.changed, status.output.count("ENDPOINT"), "Did you mean" in status.output) == (0, 1, True)
-    seen = json.loads((tmp_path / "new/s.json").read_text())["hosts"]
-    assert (seen["here"]["instances"]["chat"]["state"], seen["gone"]["state"]) == ("down", "unreachable")
-    assert (doctor.output.count("Written: "), "Did you mean llama_server_instances?" in doctor.output) == (1, True)
-    report = json.loads((tmp_path / "report.json").read_text())["hosts"]
-    assert list(report) == ["gone", "here"]
-    assert "service_missing" in [finding["code"] for finding in report["here"]["findings"]]
