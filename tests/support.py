@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
@@ -32,6 +33,12 @@ def eventually(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.3)
+
+
+def role_defaults(role):
+    """Without the role's prefix."""
+    defaults = yaml.safe_load((REPOSITORY / "roles" / role / "defaults/main.yml").read_text())
+    return {name.removeprefix(f"{role}_"): value for name, value in defaults.items()}
 
 
 def gguf(weights=64, tensor_type=0, data=None):

@@ -13,19 +13,15 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import yaml
-
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import control
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.ensure import ensure_gateway, remove_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
 from tests.rig.cache import REPOSITORY
+from tests.support import role_defaults
 
 ROLE = REPOSITORY / "roles/llama_gateway"
-DEFAULTS = {
-    name.removeprefix("llama_gateway_"): value
-    for name, value in yaml.safe_load((ROLE / "defaults/main.yml").read_text()).items()
-}
+DEFAULTS = role_defaults("llama_gateway")
 KEY = "client-'secret\"%[src]$HOME\\#"
 PATIENCE = 60
 # Twenty replicas that share one stand-in are all checked at once.

@@ -1,20 +1,15 @@
 """What the gateway makes of an inventory."""
 
 import pytest
-import yaml
 
 from ansible_collections.gpufleet.lab.plugins.filter._llama_gateway_fleet import host_entry
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.addresses import resolve
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.backends import pools_of
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.replicas import chosen_hosts
-from tests.rig.cache import REPOSITORY
-from tests.support import refused
+from tests.support import refused, role_defaults
 
-DEFAULTS = {
-    name.removeprefix("llama_gateway_"): value
-    for name, value in yaml.safe_load((REPOSITORY / "roles/llama_gateway/defaults/main.yml").read_text()).items()
-}
+DEFAULTS = role_defaults("llama_gateway")
 
 
 def host(instance=None, **variables):

@@ -8,6 +8,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths, records
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.files import fingerprint
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import layout as gateway_layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.retention import retain
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import changes, conditions, read_result
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome
@@ -15,8 +16,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._models.store import 
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._build_cache import BuildCache
 from tests.rig.cache import REPOSITORY
-from tests.support import server
-from tests.unit.test_gateway import planned
+from tests.support import role_defaults, server
 
 RELEASE = REPOSITORY / "tests/release/1fff78f"
 ROOT = RELEASE / "host"
@@ -58,7 +58,8 @@ def test_the_governor_keeps_its_settings():
 
 def test_the_gateway_keeps_the_routes_and_the_key_of_a_host_that_failed():
     layout = gateway_layout.Layout(ROOT / "etc/gpufleet/gateway", Path(), Path(), Path(), "")
-    plan, retained = retain(planned({})[0], layout, {"upgraded": HostOutcome.FAILED})
+    empty, _ = plan_gateway({**role_defaults("llama_gateway"), "api_keys": ["k"]}, {}, "gate")
+    plan, retained = retain(empty, layout, {"upgraded": HostOutcome.FAILED})
     assert retained == ["upgraded"]
     assert [(one.port, plan.replica_keys[one.key]) for one in plan.replicas] == [
         (8080, "key-of-the-servers"),
