@@ -25,7 +25,10 @@ WORK = {
     "gateway": ("pgrep -x haproxy", r"(start|reload|remove) the gateway"),
 }
 # The packages that were asked for by name, less those of the driver and the toolkit.
-PACKAGES = "apt-mark showmanual | grep -v -e nvidia -e cuda -e cublas -e cccl -e nvvm -e nvptx"
+PACKAGES = (
+    "if test -x /usr/bin/dnf; then rpm -qa --qf '%{NAME} ' | xargs -n 1; else apt-mark showmanual; fi"
+    " | grep -v -e gpg-pubkey -e nvidia -e cuda -e cublas -e cccl -e nvvm -e nvptx"
+)
 FILES = "find /etc /opt /usr/share/keyrings /var/lib /var/cache -xdev -path '*gpufleet*' ! -path '*/ccache/*' | cksum"
 
 
