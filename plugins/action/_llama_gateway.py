@@ -11,6 +11,7 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._gateway.plan import plan_gateway
 from ..module_utils._model.outcome import HostOutcome
 from ..plugin_utils._actions import Action
+from ..plugin_utils._gateway_scripts import read_scripts
 from ..plugin_utils._run import outcomes
 from ..plugin_utils._spelling import check_spelling, public_variables
 
@@ -24,7 +25,7 @@ class ActionModule(Action):
                 return {}
             for warning in warnings:
                 Display().warning(warning)
-            call.update(asdict(plan), outcomes=self._outcomes(self.args["fleet"]))
+            call.update(asdict(plan), outcomes=self._outcomes(self.args["fleet"]), scripts=read_scripts())
         return self.try_module(None, call)
 
     def _outcomes(self, fleet: Collection[str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ short_description: Collect the instances that a gateway serves
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,9 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._gateway.replicas import HostEntry, chosen_hosts
 from ..module_utils._llama.flags import flag_name
 from ..module_utils._serving.endpoints import KEYS, OPTIONS
+
+# hostvars lacks a role's defaults.
+DEFAULT_GOVERNOR = "127.0.0.1:9835"
 
 
 def trimmed(instance: object) -> object:
@@ -41,11 +45,12 @@ def host_entry(host: str, variables: Mapping[str, object]) -> HostEntry:
 
     instances = None if value("llama_server_state") == "absent" else value("llama_server_instances")
     if not instances:
-        return {"instances": {}, "api_key": None, "address": host}
+        return {"instances": {}, "api_key": None, "address": host, "governor": None}
     if isinstance(instances, Mapping):
         instances = {name: trimmed(instances[name]) for name in instances}
     address = value("llama_gateway_replica_address") or value("ansible_host") or host
-    return {"instances": instances, "api_key": value("llama_server_api_key"), "address": address}
+    governor = value("gpu_cooling_metrics") if "gpu_cooling_metrics" in variables else DEFAULT_GOVERNOR
+    return {"instances": instances, "api_key": value("llama_server_api_key"), "address": address, "governor": governor}
 
 
 def fleet(
@@ -59,7 +64,8 @@ def fleet(
     entries = {}
     for host in chosen:
         try:
-            entries[host] = host_entry(host, own if host == own["inventory_hostname"] else hostvars[host])
+            variables = ChainMap(dict(own), hostvars[host]) if host == own["inventory_hostname"] else hostvars[host]
+            entries[host] = host_entry(host, variables)
         except UndefinedError as error:
             raise AnsibleFilterError(
                 f"The gateway cannot work out llama_server_instances, their key or their address on {host}: {error}. "

@@ -14,7 +14,8 @@ options:
   replica_keys: {type: dict, default: {}, description: The instances' keys.}
   client_digests: {type: list, elements: str, default: [], description: Digests of the clients' keys.}
   outcomes: {type: dict, default: {}, description: How the run went on each host.}
-  saver: {type: str, description: The script that saves HAProxy's state.}
+  governors: {type: dict, default: {}, description: Where each host's governor serves its metrics.}
+  scripts: {type: dict, default: {}, description: The text of each script that the gateway runs.}
   paths: {type: dict, required: true, description: The gateway's folders.}
   user: {type: str, required: true, description: The user that HAProxy runs as.}
 """
@@ -40,7 +41,8 @@ ARGUMENTS = {
     "replica_keys": {"type": "dict", "default": {}, "no_log": True},
     "client_digests": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "outcomes": {"type": "dict", "default": {}},  # of each host that it serves
-    "saver": {"type": "str"},
+    "governors": {"type": "dict", "default": {}},
+    "scripts": {"type": "dict", "default": {}},
     "paths": {"type": "dict", "required": True},
     "user": {"type": "str", "required": True},
 }
@@ -51,9 +53,10 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if params["settings"] is None:
         return dict(remove_gateway(layout, check_mode))
     replicas = [Replica(**replica) for replica in params["replicas"]]
-    plan = Plan(Settings(**params["settings"]), replicas, params["replica_keys"], params["client_digests"])
+    settings = Settings(**params["settings"])
+    plan = Plan(settings, replicas, params["replica_keys"], params["client_digests"], params["governors"])
     outcomes = {host: HostOutcome(word) for host, word in params["outcomes"].items()}
-    return dict(ensure_gateway(plan, layout, params["saver"], check_mode, outcomes))
+    return dict(ensure_gateway(plan, layout, params["scripts"], check_mode, outcomes))
 
 
 def main() -> None:

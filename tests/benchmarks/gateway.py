@@ -1,25 +1,31 @@
-"""What the gateway costs, before real llama-servers on loopback. The last line is one JSON object.
+"""The gateway beside direct connections, on loopback. The last line is one JSON object.
 
-Direct and proxied requests take turns in random order, and each figure is the median over such pairs, so that
-whatever else the machine does falls on both alike.
+Speed and the prompt cache are measured on real llama-servers, and queues and bursts on stand-ins. For speed, direct and
+proxied requests take turns in random order, and each figure is the median over such pairs, so that whatever else the
+machine does falls on both alike.
 """
 
 import argparse
 import contextlib
 import http.client
+import itertools
 import json
 import random
 import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.control import wait_for
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.service import find_haproxy
+from tests.integration.gateway_load import beside_a_queue, bursts
 from tests.integration.gateway_rig import DEFAULTS, KEY, free_port, temporary_gateway
 from tests.rig.cache import require_packages, run
 
 SERVER_KEY = "bench"
+WORDS = ("river", "stone", "green", "window", "music", "seven", "garden", "letter", "winter", "bread", "north")
 
 
 def status(port):
@@ -29,10 +35,10 @@ def status(port):
 
 
 @contextlib.contextmanager
-def llama_server(options):
+def llama_server(options, alias="bench", slots=1):
     port = free_port()
-    words = ["--model", options.model, "--port", port, "--api-key", SERVER_KEY, "--parallel", 1, "--ctx-size", 2048]
-    words += ["--threads", options.threads]
+    words = ["--model", options.model, "--port", port, "--api-key", SERVER_KEY, "--alias", alias, "--metrics"]
+    words += ["--threads", options.threads, "--parallel", slots, "--ctx-size", 2048 * slots]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     server = subprocess.Popen([options.binary, *map(str, words)], **quiet)
     try:
@@ -93,6 +99,52 @@ def measure(routes, options):
     }
 
 
+def instance_at(port, slots):
+    ports = {"port": port, "status_port": free_port()}
+    return {"alias": "bench", **ports, "parallel": slots, "api_key": SERVER_KEY, "options": {"metrics": True}}
+
+
+def chat(port, key, seed, turns):
+    """For each turn, the server that answered and the prompt tokens that it computed."""
+    chance, messages, seen = random.Random(seed), [{"role": "system", "content": "Answer briefly."}], []
+    for _ in range(turns):
+        messages.append({"role": "user", "content": " ".join(chance.choices(WORDS, k=40))})
+        body = json.dumps({"model": "bench", "messages": messages, "max_tokens": 8, "temperature": 0})
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, 600)) as link:
+            link.request("POST", "/v1/chat/completions", body, {"Authorization": f"Bearer {key}"})
+            reply = json.load(link.getresponse())
+        messages.append(reply["choices"][0]["message"])
+        seen.append((reply["model"], reply["timings"]["prompt_n"]))
+        time.sleep(chance.uniform(0, 0.5))
+    return seen
+
+
+def affinity(options):
+    with contextlib.ExitStack() as stack:
+        direct, *ports = (stack.enter_context(llama_server(options, name, 2)) for name in "abcde")
+        gateway = stack.enter_context(temporary_gateway())
+        gateway.apply({f"r{port}": instance_at(port, 2) for port in ports})
+        alone, spread = (sum(n for _, n in chat(*route, 0, 6)) for route in ((direct, SERVER_KEY), (gateway.port, KEY)))
+        gateway.apply({f"r{port}": instance_at(port, 2) for port in ports[:3]})
+        with ThreadPoolExecutor(6) as pool:
+            chats = list(pool.map(lambda seed: chat(gateway.port, KEY, seed, 8), range(1, 7)))
+    stayed = [before[0] == after[0] for turns in chats for before, after in itertools.pairwise(turns)]
+    return {
+        "prompt_tokens_direct": alone,
+        "prompt_tokens_over_4_replicas": spread,
+        "prompt_tokens_ratio": round(spread / alone, 3),
+        "turns_that_stay": round(statistics.mean(stayed), 3),
+    }
+
+
+def under_load():
+    with temporary_gateway() as gateway:
+        slowest = beside_a_queue(gateway, 500)
+    with temporary_gateway() as gateway:
+        errors, megabytes = bursts(gateway, 10)
+    return {"seconds_beside_500_waiting": round(slowest, 3), "burst_errors": errors, "burst_peak_mb": round(megabytes)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default="/opt/gpufleet/llama.cpp/current/bin/llama-server")
@@ -109,10 +161,10 @@ def main():
     require_packages("haproxy")
     with llama_server(options) as port, temporary_gateway() as gateway:
         # Both replicas are the one server, so that both routes meet the same caches.
-        instance = {"alias": "bench", "port": port, "status_port": free_port(), "parallel": 1, "api_key": SERVER_KEY}
-        gateway.apply({"a": instance, "b": instance}, max_body_mib=options.max_body_mib)
+        gateway.apply(dict.fromkeys("ab", instance_at(port, 1)), max_body_mib=options.max_body_mib)
         figures = measure({"direct": (port, SERVER_KEY), "gateway": (gateway.port, KEY)}, options)
-    version = run("/usr/sbin/haproxy", "-v").split()[2]
+    figures |= affinity(options) | under_load()
+    version = run(find_haproxy(), "-v").split()[2]
     print(json.dumps({**figures, "pairs": options.pairs, "haproxy": version, "model": Path(options.model).name}))
 
 

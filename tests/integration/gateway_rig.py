@@ -10,6 +10,7 @@ import socketserver
 import ssl
 import tempfile
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import contr
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.ensure import ensure_gateway, remove_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._gateway_scripts import read_scripts
 from tests.rig.cache import REPOSITORY
 from tests.support import role_defaults
 
@@ -25,7 +27,12 @@ DEFAULTS = role_defaults("llama_gateway")
 KEY = "client-'secret\"%[src]$HOME\\#"
 PATIENCE = 60
 # Twenty replicas that share one stand-in are all checked at once.
-ThreadingHTTPServer.request_queue_size = 128
+ThreadingHTTPServer.request_queue_size = 512
+# Some of llama-server's.
+METRICS = (
+    "requests_processing", "requests_deferred", "prompt_tokens_total", "prompt_tokens_cached_total",
+    "prompt_seconds_total", "tokens_predicted_total", "tokens_predicted_seconds_total",
+)  # fmt: skip
 
 
 def until(condition):
@@ -45,10 +52,10 @@ class Gateway:
         self.layout = Layout(**paths, user=getpass.getuser())
         self.port = free_port()
 
-    def apply(self, instances, check_mode=False, **variables):
+    def apply(self, instances, check_mode=False, governor=None, **variables):
         given = {**DEFAULTS, "port": self.port, "api_keys": [KEY], **variables}
-        plan, _ = plan_gateway(given, {"here": {"instances": instances, "api_key": None}}, "here")
-        return ensure_gateway(plan, self.layout, (ROLE / "files/save_state.py").read_text(), check_mode, {})
+        plan, _ = plan_gateway(given, {"here": {"instances": instances, "api_key": None, "governor": governor}}, "here")
+        return ensure_gateway(plan, self.layout, read_scripts(), check_mode, {})
 
     def states(self):
         return {name.partition(".")[0]: seen.state for name, seen in control.servers(self.layout).items()}
@@ -63,14 +70,20 @@ class Gateway:
     def idle(self):
         return self.total("scur") == 0
 
-    def open(self, body=None, path="/v1/chat/completions", headers=None, method=None, tls=None):
+    def send(self, body=None, path="/v1/chat/completions", headers=None, method=None, tls=None):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         if tls:
             connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=PATIENCE, context=tls)
         content = json.dumps(body) if isinstance(body, dict) else body
         headers = {"Authorization": f"Bearer {KEY}"} if headers is None else headers
         connection.request(method or ("GET" if body is None else "POST"), path, content, headers)
-        return connection.getresponse()
+        return connection
+
+    def open(self, *arguments, **options):
+        return self.send(*arguments, **options).getresponse()
+
+    def models(self):
+        return {model["id"]: model for model in self.ask(path="/v1/models")[1]["data"]}
 
     def ask(self, *arguments, **options):
         with self.open(*arguments, **options) as response:
@@ -111,8 +124,9 @@ class Api(BaseHTTPRequestHandler):
         pass
 
     def reply(self, status, body):
-        text = json.dumps(body).encode()
+        text = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
+        self.send_header("Access-Control-Allow-Origin", self.headers.get("Origin", ""))
         self.send_header("Content-Length", str(len(text)))
         self.end_headers()
         self.wfile.write(text)
@@ -129,13 +143,24 @@ class Api(BaseHTTPRequestHandler):
     def do_GET(self):
         replica = self.server.replica
         keyed = not replica.key or self.headers["Authorization"] == f"Bearer {replica.key}"
-        self.reply(replica.health if self.path == f"{replica.prefix}/health" else 404 if keyed else 401, {})
+        if replica.fault == "frozen":
+            replica.finish.wait(2 * PATIENCE)
+        elif self.path == f"{replica.prefix}/health":
+            self.reply(replica.health, {})
+        elif not keyed:
+            self.reply(401, {})
+        elif self.path == f"{replica.prefix}/metrics":
+            self.reply(200, "".join(f"llamacpp:{name} {time.monotonic()}\n" for name in METRICS))
+        else:
+            self.reply(200, {"default_generation_settings": {"n_ctx": replica.instance.get("context", 4096)}})
 
     def do_POST(self):
         replica, body = self.server.replica, self.body()
         replica.requests += 1
         if replica.fault == "hangs up":
             self.close_connection = True
+        elif replica.fault == "frozen":
+            replica.finish.wait(2 * PATIENCE)
         elif replica.fault:
             self.reply({"loading": 503, "new key": 401}[replica.fault], {})
         elif b'"stream"' in body:
@@ -153,12 +178,12 @@ class Api(BaseHTTPRequestHandler):
 class Replica:
     """Tells what reached it. A stream stops after its first line until `finish` is set."""
 
-    def __init__(self, name, tls=None, prefix="", **instance):
+    def __init__(self, name, tls=None, prefix="", options=None, **instance):
         self.name, self.prefix, self.finish = name, prefix, threading.Event()
         self.answer, self.health, self.fault, self.requests = "ready", 200, None, 0
         self.key = instance.get("api_key")
         self.servers = [ThreadingHTTPServer(("127.0.0.1", 0), handler) for handler in (Api, Status)]
-        options = {"api-prefix": prefix}
+        options = {"api-prefix": prefix, **(options or {})}
         if tls:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*tls)

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import ensure, service
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import service
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.frontend import ROUTES
-from tests.integration.gateway_rig import KEY, Replica, instances, temporary_gateway, until
+from tests.integration.gateway_rig import KEY, instances, until
 from tests.rig.cache import require_packages, run
 from tests.support import refused
 
@@ -21,39 +21,8 @@ MIB = 1 << 20
 STREAM = {"model": "m", "stream": True}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def haproxy():
-    require_packages("haproxy", "openssl")
-
-
-@pytest.fixture
-def gateway(monkeypatch):
-    monkeypatch.setattr(ensure, "outlive_the_run", lambda: None)  # pytest must still heed Ctrl-C
-    with temporary_gateway() as made:
-        yield made
-
-
-@pytest.fixture
-def replica():
-    made = []
-    yield lambda *arguments, **options: made.append(Replica(*arguments, **options)) or made[-1]
-    for each in made:
-        each.stop()
-
-
-@pytest.fixture(params=[None, "another-key"], ids=["direct", "relayed"])
-def pair(request, gateway, replica):
-    """Two replicas of one slot each. Keys that differ put a relay before each."""
-    replicas = (
-        replica("a", parallel=1),
-        replica("b", parallel=1, **({"api_key": request.param} if request.param else {})),
-    )
-    gateway.apply(instances(*replicas))
-    until(lambda: gateway.states() == {"a": "ready", "b": "ready"})
-    return replicas
-
-
 def certificate(folder, name):
+    require_packages("openssl")
     files = str(folder / f"{name}.crt"), str(folder / f"{name}.key")
     words = f"req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN={name}".split()
     names = ("-addext", "subjectAltName=IP:127.0.0.1")
@@ -134,13 +103,12 @@ def test_streams_fill_the_slots_and_the_queue_outlasts_a_drain(gateway, pair):
         assert waiting.result() == "b"
 
 
-def test_a_failed_request_goes_to_another_replica(gateway, pair):
-    for fault in ("loading", "hangs up", "new key"):
-        pair[0].fault, before = fault, pair[0].requests
-        until(lambda: gateway.idle() and gateway.who() == "b" and pair[0].requests > before)  # noqa: B023
-    # Even when the other is full: the request then waits for it.
-    until(gateway.idle)
+def test_a_refused_request_goes_to_another_replica_and_waits_there(gateway, pair):
+    pair[0].answer = "drain"
+    until(lambda: gateway.states()["a"] == "draining")
     stream = gateway.open(STREAM)
+    pair[0].answer = "ready"
+    until(lambda: gateway.states()["a"] == "ready")
     pair[0].stop()
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(gateway.who)

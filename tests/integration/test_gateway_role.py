@@ -7,18 +7,11 @@ import sys
 
 import pytest
 
-from tests.integration.gateway_rig import KEY, ROLE, Replica, free_port, temporary_gateway, until
-from tests.rig.cache import require_packages, run
+from tests.integration.gateway_rig import KEY, Replica, free_port, until
+from tests.rig.cache import run
 from tests.support import ansible
 
 REPLICA_KEY = "replica-'secret\"%$\\"
-
-
-@pytest.fixture
-def gateway():
-    require_packages("haproxy")
-    with temporary_gateway() as made:
-        yield made
 
 
 @pytest.fixture
@@ -36,7 +29,7 @@ def playbook_words(gateway, hosts, tmp_path, *before):
         "llama_gateway_port": gateway.port,
     }
     paths = {name: str(getattr(gateway.layout, name)) for name in ("config", "run", "log", "lock")}
-    host = {"user": getpass.getuser(), "saver": (ROLE / "files/save_state.py").read_text(), "paths": paths}
+    host = {"user": getpass.getuser(), "paths": paths}
     files = {
         "hosts.json": {"all": {"hosts": hosts, "vars": shared}},
         "play.json": [

@@ -1,12 +1,17 @@
 """What the gateway makes of an inventory."""
 
+import time
+
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.filter._llama_gateway_fleet import host_entry
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.addresses import resolve
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.backends import pools_of
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.pools import connection_limit, pools_of
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.replicas import chosen_hosts
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.retention import replicas_record, retain
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome
 from tests.support import refused, role_defaults
 
 DEFAULTS = role_defaults("llama_gateway")
@@ -133,3 +138,71 @@ def test_bad_keys_are_refused_and_not_shown(keys):
 def test_bad_input(hosts, variables, phrase):
     with refused(phrase):
         planned(hosts, **variables)
+
+
+@pytest.mark.parametrize(
+    ("variables", "phrase"),
+    [
+        ({"default_model": "M"}, "llama_gateway_default_model: the gateway serves no 'M'"),
+        ({"max_queue": 0}, "llama_gateway_max_queue"),
+        *(({"cors_origins": [text]}, "is no origin") for text in ("*", "chat.lan", "https://a/b", "http://a'#", None)),
+    ],
+)
+def test_bad_settings(variables, phrase):
+    with refused(phrase):
+        planned({"rack": host()}, **variables)
+
+
+def test_limits_follow_the_slots():
+    hosts = {name: host({"alias": name, "parallel": slots}) for name, slots in (("a", 1), ("b", 16), ("c", 256))}
+    plan, warnings = planned(hosts)
+    pools = pools_of(plan.replicas)
+    assert ([pool.queue_limit(plan.settings) for pool in pools], warnings) == ([64, 128, 512], [])
+    assert connection_limit(pools, plan.settings) == 273 + 704 + 256
+    plan, (warning,) = planned(hosts, max_connections="64")
+    assert (connection_limit(pools, plan.settings), "hold 977 requests" in warning) == (64, True)
+
+
+def test_governors_are_scraped_where_they_can_be_reached():
+    hosts = {
+        "gate": host(),
+        "hidden": host(),
+        "off": host(gpu_cooling_metrics=False),
+        "rack": host(gpu_cooling_metrics="0.0.0.0:9000", ansible_host="192.0.2.1"),
+    }
+    assert planned(hosts)[0].governors == {"gate": role_defaults("gpu_cooling")["metrics"], "rack": "192.0.2.1:9000"}
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    """The files of a gateway that has loaded these hosts."""
+
+    def write(hosts):
+        plan, _ = planned(hosts)
+        (tmp_path / "haproxy.cfg").touch()
+        (tmp_path / "replicas.json").write_text(replicas_record(plan, []))
+        (tmp_path / "replicas.map").write_text("".join(f"{name} {key}\n" for name, key in plan.replica_keys.items()))
+        return plan, Layout(tmp_path, tmp_path, tmp_path, tmp_path, "")
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("replicas.json", text) for text in ("", "{", '{"format": 1}', '{"format": 1, "replicas": [{"host": 1}]}')]
+    + [("replicas.map", "")],
+)
+def test_a_damaged_file_drops_no_route_in_silence(loaded, name, text):
+    plan, layout = loaded({"rack": host({"api_key": "x"})})
+    (layout.config / name).write_text(text)
+    with refused(f"{name} is damaged", "routes to rack"):
+        retain(plan, layout, {"rack": HostOutcome.FAILED})
+    assert retain(plan, layout, {"rack": HostOutcome.UNTOUCHED}) == (plan, [])
+
+
+def test_keeping_many_routes_takes_no_time(loaded):
+    hosts = {f"h{number}": host() for number in range(5000)}
+    plan, layout = loaded(hosts)
+    start = time.process_time()
+    assert len(retain(plan, layout, dict.fromkeys(hosts, HostOutcome.FAILED))[0].replicas) == 5000
+    assert time.process_time() - start < 3

@@ -13,7 +13,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory im
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables, strangers
 from tests import simulator
 from tests.rig.cache import REPOSITORY
-from tests.support import refused
+from tests.support import refused, server
 
 CARDS = [
     {"address": "0000:01:00.0", "uuid": "GPU-aa", "name": "NVIDIA GeForce RTX 5060 Ti", "memory_mib": 16311},
@@ -219,3 +219,23 @@ def test_a_shortened_gateway_variable_is_warned_of():
     names = ["llama_gateway_tls_cert", "llama_gateway_result", "llama_gateway_replica_address", "llama_port"]
     (warning,) = strangers(names, public_variables())
     assert "Did you mean 'llama_gateway_tls_certificate'?" in warning
+
+
+@pytest.mark.parametrize(
+    ("context", "options", "tokens"),
+    [
+        (4096, {"embeddings": True}, "4096"),
+        (32768, {"rerank": True}, "8192"),
+        (None, {"embeddings": True, "c": 2048}, "2048"),
+        (None, {"embeddings": True}, None),
+        (256, {"embeddings": True}, None),
+        (4096, {"embeddings": False}, None),
+        (4096, {"embeddings": True, "pooling": "last"}, None),
+        (4096, {"embeddings": True, "ub": 1024}, None),
+    ],
+)
+def test_an_embedding_takes_its_whole_context_at_once(context, options, tokens):
+    known = flags.parse_help("--embeddings\n--rerank\n--pooling TYPE\n-ub N\n-c N\n")
+    words = flags.arguments(server(context=context, options=options), known)
+    values = dict(zip(words, words[1:]))
+    assert (values.get("--batch-size"), values.get("--ubatch-size")) == (tokens, tokens)

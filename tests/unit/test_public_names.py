@@ -6,6 +6,11 @@ from tests.release import names
 from tests.rig.cache import REPOSITORY
 
 RECORDS = sorted(REPOSITORY.glob("tests/release/*/names.txt"))
+# Defaults that were faults. The variables remain.
+CORRECTED = (
+    # One busy model used them all up. The limit now follows from the slots.
+    "role llama_gateway variable llama_gateway_max_connections default 64",
+)
 
 
 @pytest.fixture(scope="module")
@@ -17,4 +22,4 @@ def present():
 def test_every_public_name_of_a_release_is_still_there(record, present):
     promised = record.read_text().splitlines()
     assert len(promised) > 500
-    assert [name for name in promised if name not in present] == []
+    assert [name for name in promised if name not in present and name not in CORRECTED] == []

@@ -16,4 +16,5 @@ llama_server_instances:
     cards: [GTX 1070]
     host: 0.0.0.0
     port: 8081
+    context: 4096
     options: {embeddings: true}

@@ -98,7 +98,7 @@ def plan_cooling(gpu: Facts, variables: CoolingVariables) -> CoolingPlan:
         options, where = card_options(card, variables["cards"]), f"gpu_cooling_cards, for {label(card)}"
         uuid = card.get("uuid") or ""
         planned[uuid] = plan_card(card, options, where, stored.get(uuid))
-    metrics = _address(variables["metrics"])
+    metrics = metrics_address(variables["metrics"])
     if any(card["state"] != "ok" or not card.get("uuid") for card in cards):
         return CoolingPlan(wanted=True)
     selectors = as_mapping(variables["cards"], "")
@@ -164,7 +164,7 @@ def _case_fan(value: object, where: str) -> CaseFan:
     return {"chip": as_line(fan.get("chip"), f"{where}.chip"), "pwm": pwm}
 
 
-def _address(value: object) -> MetricsAddress | None:
+def metrics_address(value: object) -> MetricsAddress | None:
     if value in (None, False, ""):
         return None
     host, __, port = str(value).strip().rpartition(":")

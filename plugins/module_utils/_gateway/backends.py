@@ -1,15 +1,15 @@
-"""The pools of replicas: balancing, health, draining, retries, and each replica's key and prefix."""
+"""The pools of replicas: balancing, affinity, queues, health, draining, and each replica's key and prefix."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from .._core.files import fingerprint
 from .layout import AUTHORITY, KEYS, Layout
+from .pools import Pool, context_variable, server_id, server_name
 from .replicas import Replica
 from .settings import Settings
-from .syntax import error_reply, identifier, quote
+from .syntax import error_reply, quote
 
 # Both out and back in take under 1.5 s, where the llama_server role allows 3.
 _WATCH = "check inter 1s fastinter 250ms downinter 500ms rise 2 fall 3 agent-check agent-inter 500ms"
@@ -17,75 +17,81 @@ _WATCH = "check inter 1s fastinter 250ms downinter 500ms rise 2 fall 3 agent-che
 _FIRST_REFUSAL = "observe layer4 error-limit 1 on-error mark-down"
 
 
-@dataclass(frozen=True)
-class Pool:
-    """The names that the very same replicas answer to."""
-
-    models: list[str]
-    replicas: list[Replica]
-
-    @property
-    def name(self) -> str:
-        return identifier(self.models[0])
-
-    @property
-    def relayed(self) -> bool:
-        """HAProxy edits a request before it picks a server. Replicas that need different edits each get a relay."""
-        return len({(replica.key, replica.prefix) for replica in self.replicas}) > 1
-
-
-def pools_of(replicas: Sequence[Replica]) -> list[Pool]:
-    pools: dict[tuple[str, ...], Pool] = {}
-    for model in sorted({model for replica in replicas for model in replica.models}):
-        members = [replica for replica in replicas if model in replica.models and replica.address]
-        pools.setdefault(tuple(map(server_name, members)), Pool([], members)).models.append(model)
-    return list(pools.values())
-
-
-def server_name(replica: Replica) -> str:
-    # A saved state would override a changed address or port, so these are part of the name.
-    return identifier(f"{replica.name}.{replica.host}", replica.address, replica.port, replica.status_port, replica.tls)
-
-
 def backend_sections(settings: Settings, pools: Sequence[Pool], layout: Layout) -> Iterator[list[str]]:
+    # At a reload, the old process hands the table to the new one as its peer.
+    yield ["peers successor", _private_bind("successor", layout), "server gateway"]
+    yield ["backend conversations", "stick-table type string len 17 size 100k expire 24h store gpt0 peers successor"]
     for pool in pools:
         yield _pool(pool, settings, layout)
         yield _nudge(pool, layout)
+    for replica in {server_name(replica): replica for pool in pools for replica in pool.replicas}.values():
+        yield _direct(replica, settings, layout)
+    for pool in (pool for pool in pools if len(pool.replicas) > 1):
+        for replica in pool.replicas:
+            tracker = f"server tracker {_socket('nobody', layout)} track {pool.name}/{_member(pool, replica)}"
+            yield [f"backend {_readiness(pool, replica)}", tracker]
     relayed = {server_name(replica): replica for pool in pools if pool.relayed for replica in pool.replicas}
-    for name, replica in relayed.items():
-        yield [
-            f"listen {name}",
-            *_private_door(name, layout),
-            "retries 0",
-            *_treatment(replica, layout),
-            _server(replica, settings, layout),
-        ]
+    yield from (_relay(replica, settings, layout) for replica in relayed.values())
+    if relayed:
+        yield _return_from_relay(layout)
+
+
+def direct_backend(replica: Replica) -> str:
+    return f"direct-{server_name(replica)}"
+
+
+def _member(pool: Pool, replica: Replica) -> str:
+    # Under the replica's own name, the relay's saved address would be given to it once relays are not needed.
+    return f"via-{server_name(replica)}" if pool.relayed else server_name(replica)
+
+
+def _readiness(pool: Pool, replica: Replica) -> str:
+    """A backend of one server. Only nbsrv tells of a drain: srv_is_up and srv_weight do not."""
+    return f"ready-{server_id(replica)}-{pool.name}"
 
 
 def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
     nobody = error_reply(503, "no_replica", "Every replica of this model is down, loading or draining.")
+    limit = pool.queue_limit(settings)
+    full = error_reply(429, "queue_full", f"{limit} requests wait for this model already (llama_gateway_max_queue).")
     lines = [
         f"backend {pool.name}",
         "balance leastconn",
-        # 401 is a changed key, 502 a relay's empty response and 503 a load. A reply that has begun is not retried.
-        "retry-on conn-failure empty-response 401 502 503",
+        # Only a request that has not been sent is retried. For any other HAProxy would copy a whole buffer, however
+        # small the request, and one that crashes its server would go on to crash the next.
+        "retry-on conn-failure",
         "retries 5",
         "option redispatch 1",
-        # With no other replica to try, the request is spared the copy that a retry needs.
-        "http-request disable-l7-retry if { nbsrv le 1 }",
         # HAProxy 3.0 fails a whole queue once no server is left, so this one always is. Nothing listens there.
         f"server nobody {_socket('nobody', layout)} backup",
         # -1 means no limit, which only `nobody` has.
         f"http-request return {nobody} hdr retry-after 5 if {{ be_conn_free lt 0 }}",
+        f"http-request return {full} hdr retry-after 5 if METH_POST {{ queue({pool.name}) ge {limit} }}",
     ]
-    if pool.replicas and not pool.relayed:
+    if pool.relayed:
+        lines.append(f"http-request set-header x-gpufleet-pool {pool.name}")
+        lines.append("http-request set-header x-gpufleet-path %[path]")
+    elif pool.replicas:
         lines += _treatment(pool.replicas[0], layout)
     for replica in pool.replicas:
         name = server_name(replica)
-        # Under the replica's own name, the relay's saved address would be given to it once relays are not needed.
-        relay = f"server via-{name} {_socket(name, layout)} track {name}/{name}"
-        server = relay if pool.relayed else _server(replica, settings, layout)
-        lines.append(f"{server} weight {replica.slots} maxconn {replica.slots}")
+        relay = f"server {_member(pool, replica)} {_socket(name, layout)} track {name}/{name}"
+        server = relay if pool.relayed else _checked_server(replica, settings, layout)
+        lines.append(f"{server} id {server_id(replica)} weight {replica.slots} maxconn {replica.slots}")
+    return lines + (_affinity(pool) if len(pool.replicas) > 1 else [])
+
+
+def _affinity(pool: Pool) -> list[str]:
+    """routing.lua has looked the conversation up. `stick on` would queue beside free slots, and ignore a drain."""
+    lines = []
+    for counter, key in enumerate(("txn.latest", "txn.opening")):
+        known = f"{{ var({key}) -m found }}"
+        lines.append(f"http-request track-sc{counter} var({key}) table conversations if {known}")
+        lines.append(f"http-response sc-set-gpt0({counter}) srv_id if {{ status 200 }} {known}")
+    for replica in pool.replicas:
+        name = _member(pool, replica)
+        free = f"{{ srv_conn_free({pool.name}/{name}) gt 0 }} {{ nbsrv({_readiness(pool, replica)}) gt 0 }}"
+        lines.append(f"use-server {name} if {{ var(txn.replica) -m int {server_id(replica)} }} {free}")
     return lines
 
 
@@ -98,7 +104,8 @@ def _nudge(pool: Pool, layout: Layout) -> list[str]:
     stuck = f"{{ queue({pool.name}) gt 0 }} {{ be_conn_free({pool.name}) gt 0 }}"
     return [
         f"listen {name}",
-        *_private_door(name, layout),
+        _private_bind(name, layout),
+        "no log",
         f"http-request return status 200 unless {stuck}",
         f"use_backend {pool.name}",
         "option httpchk GET /health",
@@ -107,8 +114,52 @@ def _nudge(pool: Pool, layout: Layout) -> list[str]:
     ]
 
 
-def _private_door(name: str, layout: Layout) -> list[str]:
-    return [f"bind {_socket(name, layout)} user {layout.user} mode 600", "no log"]
+def _relay(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
+    return [
+        f"listen {server_name(replica)}",
+        _private_bind(server_name(replica), layout),
+        "no log",
+        "retries 1",
+        "option redispatch 1",
+        *_treatment(replica, layout),
+        _checked_server(replica, settings, layout),
+        f"server pool {_socket('return', layout)} backup",
+    ]
+
+
+def _return_from_relay(layout: Layout) -> list[str]:
+    """A request whose replica refused the connection goes back to its pool, as it was before the relay."""
+    return [
+        "frontend return",
+        _private_bind("return", layout),
+        "no log",
+        "http-request set-path %[req.fhdr(x-gpufleet-path)]",
+        "http-request del-header authorization",
+        "use_backend %[req.fhdr(x-gpufleet-pool)]",
+    ]
+
+
+def _direct(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
+    """Reads one replica's metrics and context length. It is apart from the pool, so that this takes no slot."""
+    context = "res.body,json_query('\\$.default_generation_settings.n_ctx','int')"
+    return [
+        f"backend {direct_backend(replica)}",
+        "no log",
+        "retries 0",
+        "timeout server 30s",
+        "option httpchk",
+        _ask_props(replica, layout),
+        # A test of the body makes HAProxy wait for it.
+        "http-check expect string n_ctx",
+        f'http-check set-var({context_variable(replica)}) "{context}"',
+        f"http-request set-path {replica.prefix}/metrics",
+        *_authorization(replica, layout),
+        f"{_server(replica, settings, layout)} check inter 5s",
+    ]
+
+
+def _private_bind(name: str, layout: Layout) -> str:
+    return f"bind {_socket(name, layout)} user {layout.user} mode 600"
 
 
 def _socket(name: str, layout: Layout) -> str:
@@ -116,9 +167,22 @@ def _socket(name: str, layout: Layout) -> str:
     return quote(f"unix@{layout.run}/{fingerprint(name)[:8]}.sock")
 
 
+def _bearer(replica: Replica, layout: Layout) -> str:
+    return f"'Bearer %[str({replica.key}),map({layout.config / KEYS})]'"
+
+
+def _authorization(replica: Replica, layout: Layout) -> list[str]:
+    return [] if replica.key is None else [f"http-request set-header authorization {_bearer(replica, layout)}"]
+
+
+def _ask_props(replica: Replica, layout: Layout) -> str:
+    key = "" if replica.key is None else f" hdr authorization {_bearer(replica, layout)}"
+    return f"http-check send meth GET uri {replica.prefix}/props{key}"
+
+
 def _treatment(replica: Replica, layout: Layout) -> list[str]:
-    bearer = f"'Bearer %[str({replica.key}),map({layout.config / KEYS})]'"
-    keyed = replica.key is not None
+    unready = error_reply(503, "replica_not_ready", "The replica is loading, or its key has changed. Try again.")
+    failed = "{ status 401 503 } !{ srv_name pool }"
     return [
         "load-server-state-from-file global",
         "option httpchk",
@@ -127,10 +191,12 @@ def _treatment(replica: Replica, layout: Layout) -> list[str]:
         "http-check expect status 200",
         # /health needs no key, and would pass a replica whose key has changed.
         "http-check connect default",
-        f"http-check send meth GET uri {replica.prefix}/props" + (f" hdr authorization {bearer}" if keyed else ""),
+        _ask_props(replica, layout),
         "http-check expect ! status 401",
         *([f"http-request set-path {replica.prefix}%[path]"] if replica.prefix else []),
-        *([f"http-request set-header authorization {bearer}"] if keyed else []),
+        *_authorization(replica, layout),
+        f"http-response lua.mark_down if {failed}",
+        f"http-response return {unready} hdr retry-after 1 if {failed}",
     ]
 
 
@@ -139,5 +205,9 @@ def _server(replica: Replica, settings: Settings, layout: Layout) -> str:
     if replica.tls:
         authority = f"required ca-file {quote(str(layout.config / AUTHORITY))}"
         line += f" ssl verify {authority if settings.replica_ca else 'none'}"
+    return line
+
+
+def _checked_server(replica: Replica, settings: Settings, layout: Layout) -> str:
     # Keepalives pause while data is unacknowledged. tcp-ut covers a host that vanishes just then.
-    return f"{line} tcp-ut 20s {_FIRST_REFUSAL} {_WATCH} agent-port {replica.status_port}"
+    return f"{_server(replica, settings, layout)} tcp-ut 20s {_FIRST_REFUSAL} {_WATCH} agent-port {replica.status_port}"

@@ -71,4 +71,6 @@ def check_config(haproxy: str, plan: Plan, layout: Layout, files: Mapping[str, s
     version = re.search(r"version (\d+)\.(\d+)", run([haproxy, "-v"], 60).output)
     if version and (int(version[1]), int(version[2])) < (2, 4):
         raise FleetError(f"{haproxy} is {version[0]}. The gateway needs HAProxy 2.4 or newer: upgrade it.")
+    if lacking := re.findall(r"(?<=\s)-(LUA|PROMEX)\b", run([haproxy, "-vv"], 60).output):
+        raise FleetError(f"{haproxy} was built without {' and '.join(lacking)}. Install the distribution's HAProxy.")
     raise FleetError(f"HAProxy refuses the new configuration, so nothing was changed:\n{last_lines(result.output)}")

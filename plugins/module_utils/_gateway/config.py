@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from .backends import backend_sections, pools_of
+from collections.abc import Sequence
+
+from .backends import backend_sections
 from .frontend import frontend_section
 from .layout import Layout
 from .plan import Plan
+from .pools import Pool, connection_limit, pools_of
 from .settings import Settings
 from .syntax import error_reply, quote
 
 _HEADER_ROOM = 128 << 10
+# A server that is short of CPU answers late. One that is dead refuses at once.
+_CHECK_TIMEOUT = "15s"
 _ERRORS = {
     400: ("bad_request", "The request is not valid HTTP."),
     408: ("request_timeout", "The request did not arrive in time."),
@@ -23,7 +28,7 @@ _ERRORS = {
 def render(plan: Plan, layout: Layout) -> str:
     pools = pools_of(plan.replicas)
     sections = [
-        _global(plan.settings, layout),
+        _global(plan.settings, pools, layout),
         _defaults(plan.settings),
         frontend_section(plan, pools, layout),
         *backend_sections(plan.settings, pools, layout),
@@ -32,7 +37,7 @@ def render(plan: Plan, layout: Layout) -> str:
     return "\n\n".join(["# Managed by Ansible (gpufleet.lab.llama_gateway).", *texts]) + "\n"
 
 
-def _global(settings: Settings, layout: Layout) -> list[str]:
+def _global(settings: Settings, pools: Sequence[Pool], layout: Layout) -> list[str]:
     return [
         "global",
         f"user {layout.user}",
@@ -42,8 +47,11 @@ def _global(settings: Settings, layout: Layout) -> list[str]:
         f"server-state-file {quote(str(layout.state))}",
         # Each thread would keep body-sized buffers of its own, and one is ample for a few hundred streams.
         "nbthread 1",
-        # A request that takes a relay counts twice, and the nudges count too.
-        f"maxconn {2 * settings.max_connections + 64}",
+        # A request counts again for each relay that it takes, and the nudges count too.
+        f"maxconn {connection_limit(pools, settings) + 3 * sum(pool.slots for pool in pools) + 64}",
+        "localpeer gateway",
+        f"lua-prepend-path {quote(f'{layout.config}/?.lua')}",
+        *(f"lua-load {quote(str(layout.config / name))}" for name in ("routing.lua", "failures.lua")),
         # The whole body must be in one buffer, since `model` may be its last key.
         f"tune.bufsize {(settings.max_body_mib << 20) + _HEADER_ROOM}",
         "tune.maxrewrite 4096",
@@ -69,8 +77,7 @@ def _defaults(settings: Settings) -> list[str]:
         "timeout client 5m",
         f"timeout queue {settings.queue_timeout}s",
         f"timeout server {settings.reply_timeout}s",
-        # A server that is short of CPU answers late. One that is dead refuses at once.
-        "timeout check 15s",
+        f"timeout check {_CHECK_TIMEOUT}",
         # The peer's kernel answers these however busy its server is, so silence means that the host is gone.
         "option tcpka",
         *(f"{side}tcpka-{setting}" for side in ("srv", "cli") for setting in ("idle 5s", "intvl 3s", "cnt 5")),

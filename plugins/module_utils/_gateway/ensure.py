@@ -18,13 +18,16 @@ from .._model.outcome import HostOutcome
 from .._serving.layout import STANDARD as INSTANCES
 from . import service
 from .addresses import resolve
+from .catalog import catalog
 from .checks import certificates, check_config, check_port
 from .config import render
 from .control import Running, running, stamped, unstamped, wait_for
-from .layout import ADDRESSES, CLIENTS, CONFIG, FILES, KEYS, REPLICAS, SAVER, SECRETS, Layout
+from .layout import ADDRESSES, CATALOG, CLIENTS, CONFIG, FILES, KEYS, REPLICAS, SCRAPE_CONFIG, SCRIPTS, SECRETS, Layout
+from .monitoring import scrape_config
 from .plan import Plan
+from .pools import pools_of
 from .report import Summary, report
-from .retention import replicas_record, retain
+from .retention import read_loaded, replicas_record, retain
 
 Files = Mapping[Path, "str | None"]  # None for a file that is absent
 
@@ -39,17 +42,23 @@ class Ensured(TypedDict, total=False):
 
 
 def ensure_gateway(
-    plan: Plan, layout: Layout, saver: str, check_mode: bool, outcomes: Mapping[str, HostOutcome]
+    plan: Plan, layout: Layout, scripts: Mapping[str, str], check_mode: bool, outcomes: Mapping[str, HostOutcome]
 ) -> Ensured:
     with contextlib.nullcontext() if check_mode else locked(layout.lock, 300):
+        damaged = (layout.config / CONFIG).exists() and not read_loaded(layout)
         plan, retained = retain(plan, layout, outcomes)
-        result = _ensure(plan, retained, layout, saver, check_mode)
+        result = _ensure(plan, retained, layout, scripts, check_mode)
     warnings = [
         f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says. "
         "They change with the next run that covers both that host and the gateway's, and succeeds there. "
         "If the host is gone for good, take it out of the inventory or of llama_gateway_hosts."
         for host in retained
     ]
+    if damaged:
+        warnings.append(
+            f"{layout.config / REPLICAS} was damaged or missing. The gateway's routes now all follow the inventory, "
+            "also those to hosts that this run left out."
+        )
     return {**result, "warnings": warnings + result.get("warnings", [])}
 
 
@@ -68,7 +77,7 @@ def remove_gateway(layout: Layout, check_mode: bool) -> Ensured:
     return {"changed": found, "changes": [removal.as_json()] if found else []}
 
 
-def _ensure(plan: Plan, retained: list[str], layout: Layout, saver: str, check_mode: bool) -> Ensured:
+def _ensure(plan: Plan, retained: list[str], layout: Layout, scripts: Mapping[str, str], check_mode: bool) -> Ensured:
     ours = running(layout)
     # In a real run, an instance that gives up this port has done so by now.
     if not (check_mode and plan.settings.port in INSTANCES.ports()):
@@ -76,11 +85,14 @@ def _ensure(plan: Plan, retained: list[str], layout: Layout, saver: str, check_m
     record = replicas_record(plan, retained)
     replicas, addresses = resolve(plan.replicas, records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {})
     plan = replace(plan, replicas=replicas)
+    pools = pools_of(replicas)
     files = {
         CLIENTS: "".join(f"{digest}\n" for digest in plan.client_digests),
         KEYS: "".join(f"{name} {key}\n" for name, key in plan.replica_keys.items()),
         ADDRESSES: records.GATEWAY_ADDRESSES.text(addresses),
-        SAVER: saver,
+        **scripts,
+        CATALOG: catalog(pools, plan.settings.default_model),
+        SCRAPE_CONFIG: scrape_config(plan, pools),
         CONFIG: render(plan, layout),
         **certificates(plan.settings),
     }
@@ -156,7 +168,7 @@ def _switch(layout: Layout, found: Files, wanted: Files, goal: Running) -> None:
 
 
 def _mode(path: Path) -> int:
-    return 0o644 if path.suffix == ".service" else 0o600
+    return 0o644 if path.suffix == ".service" or path.name == SCRAPE_CONFIG else 0o600
 
 
 def _write(files: Files) -> None:
@@ -170,7 +182,7 @@ def _write(files: Files) -> None:
 def _diff(found: Files, wanted: Files) -> list[dict[str, str]]:
     """Secrets never show, nor the stamp that is derived from them."""
     changes = []
-    for path in (path for path in wanted if path.name not in (SAVER, REPLICAS)):
+    for path in (path for path in wanted if path.name not in (*SCRIPTS, REPLICAS)):
         before, after = unstamped(found[path] or ""), unstamped(wanted[path] or "")
         if before != after:
             if path.name in SECRETS:

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .backends import Pool
+from .backends import direct_backend
 from .layout import CERTIFICATE, CLIENTS, Layout
+from .monitoring import metrics_path
 from .plan import Plan
-from .syntax import as_hex, error_reply, json_reply, model_pattern, quote
+from .pools import Pool, connection_limit
+from .syntax import as_hex, error_reply, json_reply, quote
 
-# The routes that name a model in a JSON body, and leave nothing behind on one replica.
+# The routes whose requests continue a conversation.
+_GENERATING = ("/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages")
+_TRANSCRIPTIONS = "/v1/audio/transcriptions"
+# The routes that name a model in their body.
 ROUTES = (
-    "/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/v1/responses", "/v1/rerank", "/v1/messages",
-    "/v1/messages/count_tokens", "/infill", "/tokenize", "/detokenize",
+    *_GENERATING, "/v1/embeddings", "/v1/rerank", "/v1/messages/count_tokens", "/infill", "/tokenize", "/detokenize",
+    _TRANSCRIPTIONS,
 )  # fmt: skip
 
 
@@ -26,17 +31,39 @@ def frontend_section(plan: Plan, pools: Sequence[Pool], layout: Layout) -> list[
     return [
         "frontend gateway",
         bind,
-        f"maxconn {settings.max_connections}",
+        f"maxconn {connection_limit(pools, settings)}",
         "backlog 1024",
         # No query string, where some clients put a key.
         "log-format '%ci %HM %HPO %ST %b/%s queued=%Tw total=%Ta retries=%rc end=%ts'",
+        *_cors(settings.cors_origins),
         "acl health path /health /v1/health",
         "http-request set-log-level silent if METH_GET health",
         f"http-request return {json_reply(200, {'status': 'ok'})} if METH_GET health",
         *(_key_check(layout) if plan.client_digests else []),
+        "http-request del-header authorization",
+        "http-request del-header x-api-key",
         *_listing(models),
+        *_metrics(pools),
         *_body(settings.max_body_mib),
-        *_routing(pools, models),
+        *_routing(models),
+    ]
+
+
+def _cors(origins: Sequence[str]) -> list[str]:
+    # llama-server lets every origin read its replies.
+    lines = ["http-response del-header access-control- -m beg"]
+    if not origins:
+        return lines
+    allowed = "if { var(txn.origin) -m found }"
+    return [
+        *lines,
+        f"http-request set-var(txn.origin) req.fhdr(origin) if {{ req.fhdr(origin) -m str {' '.join(origins)} }}",
+        # A browser sends its preflight request without the key.
+        "http-request return status 204 hdr access-control-allow-methods 'GET, POST' hdr access-control-max-age 600 "
+        f"hdr access-control-allow-headers %[req.fhdr(access-control-request-headers)] {allowed} METH_OPTIONS",
+        f"http-after-response set-header access-control-allow-origin %[var(txn.origin)] {allowed}",
+        f"http-after-response set-header access-control-expose-headers 'retry-after, x-should-retry' {allowed}",
+        "http-after-response add-header vary origin",
     ]
 
 
@@ -55,22 +82,31 @@ def _unknown(models: Sequence[str]) -> str:
 
 
 def _listing(models: Sequence[str]) -> list[str]:
-    entries = {model: {"id": model, "object": "model", "created": 0, "owned_by": "gpufleet"} for model in models}
-    listing = json_reply(200, {"object": "list", "data": list(entries.values())})
+    reply = "http-request return status 200 content-type application/json lf-string"
     return [
-        f"http-request return {listing} if METH_GET {{ path /v1/models }}",
+        f"{reply} %[lua.models] if METH_GET {{ path /v1/models }}",
         "acl one_model path_beg /v1/models/",
-        *(
-            f"http-request return {json_reply(200, entry)} "
-            f"if METH_GET one_model {{ path,url_dec,hex -m str {as_hex(f'/v1/models/{model}')} }}"
-            for model, entry in entries.items()
-        ),
+        f"{reply} %[lua.model] if METH_GET one_model {{ lua.model -m len gt 0 }}",
         f"http-request return {_unknown(models)} if METH_GET one_model",
     ]
 
 
+def _metrics(pools: Sequence[Pool]) -> list[str]:
+    backends = {metrics_path(one): direct_backend(one) for pool in pools for one in pool.replicas}
+    return [
+        "http-request set-log-level silent if METH_GET { path_beg /metrics }",
+        "http-request use-service prometheus-exporter if METH_GET { path /metrics }",
+        *(
+            f"http-request set-var(txn.pool) str({backend}) if METH_GET {{ path,url_dec,hex -m str {as_hex(path)} }}"
+            for path, backend in backends.items()
+        ),
+        "http-request allow if { var(txn.pool) -m found }",
+    ]
+
+
 def _body(limit_mib: int) -> list[str]:
-    no_route = error_reply(404, "unknown_route", f"The gateway serves GET /v1/models, and POST {', '.join(ROUTES)}.")
+    routes = f"GET /v1/models and /metrics, and POST {', '.join(ROUTES)}"
+    no_route = error_reply(404, "unknown_route", f"The gateway serves {routes}.")
     too_large = error_reply(413, "request_too_large", f"The body is over {limit_mib} MiB (llama_gateway_max_body_mib).")
     return [
         f"http-request return {no_route} unless METH_POST {{ path {' '.join(ROUTES)} }}",
@@ -79,25 +115,16 @@ def _body(limit_mib: int) -> list[str]:
     ]
 
 
-def _routing(pools: Sequence[Pool], models: Sequence[str]) -> list[str]:
-    no_model = error_reply(400, "model_required", 'The body must be a JSON object that names a "model".')
-    lines = [
-        "http-request set-var(txn.model) \"req.body,json_query('\\$.model'),bytes(0,256),hex\"",
-        # HAProxy's JSON reader gives up at 20 levels of nesting, and misreads the escapes \/ and \uNNNN.
-        # Where it has not come back with plain ASCII, the body is searched for each name.
-        "acl plain var(txn.model) -m reg '^([2-7].)+$'",
-        "acl routed var(txn.pool) -m found",
-    ]
-    choices = {model: f"http-request set-var(txn.pool) str({pool.name})" for pool in pools for model in pool.models}
-    lines += [f"{choice} if {{ var(txn.model) -m str {as_hex(model)} }}" for model, choice in choices.items()]
-    lines += [
-        f"{choice} if !plain !routed {{ req.body -m reg {model_pattern(model)} }}" for model, choice in choices.items()
-    ]
+def _routing(models: Sequence[str]) -> list[str]:
+    no_model = error_reply(400, "model_required", 'The body must be a valid JSON object, or form, that has a "model".')
     return [
-        *lines,
-        f"""http-request return {no_model} if !plain !routed !{{ req.body -m reg '"model"\\s*:\\s*"' }}""",
-        f"http-request return {_unknown(models)} if !routed",
-        "http-request del-header authorization",
-        "http-request del-header x-api-key",
+        f"http-request set-var(txn.generates) bool(true) if {{ path {' '.join(_GENERATING)} }}",
+        f"http-request set-var(txn.form_type) req.fhdr(content-type) if {{ path {_TRANSCRIPTIONS} }}",
+        "http-request lua.route",
+        f"http-request return {no_model} unless {{ var(txn.named) -m found }}",
+        f"http-request return {_unknown(models)} unless {{ var(txn.pool) -m found }}",
+        # The clients of OpenAI and Anthropic count their own retries, and obey this header.
+        "http-request set-var(txn.retried) bool(true) if { req.hdr_val(x-stainless-retry-count) gt 0 }",
+        "http-after-response set-header x-should-retry false if { status 502 } { var(txn.retried) -m found }",
         "use_backend %[var(txn.pool)]",
     ]

@@ -9,8 +9,12 @@ CONFIG = "haproxy.cfg"
 # Secrets have files of their own, so that neither a diff nor HAProxy's complaint about a line can show one.
 CLIENTS, KEYS, CERTIFICATE = "clients.acl", "replicas.map", "tls.pem"
 SECRETS = (CLIENTS, KEYS, CERTIFICATE)
-AUTHORITY, ADDRESSES, REPLICAS, SAVER = "replica-ca.pem", "addresses.json", "replicas.json", "save_state.py"
-FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, SAVER, CONFIG)
+AUTHORITY, ADDRESSES, REPLICAS = "replica-ca.pem", "addresses.json", "replicas.json"
+CATALOG, SCRAPE_CONFIG = "fleet.lua", "prometheus.yml"
+# The role's files, which are copied as they are.
+SAVER, STARTER = "save_state.py", "small_pages.py"
+SCRIPTS = (SAVER, STARTER, "routing.lua", "request_body.lua", "json_reader.lua", "conversation.lua", "failures.lua")
+FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, *SCRIPTS, CATALOG, SCRAPE_CONFIG, CONFIG)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._core.errors import FleetError
+from .._core.inputs import suggestion
 from .._serving.endpoints import VARIABLE
-from .replicas import HostEntry, Replica, name_keys, read_replicas
+from .pools import full_load, pools_of
+from .replicas import HostEntry, Replica, governor_target, name_keys, read_replicas
 from .settings import Settings, is_loopback, key_digests, read_settings
 
 
@@ -17,32 +19,51 @@ class Plan:
     replicas: list[Replica]
     replica_keys: dict[str, str]
     client_digests: list[str]
+    governors: dict[str, str]  # by host, the address and port of its metrics
 
 
 def plan_gateway(given: Mapping[str, object], fleet: Mapping[str, HostEntry], own_host: str) -> tuple[Plan, list[str]]:
     """The plan, and warnings."""
     settings, digests = read_settings(given), key_digests(given["api_keys"])
     found: list[tuple[Replica, str | None]] = []
+    governors = {}
     for host, variables in sorted(fleet.items()):
         try:
             found += read_replicas(host, variables, host == own_host)
+            if target := governor_target(variables, host == own_host):
+                governors[host] = target
         except FleetError as error:
             raise FleetError(f"{host}: {error}") from None
-    hidden = [replica for replica, __ in found if replica.host != own_host and is_loopback(replica.address)]
-    replicas, keys = name_keys((replica, key) for replica, key in found if replica not in hidden)
+    hidden = dict.fromkeys(one.label for one, __ in found if one.host != own_host and is_loopback(one.address))
+    replicas, keys = name_keys((replica, key) for replica, key in found if replica.label not in hidden)
     for replica in replicas:
         if replica.host == own_host and settings.port in (replica.port, replica.status_port):
             raise FleetError(f"llama_gateway_port: {VARIABLE}.{replica.name} uses {settings.port}. Choose another.")
     if not (digests or settings.allow_unauthenticated):
         _refuse_open_door(settings, replicas)
     warnings = [
-        f"The gateway on {own_host} leaves out {replica.label}, which listens on loopback. To serve it, give it "
+        f"The gateway on {own_host} leaves out {label}, which listens on loopback. To serve it, give it "
         "host: 0.0.0.0 and an api_key; otherwise leave its host out of llama_gateway_hosts."
-        for replica in hidden
+        for label in hidden
     ]
     if not replicas:
         warnings.append(f"The gateway on {own_host} has nothing to serve. See llama_gateway_hosts and {VARIABLE}.")
-    return Plan(settings, replicas, keys, digests), warnings
+    _check_default_model(settings.default_model, replicas)
+    if settings.max_connections and settings.max_connections <= (needed := full_load(pools_of(replicas), settings)):
+        warnings.append(
+            f"llama_gateway_max_connections is {settings.max_connections}, but the models' slots and queues hold "
+            f"{needed} requests, so one busy model can keep the others waiting. Remove the variable, or raise it."
+        )
+    return Plan(settings, replicas, keys, digests, governors), warnings
+
+
+def _check_default_model(name: str | None, replicas: list[Replica]) -> None:
+    models = sorted({model for replica in replicas for model in replica.models})
+    if name is not None and name not in models:
+        raise FleetError(
+            f"llama_gateway_default_model: the gateway serves no '{name}'.{suggestion(name, models)} "
+            f"Give one of its models: {', '.join(models) or 'it has none'}."
+        )
 
 
 def _refuse_open_door(settings: Settings, replicas: list[Replica]) -> None:

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
+from .._cooling.plan import metrics_address
 from .._core.errors import FleetError
 from .._core.inputs import as_list, as_mapping, suggestion
 from .._core.network import reachable_here
 from .._serving.endpoints import VARIABLE, api_keys, read_offer
-from .settings import ip_address, is_loopback, listen_address
+from .settings import host_and_port, ip_address, is_loopback, listen_address
 from .syntax import identifier
 
 _DEFAULT_SLOTS = 4  # llama-server's own
@@ -24,6 +25,7 @@ class HostEntry(TypedDict):
     instances: object
     api_key: object
     address: object
+    governor: object  # gpu_cooling_metrics
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Replica:
     tls: bool
     prefix: str
     key: str | None = None  # the name of its API key, which travels apart so that it stays hidden
+    task: str | None = None  # a record of format 1 does not tell
+    metrics: bool = False
 
     @property
     def label(self) -> str:
@@ -60,6 +64,18 @@ def read_replicas(host: str, entry: HostEntry, own: bool) -> list[tuple[Replica,
     instances = as_mapping(entry["instances"], VARIABLE)
     keys = api_keys(instances, entry["api_key"])
     return [(_replica(host, name, value, entry, own), keys.get(name)) for name, value in sorted(instances.items())]
+
+
+def governor_target(entry: HostEntry, own: bool) -> str | None:
+    """Where the gateway's host finds the metrics of this host's governor, if it can."""
+    if not (listens := metrics_address(entry["governor"])):
+        return None
+    address = reachable_here(listens["host"])
+    if not own and address != listens["host"]:
+        address = str(entry["address"]).strip().strip("[]")
+    if not own and is_loopback(address):
+        return None
+    return host_and_port(address, listens["port"])
 
 
 def name_keys(keyed: Iterable[tuple[Replica, str | None]]) -> tuple[list[Replica], dict[str, str]]:
@@ -87,6 +103,8 @@ def _replica(host: str, name: str, value: object, entry: HostEntry, own: bool) -
         slots=offer.slots or _DEFAULT_SLOTS,
         tls=offer.endpoint.tls,
         prefix=_prefix(offer.endpoint.prefix, f"{where}.options.api-prefix"),
+        task=offer.task.value,
+        metrics=offer.metrics,
     )
 
 

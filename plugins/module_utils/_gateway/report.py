@@ -7,11 +7,11 @@ from typing import TypedDict
 
 from .._core.errors import FleetError
 from .._core.network import own_connection, reachable_here
-from .backends import server_name
 from .control import Seen, servers, wait_for
 from .layout import Layout
 from .plan import Plan
-from .settings import Settings
+from .pools import server_name
+from .settings import Settings, host_and_port
 
 _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears_drains=False)
 
@@ -56,9 +56,8 @@ def _checked_states(plan: Plan, layout: Layout) -> dict[str, Seen]:
 
 
 def endpoint(settings: Settings) -> str:
-    address = reachable_here(settings.host)
-    host = f"[{address}]" if ":" in address else address
-    return f"{'https' if settings.tls_certificate else 'http'}://{host}:{settings.port}/v1"
+    scheme = "https" if settings.tls_certificate else "http"
+    return f"{scheme}://{host_and_port(reachable_here(settings.host), settings.port)}/v1"
 
 
 def _prove(settings: Settings) -> list[str]:

@@ -9,15 +9,8 @@ from pathlib import Path
 from .._core.files import read_text
 from .._core.process import SYSTEM_PATH, require, run
 from .._host.supervisor import Detached, Service, Systemd
-from .layout import CONFIG, SAVER, Layout
+from .layout import CONFIG, SAVER, STARTER, Layout
 
-# To be able to retry, HAProxy copies a whole body-sized buffer for each request. Into memory that the allocator has
-# just handed back to the kernel, that takes four times as long. Distributions link it to glibc's, or to jemalloc.
-_KEEP_MEMORY = {
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-    "MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:-1",
-}
 _UNIT = """\
 # Managed by Ansible (gpufleet.lab.llama_gateway).
 [Unit]
@@ -29,9 +22,8 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-Environment={environment}
 ExecStartPre={save_state}
-ExecStart={haproxy} -Ws -f {config}
+ExecStart={starter} {haproxy} -Ws -f {config}
 ExecReload={haproxy} -c -q -f {config}
 ExecReload={save_state}
 ExecReload=/bin/sh -c 'kill -USR2 $MAINPID'
@@ -64,10 +56,13 @@ WantedBy=multi-user.target
 """
 
 
-def _save_state(layout: Layout) -> list[str]:
+def _script(layout: Layout, name: str) -> list[str]:
     # Ansible's own interpreter may lie where the unit's sandbox hides it.
-    python = shutil.which("python3", path=SYSTEM_PATH) or sys.executable
-    return [python, "-I", str(layout.config / SAVER), str(layout.socket), str(layout.state)]
+    return [shutil.which("python3", path=SYSTEM_PATH) or sys.executable, "-I", str(layout.config / name)]
+
+
+def _save_state(layout: Layout) -> list[str]:
+    return [*_script(layout, SAVER), str(layout.socket), str(layout.state)]
 
 
 def _unit_file(layout: Layout) -> Path | None:
@@ -78,8 +73,8 @@ def unit_files(layout: Layout, haproxy: str) -> dict[Path, str]:
     if not (unit := _unit_file(layout)):
         return {}
     words = {"save_state": " ".join(_save_state(layout)), "config": layout.config / CONFIG}
-    environment = " ".join(f"{name}={value}" for name, value in _KEEP_MEMORY.items())
-    return {unit: _UNIT.format(haproxy=haproxy, environment=environment, runtime=layout.run.name, **words)}
+    starter = " ".join(_script(layout, STARTER))
+    return {unit: _UNIT.format(haproxy=haproxy, starter=starter, runtime=layout.run.name, **words)}
 
 
 def service_of(layout: Layout) -> Service:
@@ -92,7 +87,7 @@ def service_of(layout: Layout) -> Service:
         return int(pid) if pid.isdigit() and str(config) in (read_text(Path("/proc", pid, "cmdline")) or "") else None
 
     argv: list[str | Path] = [find_haproxy() or "haproxy", "-W", "-db", "-f", config, "-p", pid_file]
-    return Detached(argv, {"PATH": SYSTEM_PATH, **_KEEP_MEMORY}, layout.log, master)
+    return Detached([*_script(layout, STARTER), *argv], {"PATH": SYSTEM_PATH}, layout.log, master)
 
 
 def find_haproxy() -> str | None:

@@ -18,12 +18,15 @@ class Settings:
     port: int
     allow_unauthenticated: bool
     max_body_mib: int
-    max_connections: int
+    max_connections: int | None  # None derives it from the slots
+    max_queue: int | None  # likewise
     queue_timeout: int
     reply_timeout: int
     tls_certificate: str | None
     tls_key: str | None
     replica_ca: str | None
+    default_model: str | None
+    cors_origins: list[str]
 
 
 def read_settings(given: Mapping[str, object]) -> Settings:
@@ -32,23 +35,45 @@ def read_settings(given: Mapping[str, object]) -> Settings:
     def number(name: str, low: int, high: int) -> int:
         return as_int(given[name], f"llama_gateway_{name}", low, high)
 
+    def limit(name: str) -> int | None:
+        return None if given[name] is None else number(name, 1, 4096)
+
     def path(name: str) -> str | None:
         return None if given[name] is None else as_absolute_path(given[name], f"llama_gateway_{name}")
 
     if given["tls_key"] is not None and given["tls_certificate"] is None:
         raise FleetError("llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither.")
+    default_model = given["default_model"]
     return Settings(
         host=listen_address(given["host"], "llama_gateway_host"),
         port=number("port", 1, 65535),
         allow_unauthenticated=as_bool(given["allow_unauthenticated"], "llama_gateway_allow_unauthenticated"),
         max_body_mib=number("max_body_mib", 1, 128),
-        max_connections=number("max_connections", 1, 4096),
+        max_connections=limit("max_connections"),
+        max_queue=limit("max_queue"),
         queue_timeout=number("queue_timeout", 1, 86400),
         reply_timeout=number("reply_timeout", 1, 86400),
         tls_certificate=path("tls_certificate"),
         tls_key=path("tls_key"),
         replica_ca=path("replica_ca"),
+        default_model=None if default_model is None else as_line(default_model, "llama_gateway_default_model"),
+        cors_origins=_origins(given["cors_origins"]),
     )
+
+
+def _origins(value: object) -> list[str]:
+    """In the form in which browsers send them."""
+    origins = set()
+    for word in (word for item in as_list(value) for word in str(item).replace(",", " ").split()):
+        match = re.fullmatch(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", word.lower())
+        if not match:
+            raise FleetError(
+                f"llama_gateway_cors_origins: '{word}' is no origin. List each site with its scheme and without a path "
+                "or a '*', as in https://chat.example.org or http://localhost:3000."
+            )
+        scheme, host, port = match.groups("")
+        origins.add(f"{scheme}://{host}{'' if (scheme, port) in (('http', ':80'), ('https', ':443')) else port}")
+    return sorted(origins)
 
 
 def listen_address(value: object, where: str) -> str:
@@ -64,6 +89,10 @@ def ip_address(text: str) -> str | None:
         return None if "%" in text else str(ipaddress.ip_address(text))
     except ValueError:
         return None
+
+
+def host_and_port(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
 def is_loopback(address: str) -> bool:

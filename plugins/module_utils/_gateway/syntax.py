@@ -33,18 +33,6 @@ def json_reply(status: int, body: object) -> str:
 
 def error_reply(status: int, code: str, message: str) -> str:
     """An error in the shape that OpenAI's clients read."""
-    kind = "server_error" if status >= 500 else "authentication_error" if status == 401 else "invalid_request_error"
+    kinds = {401: "authentication_error", 429: "rate_limit_error"}
+    kind = "server_error" if status >= 500 else kinds.get(status, "invalid_request_error")
     return json_reply(status, {"error": {"message": message, "type": kind, "param": None, "code": code}})
-
-
-def model_pattern(name: str) -> str:
-    """A regular expression for `"model": "NAME"`, in each way that JSON can spell the name."""
-
-    def spellings(letter: str) -> str:
-        units = letter.encode("utf-16-be").hex(" ", 2).split()
-        escaped = "".join(rf"\\u(?i:{unit})" for unit in units)
-        raw = letter if letter.isascii() and letter.isalnum() else "".join(rf"\x{b:02x}" for b in letter.encode())
-        slash = {'"': r"\\", "\\": r"\\", "/": r"\\?"}.get(letter, "")
-        return f"(?:{slash}{raw}|{escaped})"
-
-    return r""" '"model"\s*:\s*"{}"' """.strip().format("".join(map(spellings, name)))

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 from .._core.errors import FleetError
 from .._core.inputs import as_mapping, suggestion
+from .._model.model import Model
 from .._model.server import Server
+from .options import generates, of_model
 
 # Flags that the role sets or must know about: the key to use instead.
 _MANAGED = {
@@ -28,6 +30,8 @@ _GPU_LAYERS = {"ngl", "gpu-layers", "n-gpu-layers"}
 # Lists are joined with commas, except for these, which would misread that without a word.
 _SEPARATORS = {"--samplers": ";"}
 _REPEATED = ("--dry-sequence-breaker", "--logit-bias", "-l")
+# A micro-batch takes memory in proportion, and no common encoder reads more than 8192 tokens.
+_DEFAULT_MICRO_BATCH, _LONGEST_INPUT = 512, 8192
 FILE_FLAGS = {"model": "--model", "mmproj": "--mmproj", "draft": "--model-draft"}
 
 # The binary has the last word on what exists. This only says what to write instead.
@@ -98,12 +102,24 @@ def arguments(server: Server, flags: Mapping[str, Flag]) -> list[str]:
         words += ["--n-gpu-layers", "all"]
     for flag, number in (("--ctx-size", model.context), ("--parallel", model.parallel)):
         words += [] if number is None else [flag, str(number)]
+    words += _whole_inputs(model)
     for name, value in sorted(options.items()):
         where = f"{server.where}.options"
         if name not in flags:
             raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
         words += _option(flags[name], value, f"{where}.{name}")
     return words
+
+
+def _whole_inputs(model: Model) -> list[str]:
+    """Most embedding and reranking models need an input in one micro-batch, which by default holds 512 tokens."""
+    given = of_model(model)
+    context = given.get("ctx-size", "")
+    splits = str(model.options.get("pooling")).strip() == "last"
+    if generates(model) or splits or not context.isdigit() or {"ubatch-size", "batch-size"} & set(given):
+        return []
+    tokens = min(int(context), _LONGEST_INPUT)
+    return ["--batch-size", str(tokens), "--ubatch-size", str(tokens)] if tokens > _DEFAULT_MICRO_BATCH else []
 
 
 def _option(flag: Flag, value: object, where: str) -> list[str]:

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from .._core.errors import FleetError
 from .._core.inputs import as_int, as_line, as_mapping
 from .._llama.flags import flag_name
+from .._llama.options import Task, is_on, task_of
 from .._model.server import Endpoint
 
 VARIABLE = "llama_server_instances"
 # All that this file reads of an instance, and of its options.
 KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key")
-OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file")
+OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file", "metrics", "embedding", "embeddings", "rerank", "reranking")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Offer:
     endpoint: Endpoint
     alias: str
     slots: int | None  # None leaves it to llama-server
+    task: Task
+    metrics: bool
 
 
 def read_offer(name: str, value: object) -> Offer:
@@ -39,7 +42,8 @@ def read_offer(name: str, value: object) -> Offer:
         tls=bool(options.get("ssl-cert-file")),
         prefix=str(options.get("api-prefix") or ""),
     )
-    return Offer(endpoint, as_line(given.get("alias", name), f"{where}.alias"), _slots(given, options, where))
+    alias = as_line(given.get("alias", name), f"{where}.alias")
+    return Offer(endpoint, alias, _slots(given, options, where), task_of(options), is_on(options, "metrics"))
 
 
 def _address(value: object, where: str) -> str:

@@ -10,10 +10,11 @@ from dataclasses import replace
 from .._core import paths, records
 from .._core.files import read_text
 from .._gateway.addresses import resolve
-from .._gateway.backends import server_name
 from .._gateway.control import Seen, running, servers
 from .._gateway.layout import ADDRESSES, CONFIG, REPLICAS, Layout
+from .._gateway.pools import server_name
 from .._gateway.replicas import Replica
+from .._gateway.retention import read_loaded
 from .._gateway.service import service_of
 from .._model.server import Endpoint
 from .._serving.drain import LISTENING, has_socket
@@ -42,9 +43,9 @@ def read_gateway(layout: Layout, question: Question) -> GatewayStatus | None:
     else:
         fault, reason = "stopped", "HAProxy is not running"
     addresses = records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {}
-    entries = (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("replicas", [])
+    loaded = read_loaded(layout)
     # With the addresses that the gateway last found, which are part of HAProxy's names for them.
-    replicas, __ = resolve([Replica(**entry) for entry in entries], addresses, lambda *__: [])
+    replicas, __ = resolve(loaded.replicas if loaded else [], addresses, lambda *__: [])
     return GatewayStatus(
         state="down" if fault else "serving",
         fault=fault,
@@ -52,7 +53,7 @@ def read_gateway(layout: Layout, question: Question) -> GatewayStatus | None:
         endpoint=question.url(endpoint),
         log=service_of(layout).log_hint(),
         replicas=[_replica(replica, seen) for replica in replicas],
-        unknown={},
+        unknown={} if loaded else {"replicas": f"{layout.config / REPLICAS} is damaged or missing"},
     )
 
 

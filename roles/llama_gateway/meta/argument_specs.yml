@@ -36,6 +36,12 @@ argument_specs:
         description: The hosts and groups of the inventory whose instances the gateway serves.
         type: raw
         default: all
+      llama_gateway_default_model:
+        description: The model that answers a request for a name that no instance has. By default such a request fails.
+      llama_gateway_cors_origins:
+        description: The web sites whose pages may call the gateway from a browser, such as V(http://localhost:3000).
+        type: raw
+        default: []
       llama_gateway_replica_address:
         description:
           - Set this on a host that runs instances. It is the address or name by which the gateway reaches those that
@@ -52,14 +58,19 @@ argument_specs:
             holds the key too.
       llama_gateway_max_body_mib:
         description:
-          - The size of the largest request, from 1 to 128 MiB. A higher value costs memory and delays requests.
+          - The size of the largest request, from 1 to 128 MiB.
         type: int
         default: 8
       llama_gateway_max_connections:
         description:
-          - How many requests the gateway accepts at once, running or queued. Further clients wait to be accepted.
+          - How many requests the gateway accepts at once, from 1 to 4096. Further clients wait to be accepted. By default
+            there is room for every model's slots and queue, and for 256 more.
         type: int
-        default: 64
+      llama_gateway_max_queue:
+        description:
+          - How many requests may wait for each model, from 1 to 4096. Further ones get the status 429. By default it is
+            8 for each of the model's slots, but at least 64 and at most 512.
+        type: int
       llama_gateway_queue_timeout:
         description: How many seconds a request may wait for a free slot.
         type: int

@@ -2,7 +2,6 @@
 __llama_gateway_host:
   # The distribution's package adds this user.
   user: haproxy
-  saver: "{{ lookup('ansible.builtin.file', role_path ~ '/files/save_state.py', rstrip=false) }}"
   paths:
     config: "{{ lookup('gpufleet.lab._path', 'GATEWAY_CONFIG') }}"
     unit: "{{ lookup('gpufleet.lab._path', 'GATEWAY_UNIT') }}"
@@ -20,6 +19,9 @@ __llama_gateway_variables:
   tls_key: "{{ llama_gateway_tls_key }}"
   max_body_mib: "{{ llama_gateway_max_body_mib }}"
   max_connections: "{{ llama_gateway_max_connections }}"
+  max_queue: "{{ llama_gateway_max_queue }}"
+  default_model: "{{ llama_gateway_default_model }}"
+  cors_origins: "{{ llama_gateway_cors_origins }}"
   queue_timeout: "{{ llama_gateway_queue_timeout }}"
   reply_timeout: "{{ llama_gateway_reply_timeout }}"
 

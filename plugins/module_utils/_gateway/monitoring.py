@@ -1,0 +1,68 @@
+"""The Prometheus configuration for the gateway, the servers behind it, and their hosts' governors. No I/O."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+from .._core.network import reachable_here
+from .plan import Plan
+from .pools import Pool
+from .replicas import Replica
+from .settings import host_and_port
+
+# Prometheus resolves this against the folder of its configuration. The gateway itself stores no client's key.
+KEY_FILE = "gpufleet.key"
+
+
+def metrics_path(replica: Replica) -> str:
+    return f"/metrics/{replica.host}/{replica.name}"
+
+
+def scrape_config(plan: Plan, pools: Sequence[Pool]) -> str:
+    """JSON, which is YAML too."""
+    settings = plan.settings
+    gateway = host_and_port(reachable_here(settings.host), settings.port)
+    access: dict[str, object] = {}
+    if plan.client_digests:
+        access["authorization"] = {"credentials_file": KEY_FILE}
+    if settings.tls_certificate:
+        # The target is this host's own address, for which no certificate is issued.
+        access.update(scheme="https", tls_config={"insecure_skip_verify": True})
+    servers = [
+        _group(gateway, {"__metrics_path__": metrics_path(one), "instance": one.label, "model": one.models[0]})
+        for one in plan.replicas
+        if one.metrics and one.address
+    ]
+    governors = [_group(target, {"instance": host}) for host, target in sorted(plan.governors.items())]
+    jobs: list[dict[str, object]] = [
+        {
+            "job_name": "gpufleet-gateway",
+            **access,
+            "params": {"scope": ["backend", "server"]},
+            "static_configs": [_group(gateway, {})],
+            "metric_relabel_configs": _by_model(pools),
+        },
+        {"job_name": "gpufleet-servers", **access, "static_configs": servers},
+        {"job_name": "gpufleet-governors", "static_configs": governors},
+    ]
+    return json.dumps({"scrape_configs": [{**job, "scrape_interval": "15s"} for job in jobs]}, indent=2) + "\n"
+
+
+def _group(target: str, labels: Mapping[str, str]) -> dict[str, object]:
+    return {"targets": [target], "labels": labels}
+
+
+def _by_model(pools: Sequence[Pool]) -> list[dict[str, object]]:
+    """Label each pool's figures with its model, and drop those of HAProxy's inner workings."""
+    naming: list[dict[str, object]] = [
+        {
+            "source_labels": ["proxy"],
+            "regex": re.escape(pool.name),
+            "target_label": "model",
+            "replacement": pool.models[0].replace("$", "$$"),
+        }
+        for pool in pools
+    ]
+    return [*naming, {"source_labels": ["model", "server"], "regex": ";.*|.*;nobody", "action": "drop"}]

@@ -1,0 +1,73 @@
+"""The replicas grouped by the models that they serve, and the limits that follow from their slots. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._core.files import fingerprint
+from .replicas import Replica
+from .settings import Settings
+from .syntax import identifier
+
+_QUEUE_PER_SLOT, _SHORTEST_QUEUE, _LONGEST_QUEUE = 8, 64, 512
+# For uploads, refusals, /health and the metrics.
+_SPARE_CONNECTIONS = 256
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The names that the very same replicas answer to."""
+
+    models: list[str]
+    replicas: list[Replica]
+
+    @property
+    def name(self) -> str:
+        return identifier(self.models[0])
+
+    @property
+    def slots(self) -> int:
+        return sum(replica.slots for replica in self.replicas)
+
+    @property
+    def relayed(self) -> bool:
+        """HAProxy edits a request before it picks a server. Replicas that need different edits each get a relay."""
+        return len({(replica.key, replica.prefix) for replica in self.replicas}) > 1
+
+    def queue_limit(self, settings: Settings) -> int:
+        return settings.max_queue or min(max(_QUEUE_PER_SLOT * self.slots, _SHORTEST_QUEUE), _LONGEST_QUEUE)
+
+
+def pools_of(replicas: Sequence[Replica]) -> list[Pool]:
+    members: dict[str, list[Replica]] = {}
+    for replica in replicas:
+        for model in replica.models:
+            members.setdefault(model, []).extend([replica] if replica.address else [])
+    pools: dict[tuple[str, ...], Pool] = {}
+    for model in sorted(members):
+        pools.setdefault(tuple(map(server_name, members[model])), Pool([], members[model])).models.append(model)
+    return list(pools.values())
+
+
+def server_name(replica: Replica) -> str:
+    # A saved state would override a changed address or port, so these are part of the name.
+    return identifier(f"{replica.name}.{replica.host}", replica.address, replica.port, replica.status_port, replica.tls)
+
+
+def server_id(replica: Replica) -> int:
+    """Conversations remember their replica by this, so it must not change when others come and go."""
+    return int(fingerprint(server_name(replica))[:7], 16) + 1
+
+
+def context_variable(replica: Replica) -> str:
+    return f"proc.context_{server_id(replica)}"
+
+
+def full_load(pools: Sequence[Pool], settings: Settings) -> int:
+    """The number of requests with which every slot and every queue is full."""
+    return sum(pool.slots + pool.queue_limit(settings) for pool in pools)
+
+
+def connection_limit(pools: Sequence[Pool], settings: Settings) -> int:
+    return settings.max_connections or full_load(pools, settings) + _SPARE_CONNECTIONS
