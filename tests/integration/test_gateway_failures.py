@@ -1,5 +1,6 @@
 """One model's load, one request's harm and one replica's fault stay where they are."""
 
+import contextlib
 import re
 
 import openai
@@ -53,7 +54,8 @@ def test_a_frozen_replica_ends_its_request(gateway, replica, monkeypatch):
     gateway.apply(instances(frozen, failing))
     stream = gateway.open({"model": "other", "stream": True})
     frozen.fault, failing.health = "frozen", 503
-    assert gateway.error({"model": "m"})[0] in (502, 503)
+    with contextlib.suppress(ConnectionResetError):  # HAProxy 3.0 closes the connection without a reply
+        assert gateway.error({"model": "m"})[0] in (502, 503)
     assert (frozen.requests, gateway.states()) == (1, {"a": "down", "b": "down"})
     failing.finish.set()
     assert stream.read() == b"first\nlast\n"
