@@ -9,7 +9,8 @@ minor_changes:
 bugfixes:
   - llama_gateway - only the top-level ``model`` of a request chooses the model. A body that is not valid JSON gets 400.
   - llama_gateway - a request that has reached a replica is not sent to another. Doing so let one request crash every
-    replica, and cost 8 MiB of memory for each request.
+    replica, and cost 8 MiB of memory for each request. Where transparent huge pages are always on, run
+    ``systemctl restart gpufleet-gateway`` once to get the whole saving.
   - llama_gateway - the requests of a frozen replica are ended, and a damaged ``replicas.json`` is reported.
   - llama_gateway - no longer passes on llama-server's permission for every web page to read replies. List such pages in
     ``llama_gateway_cors_origins``.

@@ -76,6 +76,12 @@ def test_a_model_inside_the_body_is_no_choice(gateway, models):
     assert outcome(gateway, '{"model":"haiku","a":' + "[" * 100000 + "]" * 100000 + "}") == 400
 
 
+def test_a_long_text_is_checked_throughout(gateway, models):
+    for at in (65535, 65536, 65537, 200000):
+        for inside, result in ((b'\\"', "small"), (b"\n", 400), (b"\\x", 400)):
+            assert outcome(gateway, b'{"a":"' + b"A" * at + inside + b"A" * 70000 + b'","model":"haiku"}') == result
+
+
 def test_the_default_model_takes_unknown_names_only(gateway, models):
     gateway.apply(models, default_model="org/big")
     assert [outcome(gateway, {"model": name}) for name in ("claude-x", "haiku", None)] == ["big", "small", 400]
@@ -104,7 +110,7 @@ def messages(user, turn):
 
 CONVERSATIONS = {
     "/v1/chat/completions": lambda user, turn: {
-        "messages": [{"role": "system", "content": SYSTEM}, *messages(user, turn)]
+        "messages": [{"role": "system", "content": SYSTEM}, {"role": "user", "content": "Rules"}, *messages(user, turn)]
     },
     "/v1/messages": lambda user, turn: {
         "messages": messages(user, turn),
@@ -114,7 +120,7 @@ CONVERSATIONS = {
         "instructions": SYSTEM,
         "input": messages(user, turn) if turn else f"Задача {user}",
     },
-    "/v1/completions": lambda user, turn: {"prompt": SYSTEM + f"Задача {user}. " * 10 * (turn + 1)},
+    "/v1/completions": lambda user, turn: {"prompt": SYSTEM + f"User: Задача {user}\nAssistant: Yes.\n" * (turn + 1)},
 }
 
 

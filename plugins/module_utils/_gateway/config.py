@@ -50,6 +50,8 @@ def _global(settings: Settings, pools: Sequence[Pool], layout: Layout) -> list[s
         # A request counts again for each relay that it takes, and the nudges count too.
         f"maxconn {connection_limit(pools, settings) + 3 * sum(pool.slots for pool in pools) + 64}",
         "localpeer gateway",
+        # The default of 4 s is too little for a slow host to read megabytes of tiny values.
+        "tune.lua.session-timeout 60s",
         f"lua-prepend-path {quote(f'{layout.config}/?.lua')}",
         *(f"lua-load {quote(str(layout.config / name))}" for name in ("routing.lua", "failures.lua")),
         # The whole body must be in one buffer, since `model` may be its last key.

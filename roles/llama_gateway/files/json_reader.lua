@@ -2,7 +2,8 @@
 -- Each function returns the position after what it has read, and raises an error if that is not JSON.
 
 local byte, find, match, sub = string.byte, string.find, string.match, string.sub
-local MAX_DEPTH = 256
+local MAX_DEPTH, WINDOW = 256, 65536
+local PLAIN = '^[^"\\\0-\31]*()'
 local QUOTE, BACKSLASH, COMMA, COLON = byte('"\\,:', 1, 4)
 local OBJECT, OBJECT_END, ARRAY, ARRAY_END = byte("{}[]", 1, 4)
 local ESCAPES = {['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t"}
@@ -17,8 +18,14 @@ local skip_space = json.skip_space
 local function skip_string(text, at)
   assert(byte(text, at) == QUOTE)
   at = at + 1
+  -- HAProxy cannot interrupt a match, and one over a whole image would hold up every other request.
+  local quote = assert(find(text, '"', at, true))
+  while quote - at > WINDOW and match(sub(text, at, at + WINDOW - 1), PLAIN) > WINDOW do
+    at = at + WINDOW
+    core.yield()
+  end
   while true do
-    at = match(text, '^[^"\\\0-\31]*()', at)
+    at = match(text, PLAIN, at)
     if byte(text, at) ~= BACKSLASH then
       assert(byte(text, at) == QUOTE)
       return at + 1
