@@ -30,7 +30,8 @@ class Load:
         chunks = list(
             self.client.chat.completions.create(
                 model=self.model,
-                messages=[{"role": "user", "content": "Tell a long story."}],
+                # A new conversation each time, or the gateway would keep them all on one replica.
+                messages=[{"role": "user", "content": f"Tell long story number {time.monotonic_ns()}."}],
                 max_tokens=TOKENS,
                 stream=True,
                 stream_options={"include_usage": True},

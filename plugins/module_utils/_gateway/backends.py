@@ -29,7 +29,7 @@ def backend_sections(settings: Settings, pools: Sequence[Pool], layout: Layout) 
     for pool in (pool for pool in pools if len(pool.replicas) > 1):
         for replica in pool.replicas:
             tracker = f"server tracker {_socket('nobody', layout)} track {pool.name}/{_member(pool, replica)}"
-            yield [f"backend {_readiness(pool, replica)}", tracker]
+            yield [f"backend {_readiness(pool, replica)}", "no log", tracker]
     relayed = {server_name(replica): replica for pool in pools if pool.relayed for replica in pool.replicas}
     yield from (_relay(replica, settings, layout) for replica in relayed.values())
     if relayed:
