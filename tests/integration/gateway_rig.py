@@ -5,6 +5,7 @@ import csv
 import getpass
 import http.client
 import json
+import os
 import socket
 import socketserver
 import ssl
@@ -26,6 +27,8 @@ ROLE = REPOSITORY / "roles/llama_gateway"
 DEFAULTS = role_defaults("llama_gateway")
 KEY = "client-'secret\"%[src]$HOME\\#"
 PATIENCE = 60
+# Below those that the kernel gives out, one of which could go to a stand-in before its own user has bound it.
+PORTS = iter(range(20000 + os.getpid() % 100 * 100, 32000))
 # Twenty replicas that share one stand-in are all checked at once.
 ThreadingHTTPServer.request_queue_size = 512
 # Some of llama-server's.
@@ -40,8 +43,10 @@ def until(condition):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("No port is free.")
 
 
 class Gateway:
