@@ -1,4 +1,5 @@
-INVENTORY ?= inventories/local
+# What `make init` wrote, or else this machine.
+INVENTORY ?= $(or $(wildcard inventories/default),$(if $(filter init,$(MAKECMDGOALS)),inventories/default,inventories/local))
 # Further arguments for ansible-playbook, such as ARGS="--check --diff".
 ARGS ?=
 
@@ -12,34 +13,98 @@ ASK_PASSWORD = $(if $(filter inventories/local,$(INVENTORY:/=)),$(shell \
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 # ansible-core imports DSA, which this collection never uses.
 export PYTHONWARNINGS := ignore:DSA is deprecated
-QUIET := ANSIBLE_STDOUT_CALLBACK=gpufleet.lab._quiet
+PLAYBOOK = ANSIBLE_STDOUT_CALLBACK="$${ANSIBLE_STDOUT_CALLBACK:-gpufleet.lab.summary}" .venv/bin/ansible-playbook
+# Only from the command line, since shells set HOST, NAME and LINES for their own ends.
+given = $(filter command line,$(origin $1))
+# By way of the environment, so that no shell and no parser of NAME=VALUE reads the user's text.
+pass = $(if $(call given,$1),--extra-vars '{"$2": "{{ lookup(\"ansible.builtin.env\", \"$1\") }}"}')
+ON_HOSTS = $(PLAYBOOK) --inventory "$(INVENTORY)" $(if $(call given,HOST),--limit "$$HOST") $(ARGS)
+AS_ROOT = $(ON_HOSTS) $(ASK_PASSWORD)
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab \
 	molecule-release
 
-.PHONY: up plan status down doctor tune test test-fast lint test-unit test-integration test-all test-molecule \
-	test-ubuntu test-uefi sanity images \
-	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-rerun reference screenshot lock
+COMMANDS := init up plan status doctor tune pause resume logs rollback models prune down
+OTHERS := help test test-fast lint test-unit test-integration test-all test-molecule test-ubuntu test-uefi sanity images \
+	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-rerun reference \
+	screenshot lock
+.PHONY: $(COMMANDS) $(OTHERS)
 
-up: .venv/installed
-	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/site.yml
+# make passes over a word that it does not know, and the command would then act on other hosts than were meant.
+TAKES_init := HOSTS
+TAKES_pause := NAME FOR
+TAKES_resume := NAME
+TAKES_logs := NAME LINES
+TAKES_prune := CONFIRM
+ASKED := $(filter $(COMMANDS),$(MAKECMDGOALS))
+TAKEN := INVENTORY ARGS $(if $(filter init,$(ASKED)),,HOST) $(foreach command,$(ASKED),$(TAKES_$(command)))
+GIVEN := $(foreach name,$(.VARIABLES),$(if $(call given,$(name)),$(name)))
+SLIPS := $(filter-out $(TAKEN) PYTHON ANSIBLE_% PIP_% %_KEY %_TOKEN %_proxy %_PROXY,$(GIVEN)) \
+	$(filter-out $(COMMANDS) $(OTHERS),$(MAKECMDGOALS)) $(if $(call given,INVENTORY),,$(if $(inventory),inventory))
+ifneq ($(ASKED),)
+$(if $(strip $(SLIPS)),$(error `make $(ASKED)` does not know $(sort $(SLIPS)). It takes $(addsuffix =,$(TAKEN))))
+$(foreach name,$(filter INVENTORY HOST NAME FOR,$(GIVEN) INVENTORY),$(if $(strip $(value $(name))),,$(error $(name) is empty)))
+endif
 
-plan: .venv/installed
-	@$(QUIET) .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/plan.yml
+define HELP
+Commands act on the hosts of INVENTORY, which is now $(INVENTORY).
 
-down: .venv/installed
-	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/remove.yml
+  make init HOSTS=desk,rack    Write an inventory for these SSH hosts, from their cards
+  make plan                    Say what `make up` would change, and why
+  make up                      Install, build and serve what the inventory says
+  make status                  Show the cards, the instances and the gateway
+  make doctor                  Say what is wrong, and how to fix it
+  make logs NAME=chat          Show the log of an instance, the gateway or the governor
+  make pause NAME=chat FOR=2h  Drain and stop an instance, or all that run on a card
+  make resume                  End every pause, or that of NAME
+  make rollback                Go back to the previous build and settings
+  make tune                    Measure the fastest settings
+  make models                  List the model files, with their size and use
+  make prune                   List the downloads that nothing uses; CONFIRM=yes removes them
+  make down                    Remove what `make up` added, but for the models and the driver
+  make test                    For contributors: run the tests
 
-status: .venv/installed
-	@$(QUIET) .venv/bin/ansible-playbook --inventory "$(INVENTORY)" --forks 20 $(ASK_PASSWORD) $(ARGS) playbooks/status.yml
+Add INVENTORY=../my-lab for other hosts, HOST=desk for one of them, ARGS=-K if sudo wants a password,
+and ARGS=-v for Ansible's usual output.
+endef
 
-doctor: .venv/installed
-	ANSIBLE_DISPLAY_OK_HOSTS=false .venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ARGS) playbooks/doctor.yml
+help:
+	@: $(info $(HELP))
 
-tune: .venv/installed
-	.venv/bin/ansible-playbook --inventory "$(INVENTORY)" $(ASK_PASSWORD) $(ARGS) playbooks/tune.yml
+$(COMMANDS): .venv/installed
+
+init:
+	@test -n "$(call given,HOSTS)" -a -n "$$HOSTS" || { echo "Name the SSH hosts: make init HOSTS=desk,rack"; exit 2; }
+	@FOLDER="$(INVENTORY)" NEXT="make up$(if $(call given,INVENTORY), INVENTORY=$(INVENTORY))" \
+		$(PLAYBOOK) --inventory "$$(printf %s, "$$HOSTS" | tr -s ' ,' ,)" $(ARGS) \
+		--extra-vars 'gpufleet_init_dir={{ lookup("env", "FOLDER") }} __gpufleet_next_command={{ lookup("env", "NEXT") }}' \
+		playbooks/init.yml
+
+up:
+	@$(AS_ROOT) playbooks/site.yml
+
+down:
+	@$(AS_ROOT) playbooks/remove.yml
+
+plan tune rollback models:
+	@$(AS_ROOT) playbooks/$@.yml
+
+status:
+	@ANSIBLE_FORKS=20 $(AS_ROOT) playbooks/status.yml
+
+doctor:
+	@$(ON_HOSTS) playbooks/doctor.yml
+
+pause resume:
+	@$(AS_ROOT) $(call pass,NAME,gpufleet_pause) $(call pass,FOR,gpufleet_pause_for) playbooks/$@.yml
+
+logs:
+	@$(AS_ROOT) $(call pass,NAME,gpufleet_logs) $(call pass,LINES,gpufleet_logs_lines) playbooks/logs.yml
+
+prune:
+	@$(AS_ROOT) $(call pass,CONFIRM,gpufleet_prune_confirm) playbooks/prune.yml
 
 test: test-fast
 	@$(SIDE_BY_SIDE) test-integration test-ubuntu sanity

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..module_utils._cooling.compare import BINDING_FOLDER, BINDING_REQUIREMENT
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._cooling.state import unreadable_cards
+from ..module_utils._model.change import Change
 from ..plugin_utils._actions import Action
 from ..plugin_utils._governor import cooling_changes, pass_on_findings, python_of, warn_of_unmatched
 
@@ -22,7 +23,12 @@ class ActionModule(Action):
         # The facts may be from just after a boot or a driver's reload, so the host is asked again before that fails.
         if changes or unreadable_cards(found):
             binding = {"folder": str(BINDING_FOLDER), "requirement": BINDING_REQUIREMENT, "python": python_of(gpu)}
-            return {"step": "present", "state": None, "restores_cards": plan.restores_cards, "binding": binding}
+            due = {"restores_cards": plan.restores_cards, "binding": binding, "reason": _reason(changes)}
+            return {"step": "present", "state": None, **due}
         if not self._task.check_mode:
             pass_on_findings(host, found)
         return {"step": None, "state": {key: value for key, value in found.items() if key != "installation"}}
+
+
+def _reason(changes: Sequence[Change]) -> str:
+    return changes[-1].reason if changes else "it could not read a card"

@@ -21,7 +21,7 @@ class ActionModule(Action):
                 _write(report, Path(self.args["folder"]).expanduser().resolve())
         seen = VISITS.so_far()
         own = seen.get(self.host)
-        return {"findings": examine(own, statuses(seen))["findings"] if own else []}
+        return {"findings": examine(own, statuses(seen))["findings"] if own else [], "is_report": True}
 
 
 def _write(report: Report, folder: Path) -> None:

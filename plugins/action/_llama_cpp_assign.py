@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._build.assignment import Origin
-from ..module_utils._build.changes import build_changes, is_proven
-from ..plugin_utils._actions import Action, say
+from ..module_utils._build.changes import build_changes, is_proven, reason_of
+from ..plugin_utils._actions import Action, is_summarised, say
 from ..plugin_utils._builds import assignment_of
+from ..plugin_utils._summary import PROGRESS
 
 
 class ActionModule(Action):
@@ -16,11 +17,13 @@ class ActionModule(Action):
         member, assignment = assignment_of(
             self.host, self.variables["ansible_play_batch"] if self.in_lockstep else [self.host]
         )
-        say("\n".join(f"{self.host}: {reason}" for reason in assignment.reasons))
+        if assignment.origin is not Origin.OWN or not is_summarised():
+            say("\n".join(f"{PROGRESS} {self.host}: {reason}" for reason in assignment.reasons))
         unproven = assignment.origin is not Origin.NONE and not is_proven(member, assignment)
         return {
             **vars(assignment),
             "origin": assignment.origin.value,
+            "reason": reason_of(member, assignment),
             "hardware": member.hardware,
             "has_work": bool(build_changes(member, assignment) or assignment.shares or unproven),
         }

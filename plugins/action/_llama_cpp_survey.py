@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
 
+from ..module_utils._build.build_types import Tag
 from ..module_utils._build.member import hardware_so_far
-from ..module_utils._build.request import read_source
+from ..module_utils._build.request import read_named_builds, read_source
+from ..module_utils._core import records
 from ..module_utils._core.errors import FleetError
 from ..module_utils._cuda.plan import refuse_under_any_driver
 from ..plugin_utils._patches import PatchingAction
+from ..plugin_utils._tags import record_file, resolve
+from ..plugin_utils._typed import as_typed
 
 
 class ActionModule(PatchingAction):
@@ -24,7 +31,28 @@ class ActionModule(PatchingAction):
                 "Use that strategy, or set llama_cpp_one_binary: false."
             )
         refuse_under_any_driver(self.args["gpu"], self.args["overrides"])
-        source = read_source(self.args["source"], self.args["downloads"])
+        name, new_tags = self.args["name"], list[dict[str, str]]()
+        sources = {**read_named_builds(as_typed(self.args["builds"])), "": as_typed(self.args["source"])}
+        plans = {
+            build: read_source(given, self.args["downloads"], partial(self._commit, build, new_tags), _where(build))
+            for build, given in sources.items()
+            if build == name or not name
+        }
         hardware = hardware_so_far(self.args["gpu"], self.args["overrides"].get("ignored_cards"))
-        result = self.follow({**self.args["options"], "source": source["build"], "hardware": hardware})
-        return {**result, "source": source}
+        call = {**self.args["options"], "source": plans[name]["build"], "hardware": hardware, "name": name}
+        return {**self.follow(call), "source": plans[name], "new_tags": new_tags}
+
+    def _commit(self, build: str, new_tags: list[dict[str, str]], tag: Tag) -> str:
+        """A host keeps the commit that it was first given, so a moved tag rebuilds nothing."""
+        file = record_file(tag, self.args["options"]["prefix"])
+        stored = self.try_module("ansible.builtin.slurp", {"src": file}).get("content", "")
+        if record := records.SOURCE_TAG.parse(base64.b64decode(stored).decode(errors="replace"), Path(file)):
+            return str(record.get("commit"))
+        commit = resolve(tag, _where(build))
+        if build == self.args["name"]:
+            new_tags.append({"dest": file, "content": records.SOURCE_TAG.text({"tag": tag.name, "commit": commit})})
+        return commit
+
+
+def _where(build: str) -> str:
+    return f"llama_cpp_builds.{build}.source" if build else "llama_cpp_source"

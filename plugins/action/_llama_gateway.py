@@ -4,29 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from typing import Any, cast
 
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import as_words
 from ..module_utils._gateway.plan import plan_gateway
 from ..module_utils._model.outcome import HostOutcome
-from ..plugin_utils._actions import Action
+from ..plugin_utils._access import Access
+from ..plugin_utils._actions import Action, say_last
+from ..plugin_utils._endpoints import gateway_lines, listener_of
 from ..plugin_utils._gateway_scripts import read_scripts
+from ..plugin_utils._misplaced import check_indentation
 from ..plugin_utils._run import outcomes
 from ..plugin_utils._spelling import check_spelling, public_variables
+from ..plugin_utils._summary import Section
+from ..plugin_utils._typed import as_typed
 
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
         call = dict(self.args.get("host") or {})
-        if "variables" in self.args:
-            plan, warnings = plan_gateway(self.args["variables"], self.args["fleet"], self.host)
-            if not call:
-                return {}
-            for warning in warnings:
-                Display().warning(warning)
-            call.update(asdict(plan), outcomes=self._outcomes(self.args["fleet"]), scripts=read_scripts())
-        return self.try_module(None, call)
+        if "variables" not in self.args:
+            return self.try_module(None, call)
+        variables, fleet = (cast(Any, as_typed(self.args[name])) for name in ("variables", "fleet"))
+        plan, warnings = plan_gateway(variables, fleet, self.host)
+        if not call:
+            return {}
+        for warning in warnings:
+            Display().warning(warning)
+        call.update(asdict(plan), outcomes=self._outcomes(fleet), scripts=read_scripts())
+        if "gateway" not in (result := self.try_module(None, call)):
+            return result
+        access, keys = Access.of(self._connection, self.variables), as_words(variables["api_keys"])
+        result["gateway"]["endpoint"] = access.url(listener_of(plan))
+        lines = gateway_lines(self.host, plan, result["gateway"], keys, access)
+        return {**result, **say_last(Section.GATEWAYS, "\n".join(lines))}
 
     def _outcomes(self, fleet: Collection[str]) -> dict[str, str]:
         known = outcomes(self.variables)
@@ -37,16 +51,17 @@ class ActionModule(Action):
         def outcome(host: str) -> HostOutcome:
             if known[host] is not HostOutcome.UNTOUCHED:
                 return known[host]
-            doubtful = host in still_to_come or _is_misspelt(host, self.variables["hostvars"][host].keys())
+            doubtful = host in still_to_come or _is_misspelt(host, self.variables["hostvars"].raw_get(host))
             return HostOutcome.PENDING if doubtful else HostOutcome.UNTOUCHED
 
         return {host: outcome(host).value for host in fleet}
 
 
-def _is_misspelt(host: str, names: Collection[str]) -> bool:
+def _is_misspelt(host: str, variables: Mapping[str, object]) -> bool:
     """No task has checked a host that the run leaves out, and a typo there would read as "no instances"."""
     try:
-        check_spelling(names, public_variables())
+        check_spelling(variables, public_variables())
+        check_indentation(variables)
     except FleetError as error:
         Display().warning(f"{host}: {error}")
         return True

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
-from dataclasses import asdict
 
 from ..module_utils._model.outcome import HostOutcome
-from ..module_utils._models.spec import uploads_of
 from ..plugin_utils._servers import ServersAction, note_outcome, note_pending, outcome_of
 
 
@@ -26,11 +23,5 @@ class ActionModule(ServersAction):
             return result
         if self._task.check_mode or not result["due"]:
             note_outcome(self.variables, HostOutcome.CONVERGED)
-        # Not from the module, which hides every piece of text that equals an API key.
-        missing = list(itertools.compress(wanted.model_files, result.pop("model_is_missing")))
-        return {
-            **result,
-            "serves": bool(wanted.servers),
-            "missing_models": [asdict(file) for file in missing],
-            "uploads": [{"src": src, "dest": dest} for file in missing for src, dest in uploads_of(file)],
-        }
+        lacking = self.lacking(wanted, result)
+        return {**(result if result["due"] else self.shown(result, wanted)), **lacking, "serves": bool(wanted.servers)}

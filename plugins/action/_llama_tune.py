@@ -9,7 +9,8 @@ from typing import Any
 from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
 from ..plugin_utils._actions import FollowingAction, say
-from ..plugin_utils._servers import ServersAction
+from ..plugin_utils._servers import ServersAction, host_arguments
+from ..plugin_utils._typed import as_typed
 
 
 class ActionModule(FollowingAction, ServersAction):
@@ -18,15 +19,15 @@ class ActionModule(FollowingAction, ServersAction):
         known = {server.name for server in servers}
         for host in self.variables["ansible_play_hosts_all"] if self.args["names"] else []:
             theirs = self.variables["hostvars"][host].get("llama_server_instances")
-            known |= set(map(str, theirs)) if isinstance(theirs, Mapping) else set()
-        request = read_request(self.args, servers, read_names(self.args["names"], known))
+            known |= set(map(str, map(as_typed, theirs))) if isinstance(theirs, Mapping) else set()
+        request = read_request(self.args, servers, read_names(as_typed(self.args["names"]), known))
         call = {
             "request": asdict(request),
             "servers": [asdict(server) for server in servers],
             "cards": self.args["gpu"]["cards"],
             "drain_timeout": self.args["inventory"]["drain_timeout"],
             "poll_seconds": 10,
-            **self.host_arguments(),
+            **host_arguments(self.args["gpu"]),
         }
         result = self.follow(call)
         if not (result.get("failed") or self.args.get("quiet")):

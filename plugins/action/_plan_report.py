@@ -23,4 +23,4 @@ class ActionModule(Action):
         if self.args["file"]:
             hosts = {host: plan.as_json() for host, plan in plans.items()}
             write_json(self.args["file"], {"format": 1, "hosts": hosts}, "gpufleet_plan_file")
-        return {}
+        return {"is_report": True}

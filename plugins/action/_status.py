@@ -9,8 +9,10 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.template import trust_as_template
 
 from ..module_utils._status.status_types import HostStatus, empty_host
+from ..plugin_utils._access import Access
 from ..plugin_utils._actions import Action
 from ..plugin_utils._status_report import STATUSES
+from ..plugin_utils._typed import as_typed
 
 # Expressions, so that only the instances' names are worked out. Their settings may need facts.
 _FROM_THE_INVENTORY = {
@@ -19,8 +21,10 @@ _FROM_THE_INVENTORY = {
     "gateway": "llama_gateway_state == 'present' if llama_gateway_state is defined"
     " else llama_gateway_enabled | default(false) | bool",
     "ignored_cards": "gpufleet_ignored_cards | default([])",
-    "address": "ansible_host | default(inventory_hostname)",
 }
+_DISABLED = (
+    "(llama_server_instances[name] or {}).enabled | default(true) | string | lower in ['false', 'no', 'off', '0']"
+)
 
 
 class ActionModule(Action):
@@ -39,8 +43,11 @@ class ActionModule(Action):
     def _observe(self) -> HostStatus:
         evaluate = self._templar.evaluate_expression
         call = {**{key: evaluate(trust_as_template(text)) for key, text in _FROM_THE_INVENTORY.items()}, **self.args}
-        if self._connection.transport == "local":
-            call["address"] = None
+        disabled = [
+            name for name in call["instances"] if evaluate(trust_as_template(_DISABLED), local_variables={"name": name})
+        ]
+        call.update(instances=as_typed(call["instances"]), disabled=as_typed(disabled))
+        call["address"] = Access.of(self._connection, self.variables).address
         try:
             return self._call(call)
         except AnsibleError as error:

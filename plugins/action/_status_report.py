@@ -18,4 +18,4 @@ class ActionModule(Action):
         say(f"\n{as_tables(report)}")
         if self.args["file"]:
             write_json(self.args["file"], report, "gpufleet_status_file")
-        return {}
+        return {"is_report": True}

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._reboot.report import describe_waiting
-from ..plugin_utils._actions import Action, say
+from ..plugin_utils._actions import Action, say_last
 from ..plugin_utils._run import own_run
+from ..plugin_utils._summary import Section
 
 
 class ActionModule(Action):
@@ -20,5 +21,4 @@ class ActionModule(Action):
             raise FleetError(f"The reboot did not help. {report}")
         if run.cards_wait and not self._task.check_mode:
             raise FleetError(report)
-        say(report)
-        return {}
+        return say_last(Section.WAITS, report)

@@ -90,4 +90,8 @@ options:
     description: Seconds that the build may take.
     type: int
     default: 14400
+  wait:
+    description: V(false) returns as soon as the compile is under way. Call the module again to wait for its end.
+    type: bool
+    default: true
 """

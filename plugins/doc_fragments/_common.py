@@ -25,10 +25,21 @@ options:
   servers: {type: list, elements: dict, required: true, description: The servers that the inventory asks for.}
   api_keys: {type: dict, default: {}, description: Each server's key.}
   binary: {type: path, description: The llama-server program.}
+  named_binaries: {type: dict, default: {}, description: The same of each named build.}
+  disabled: {type: list, elements: str, default: [], description: The instances that are not to run.}
+  build_variables: {type: dict, default: {}, description: The variables that chose the builds.}
   unit: {type: str, description: The text of the systemd unit.}
   cards: {type: list, elements: dict, default: [], description: The cards from the facts.}
   systemd: {type: bool, required: true, description: Whether systemd runs the services.}
   python: {type: path, required: true, description: The interpreter for the launcher.}
+"""
+
+    SERVICES = r"""
+options:
+  systemd: {type: bool, required: true, description: Whether systemd runs the services.}
+  python: {type: path, required: true, description: The interpreter for the launcher.}
+  drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
+  timeouts: {type: dict, default: {}, description: The seconds that each instance may take to start.}
 """
 
     POLLING = r"""

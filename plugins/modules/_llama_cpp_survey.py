@@ -10,6 +10,7 @@ short_description: Check the build's options, and list the builds that the host 
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling, gpufleet.lab._build]
 options:
   hardware: {type: dict, description: What the current build has to hold code for.}
+  name: {type: str, default: '', description: The name of the build if it is not the main one.}
 """
 
 EXAMPLES = r"""
@@ -25,11 +26,11 @@ from ..module_utils._core.module import run_module
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return {"survey": survey(cast(Parameters, params), params["hardware"]), "finished": True}
+    return {"survey": survey(cast(Parameters, params), params["hardware"], params["name"]), "finished": True}
 
 
 def main() -> None:
-    run_module({**ARGUMENTS, "hardware": {"type": "dict"}}, act)
+    run_module({**ARGUMENTS, "hardware": {"type": "dict"}, "name": {"type": "str", "default": ""}}, act)
 
 
 if __name__ == "__main__":

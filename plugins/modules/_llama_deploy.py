@@ -11,6 +11,7 @@ extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._com
 options:
   drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}
   has_turn: {type: bool, default: false, description: Whether running servers may be restarted.}
+  run: {type: str, required: true, description: The run's name for a rollback.}
 """
 
 EXAMPLES = r"""
@@ -25,6 +26,7 @@ from ..module_utils._core.module import run_module
 from ..module_utils._serving import assess
 from ..module_utils._serving.deploy import Deployment
 from ..module_utils._serving.drain import unmark
+from ..module_utils._serving.last_change import note_change
 from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.proof import prove_untouched
 from ..module_utils._serving.served_build import point_back
@@ -34,10 +36,11 @@ ARGUMENTS = {
     "drain_timeout": {"type": "int", "required": True},
     # Without the turn, a change that would stop a running server is not made, and `needs_turn` is returned.
     "has_turn": {"type": "bool", "default": False},
+    "run": {"type": "str", "required": True},
 }
 
 
-def deploy(request: assess.Request, drain_timeout: int, has_turn: bool) -> dict[str, Any]:
+def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str) -> dict[str, Any]:
     unmark(request.services.layout, request.services.layout.names())
     # Anew, since the host may have changed while it waited for its turn.
     found = assess.assess(request)
@@ -46,17 +49,20 @@ def deploy(request: assess.Request, drain_timeout: int, has_turn: bool) -> dict[
     timeouts = {server.name: server.start_timeout for server in request.servers}
     deployment = Deployment(request.host, request.services, found, timeouts, drain_timeout)
     proofs, changed = deployment.apply(), bool(found.changes)
+    note_change(request.services.layout, found, run)
+    changes = [change.as_json() for change in found.changes.values()]
     # Last, so that an untouched instance with a fault of its own holds up no change.
     try:
         proofs |= prove_untouched(request.services, found, timeouts)
     except FleetError as error:
         kept = f"\nThe changes to {', '.join(found.changes)} are in place." if changed else ""
-        raise FleetError(f"{error}{kept}", applied=True, changed=changed) from None
+        raise FleetError(f"{error}{kept}", applied=True, changed=changed, changes=changes) from None
     return {
         "changed": changed,
-        "changes": [change.as_json() for change in found.changes.values()],
+        "changes": changes,
+        "paused": found.paused,
         "diff": found.diff(),
-        "instances": {name: proofs[name] for name in found.wanted},
+        "instances": {name: proofs[name] for name in found.wanted if name in proofs},
         "warnings": [*found.warnings, *deployment.warnings],
     }
 
@@ -70,7 +76,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         return {"instances": {}}
     with locked(STANDARD.lock, 1800):
         try:
-            return deploy(request, params["drain_timeout"], params["has_turn"])
+            return deploy(request, params["drain_timeout"], params["has_turn"], params["run"])
         except FleetError:
             if request.binary:
                 point_back(STANDARD, request.binary)

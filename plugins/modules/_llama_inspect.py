@@ -25,7 +25,8 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import has_account
-from ..module_utils._models.store import Ledger, pending
+from ..module_utils._models.ledger import Ledger
+from ..module_utils._models.store import pending
 from ..module_utils._serving import assess
 from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.proof import prove_untouched
@@ -42,10 +43,11 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     request = assess.Request.from_arguments(params)
     models = [file for server in request.servers for file in server.model.files.values()]
     missing = pending(models, Ledger(Path(params["models_dir"])))
+    is_missing, has_user = [model in missing for model in models], has_account(STANDARD.user)
     if not request.binary:
         assess.check_host(request)
-        return {}
-    has_user, files = has_account(STANDARD.user), assess.outdated(params["files"])
+        return {"model_is_missing": is_missing}
+    files = assess.outdated(params["files"])
     # Another run, or a tuning, may have instances down for the moment.
     with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():
         found = assess.assess(request, build_to_come=check_mode)
@@ -60,7 +62,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "due": due,
         "has_user": has_user,
         "outdated_files": files,
-        "model_is_missing": [model in missing for model in models],
+        "model_is_missing": is_missing,
+        "paused": found.paused,
         "changes": [change.as_json() for change in found.changes.values()],
         "instances": proofs,
         "warnings": list(found.warnings),

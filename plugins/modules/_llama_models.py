@@ -29,7 +29,8 @@ from ..module_utils._core.module import run_module
 from ..module_utils._model.model import ModelFile
 from ..module_utils._models.convert import Converter
 from ..module_utils._models.hub import Hub
-from ..module_utils._models.store import Fetcher, Ledger, pending
+from ..module_utils._models.ledger import Ledger
+from ..module_utils._models.store import Fetcher, change_for, pending
 
 ARGUMENTS = {
     "models": {"type": "list", "elements": "dict", "required": True},
@@ -44,12 +45,13 @@ ARGUMENTS = {
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     folder, models = Path(params["folder"]), [ModelFile(**model) for model in params["models"]]
     missing = pending(models, Ledger(folder))
-    result = {"changed": bool(missing) or params["joined"], "finished": True}
+    changes = [change_for(model, bool(params["converter"]["script"])).as_json() for model in models]
+    result = {"changed": bool(missing) or params["joined"], "finished": True, "changes": changes}
     if check_mode or not missing:
         return result
     hub = Hub(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
     fetcher = Fetcher(models, folder, hub, Converter(**params["converter"]))
-    job = Job(folder, fingerprint(params["models"]))
+    job = Job(folder, fingerprint([params["models"], params["converter"]]))
     return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}
 
 

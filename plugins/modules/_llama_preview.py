@@ -25,7 +25,8 @@ from typing import Any
 
 from ..module_utils._core.module import run_module
 from ..module_utils._models.hub import Hub
-from ..module_utils._models.store import Ledger, pending
+from ..module_utils._models.ledger import Ledger
+from ..module_utils._models.store import pending
 from ..module_utils._plan.models import preview_models
 from ..module_utils._plan.servers import preview_instances
 from ..module_utils._serving import assess

@@ -28,6 +28,7 @@ from ..module_utils._core.jobs import POLL_ARGUMENTS
 from ..module_utils._core.module import run_module
 from ..module_utils._model.server import Server
 from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.pauses import paused_now
 from ..module_utils._serving.services import Services
 from ..module_utils._tuning.ensure import measure, results
 from ..module_utils._tuning.request import Request
@@ -49,13 +50,15 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     services = Services(STANDARD, params["systemd"], params["python"])
     timeouts = {server.name: server.start_timeout for server in servers}
     host = Host(services, params["cards"], STANDARD.read_all(), timeouts, params["drain_timeout"])
-    tuners = [Tuner(server, request, host, paths.TUNING) for server in servers if server.name in request.names]
+    asked, paused = [server for server in servers if server.name in request.names], paused_now(STANDARD)
+    tuners = [Tuner(server, request, host, paths.TUNING) for server in asked if server.name not in paused]
+    warnings = [f"'{server.name}' is paused, and so is not tuned." for server in asked if server.name in paused]
     due = [tuner for tuner in tuners if tuner.is_due()]
     state: dict[str, object] = {"changed": bool(due) or params["joined"], "finished": True}
     if state["changed"] and not check_mode:
         work = [params["servers"], request.names, request.prompt_tokens, request.output_tokens]
         state.update(measure(due, work, params["poll_seconds"], params["joined"]))
-    return {**state, **results(tuners, due if check_mode else [])}
+    return {**state, **results(tuners, due if check_mode else []), "warnings": warnings}
 
 
 def main() -> None:

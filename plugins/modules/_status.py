@@ -10,6 +10,7 @@ short_description: Read the state of the cards, the instances, the governor and 
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   instances: {type: list, elements: str, default: [], description: The instances that the inventory names.}
+  disabled: {type: list, elements: str, default: [], description: Those of them that are not to run.}
   gateway: {type: bool, default: false, description: Whether the inventory asks for a gateway here.}
   ignored_cards: {type: raw, description: The cards to leave out.}
   address: {type: str, description: The address by which the controller reaches the host.}
@@ -29,6 +30,7 @@ from ..module_utils._status.host import read_status
 
 ARGUMENTS = {
     "instances": {"type": "list", "elements": "str", "default": []},
+    "disabled": {"type": "list", "elements": "str", "default": []},
     "gateway": {"type": "bool", "default": False},
     "ignored_cards": {"type": "raw"},
     "address": {"type": "str"},

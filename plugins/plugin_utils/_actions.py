@@ -9,18 +9,35 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError
+from ._summary import PROGRESS, Section, printable
+from ._typed import place_named_in
 
 _RECONNECT_SECONDS = 300
 
 
 def say(text: str) -> None:
     """Print text as it is, less any terminal escapes in what a host or a model said."""
-    Display().display("".join(letter for letter in text.rstrip() if letter.isprintable() or letter == "\n"))
+    Display().display(printable(text))
+
+
+def is_summarised() -> bool:
+    """The callback `summary` is in use, and is not giving Ansible's usual output."""
+    return vars(constants)["DEFAULT_STDOUT_CALLBACK"] == "gpufleet.lab.summary" and not Display().verbosity
+
+
+def say_last(section: Section, text: str) -> dict[str, object]:
+    """Keys for the task's result, by which the summary prints the text at its end. Without one, it is printed now."""
+    if text and is_summarised():
+        return {"summary": {"section": section.value, "text": text}}
+    if text:
+        say(text)
+    return {}
 
 
 class Action(ActionBase):
@@ -32,10 +49,15 @@ class Action(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, object]:
         super().run(tmp, task_vars)
         self.args, self.variables = dict(self._task.args), task_vars or {}
+        # A task may say in words what its module's change is, and why.
+        change = self.args.pop("change", None)
         try:
-            return {"changed": False, **self.act()}
+            result = {"changed": False, **self.act()}
         except FleetError as error:
-            return {"failed": True, "msg": str(error)}
+            result = {"failed": True, "msg": str(error)}
+        if result.get("failed") and (place := place_named_in(str(result.get("msg")), self.variables)):
+            result["variable_at"] = place
+        return {**result, "changes": [change]} if change and result.get("changed") else result
 
     @property
     def host(self) -> str:
@@ -80,7 +102,7 @@ class FollowingAction(Action):
         return self.follow(self.args)
 
     def follow(self, args: Mapping[str, object]) -> dict[str, Any]:
-        joined, shown, last_answer = False, "starting", None
+        joined, shown, last_answer = bool(args.get("joined")), "starting", None
         while True:
             # The first call returns at once, so that every long wait comes after the host has been seen to answer.
             call = {**args, "joined": joined, **({"poll_seconds": 0} if last_answer is None else {})}
@@ -98,4 +120,4 @@ class FollowingAction(Action):
             joined = result["joined"]
             if result["progress"] != shown:
                 shown = result["progress"]
-                say(f"{self.host}: {shown}")
+                say(f"{PROGRESS} {self.host}: {shown}")

@@ -21,7 +21,9 @@ def assignment_of(name: str, hosts: Sequence[str]) -> tuple[Member, Assignment]:
     me = members[name]
     cache = BuildCache.at(me.cache_dir)
     if me.cache_dir:
-        sharing = [members[host] for host in hosts if host in members and members[host].cache_dir == me.cache_dir]
+        # A host that has no build of this name still shows what it asked for last.
+        theirs = [members[host] for host in hosts if host in members]
+        sharing = [one for one in theirs if (one.cache_dir, one.build_name) == (me.cache_dir, me.build_name)]
         assignment = assign(sharing, cache.manifests(), cache.is_sound)[name]
     else:
         assignment = assign([me], [], cache.is_sound)[name]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -83,3 +84,9 @@ def outcomes(task_vars: Mapping[str, Any]) -> Mapping[str, HostOutcome]:
     with runs_of_play(task_vars):
         pass
     return defaultdict(lambda: HostOutcome.UNTOUCHED, {host: run.outcome for host, run in _RUNS.read().items()})
+
+
+def name_of_run() -> str:
+    """The same for all its hosts. Names sort by time."""
+    with Shared[str]("name").edit() as values:
+        return values.setdefault("", time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime()))

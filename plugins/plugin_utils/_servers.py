@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
+from ..module_utils._build.store import Store
 from ..module_utils._core import paths
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_absolute_path, as_bool, as_int
-from ..module_utils._model.facts import Card
+from ..module_utils._core.inputs import as_absolute_path, as_bool, as_int, as_mapping
+from ..module_utils._model.facts import Card, Facts
 from ..module_utils._model.model import ModelFile
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._model.server import Server
-from ..module_utils._models.spec import parts_of
+from ..module_utils._models.spec import parts_of, uploads_of
 from ..module_utils._serving.inventory import Settings, Wanted, read_servers
-from ._actions import Action
-from ._run import own_run
+from ._access import Access
+from ._actions import Action, say_last
+from ._endpoints import instance_lines, with_addresses
+from ._run import name_of_run, own_run
+from ._summary import Section
+from ._typed import as_typed
+
+_BUILD_VARIABLES = [
+    f"llama_cpp_{name}"
+    for name in ("source", "builds", "patches", "targets", "cpu", "nccl", "openssl", "web_ui", "cmake_options")
+]
 
 
 def query(expression: str, card: Card) -> object:
@@ -28,23 +40,40 @@ def query(expression: str, card: Card) -> object:
     return jmespath.search(expression, card)
 
 
+def host_arguments(gpu: Facts) -> dict[str, object]:
+    return {"systemd": gpu["host"]["systemd"], "python": gpu["tools"].get("python3") or "/usr/bin/python3"}
+
+
 class ServersAction(Action):
     """Its arguments are `gpu`, the facts, and `inventory`: the llama_server role's variables, less their prefix."""
 
+    @functools.cached_property
+    def inventory(self) -> Any:
+        return as_typed(self.args["inventory"])
+
+    @property
+    def named_builds(self) -> list[str]:
+        return list(as_mapping(self.inventory["builds"], "llama_cpp_builds"))
+
+    @property
+    def models_dir(self) -> str:
+        return as_absolute_path(self.inventory["models_dir"], "llama_server_models_dir").rstrip("/")
+
     def read_inventory(self, driver_to_come: bool = False) -> Wanted:
-        given, gpu = self.args["inventory"], self.args["gpu"]
+        given, gpu = self.inventory, self.args["gpu"]
         # The message leaves the value out, where an HTTP library's would quote it.
         if not re.fullmatch(r"[!-~]*", str(given.get("hf_token") or "").strip()):
             raise FleetError("llama_server_hf_token must be one word of ASCII characters.")
         as_int(given["drain_timeout"], "llama_server_drain_timeout", 0, 86400)
         settings = Settings(
-            models_dir=as_absolute_path(given["models_dir"], "llama_server_models_dir").rstrip("/"),
+            models_dir=self.models_dir,
             api_key=given["api_key"],
             pdl=as_bool(given["pdl"], "llama_server_pdl"),
             ignored_cards=given["ignored_cards"],
             query=query,
             cooling=given["cooling"],
             driver_to_come=driver_to_come,
+            builds=self.named_builds,
         )
         wanted = read_servers(self.host, given["instances"], gpu, settings)
         return replace(wanted, servers=[self._with_files_found(server) for server in wanted.servers])
@@ -59,27 +88,47 @@ class ServersAction(Action):
         files = {key: found(file) for key, file in server.model.files.items()}
         return replace(server, model=replace(server.model, files=files))
 
-    def host_arguments(self) -> dict[str, object]:
-        gpu = self.args["gpu"]
-        return {"systemd": gpu["host"]["systemd"], "python": gpu["tools"].get("python3") or "/usr/bin/python3"}
-
     def arguments(self, wanted: Wanted) -> dict[str, object]:
+        # In a dry run, a build's link does not yet lead to it.
+        folders = self.variables.get("llama_cpp_result", {}).get("builds", {})
+        named = {name: folders.get(name, Store(paths.BUILDS, name).link) for s in wanted.servers if (name := s.build)}
         return {
+            "named_binaries": {name: f"{folder}/bin/llama-server" for name, folder in named.items()},
+            "disabled": wanted.disabled,
             "host": self.host,
             "servers": [asdict(server) for server in wanted.servers],
             "api_keys": wanted.api_keys,
             "binary": self.args.get("binary"),
             "unit": self.args.get("files", {}).get(str(paths.SERVER_UNIT)),
             "cards": self.args["gpu"]["cards"],
-            **self.host_arguments(),
+            **host_arguments(self.args["gpu"]),
         }
 
     def call(self, module: str, wanted: Wanted, **more: object) -> dict[str, Any]:
         return self.try_module(f"gpufleet.lab.{module}", {**self.arguments(wanted), **more})
 
     def deploy(self, wanted: Wanted, has_turn: bool) -> dict[str, Any]:
-        patience = self.args["inventory"]["drain_timeout"]
-        return self.call("_llama_deploy", wanted, drain_timeout=patience, has_turn=has_turn)
+        chosen = {name: self._templar.template(self.variables.get(name)) for name in _BUILD_VARIABLES}
+        more = {"drain_timeout": self.inventory["drain_timeout"], "build_variables": as_typed(chosen)}
+        return self.shown(self.call("_llama_deploy", wanted, has_turn=has_turn, run=name_of_run(), **more), wanted)
+
+    def shown(self, result: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
+        """With each instance's address as the controller sees it."""
+        if not (result.get("instances") or result.get("paused")):
+            return result
+        access = Access.of(self._connection, self.variables)
+        instances = with_addresses(result["instances"], wanted, access)
+        lines = [f"{name} on {self.host} is paused {until}." for name, until in result["paused"].items()]
+        lines += instance_lines(self.host, instances, wanted, access)
+        return {**result, "instances": instances, **say_last(Section.ENDPOINTS, "\n".join(lines))}
+
+    def lacking(self, wanted: Wanted, result: dict[str, Any]) -> dict[str, object]:
+        """Not from the module, which hides every piece of text that equals an API key."""
+        missing = list(itertools.compress(wanted.model_files, result.pop("model_is_missing")))
+        return {
+            "missing_models": [asdict(file) for file in missing],
+            "uploads": [{"src": src, "dest": dest} for file in missing for src, dest in uploads_of(file)],
+        }
 
     def point_back(self) -> None:
         """After the servers have turned a build down. The task's own failure is the one to show."""

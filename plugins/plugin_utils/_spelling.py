@@ -7,28 +7,28 @@ from __future__ import annotations
 
 import difflib
 import functools
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import suggestion
 
-_SHARED = (
-    "gpufleet_ignored_cards", "gpufleet_toolkit_paths", "gpufleet_conda_channel", "gpufleet_expected_links",
-    "gpufleet_nvidia_url", "gpufleet_nvidia_key_fingerprint", "gpufleet_reboot", "gpufleet_reboot_timeout",
-    "gpufleet_hosts", "gpufleet_plan_file", "gpufleet_status_file",
-)  # fmt: skip
+_ROLES = Path(__file__).parents[2] / "roles"
 
 
 @functools.cache
+def defaults() -> dict[str, object]:
+    shared = yaml_load((_ROLES / "gpufleet/meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    found = {name: option.get("default") for name, option in shared.items()}
+    for file in _ROLES.glob("*/defaults/main.yml"):
+        found.update(yaml_load(file.read_text()))
+    return found
+
+
 def public_variables() -> set[str]:
-    roles = Path(__file__).parents[2] / "roles"
-    return {
-        *_SHARED,
-        *(name for file in roles.glob("*/defaults/main.yml") for name in yaml_load(file.read_text())),
-    }
+    return set(defaults())
 
 
 def one_slip_apart(first: str, second: str) -> bool:
@@ -49,11 +49,10 @@ def check_spelling(names: Collection[str], known: Collection[str]) -> None:
             raise FleetError(f"The variable {name} is not one that gpufleet.lab reads. Did you mean {close[0]}?")
 
 
-def strangers(names: Collection[str], known: Collection[str]) -> list[str]:
-    """A shortened name may be a user's own helper, so it is no error. But it may also leave the gateway without TLS."""
-    ours = {*known, "llama_gateway_result", "llama_tune_result"}
-    return [
-        f"gpufleet.lab does not read the variable {name}.{suggestion(name, known)}"
-        for name in sorted(set(names) - ours)
-        if name.startswith(("llama_gateway_", "llama_tune_"))
-    ]
+def check_tags(tags: Collection[str]) -> None:
+    """With a tag that no task has, a run does nothing and succeeds. A playbook that imports ours may have others."""
+    known = [folder.parent.name for folder in _ROLES.glob("*/defaults")]
+    for tag in sorted(set(tags) - set(known)):
+        close = [name for name in known if re.sub("[-.]", "_", tag) in (name, *name.split("_")[1:])]
+        if close := close or difflib.get_close_matches(tag, known, n=1, cutoff=0.8):
+            raise FleetError(f"No task has the tag {tag}. Did you mean {close[0]}? The tags are the roles' names.")

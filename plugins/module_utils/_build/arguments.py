@@ -29,5 +29,6 @@ ARGUMENTS = {
     "jobs": {"type": "int", "default": 0},
     "ccache": {"type": "bool", "default": True},
     "timeout": {"type": "int", "default": 14400},
+    "wait": {"type": "bool", "default": True},
     **POLL_ARGUMENTS,
 }

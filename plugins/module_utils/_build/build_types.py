@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TypedDict
 
 from .._cuda.plan_types import Order, ToolchainPlan
@@ -12,6 +13,12 @@ class Source(TypedDict, total=False):
     sha256: str | None
     commit: str | None
     subdir: str | None
+
+
+@dataclass(frozen=True)
+class Tag:
+    repository: str
+    name: str
 
 
 class SourcePlan(TypedDict):
@@ -46,6 +53,7 @@ class Parameters(TypedDict):
     jobs: int
     ccache: bool
     timeout: int
+    wait: bool
     poll_seconds: int
     joined: bool
 

@@ -7,11 +7,18 @@ from .assignment import Assignment, Origin, why_replaced
 from .member import Member
 
 
+def subject_of(name: str, fingerprint: str | None) -> str:
+    return "llama.cpp" + (f" '{name}'" if name else "") + (f" build {fingerprint}" if fingerprint else "")
+
+
+def reason_of(member: Member, assignment: Assignment) -> str:
+    return " ".join(why_replaced(member, assignment.build)) or "No build is in service."
+
+
 def build_changes(member: Member, assignment: Assignment) -> list[Change]:
     if assignment.origin in (Origin.NONE, Origin.REFUSED):
         return []
-    reason = " ".join(why_replaced(member, assignment.build)) or "No build is in service."
-    subject = f"llama.cpp build {assignment.build}" if assignment.build else "llama.cpp"
+    reason, subject = reason_of(member, assignment), subject_of(member.build_name, assignment.build)
     place, changes = member.build_host or assignment.leader, []
     if assignment.order:
         # A build host is not surveyed, and may have the source.

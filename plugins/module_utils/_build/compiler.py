@@ -18,11 +18,12 @@ from .._core.jobs import Report
 from .._core.process import account, as_user, kill_group
 from .._host.compile_errors import explain
 from .._host.system import clean_environment, find_tool, proxy_variables
-from . import machine, manifest, runtime, source
+from . import machine, manifest, nccl, optimisation, runtime, source
 from .build_types import Inputs, Parameters
 from .recipe import user_options
 from .store import Store, remove_stale
 
+PREPARING = "preparing the source"
 _SPACE = 2 * 10**9
 # Sources, and builds that were made for other hosts, go after this long.
 _STALE_DAYS = 30
@@ -46,7 +47,7 @@ class Build:
         started, user = time.monotonic(), self.params["user"]
         # Always the same paths, so that ccache recognises files from one build to the next.
         tree, objects, log = self.work / "src", self.work / "build", self.work / "build.log"
-        report("preparing the source")
+        report(PREPARING)
         for folder in (tree, objects):
             remove_tree(folder)
             folder.mkdir(parents=True)
@@ -56,9 +57,12 @@ class Build:
             _chown_tree(folder, user)
         source.apply_patches(self.params["patches"], tree, user)
 
+        # For the models that are converted while this compiles.
+        remove_tree(self.work / "converter")
+        _copy_converter(tree, self.work)
         log.write_text("")
         deadline = started + self.params["timeout"]
-        self._step("configuring", self._configure_words(tree, objects), log, deadline, report)
+        self._step("configuring", self._configure_words(tree, objects, report), log, deadline, report)
         self._refuse_unused_options(log)
         jobs = self.params["jobs"] or machine.job_count(
             machine.usable_cores(), machine.free_memory(), cuda=bool(self.inputs["toolkit"])
@@ -72,8 +76,10 @@ class Build:
         remove_stale(self.work / "downloads", _STALE_DAYS, Path(self.params["source"]["path"]))
         remove_stale(self.work / "outgoing/builds", _STALE_DAYS, self.store.folder(fingerprint(self.inputs)))
 
-    def _configure_words(self, tree: Path, objects: Path) -> list[str]:
+    def _configure_words(self, tree: Path, objects: Path, report: Report) -> list[str]:
         options = {**self.inputs["cmake"], "CMAKE_MAKE_PROGRAM": _tool("ninja"), "GGML_CCACHE": "OFF"}
+        options.update(optimisation.cmake_options(user_options(self.params["cmake_options"]), self.work))
+        options.update(nccl.cmake_options(self.inputs, self.work, report))
         if self.params["ccache"]:
             options.update(
                 {f"CMAKE_{language}_COMPILER_LAUNCHER": _tool("ccache") for language in ("C", "CXX", "CUDA")}
@@ -139,8 +145,7 @@ class Build:
         """The folder gets its name only when it is whole and its programs start."""
         with self.store.staging(fingerprint(self.inputs)) as staging:
             _copy(objects / "bin", staging / "bin")
-            for name in _CONVERTER:
-                _copy(tree / name, staging / "converter" / name)
+            _copy_converter(tree, staging)
             _copy(log, staging / "build.log")
             runtime.bundle(staging, self.params["user"])
             version = runtime.started_version(staging, self.params["user"]) if self.params["prove_start"] else None
@@ -159,6 +164,11 @@ def _chown_tree(folder: Path, user: str) -> None:
     if folder.stat().st_uid != owner.pw_uid:
         for path in (*folder.rglob("*"), folder):
             os.chown(path, owner.pw_uid, owner.pw_gid, follow_symlinks=False)
+
+
+def _copy_converter(tree: Path, folder: Path) -> None:
+    for name in _CONVERTER:
+        _copy(tree / name, folder / "converter" / name)
 
 
 def _copy(origin: Path, copy: Path) -> None:

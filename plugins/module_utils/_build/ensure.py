@@ -14,7 +14,7 @@ from .._cuda.plan_types import Order, ToolchainPlan
 from .._host.system import find_tool, glibc_version
 from . import manifest, recipe, source
 from .build_types import Compiler, Machine, Parameters, Request
-from .compiler import Build
+from .compiler import PREPARING, Build
 from .machine import cpu_flags
 from .store import Store
 
@@ -52,6 +52,9 @@ def ensure_build(params: Parameters, check_mode: bool) -> dict[str, object]:
         )
     job = Job(Path(params["work_dir"]), fingerprint(str(destination)))
     state = job.advance(Build(params, inputs, store), params["poll_seconds"], params["joined"])
+    # Once it is past its first step, the source's converter can be used.
+    if not params["wait"] and state.get("progress") not in ("starting", PREPARING):
+        return {**result, **state, "changed": True, "finished": True}
     return {**result, **state, "changed": True, "manifest": manifest.read_intact(destination)}
 
 

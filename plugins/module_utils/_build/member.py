@@ -29,6 +29,7 @@ class Member:
     serves: bool = True
     cache_dir: str = ""
     fetches_source: bool = True
+    build_name: str = ""  # in llama_cpp_builds
 
     @cached_property
     def overrides(self) -> Overrides:

@@ -23,6 +23,7 @@ _NAME = "[0-9a-f]{16}"
 @dataclass(frozen=True)
 class Store:
     prefix: Path
+    name: str = ""  # of an entry of llama_cpp_builds. Its link then stands in for `current`
 
     @classmethod
     def holding(cls, program: Path) -> tuple[Store, str] | None:
@@ -48,9 +49,17 @@ class Store:
         return record.get("inputs") if record else None
 
     @property
+    def link(self) -> Path:
+        return self.prefix / "named" / self.name if self.name else self.prefix / "current"
+
+    @property
     def current(self) -> str | None:
-        name = (self.prefix / "current").resolve().name
+        name = self.link.resolve().name
         return name if re.fullmatch(_NAME, name) else None
+
+    def named(self) -> dict[str, str]:
+        """The fingerprint of each named build."""
+        return {link.name: link.resolve().name for link in self.prefix.glob("named/[!.]*")}
 
     @contextlib.contextmanager
     def staging(self, name: str) -> Iterator[Path]:
@@ -77,34 +86,38 @@ class Store:
             previous, names = self.current, self.names()
             if previous == name:
                 return []
-            if previous:
-                self._link("previous", previous)
-            self._link("current", name)
+            if previous and not self.name:
+                self._link(self.prefix / "previous", previous)
+            self._link(self.link, name)
             # One that is newer than the previous may be another run's, on its way into service.
-            older = names[names.index(previous) + 1 :] if previous in names else []
-            pruned = sorted(set(older) - {name} - _in_use())
+            older = names[names.index(previous) + 1 :] if previous in names and not self.name else []
+            pruned = sorted(set(older) - {name, *self.named().values()} - in_use())
             for old in pruned:
-                # The manifest goes first, so that a half-removed build is never taken for whole.
-                (self.folder(old) / manifest.NAME).unlink(missing_ok=True)
-                remove_tree(self.folder(old))
+                self.delete(old)
             return pruned
+
+    def delete(self, name: str) -> None:
+        # The manifest goes first, so that a half-removed build is never taken for whole.
+        (self.folder(name) / manifest.NAME).unlink(missing_ok=True)
+        remove_tree(self.folder(name))
 
     def go_back(self, name: str) -> None:
         with locked(self.prefix / ".lock", 1800):
             if manifest.read_intact(self.folder(name)):
-                self._link("current", name)
+                self._link(self.link, name)
 
-    def _link(self, link: str, name: str) -> None:
-        new = self.prefix / f".{link}.new"
+    def _link(self, link: Path, name: str) -> None:
+        link.parent.mkdir(exist_ok=True)
+        new = link.with_name(f".{link.name}.new")
         new.unlink(missing_ok=True)
         new.symlink_to(self.folder(name))
-        new.replace(self.prefix / link)
+        new.replace(link)
 
 
-def _in_use() -> set[str]:
-    """Builds that an instance is set to start from, or that any process runs."""
+def in_use() -> set[str]:
+    """Builds that an instance is set to start from or to roll back to, or that any process runs."""
     # A record is searched as text, so that no format of it, and no damage to it, hides the build that it names.
-    texts = [read_text(path) or "" for path in paths.SERVER_CONFIG.glob("*.json")]
+    texts = [read_text(path) or "" for path in paths.SERVER_CONFIG.rglob("*.json")]
     for program in Path("/proc").glob("[0-9]*/exe"):
         with contextlib.suppress(OSError):
             texts.append(str(program.readlink()))

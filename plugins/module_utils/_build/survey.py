@@ -12,9 +12,9 @@ from .ensure import read_request, this_machine
 from .store import Store
 
 
-def survey(params: Parameters, hardware: Hardware | None) -> Survey:
-    host, store = this_machine(), Store(Path(params["prefix"]))
-    record = manifest.read(current := store.prefix / "current")
+def survey(params: Parameters, hardware: Hardware | None, name: str = "") -> Survey:
+    host, store = this_machine(), Store(Path(params["prefix"]), name)
+    record = manifest.read(current := store.link)
     damaged = manifest.damaged_files(current, record) if record else [manifest.NAME]
     return {
         "request": read_request(params, host),

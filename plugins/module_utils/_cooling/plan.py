@@ -17,7 +17,7 @@ from .._model.governor_facts import CardSettings, CaseFan, Cooling, GovernorConf
 MODES = ("auto", "control", "observe", "off")
 # How far below the card's ceiling each profile holds it. A blower is built to run hot.
 PROFILES = {"open_air": 17, "blower": 12, "passive": 17, "chilled": 27}
-_KEYS = (
+CARD_KEYS = (
     "profile", "airflow", "target_celsius", "memory_target_celsius", "power_limit_watts", "fans", "case_fans",
     "intake_celsius", "dew_point_celsius", "rest_seconds", "drain_seconds",
 )  # fmt: skip
@@ -71,7 +71,7 @@ def card_options(card: Card, declared: object) -> dict[str, object]:
     """Later entries override earlier ones."""
     options: dict[str, object] = {}
     for selector, value in as_mapping(declared, "gpu_cooling_cards").items():
-        entry = as_mapping(value, f"gpu_cooling_cards.{selector}", _KEYS)
+        entry = as_mapping(value, f"gpu_cooling_cards.{selector}", CARD_KEYS)
         if is_index(selector):
             raise FleetError(f"gpu_cooling_cards: {selector} is an index. Give a card's UUID, PCI address or name.")
         if _fits(card, selector):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import errno
 import http.client
+import ipaddress
+import re
 import socket
 import ssl
 
@@ -11,6 +13,33 @@ import ssl
 def reachable_here(address: str) -> str:
     """Where a listener on this address is found from its own host."""
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+
+
+def seen_from_outside(address: str, host: str | None) -> str:
+    """Where a listener on this address is found by someone who knows its host as `host`, as far as it can be."""
+    everywhere = address != reachable_here(address)
+    return host if everywhere and host and not (":" in host and address == "0.0.0.0") else reachable_here(address)
+
+
+def ip_address(text: str) -> str | None:
+    try:
+        # Python takes any text after a '%' as an IPv6 zone.
+        return None if "%" in text else str(ipaddress.ip_address(text))
+    except ValueError:
+        return None
+
+
+def is_loopback(address: str) -> bool:
+    return address == "localhost" or bool(ip_address(address) and ipaddress.ip_address(address).is_loopback)
+
+
+def host_and_port(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
+def without_secrets(text: str) -> str:
+    """Less the login and the query of each URL in it. Signed links keep their secret in the query."""
+    return re.sub(r"(\w://)(?:[^/\s]*@)?([^?\s'\"]*)(?:\?[^\s'\"]*)?", r"\1\2", text)
 
 
 def is_taken(address: str, port: int) -> bool:

@@ -24,8 +24,11 @@ class Kind:
 
     def read(self, path: Path) -> dict[str, Any] | None:
         """None if absent or damaged, so that it is made again. A later release's record is never guessed at."""
+        return self.parse(read_text(path) or "", path)
+
+    def parse(self, text: str, path: Path) -> dict[str, Any] | None:
         try:
-            record = json.loads(read_text(path) or "")
+            record = json.loads(text)
         except ValueError:
             return None
         if not isinstance(record, dict) or not isinstance(record.get("format"), int):
@@ -43,11 +46,14 @@ GPU_UNLOCK = Kind(format=1)
 UNLOCK_IMAGES = Kind(format=1)
 CMP90HX = Kind(format=1)
 BUILD_MANIFEST = Kind(format=1)
+SOURCE_TAG = Kind(format=1)
 CACHED_BUILD = Kind(format=1)
 MODEL_CHECKSUMS = Kind(format=1)
 TUNING = Kind(format=1)
 INSTANCE = Kind(format=1)
 PROCESS = Kind(format=1)
+PAUSES = Kind(format=1)
+LAST_CHANGE = Kind(format=1)
 DRAIN_MARK = Kind(format=1)
 COOLING_CONFIG = Kind(format=1)
 COOLING_STATE = Kind(format=1)

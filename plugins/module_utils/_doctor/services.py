@@ -9,7 +9,7 @@ from .findings import Finding
 from .situation import Situation
 
 # A replica that its own host reports so has a finding there, or is no fault.
-_EXPLAINED = ("down", "hot", "loading", "unreachable")
+_EXPLAINED = ("down", "hot", "paused", "loading", "unreachable")
 
 
 def check_services(status: HostStatus, situation: Situation, cards_explained: bool) -> Iterator[Finding]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from .._core.network import ip_address
 from .._core.process import run
 from .replicas import Replica
-from .settings import ip_address
 
 Lookup = Callable[[str, bool], list[str]]
 

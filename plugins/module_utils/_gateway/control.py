@@ -20,7 +20,7 @@ class Running:
 
 @dataclass(frozen=True)
 class Seen:
-    state: str  # ready, draining or down
+    state: str  # ready, draining, paused or down
     reason: str
     checked: bool
     hears_drains: bool
@@ -56,7 +56,7 @@ def servers(layout: Layout, seconds: float = 10) -> dict[str, Seen]:
     rows = csv.DictReader(ask(layout, "show stat -1 4 -1", seconds).splitlines())
     return {
         row["svname"]: Seen(
-            state={"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down"),
+            state=_state(row),
             reason=" ".join(filter(None, (row["check_desc"], row["check_code"]))),
             checked=_is_checked(row),
             hears_drains="L4" not in row["agent_status"] and "SOCKERR" not in row["agent_status"],
@@ -64,6 +64,12 @@ def servers(layout: Layout, seconds: float = 10) -> dict[str, Seen]:
         for row in rows
         if row.get("agent_status")  # the others lead to HAProxy's own sockets
     }
+
+
+def _state(row: dict[str, str]) -> str:
+    if "L7OK" in row["agent_status"] and row["last_agt"].endswith("paused"):
+        return "paused"
+    return {"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down")
 
 
 def _is_checked(row: dict[str, str]) -> bool:

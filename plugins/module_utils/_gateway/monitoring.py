@@ -6,11 +6,10 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from .._core.network import reachable_here
+from .._core.network import host_and_port, reachable_here
 from .plan import Plan
 from .pools import Pool
 from .replicas import Replica
-from .settings import host_and_port
 
 # Prometheus resolves this against the folder of its configuration. The gateway itself stores no client's key.
 KEY_FILE = "gpufleet.key"

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from .._core.errors import FleetError
 from .._core.inputs import suggestion
+from .._core.network import is_loopback
 from .._serving.endpoints import VARIABLE
 from .pools import full_load, pools_of
 from .replicas import HostEntry, Replica, governor_target, name_keys, read_replicas
-from .settings import Settings, is_loopback, key_digests, read_settings
+from .settings import Settings, key_digests, read_settings
 
 
 @dataclass(frozen=True)

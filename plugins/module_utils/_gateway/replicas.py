@@ -9,10 +9,9 @@ from typing import TypedDict
 
 from .._cooling.plan import metrics_address
 from .._core.errors import FleetError
-from .._core.inputs import as_list, as_mapping, suggestion
-from .._core.network import reachable_here
-from .._serving.endpoints import VARIABLE, api_keys, read_offer
-from .settings import host_and_port, ip_address, is_loopback, listen_address
+from .._core.inputs import as_words, suggestion
+from .._core.network import host_and_port, ip_address, is_loopback, reachable_here
+from .._serving.endpoints import VARIABLE, api_keys, enabled_instances, read_offer
 from .syntax import identifier
 
 _DEFAULT_SLOTS = 4  # llama-server's own
@@ -51,7 +50,7 @@ class Replica:
 
 def chosen_hosts(value: object, groups: Mapping[str, Sequence[str]]) -> list[str]:
     hosts: set[str] = set()
-    for name in (word for item in as_list(value) for word in str(item).replace(",", " ").split()):
+    for name in as_words(value):
         if name not in groups["all"] and name not in groups:
             hint = suggestion(name, [*groups, *groups["all"]])
             raise FleetError(f"llama_gateway_hosts: '{name}' is no host or group of the inventory.{hint}")
@@ -61,7 +60,7 @@ def chosen_hosts(value: object, groups: Mapping[str, Sequence[str]]) -> list[str
 
 def read_replicas(host: str, entry: HostEntry, own: bool) -> list[tuple[Replica, str | None]]:
     """One host's instances, each with its API key. Loopback ones keep that address, on any host."""
-    instances = as_mapping(entry["instances"], VARIABLE)
+    instances = enabled_instances(entry["instances"])
     keys = api_keys(instances, entry["api_key"])
     return [(_replica(host, name, value, entry, own), keys.get(name)) for name, value in sorted(instances.items())]
 
@@ -90,7 +89,7 @@ def name_keys(keyed: Iterable[tuple[Replica, str | None]]) -> tuple[list[Replica
 
 def _replica(host: str, name: str, value: object, entry: HostEntry, own: bool) -> Replica:
     offer, where = read_offer(name, value), f"{VARIABLE}.{name}"
-    listens = listen_address(offer.endpoint.address, f"{where}.host")
+    listens = offer.endpoint.address
     everywhere = listens != reachable_here(listens)
     return Replica(
         host=host,

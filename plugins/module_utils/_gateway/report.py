@@ -6,12 +6,12 @@ import http.client
 from typing import TypedDict
 
 from .._core.errors import FleetError
-from .._core.network import own_connection, reachable_here
+from .._core.network import host_and_port, own_connection, reachable_here
 from .control import Seen, servers, wait_for
 from .layout import Layout
 from .plan import Plan
 from .pools import server_name
-from .settings import Settings, host_and_port
+from .settings import Settings
 
 _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears_drains=False)
 

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import hashlib
-import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._core.errors import FleetError
-from .._core.inputs import as_absolute_path, as_bool, as_int, as_line, as_list
+from .._core.inputs import (
+    as_absolute_path,
+    as_bool,
+    as_int,
+    as_line,
+    as_list,
+    as_listen_address,
+    as_words,
+    is_mistaken_key,
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,7 @@ def read_settings(given: Mapping[str, object]) -> Settings:
         raise FleetError("llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither.")
     default_model = given["default_model"]
     return Settings(
-        host=listen_address(given["host"], "llama_gateway_host"),
+        host=as_listen_address(given["host"], "llama_gateway_host"),
         port=number("port", 1, 65535),
         allow_unauthenticated=as_bool(given["allow_unauthenticated"], "llama_gateway_allow_unauthenticated"),
         max_body_mib=number("max_body_mib", 1, 128),
@@ -64,7 +72,7 @@ def read_settings(given: Mapping[str, object]) -> Settings:
 def _origins(value: object) -> list[str]:
     """In the form in which browsers send them."""
     origins = set()
-    for word in (word for item in as_list(value) for word in str(item).replace(",", " ").split()):
+    for word in as_words(value):
         match = re.fullmatch(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", word.lower())
         if not match:
             raise FleetError(
@@ -74,29 +82,6 @@ def _origins(value: object) -> list[str]:
         scheme, host, port = match.groups("")
         origins.add(f"{scheme}://{host}{'' if (scheme, port) in (('http', ':80'), ('https', ':443')) else port}")
     return sorted(origins)
-
-
-def listen_address(value: object, where: str) -> str:
-    text = as_line(value, where).strip("[]")
-    if address := ip_address("127.0.0.1" if text == "localhost" else text):
-        return address
-    raise FleetError(f"{where} must be an IP address, such as 127.0.0.1 or 0.0.0.0, not '{text}'.")
-
-
-def ip_address(text: str) -> str | None:
-    try:
-        # Python takes any text after a '%' as an IPv6 zone.
-        return None if "%" in text else str(ipaddress.ip_address(text))
-    except ValueError:
-        return None
-
-
-def host_and_port(address: str, port: int) -> str:
-    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
-
-
-def is_loopback(address: str) -> bool:
-    return address == "localhost" or bool(ip_address(address) and ipaddress.ip_address(address).is_loopback)
 
 
 def key_digests(value: object) -> list[str]:
@@ -109,6 +94,11 @@ def key_digests(value: object) -> list[str]:
         if not isinstance(key, str) or not re.fullmatch(r"[!-~]{1,512}", key.strip()):
             raise FleetError(
                 f"llama_gateway_api_keys: key {index} must be quoted text of 1 to 512 ASCII characters, with no space."
+            )
+        if is_mistaken_key(key):
+            raise FleetError(
+                f"llama_gateway_api_keys: key {index} is a list or a word like null that was read as text. In an INI "
+                """file, write llama_gateway_api_keys='["KEY"]'. For no key, remove the variable."""
             )
         digests.add(hashlib.sha256(key.strip().encode()).hexdigest().upper())
     return sorted(digests)

@@ -18,6 +18,9 @@ _DRIVER_FIXES = {
 }
 
 
+_SIBLINGS = (["ti"], ["super"])
+
+
 def label(card: Card) -> str:
     return f"{shown_name(card)} ({card['address']})" if card.get("address") else shown_name(card)
 
@@ -38,7 +41,21 @@ def matches(card: Card, selector: object, siblings: bool = False) -> bool:
     # Whole words, so that 'RTX 3060' fits 'NVIDIA GeForce RTX 3060' and 'P4' does not fit a P40.
     name = f" {card.get('name') or ''} ".lower()
     is_sibling = f" {text} ti " in name or f" {text} super " in name
-    return bool(text) and fnmatch.fnmatchcase(name, f"* {text} *") and (siblings or not is_sibling)
+    if text and fnmatch.fnmatchcase(name, f"* {text} *"):
+        return siblings or not is_sibling
+    # The same words, with their spaces left out or moved: RTX3060, rtx-3060ti.
+    words, squeezed = name.split(), re.sub(r"[ _-]", "", text)
+    return any(
+        "".join(words[start:end]).replace("-", "") == squeezed and (siblings or words[end : end + 1] not in _SIBLINGS)
+        for end in range(len(words) + 1)
+        for start in range(end)
+    )
+
+
+def read_selectors(value: object) -> list[str]:
+    """Of a list, or of text with commas, which an INI file may leave in its brackets."""
+    text = ",".join(re.sub(r"^\[(.*)\]$", r"\1", str(item).strip()) for item in as_list(value))
+    return [selector for part in text.split(",") if (selector := part.strip(" '\""))]
 
 
 def is_index(selector: object) -> bool:
@@ -73,7 +90,9 @@ def own_cards(gpu: Facts, ignored: object = None) -> list[Card]:
 
 def not_ignored(cards: Sequence[Card], ignored: object) -> list[Card]:
     # An entry that fits no card is fine, since one list may serve a whole group of hosts.
-    skipped = as_list(ignored)
+    skipped = read_selectors(ignored)
+    if index := next(filter(is_index, skipped), None):
+        raise FleetError(f"gpufleet_ignored_cards: {index} is an index, which can change at a reboot. {choices(cards)}")
     return [card for card in cards if not any(matches(card, selector) for selector in skipped)]
 
 

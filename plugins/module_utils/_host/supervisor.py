@@ -35,6 +35,11 @@ class Service(Protocol):
 
     def log(self) -> str: ...
 
+    def history(self, lines: int) -> str:
+        """For people: with times, and with what the supervisor says of crashes."""
+
+    def follow_command(self) -> str: ...
+
     def log_hint(self) -> str: ...
 
 
@@ -79,6 +84,12 @@ class Systemd:
     def log(self) -> str:
         run(["journalctl", "--sync"], 30)
         return run(["journalctl", "--output=cat", f"--lines={_LOG_LINES}", f"_SYSTEMD_UNIT={self.unit}"], 30).output
+
+    def history(self, lines: int) -> str:
+        return run(["journalctl", "--quiet", "--no-hostname", f"--lines={lines}", f"--unit={self.unit}"], 60).output
+
+    def follow_command(self) -> str:
+        return f"journalctl -fu {self.unit}"
 
     def log_hint(self) -> str:
         return f"journalctl -u {self.unit}"
@@ -136,7 +147,13 @@ class Detached:
         return True  # as much as it ever can, so there is nothing to repair
 
     def log(self) -> str:
-        return run(["tail", "-n", str(_LOG_LINES), self.log_file], 30).output
+        return self.history(_LOG_LINES)
+
+    def history(self, lines: int) -> str:
+        return run(["tail", "-n", str(lines), self.log_file], 30).output
+
+    def follow_command(self) -> str:
+        return f"tail -F {self.log_file}"
 
     def log_hint(self) -> str:
         return f"less {self.log_file}"

@@ -8,18 +8,26 @@ from dataclasses import dataclass
 
 from .._core.network import own_connection, reachable_here
 from .._model.server import Endpoint
+from .options import Task
+
+QUESTION = "What is the capital of France?"
+
+
+def example_request(task: Task, model: str) -> tuple[str, dict[str, object]]:
+    """The path and the body of a request for real work."""
+    if task is Task.RERANK:
+        return "/v1/rerank", {"model": model, "query": QUESTION, "documents": ["Paris"]}
+    if task is Task.EMBED:
+        return "/v1/embeddings", {"model": model, "input": QUESTION}
+    # The limit keeps the printed curl line from running on with a small model that never stops.
+    messages = [{"role": "user", "content": QUESTION}]
+    return "/v1/chat/completions", {"model": model, "messages": messages, "max_tokens": 100}
 
 
 @dataclass(frozen=True)
 class Client:
     endpoint: Endpoint
     api_key: str | None
-
-    @property
-    def url(self) -> str:
-        address = reachable_here(self.endpoint.address)
-        host = f"[{address}]" if ":" in address else address
-        return f"{'https' if self.endpoint.tls else 'http'}://{host}:{self.endpoint.port}{self.endpoint.prefix}"
 
     def request(self, path: str, body: object, timeout: float) -> tuple[int, str]:
         """The status and the text of the reply. Status 0 means that none came, and the text then says why."""

@@ -12,6 +12,7 @@ from .._core.inputs import as_mapping, suggestion
 from .._model.model import Model
 from .._model.server import Server
 from .options import generates, of_model
+from .values import checked, plain_form, takes_fractions
 
 # Flags that the role sets or must know about: the key to use instead.
 _MANAGED = {
@@ -48,6 +49,8 @@ class Flag:
     spelling: str
     values: int
     opposite: str | None
+    placeholder: str = ""
+    fractional: bool = False
 
 
 def flag_name(key: object) -> str:
@@ -59,30 +62,34 @@ def read_options(value: object, where: str, instance_keys: Collection[str]) -> d
     for key, item in as_mapping(value, where).items():
         name = flag_name(key)
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.-]*", name) or name in options:
-            raise FleetError(f"{where}: '{key}' must be the name of a flag, given once. Write name: value.")
+            fix = "A comma ends a value inside {}, so quote that value." if name[:1].isdigit() else "Write name: value."
+            raise FleetError(f"{where}: '{key}' must be the name of a flag, given once. {fix}")
         taken = [key for pattern, key in _MANAGED.items() if re.fullmatch(pattern, name)]
         taken += [key for key, names in _SHORTHANDS.items() if name in names and key in instance_keys]
         if taken:
             raise FleetError(f"{where}: '{name}' is set through '{taken[0]}'. Remove it from options.")
         if "\0" in str(item):
             raise FleetError(f"{where}.{name} holds a NUL character, which no command line can carry.")
-        options[name] = item
+        options[name] = plain_form(name, item, f"{where}.{name}")
     return options
 
 
 def parse_help(text: str) -> dict[str, Flag]:
     """Flags by their name without dashes. An entry's head is `-a, --alias VALUE`, and two spaces end it."""
     flags = {}
-    for names, rest in re.findall(r"^((?:--?[A-Za-z][\w.-]*, +)*--?[A-Za-z][\w.-]*)(.*)$", text, re.MULTILINE):
+    entry = r"^((?:--?[A-Za-z][\w.-]*, +)*--?[A-Za-z][\w.-]*)(.*)((?:\n .*)*)"
+    for names, rest, description in re.findall(entry, text, re.MULTILINE):
         spellings = re.split(r", +", names)
         placeholders = rest.split("  ")[0].split()
         values = 2 if len(placeholders) == 2 and all(map(str.isupper, placeholders)) else min(len(placeholders), 1)
+        placeholder = " ".join(placeholders)
+        fractional = takes_fractions(spellings, placeholder, rest + description)
         long = [spelling for spelling in spellings if spelling.startswith("--")]
         for index, spelling in enumerate(spellings):
             # A short form, such as -nkvo, means what the long form after it means.
             negative = next((later for later in spellings[index:] if later in long), "").startswith("--no-")
             opposite = next((other for other in long if other.startswith("--no-") != negative), None)
-            flags[spelling.lstrip("-")] = Flag(spelling, values, opposite)
+            flags[spelling.lstrip("-")] = Flag(spelling, values, opposite, placeholder, fractional)
     return flags
 
 
@@ -133,13 +140,23 @@ def _option(flag: Flag, value: object, where: str) -> list[str]:
     if value is None:
         raise FleetError(f"{where} needs a value.")
     if isinstance(value, bool):
-        # YAML reads `flash-attn: on` as true.
-        return [flag.spelling, "on" if value else "off"]
+        return [flag.spelling, _word_for(value, flag.placeholder, where)]
     if isinstance(value, Mapping):
-        return [flag.spelling, json.dumps(value, sort_keys=True)]
-    items = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+        items = [json.dumps(value, sort_keys=True)]
+    else:
+        items = [str(item) for item in value] if isinstance(value, list) else [str(value)]
     if flag.values == 2:
-        return [flag.spelling, *" ".join(items).split()]
-    if flag.spelling in _REPEATED:
-        return [word for item in items for word in (flag.spelling, item)]
-    return [flag.spelling, _SEPARATORS.get(flag.spelling, ",").join(items)]
+        items = " ".join(items).split()
+    elif flag.spelling not in _REPEATED:
+        items = [_SEPARATORS.get(flag.spelling, ",").join(items)]
+    items = [checked(item, flag.placeholder, flag.fractional, where) for item in items]
+    return [flag.spelling, *items] if flag.values == 2 else [word for item in items for word in (flag.spelling, item)]
+
+
+def _word_for(value: bool, placeholder: str, where: str) -> str:
+    """YAML reads on, off, yes and no as true and false."""
+    if "on|off" in placeholder:
+        return "on" if value else "off"
+    if placeholder == "<0|1>":
+        return str(int(value))
+    raise FleetError(f"{where} takes {placeholder}, and YAML read its value as {str(value).lower()}. Put it in quotes.")

@@ -15,10 +15,13 @@ class Action(str, Enum):
     COPY = "copy"
     COMPILE = "compile"
     CONVERT = "convert"
+    CHECK = "check"
     CONFIGURE = "configure"
     SWITCH = "switch"
     START = "start"
     RESTART = "restart"
+    PAUSE = "pause"
+    RESUME = "resume"
     RELOAD = "reload"
     REBOOT = "reboot"
 

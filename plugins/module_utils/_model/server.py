@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._core.network import host_and_port, seen_from_outside
 from .model import Model
 
 START_SECONDS = 600
@@ -27,6 +28,11 @@ class Endpoint:
     tls: bool = False
     prefix: str = ""
 
+    def url(self, host: str | None = None) -> str:
+        """From its own host, or from a machine that knows that host by this name."""
+        place = host_and_port(seen_from_outside(self.address, host), self.port)
+        return f"{'https' if self.tls else 'http'}://{place}{self.prefix}"
+
 
 @dataclass(frozen=True)
 class Server:
@@ -37,6 +43,8 @@ class Server:
     model: Model
     environment: Mapping[str, str] = field(default_factory=dict)
     start_timeout: int = START_SECONDS
+    build: str = ""  # its name in llama_cpp_builds, unless it is the main one
+    as_written: Mapping[str, object] = field(default_factory=dict)  # its entry in the inventory, less the key
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Server:

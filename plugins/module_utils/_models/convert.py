@@ -18,6 +18,7 @@ from .download import Download, fetch
 from .gguf import require_whole
 from .hub import Hub
 
+WORK_FOLDER = ".converting"
 _TIMEOUT = 6 * 3600
 # Weights, configuration and tokenizer. Pickles and Python files stay out, since loading them runs code.
 _NEEDED = re.compile(r"(?!consolidated)[^/]+\.(safetensors|json|txt|model|jinja|tiktoken)|1_Pooling/config\.json")
@@ -35,24 +36,26 @@ def originals_of(model: ModelFile, hub: Hub, folder: Path) -> list[Download]:
 @dataclass(frozen=True)
 class Converter:
     python: str
-    script: str
+    script: str  # empty while the build that holds it is still to come
     user: str
 
-    def convert(self, model: ModelFile, hub: Hub, report: Report) -> None:
-        target = Path(model.path)
-        work = target.parent / ".converting"
+    def fetch_originals(self, model: ModelFile, hub: Hub, report: Report) -> Path:
         # The converter names the model after its folder.
-        originals, output = work / model.origin.split("/")[1], work / ".output"
+        originals = Path(model.path).with_name(WORK_FOLDER) / model.origin.split("/")[1]
         downloads = originals_of(model, hub, originals)
-        if not Path(self.script).is_file():
-            raise FleetError(f"The converter {self.script} is missing. Build with the llama_cpp role first.")
-
         pending = [d for d in downloads if not d.path.exists() or d.digest_of(d.path) != d.digest]
         result_size = sum(download.size or 0 for download in downloads) * _SIZE_AGAINST_16_BIT[model.convert]
-        require_space(work, int(result_size) + sum((d.size or 0) - d.received for d in pending), "The conversion")
+        require_space(originals, int(result_size) + sum((d.size or 0) - d.received for d in pending), "The conversion")
         for download in pending:
             fetch(download, hub.token, report)
+        return originals
 
+    def convert(self, model: ModelFile, hub: Hub, report: Report) -> None:
+        if not Path(self.script).is_file():
+            raise FleetError(f"The converter {self.script} is missing. Build with the llama_cpp role first.")
+        target, originals = Path(model.path), self.fetch_originals(model, hub, report)
+        work = originals.parent
+        output = work / ".output"
         report(f"converting {model.origin} to {model.convert}")
         remove_tree(output)
         output.mkdir()

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from .._core.errors import FleetError
 from .._core.files import hash_file, require_space
 from .._core.jobs import Report
+from .._core.network import without_secrets
 
 TIMEOUT = 60
 _ATTEMPTS = 4
@@ -46,11 +47,6 @@ class Download:
         return hash_file(path, "sha1", b"blob %d\0" % path.stat().st_size)
 
 
-def shown(url: str) -> str:
-    """Without the query, where signed links keep their secret."""
-    return url.split("?", maxsplit=1)[0]
-
-
 class _Redirects(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, req: urllib.request.Request, *args: Any) -> urllib.request.Request | None:
         """The token follows a redirect within its server, and never to another."""
@@ -72,7 +68,9 @@ def open_url(url: str, token: str | None, offset: int = 0, timeout: float = TIME
     except urllib.error.HTTPError as error:
         if error.code >= 500 or error.code in (416, 429):
             raise
-        raise FleetError(f"{shown(url)} answered {error.code} {error.reason}. {_HINTS.get(error.code, '')}") from None
+        raise FleetError(
+            f"{without_secrets(url)} answered {error.code} {error.reason}. {_HINTS.get(error.code, '')}"
+        ) from None
     return response
 
 
@@ -82,7 +80,7 @@ def size_of(url: str) -> int | None:
         with open_url(url, None, timeout=10) as response:
             return response.length
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise FleetError(f"{shown(url)} cannot be reached: {error}") from None
+        raise FleetError(f"{without_secrets(url)} cannot be reached: {error}") from None
 
 
 def fetch(download: Download, token: str | None, report: Report) -> None:
@@ -98,14 +96,16 @@ def fetch(download: Download, token: str | None, report: Report) -> None:
                 break  # nothing is left to send; the checksum will tell
             failures = 0 if download.received > before else failures + 1
             if failures == _ATTEMPTS:
-                raise FleetError(f"Downloading {shown(download.url)} failed: {error}. Run again to resume.") from None
+                raise FleetError(
+                    f"Downloading {without_secrets(download.url)} failed: {error}. Run again to resume."
+                ) from None
             time.sleep(failures)
     report(f"checking {download.path.name}")
     if (actual := download.digest_of(download.partial)) != download.digest:
         download.partial.unlink()
         raise FleetError(
-            f"{shown(download.url)} has checksum {actual}, not {download.digest}. The download was discarded. "
-            "Correct sha256, or the address."
+            f"{without_secrets(download.url)} has checksum {actual}, not {download.digest}. "
+            "The download was discarded. Correct sha256, or the address."
         )
     download.partial.replace(download.path)
 

@@ -5,61 +5,19 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from .._core import records
 from .._core.errors import FleetError
-from .._core.files import hash_file, require_space
+from .._core.files import require_space
 from .._core.inputs import suggestion
 from .._core.jobs import Report
+from .._model.change import Action, Change
 from .._model.model import ModelFile
 from .convert import Converter
 from .download import Download, fetch
 from .gguf import require_whole
 from .hub import Hub
+from .ledger import Ledger
 from .spec import parts_of, uploads_of
-
-
-class Ledger:
-    """Checksums by size and modification time, so that a rerun hashes nothing."""
-
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / ".checksums.json"
-        self._files: dict[str, Any] = (records.MODEL_CHECKSUMS.read(self._path) or {}).get("files", {})
-
-    def _key(self, path: Path) -> str:
-        # Relative, so that the folder can move to another disk.
-        return str(path.relative_to(self._path.parent) if path.is_relative_to(self._path.parent) else path)
-
-    def recorded(self, path: Path) -> str | None:
-        """The last checksum, though the file may have changed since."""
-        digest: str | None = self._files.get(self._key(path), {}).get("sha256")
-        return digest
-
-    def known(self, path: Path) -> str | None:
-        unchanged = path.is_file() and self._identity(path).items() <= self._files.get(self._key(path), {}).items()
-        return self.recorded(path) if unchanged else None
-
-    def confirm(self, path: Path, report: Report) -> None:
-        """Know a file again that was only touched or copied."""
-        if not self.known(path) and path.is_file() and self.recorded(path):
-            report(f"checking {path.name}")
-            if (digest := hash_file(path)) == self.recorded(path):
-                self.note(path, digest)
-
-    def digest(self, path: Path, report: Report) -> str:
-        if not (digest := self.known(path)):
-            report(f"checking {path.name}")
-            self.note(path, digest := hash_file(path))
-        return digest
-
-    def note(self, path: Path, digest: str) -> None:
-        self._files[self._key(path)] = {**self._identity(path), "sha256": digest}
-        records.MODEL_CHECKSUMS.write(self._path, {"files": self._files})
-
-    @staticmethod
-    def _identity(path: Path) -> dict[str, int]:
-        return {"size": path.stat().st_size, "mtime_ns": path.stat().st_mtime_ns}
 
 
 def _paths(model: ModelFile) -> list[Path]:
@@ -112,7 +70,9 @@ class Fetcher:
                 # Asking the hub again would resolve `main` anew, and could replace a sound file with a newer one.
                 for path in _paths(model):
                     ledger.confirm(path, report)
-                if not _is_ready(model, ledger):
+                if model.convert and not self.converter.script:
+                    self.converter.fetch_originals(model, self.hub, report)
+                elif not _is_ready(model, ledger):
                     self._get(model, ledger, report)
             except FleetError as error:
                 raise _named(model, error) from None
@@ -124,6 +84,8 @@ class Fetcher:
                 require_whole(Path(model.path))  # a converted file has no checksum to meet
             except FleetError:
                 self.converter.convert(model, self.hub, report)
+                ledger.digest(Path(model.path), report)
+                ledger.note_fetched(Path(model.path))
         elif model.kind in ("url", "hf_repo"):
             downloads = downloads_of(model, self.hub)
             missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
@@ -133,6 +95,8 @@ class Fetcher:
                 require_whole(download.path)
                 if len(download.digest) == 64:
                     ledger.note(download.path, download.digest)
+                ledger.digest(download.path, report)
+                ledger.note_fetched(download.path)
         for path in _paths(model):
             require_whole(path)
             ledger.digest(path, report)
@@ -140,6 +104,7 @@ class Fetcher:
             if (actual := ledger.known(Path(copy))) != wanted:
                 Path(copy).unlink()
                 raise FleetError(f"{origin} has checksum {actual}, not {wanted}. Correct sha256, or the file.")
+            ledger.note_fetched(Path(copy))
 
 
 def downloads_of(model: ModelFile, hub: Hub) -> list[Download]:
@@ -156,3 +121,12 @@ def downloads_of(model: ModelFile, hub: Hub) -> list[Download]:
         if listed[name].digest != wanted:
             raise FleetError(f"the hub gives '{name}' checksum {listed[name].digest}, not {wanted}. Correct sha256.")
     return [listed[name] for name in names]
+
+
+def change_for(model: ModelFile, can_convert: bool) -> Change:
+    subject = f"model {Path(model.path).name}"
+    if model.convert and not can_convert:
+        return Change(Action.DOWNLOAD, model.origin, f"it is to be converted for {model.where}")
+    verbs = {"controller": Action.COPY, "path": Action.CHECK}
+    action = Action.CONVERT if model.convert else verbs.get(model.kind, Action.DOWNLOAD)
+    return Change(action, subject, f"{model.where} names it")

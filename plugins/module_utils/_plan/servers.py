@@ -20,7 +20,8 @@ def preview_instances(
     if driver_to_come:
         stored = {name: one.launch.cards for name, one in request.services.layout.read_all().items()}
         request = replace(request, servers=[_on(server, stored.get(server.name, [])) for server in request.servers])
-    ours = request.binary is not None and request.binary.is_relative_to(paths.BUILDS.resolve())
+    binaries = [request.named_binaries.get(server.build, request.binary) for server in request.servers]
+    ours = all(binary and (binary.is_file() or binary.is_relative_to(paths.BUILDS.resolve())) for binary in binaries)
     found = assess(request, build_to_come=ours, driver_to_come=driver_to_come)
     changes = dict(found.changes)
     for server in request.servers:
@@ -35,6 +36,7 @@ def preview_instances(
         for server in request.servers
         if server.name in found.changes and server.name not in found.wanted and read_result(server.name)
     ]
+    notes += [f"'{name}' is paused {until}." for name, until in found.paused.items()]
     return list(changes.values()), notes + ([] if driver_to_come else list(found.warnings))
 
 

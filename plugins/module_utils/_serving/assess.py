@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import functools
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from .deployed import Deployed
 from .fit import fit_warnings
 from .layout import STANDARD
 from .observe import Observed, observe
+from .pauses import read_pauses
 from .services import Services
 
 ARGUMENTS = {
@@ -30,6 +32,9 @@ ARGUMENTS = {
     # Apart from the servers: a nested no_log value reaches syslog whenever repr() escapes it.
     "api_keys": {"type": "dict", "default": {}, "no_log": True},
     "binary": {"type": "path"},
+    "named_binaries": {"type": "dict", "default": {}},
+    "disabled": {"type": "list", "elements": "str", "default": []},
+    "build_variables": {"type": "dict", "default": {}},
     "unit": {"type": "str"},
     "cards": {"type": "list", "elements": "dict", "default": []},
     "systemd": {"type": "bool", "required": True},
@@ -50,6 +55,9 @@ class Request:
     unit: str | None  # its text
     cards: Sequence[Card]
     services: Services
+    named_binaries: Mapping[str, Path] = field(default_factory=dict)
+    disabled: Collection[str] = ()
+    build_variables: Mapping[str, object] = field(default_factory=dict)
 
     @classmethod
     def from_arguments(cls, params: Mapping[str, Any]) -> Request:
@@ -62,6 +70,9 @@ class Request:
             params["unit"] and params["unit"].strip(),
             params["cards"],
             Services(STANDARD, params["systemd"], params["python"]),
+            {name: Path(path).resolve() for name, path in params["named_binaries"].items()},
+            params["disabled"],
+            params["build_variables"],
         )
 
     @property
@@ -76,6 +87,7 @@ class Assessment:
     wanted: Mapping[str, Deployed]
     changes: Mapping[str, Change]
     warnings: Sequence[str]
+    paused: Mapping[str, str] = field(default_factory=dict)  # each with how long
 
     @property
     def interrupts(self) -> bool:
@@ -105,6 +117,8 @@ def outdated(files: Mapping[str, str]) -> list[str]:
 
 def check_host(request: Request) -> None:
     """What needs no build."""
+    if request.servers:
+        checks.check_system_config()
     our_ports = request.services.layout.ports()
     for server in request.servers:
         checks.check_ports(server, our_ports)
@@ -121,26 +135,31 @@ def assess(request: Request, build_to_come: bool = False, driver_to_come: bool =
     warnings += [f"'{name}' is left as it is while the cooling governor holds it. Run again later." for name in hot]
     found = {name: observed for name, observed in observe(request.services).items() if name not in hot}
     servers = [server for server in request.servers if server.name not in hot]
-    changes = compare({server.name: wanted.get(server.name) for server in servers}, found)
+    paused = read_pauses(request.services.layout).among({server.name: server.cards for server in servers})
+    changes = compare({server.name: wanted.get(server.name) for server in servers}, found, paused, request.disabled)
     due = [server for server in servers if server.name in changes and server.name in wanted and not driver_to_come]
     for server in due:
         checks.check_flags(server, wanted[server.name].launch, request.user)
     if due:
         warnings += fit_warnings({name: goal.load for name, goal in wanted.items()}, request.cards, request.user)
-    return Assessment(found, {name: goal for name, goal in wanted.items() if name not in hot}, changes, warnings)
+    return Assessment(
+        found, {name: goal for name, goal in wanted.items() if name not in hot}, changes, warnings, paused
+    )
 
 
 def _wanted(request: Request, build_to_come: bool) -> tuple[dict[str, Deployed], list[str]]:
-    binary, layout = request.binary, request.services.layout
-    if not (binary and binary.is_file()):
-        if request.servers and not build_to_come:
-            raise FleetError(f"llama_server_binary: {binary} does not exist. Run the llama_cpp role first.")
-        return {}, []
-    tuned = [with_tuning(server, binary, request.cards) for server in request.servers]
-    servers = {server.name: server for server, __ in tuned}
-    flags = read_flags(list(servers.values()), binary, request.user)
-    wanted = {
-        name: configure(server, binary, flags, request.api_keys.get(name), layout.key_file(name), request.unit)
-        for name, server in servers.items()
-    }
-    return wanted, [warning for __, warnings in tuned for warning in warnings]
+    wanted, warnings, layout = {}, [], request.services.layout
+    flags_of = functools.cache(lambda binary: read_flags(binary, request.user))
+    for given in request.servers:
+        binary = request.named_binaries.get(given.build, request.binary)
+        if not (binary and binary.is_file()):
+            if build_to_come:
+                continue
+            variable = f"{given.where}.build" if given.build else "llama_server_binary"
+            raise FleetError(f"{variable}: {binary} does not exist. Run the llama_cpp role first.")
+        server, remarks = with_tuning(given, binary, request.cards)
+        flags, key = flags_of(binary) if server.model.options else {}, request.api_keys.get(server.name)
+        made = configure(server, binary, flags, key, layout.key_file(server.name), request.unit)
+        wanted[server.name] = replace(made, inventory={**request.build_variables, "instance": server.as_written})
+        warnings += remarks
+    return wanted, warnings

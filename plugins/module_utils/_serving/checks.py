@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._core import paths
 from .._core.errors import FleetError
+from .._core.files import read_text
 from .._core.network import is_taken
 from .._core.process import last_lines, run
 from .._llama.flags import advice
@@ -29,6 +30,17 @@ def check_ports(server: Server, our_ports: Collection[int]) -> None:
             raise FleetError(f"{server.where}.host: cannot listen on {host}: {error.strerror}.") from None
         if taken and port not in our_ports:
             raise FleetError(f"{server.where}.{key}: another program listens on {port}. Choose another {key}.")
+
+
+def check_system_config(file: Path = Path("/etc/llama.cpp/config.ini")) -> None:
+    """Every llama.cpp program applies this file, and no flag turns that off."""
+    # Named sections are presets, which a server takes only when asked.
+    applied = re.sub(r"(?ms)^[ \t]*\[(?!(?:\*|default)\]).*?(?=^[ \t]*\[|\Z)", "", read_text(file) or "")
+    if keys := re.findall(r"(?m)^[ \t\ufeff]*([\w.-]+)[ \t]*=", applied):
+        raise FleetError(
+            f"{file} sets {', '.join(keys)} for every llama-server, unchecked and unseen by the inventory. Put what "
+            "an instance needs under its options, and move the file to ~/.config/llama.cpp for your own programs."
+        )
 
 
 def check_readable(server: Server, user: str) -> None:

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from .._model.change import Action, Change
 from .deployed import Deployed
 from .observe import Observed
 
 
-def compare(wanted: Mapping[str, Deployed | None], found: Mapping[str, Observed]) -> dict[str, Change]:
+def compare(
+    wanted: Mapping[str, Deployed | None],
+    found: Mapping[str, Observed],
+    paused: Collection[str] = (),
+    disabled: Collection[str] = (),
+) -> dict[str, Change]:
     """By instance, removals first. A wanted one is None while its build is still to come."""
-    changes = {
-        name: Change(Action.REMOVE, f"instance {name}", "it is no longer in the inventory")
-        for name in found
-        if name not in wanted
-    }
+    changes = {}
+    for name in (name for name in found if name not in wanted):
+        why = "it has enabled: false" if name in disabled else "it is no longer in the inventory"
+        changes[name] = Change(Action.REMOVE, f"instance {name}", why)
     for name, goal in wanted.items():
-        if reason := _reason(goal, found.get(name)):
-            running = name in found and found[name].process
-            changes[name] = Change(Action.RESTART if running else Action.START, f"instance {name}", reason)
+        seen, subject = found.get(name), f"instance {name}"
+        running, reason = seen and seen.process, _reason(goal, seen)
+        if name not in paused:
+            if reason:
+                changes[name] = Change(Action.RESTART if running else Action.START, subject, reason)
+        elif running:
+            changes[name] = Change(Action.PAUSE, subject, "it is paused, and still runs")
+        elif not (seen and goal and seen.deployed == goal):
+            changes[name] = Change(Action.CONFIGURE, subject, f"{reason}; it stays paused")
+        elif not seen.waiting:
+            changes[name] = Change(Action.CONFIGURE, subject, "nothing would start it when its pause ends")
     return changes
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,9 +16,7 @@ from .._models.spec import parts_of
 from .deployed import Deployed, Launch, Settings
 
 
-def read_flags(servers: Sequence[Server], binary: Path, user: str) -> dict[str, Flag]:
-    if not any(server.model.options for server in servers):
-        return {}
+def read_flags(binary: Path, user: str) -> dict[str, Flag]:
     # With the cards hidden, --help does not spend seconds starting CUDA.
     answer = run([binary, "--help"], 120, environment={**clean_environment(), "CUDA_VISIBLE_DEVICES": ""}, user=user)
     return parse_help(require(answer, f"{binary} --help"))

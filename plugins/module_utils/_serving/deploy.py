@@ -86,8 +86,10 @@ class Deployment:
             if goal := self.assessment.wanted.get(name):
                 self.services.layout.write(name, goal)
                 pid = self.services.start(name)
+                if name in self.assessment.paused:
+                    continue
                 try:
-                    proofs[name] = prove(goal, pid, self.timeouts[name])
+                    proofs[name] = prove(goal, pid, self.timeouts.get(name, START_SECONDS))
                 except FleetError as error:
                     raise explain_failure(name, error, self.services.of(name)) from None
         return proofs
@@ -97,9 +99,11 @@ class Deployment:
             self.services.stop(name)
             if before := self._before(name):
                 self.services.layout.write(name, before)
+                if name in self.assessment.paused:
+                    self.services.start(name)
             else:
                 self.services.remove(name)
-        return [self._start_as_before(name) for name in unit if name in to_start]
+        return [self._start_as_before(name) for name in unit if name in to_start and name not in self.assessment.paused]
 
     def _start_as_before(self, name: str) -> str:
         if not (before := self._before(name)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from .._core.files import as_json
 from .._llama.client import Client
@@ -48,6 +48,8 @@ class Deployed:
     stamp: str  # of all its inputs. The running process repeats it
     api_key: str | None = field(repr=False)
     settings: Settings = field(compare=False)
+    # The variables that it was made from, for a rollback to quote. The first release kept none.
+    inventory: Mapping[str, object] = field(compare=False, default_factory=dict)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], api_key: str | None) -> Deployed | None:
@@ -56,16 +58,25 @@ class Deployed:
             launch = Launch(**{key.name: record[key.name] for key in fields(Launch)})
             given = record.get("settings")
             settings = Settings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
-            return cls(launch, record["stamp"], api_key, settings)
+            return cls(launch, record["stamp"], api_key, settings, dict(record.get("inventory") or {}))
         except (LookupError, TypeError, ValueError):
             return None
 
     def record(self) -> dict[str, object]:
-        return {**asdict(self.launch), "stamp": self.stamp, "settings": asdict(self.settings)}
+        notes = {"settings": asdict(self.settings), "inventory": self.inventory}
+        return {**asdict(self.launch), "stamp": self.stamp, **notes}
 
     def shown(self, note: str = "") -> str:
         """For --diff. The key never shows, nor the stamp that is derived from it."""
         return as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
+
+    @property
+    def as_written(self) -> Mapping[str, object]:
+        return cast("Mapping[str, object]", self.inventory.get("instance", {}))
+
+    @property
+    def named_build(self) -> object:
+        return self.as_written.get("build")
 
     @property
     def client(self) -> Client:

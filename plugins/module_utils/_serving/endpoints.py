@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._core.errors import FleetError
-from .._core.inputs import as_int, as_line, as_mapping
+from .._core.inputs import as_bool, as_int, as_line, as_listen_address, as_mapping, is_mistaken_key
 from .._llama.flags import flag_name
 from .._llama.options import Task, is_on, task_of
 from .._model.server import Endpoint
 
 VARIABLE = "llama_server_instances"
 # All that this file reads of an instance, and of its options.
-KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key")
+KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key", "enabled")
 OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file", "metrics", "embedding", "embeddings", "rerank", "reranking")
 
 
@@ -28,6 +27,14 @@ class Offer:
     metrics: bool
 
 
+def enabled_instances(instances: object) -> dict[str, object]:
+    def is_enabled(value: object, where: str) -> bool:
+        return as_bool(as_mapping(value, where).get("enabled", True), f"{where}.enabled")
+
+    given = as_mapping(instances, VARIABLE)
+    return {name: value for name, value in given.items() if is_enabled(value, f"{VARIABLE}.{name}")}
+
+
 def read_offer(name: str, value: object) -> Offer:
     where = f"{VARIABLE}.{name}"
     given = {key: item for key, item in as_mapping(value, where).items() if item is not None}
@@ -36,7 +43,7 @@ def read_offer(name: str, value: object) -> Offer:
     port = as_int(given.get("port", 8080), f"{where}.port", 1024, 65535)
     beside = port + 10000 if port <= 55535 else port - 10000
     endpoint = Endpoint(
-        address=_address(given.get("host", "127.0.0.1"), f"{where}.host"),
+        address=as_listen_address(given.get("host", "127.0.0.1"), f"{where}.host"),
         port=port,
         status_port=as_int(given.get("status_port", beside), f"{where}.status_port", 1024, 65535),
         tls=bool(options.get("ssl-cert-file")),
@@ -44,14 +51,6 @@ def read_offer(name: str, value: object) -> Offer:
     )
     alias = as_line(given.get("alias", name), f"{where}.alias")
     return Offer(endpoint, alias, _slots(given, options, where), task_of(options), is_on(options, "metrics"))
-
-
-def _address(value: object, where: str) -> str:
-    text = as_line(value, where).strip("[]")
-    try:
-        return str(ipaddress.ip_address("127.0.0.1" if text == "localhost" else text))
-    except ValueError:
-        raise FleetError(f"{where} must be an IP address, such as 127.0.0.1 or 0.0.0.0, not '{text}'.") from None
 
 
 def _slots(given: Mapping[str, object], options: Mapping[str, object], where: str) -> int | None:
@@ -75,6 +74,11 @@ def api_keys(instances: object, shared_key: object) -> dict[str, str]:
         if not isinstance(key, str) or not re.fullmatch(r"(?!#)[!-~]{1,512}", key.strip()):
             raise FleetError(
                 f"{where} must be quoted text of at most 512 ASCII characters, with no space and no leading '#'."
+            )
+        if is_mistaken_key(key):
+            raise FleetError(
+                f"{where} is a list or a word like null that was read as text, as happens in an INI file and after -e. "
+                "Give the key alone, or remove the variable to have none."
             )
         keys[name] = key.strip()
     return keys

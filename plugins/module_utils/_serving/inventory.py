@@ -4,31 +4,32 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._cooling.plan import refuse_uncooled
 from .._core.errors import FleetError
-from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
+from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping, suggestion, token_count
 from .._gpu import selection
 from .._llama.flags import read_options
+from .._llama.options import of_model
 from .._model.facts import Card, Facts
 from .._model.model import Model, ModelFile
 from .._model.server import START_SECONDS, Device, Server
-from .._models.spec import read_model
-from .endpoints import VARIABLE, Offer, api_keys, read_offer
+from .._models.spec import parts_of, read_model
+from .endpoints import VARIABLE, Offer, api_keys, enabled_instances, read_offer
 
 MODEL_KEYS = ("model", "mmproj", "draft")
 INSTANCE_KEYS = (
     *MODEL_KEYS, "cards", "context", "parallel", "host", "port", "alias", "api_key", "allow_unauthenticated",
-    "pdl", "options", "environment", "start_timeout", "status_port",
+    "pdl", "options", "environment", "start_timeout", "status_port", "enabled", "build",
 )  # fmt: skip
 _MANAGED_VARIABLES = {
     r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER": "cards",
     r"LLAMA_API_KEY": "api_key",
     r"HF_TOKEN": "llama_server_hf_token",
     r"GGML_CUDA_PDL": "pdl",
-    r"LLAMA_ARG_.*": "options",
+    r"LLAMA_ARG_.*|XDG_CONFIG_HOME": "options",
 }
 
 # Whether a card meets a JMESPath expression. The library is on the controller only.
@@ -44,6 +45,7 @@ class Settings:
     query: Query
     cooling: object = None  # gpu_cooling_cards
     driver_to_come: bool = False  # if so, cards that lack a driver are matched in a later check
+    builds: Collection[str] = ()  # the names in llama_cpp_builds
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Wanted:
     servers: Sequence[Server]
     api_keys: Mapping[str, str] = field(repr=False)
     waits_for_driver: bool  # if so, the servers have no devices yet
+    disabled: Sequence[str] = ()
 
     @property
     def model_files(self) -> list[ModelFile]:
@@ -58,7 +61,7 @@ class Wanted:
 
 
 def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -> Wanted:
-    given = as_mapping(instances, VARIABLE)
+    given = enabled_instances(instances)
     keys = api_keys(given, settings.api_key)
     cards = _usable_cards(gpu, settings) if given else []
     servers = [_server(host, name, value, cards, name in keys, settings) for name, value in given.items()]
@@ -67,11 +70,26 @@ def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -
         for server in (server for server in servers if card.get("uuid") in server.cards):
             refuse_uncooled(card, settings.cooling, server.where)
     _refuse_shared_ports(servers)
-    wanted = Wanted(servers, keys, cards is None)
+    wanted = Wanted(
+        servers, keys, cards is None, [name for name in as_mapping(instances, VARIABLE) if name not in given]
+    )
     for file in wanted.model_files if (gpu.get("host") or {}).get("systemd") else []:
         if re.match(r"(/var)?/tmp/", file.path):
             raise FleetError(f"{file.where}: the service's sandbox hides {file.path}. Move it out of tmp.")
     return wanted
+
+
+def files_by_instance(instances: object, folder: str) -> dict[str, list[str]]:
+    """Every path that an instance names, be it enabled or not. That needs no facts."""
+    found = {}
+    for name, value in as_mapping(instances, VARIABLE).items():
+        where = f"{VARIABLE}.{name}"
+        given = {key: item for key, item in as_mapping(value, where, INSTANCE_KEYS).items() if item is not None}
+        model = _model(given, read_offer(name, given), where, folder)
+        found[name] = [part for path in model.paths.values() for part in parts_of(path)]
+        words = [str(word) for item in model.options.values() for word in as_list(item)]
+        found[name] += [path for word in words for path in re.split(r"[,:]", word) if path.startswith("/")]
+    return found
 
 
 def _refuse_shared_ports(servers: Sequence[Server]) -> None:
@@ -111,7 +129,27 @@ def _server(
         environment["GGML_CUDA_PDL"] = "0"
     timeout = as_int(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout", 1, 86400)
     devices = [Device(host, _uuid(card, where)) for card in chosen]
-    return Server(host, name, offer.endpoint, devices, model, environment, timeout)
+    _check_shares(model, len(devices), where)
+    build = as_line(given["build"], f"{where}.build") if "build" in given else ""
+    if build and build not in settings.builds:
+        raise FleetError(f"{where}.build: llama_cpp_builds has no '{build}'.{suggestion(build, settings.builds)}")
+    as_written = {key: item for key, item in given.items() if key != "api_key"}
+    return Server(host, name, offer.endpoint, devices, model, environment, timeout, build, as_written)
+
+
+def _check_shares(model: Model, cards: int, where: str) -> None:
+    shares = of_model(model).get("tensor-split", "0").split(",")
+    if cards and any(map(float, shares[cards:])):
+        raise FleetError(
+            f"{where}.options.tensor-split has {len(shares)} shares for {cards} card(s), and llama-server would drop "
+            "the rest. Give one for each card, with a point in a fraction."
+        )
+
+
+def _context(value: object, where: str) -> int:
+    if (tokens := token_count(value)) is None or not 0 <= tokens <= 1 << 30:
+        raise FleetError(f"{where} must be a whole number of tokens, such as 32768 or 32k, not '{value}'.")
+    return tokens
 
 
 def _model(given: Mapping[str, object], offer: Offer, where: str, folder: str) -> Model:
@@ -126,7 +164,7 @@ def _model(given: Mapping[str, object], offer: Offer, where: str, folder: str) -
             for key in MODEL_KEYS
             if key in given
         },
-        context=as_int(given["context"], f"{where}.context", 0, 1 << 30) if "context" in given else None,
+        context=_context(given["context"], f"{where}.context") if "context" in given else None,
         parallel=offer.slots if "parallel" in given else None,
         options=read_options(given.get("options"), f"{where}.options", given),
     )
@@ -142,7 +180,7 @@ def _cards(value: object, cards: Sequence[Card], where: str, query: Query) -> li
         if not found:
             raise FleetError(f"{where}.where fits no card; numbers need backticks. {selection.choices(cards)}")
         return found
-    selectors = as_list(value)
+    selectors = selection.read_selectors(value)
     words = [str(selector).strip().lower() for selector in selectors]
     if words == ["all"]:
         return list(cards)

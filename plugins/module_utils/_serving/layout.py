@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._core import paths, records
 from .._core.files import read_text, write_atomically
-from .._core.process import account
+from .._core.process import account, has_account
 from .deployed import Deployed
 
 
@@ -34,6 +35,14 @@ class Layout:
     def drain_mark(self, name: str) -> Path:
         """Not in the instance's own folder, which goes when it stops."""
         return self.run_dir / ".drain" / name
+
+    @property
+    def pause_file(self) -> Path:
+        return self.config_dir / ".state/pauses.json"
+
+    @property
+    def last_change_file(self) -> Path:
+        return self.config_dir / ".state/last-change.json"
 
     def config_file(self, name: str) -> Path:
         return self.config_dir / f"{name}.json"
@@ -65,18 +74,41 @@ class Layout:
 
     def running(self, name: str) -> Process | None:
         """If that very process still lives."""
-        record = records.PROCESS.read(self.run_dir / name / "process.json")
-        if not record or not isinstance(record.get("pid"), int) or start_time(record["pid"]) != record.get("started"):
-            return None
-        # The service's user wrote the record, so it must not be able to point root at anyone else's process.
-        if f"\nUid:\t{account(self.user).pw_uid}\t" not in (read_text(Path(f"/proc/{record['pid']}/status")) or ""):
+        record = records.PROCESS.read(self.run_dir / name / "process.json") or {}
+        if not all(isinstance(record.get(key), int) for key in ("pid", "started")):
+            return self._unrecorded(name)
+        if not self._is_ours(record["pid"]) or start_time(record["pid"]) != record["started"]:
             return None
         return Process(record["pid"], record.get("stamp", ""), record.get("port", 0), record.get("status_port", 0))
 
+    def waiting(self, name: str) -> int | None:
+        """The launcher of a paused instance, which starts it when the pause ends."""
+        record = records.PROCESS.read(self.run_dir / name / "waiting.json") or {}
+        pid = record.get("pid")
+        return pid if isinstance(pid, int) and self._is_ours(pid) and start_time(pid) == record.get("started") else None
+
+    def _is_ours(self, pid: int) -> bool:
+        """The service's user writes the records, so it must not be able to point root at anyone else's process."""
+        status = read_text(Path(f"/proc/{pid}/status")) or ""
+        return has_account(self.user) and f"\nUid:\t{account(self.user).pw_uid}\t" in status
+
+    def _unrecorded(self, name: str) -> Process | None:
+        """A server whose record is lost is known by what the launcher put into its environment."""
+        if not (self.run_dir / name).is_dir():
+            return None
+        mark = f"LLAMA_CACHE={paths.SERVER_CACHE / name}"
+        for folder in sorted(Path("/proc").glob("[0-9]*"), key=lambda folder: int(folder.name)):
+            if self._is_ours(pid := int(folder.name)) and mark in (read_text(folder / "environ") or "").split("\0"):
+                port = re.search(r"\0--port\0([0-9]+)", read_text(folder / "cmdline") or "")
+                stored = self.read(name)
+                return Process(pid, "", int(port[1]) if port else 0, stored.launch.status_port if stored else 0)
+        return None
+
     def ports(self) -> list[int]:
-        """Those that running instances listen on."""
+        """Those that running and paused instances listen on."""
         processes = [process for name in self.names() if (process := self.running(name))]
-        return [port for process in processes for port in (process.port, process.status_port)]
+        paused = [stored.launch.status_port for name, stored in self.read_all().items() if self.waiting(name)]
+        return [*paused, *(port for process in processes for port in (process.port, process.status_port))]
 
 
 STANDARD = Layout(paths.SERVER_CONFIG, paths.SERVER_RUN, "gpufleet-llama")

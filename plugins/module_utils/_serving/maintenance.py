@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping
 from .._cooling.state import resting_now
 from .._core.errors import FleetError
 from .._core.locks import locked
+from .._model.server import START_SECONDS
 from .deployed import Deployed
 from .drain import drained
+from .pauses import paused_now
 from .proof import prove
 from .services import Services
 
@@ -33,17 +35,18 @@ def out_of_service(
                 yield warnings
             finally:
                 # Also those that were down, as after a run that was killed here.
-                _bring_back({name: stored[name] for name in timeouts if name in stored}, timeouts, services)
+                due = stored.keys() & timeouts.keys() - paused_now(layout).keys()
+                bring_back({name: stored[name] for name in timeouts if name in due}, timeouts, services)
 
 
-def _bring_back(instances: Mapping[str, Deployed], timeouts: Mapping[str, int], services: Services) -> None:
+def bring_back(instances: Mapping[str, Deployed], timeouts: Mapping[str, int], services: Services) -> None:
     faults = []
     for name, stored in instances.items():
         try:
             # A start on a hot card is put off by the governor, which then makes it itself.
             pid = process.pid if (process := services.layout.running(name)) else services.start(name)
             if not resting_now({name: stored.launch.cards}):
-                prove(stored, pid, timeouts[name])
+                prove(stored, pid, timeouts.get(name, START_SECONDS))
         except (FleetError, OSError) as error:
             faults.append(f"'{name}' did not come back: {error}. See {services.of(name).log_hint()}")
     if faults:

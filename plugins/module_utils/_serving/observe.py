@@ -17,6 +17,7 @@ class Observed:
     starts_at_boot: bool = True
     has_status_port: bool = True
     hung: bool = False
+    waiting: bool = False  # for the end of a pause
 
 
 def observe(services: Services) -> dict[str, Observed]:
@@ -26,7 +27,7 @@ def observe(services: Services) -> dict[str, Observed]:
 def _observe(services: Services, name: str) -> Observed:
     deployed, process = services.layout.read(name), services.layout.running(name)
     if not (deployed and process):
-        return Observed(deployed, process)
+        return Observed(deployed, process, waiting=bool(services.layout.waiting(name)))
     return Observed(
         deployed,
         process,

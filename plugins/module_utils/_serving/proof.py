@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shlex
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,13 +15,12 @@ from .._core.process import last_lines
 from .._gpu.processes import maps_a_gpu
 from .._gpu.smi import compute_processes
 from .._host.supervisor import Service
-from .._llama.options import Task
+from .._llama.client import QUESTION, example_request
 from .assess import Assessment
-from .deployed import Deployed, Settings
+from .deployed import Deployed
 from .layout import start_time
 from .services import Services
 
-QUESTION = "What is the capital of France?"
 _CAUSES = (
     (r"out of memory|failed to allocate|unable to allocate", "Lower context, or set options.n-gpu-layers: auto."),
     (r"does not support split buffers", "CUDA no longer has split-mode row: use layer or tensor."),
@@ -33,12 +31,10 @@ _CAUSES = (
 
 
 class Proof(TypedDict):
-    endpoint: str
     question: str
     answer: str
     pid: int
     runs_on: str
-    curl: str
 
 
 def prove(deployed: Deployed, pid: int, timeout: float) -> Proof:
@@ -49,19 +45,11 @@ def prove(deployed: Deployed, pid: int, timeout: float) -> Proof:
         if time.monotonic() > deadline:
             raise FleetError(f"the server was not ready after {timeout} s; raise start_timeout if it loads slowly")
         time.sleep(0.2)
-    path, body = _work(deployed.settings)
+    path, body = example_request(deployed.settings.task, deployed.settings.alias)
     status, text = client.request(path, {**body, "max_tokens": 16, "temperature": 0}, max(timeout, 60))
     if status != 200:
         raise FleetError(f"the server is up, but a real request gave {status or 'no answer'}: {text[:300]}")
-    key = ['-H "Authorization: Bearer $API_KEY"'] if deployed.api_key else []
-    return {
-        "endpoint": f"{client.url}/v1",
-        "question": QUESTION,
-        "answer": _answer(text),
-        "pid": pid,
-        "runs_on": _runs_on(deployed.launch.cards, pid),
-        "curl": " ".join(["curl", shlex.quote(client.url + path), *key, "-d", shlex.quote(json.dumps(body))]),
-    }
+    return {"question": QUESTION, "answer": _answer(text), "pid": pid, "runs_on": _runs_on(deployed.launch.cards, pid)}
 
 
 def prove_untouched(services: Services, assessment: Assessment, timeouts: Mapping[str, int]) -> dict[str, Proof]:
@@ -82,16 +70,6 @@ def explain_failure(name: str, error: FleetError, service: Service) -> FleetErro
     cause = next((f"\n{fix}" for pattern, fix in _CAUSES if re.search(pattern, "\n".join(errors))), "")
     said = last_lines("\n".join(errors[:6]) or log, 6)
     return FleetError(f"llama_server_instances.{name}: {error}.\n{said}{cause}\nMore: {service.log_hint()}")
-
-
-def _work(settings: Settings) -> tuple[str, dict[str, object]]:
-    model = {"model": settings.alias}
-    if settings.task is Task.RERANK:
-        return "/v1/rerank", {**model, "query": QUESTION, "documents": ["Paris"]}
-    if settings.task is Task.EMBED:
-        return "/v1/embeddings", {**model, "input": QUESTION}
-    # The limit keeps the printed curl line from running on with a small model that never stops.
-    return "/v1/chat/completions", {**model, "messages": [{"role": "user", "content": QUESTION}], "max_tokens": 100}
 
 
 def _runs_on(cards: Sequence[str], pid: int) -> str:

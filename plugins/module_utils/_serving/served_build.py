@@ -9,8 +9,9 @@ from .layout import Layout
 
 
 def point_back(layout: Layout, refused: Path) -> bool:
-    served = {Path(deployed.settings.binary) for deployed in layout.read_all().values()}
-    new, old = Store.holding(refused), Store.holding(served.pop()) if len(served) == 1 else None
+    new = Store.holding(refused)
+    served = {Store.holding(Path(one.settings.binary)) for one in layout.read_all().values() if not one.named_build}
+    old = served.pop() if len(served) == 1 else None
     if new and old and new[0] == old[0] and new[0].current == new[1] != old[1]:
         new[0].go_back(old[1])
         return True

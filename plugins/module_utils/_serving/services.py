@@ -12,6 +12,14 @@ from .._core.process import account
 from .._host.supervisor import Detached, Service, Systemd
 from .._host.system import clean_environment
 from .layout import Layout
+from .pauses import read_pauses
+
+ARGUMENTS = {
+    "systemd": {"type": "bool", "required": True},
+    "python": {"type": "path", "required": True},
+    "drain_timeout": {"type": "int", "required": True},
+    "timeouts": {"type": "dict", "default": {}},
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Services:
             [self.python, "-I", paths.SERVER_LAUNCHER, "serve", self.layout.config_file(name)],
             {**clean_environment(), **{key: str(folder) for key, folder in self._folders(name).items()}},
             paths.SERVER_LOGS / f"{name}.log",
-            lambda: process.pid if (process := self.layout.running(name)) else None,
+            lambda: process.pid if (process := self.layout.running(name)) else self.layout.waiting(name),
             self.layout.user,
         )
 
@@ -51,3 +59,4 @@ class Services:
         for folder in self._folders(name).values():
             remove_tree(folder)
         self.layout.delete(name)
+        read_pauses(self.layout).without([name], []).store(self.layout)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from .._core.network import reachable_here
-from .._llama.client import Client
 from .._model.server import Endpoint
 
 
 @dataclass(frozen=True)
 class Question:
     instances: Sequence[str] = ()  # that the inventory wants
+    disabled: Sequence[str] = ()  # those of them with enabled: false
     gateway: bool = False  # likewise
     ignored_cards: object = None
     address: str | None = None  # by which the controller reaches the host, unless it is the host
@@ -22,10 +21,7 @@ class Question:
 
     def url(self, endpoint: Endpoint) -> str:
         """For a client on the controller, if the listener's address allows that."""
-        everywhere = endpoint.address != reachable_here(endpoint.address)
-        if everywhere and self.address and not (":" in self.address and endpoint.address == "0.0.0.0"):
-            endpoint = replace(endpoint, address=self.address)
-        return f"{Client(endpoint, None).url}/v1"
+        return f"{endpoint.url(self.address)}/v1"
 
 
 def may_read(folder: Path) -> bool:

@@ -15,6 +15,7 @@ from .._model.server import START_SECONDS
 from .._serving.deployed import Deployed
 from .._serving.drain import LISTENING, has_socket
 from .._serving.layout import Layout
+from .._serving.pauses import read_pauses, until
 from .._serving.services import Services
 from .activity import read_activity, recent_speed
 from .asking import Question, may_read
@@ -26,6 +27,8 @@ _VALUES = ("state", "models", "cards", "busy_slots", "slots", "tokens_per_second
 
 def read_instance(services: Services, name: str, cooling: Cooling | None, question: Question) -> InstanceStatus:
     layout = services.layout
+    if name in question.disabled and name not in layout.names():
+        return _without_record("paused", None, "the inventory has enabled: false for it")
     if name not in layout.names():
         return _without_record("down", "missing", NOT_SET_UP)
     if not may_read(layout.config_dir):
@@ -39,6 +42,8 @@ def read_instance(services: Services, name: str, cooling: Cooling | None, questi
         # Until its restart, it has the port of its earlier settings.
         client = replace(client, endpoint=replace(client.endpoint, port=process.port))
         state, fault, reason = _of_running(layout, name, client, too_hot, question.patience)
+    elif end := read_pauses(layout).end_of(name, deployed.launch.cards):
+        state, fault, reason = "paused", None, f"it is paused {until(end)}"
     else:
         state, fault, reason = _of_stopped(layout, name, cooling, too_hot)
     status = _without_record(state, fault, reason)

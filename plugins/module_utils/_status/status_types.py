@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-State = Literal["serving", "idle", "loading", "draining", "hot", "down"]
+State = Literal["serving", "idle", "loading", "draining", "hot", "paused", "down"]
 # Why a service is down. `unguarded` is an instance that may not run while the governor does not.
 Fault = Literal["missing", "damaged", "stopped", "frozen", "unguarded"]
 
@@ -53,7 +53,7 @@ class ReplicaStatus(TypedDict):
     models: list[str]
     address: str
     port: int
-    state: str | None  # ready, draining or down; None while the gateway cannot be asked
+    state: str | None  # ready, draining, paused or down; None while the gateway cannot be asked
     reason: str | None
     own_state: str | None  # what the replica's own host says of it, or unreachable; None if that host was not read
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from .._core.errors import FleetError
-from .._core.inputs import as_list
-from .._gpu.selection import label, not_ignored, pick
+from .._gpu.selection import label, not_ignored, pick, read_selectors
 from .._model.facts import Card, Facts
 from .eligibility import CMP_90HX, STANDING
 from .role_types import GpuUnlockSettings, TargetPlan
@@ -13,7 +12,7 @@ from .role_types import GpuUnlockSettings, TargetPlan
 def plan_targets(gpu: Facts, settings: GpuUnlockSettings) -> TargetPlan:
     # A card may be a virtual machine's for some hours only, which must not undo its unlock.
     passed_through = {card["address"] for card in gpu["cards"] if card["state"] == "passthrough"}
-    cards, selectors = not_ignored(gpu["cards"], settings["ignored_cards"]), as_list(settings["cards"])
+    cards, selectors = not_ignored(gpu["cards"], settings["ignored_cards"]), read_selectors(settings["cards"])
     named = [str(selector).strip().lower() for selector in selectors] not in ([], ["all"])
     targets, reasons = [], []
     for card in pick(cards, selectors, "gpu_unlock_cards") if named else cards:

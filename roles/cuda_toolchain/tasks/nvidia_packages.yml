@@ -22,4 +22,9 @@
   loop: "{{ __cuda_toolchain_additions.added | select('match', __cuda_toolchain_package_names) }}"
 
 - name: Install the toolkit's packages
-  gpufleet.lab._packages: *toolkit
+  gpufleet.lab._packages:
+    <<: *toolkit
+    change:
+      action: install
+      subject: CUDA toolkit {{ __cuda_toolchain_toolkit.version }}
+      reason: "{{ __cuda_toolchain_next.plan.reasons | join(' ') }}"

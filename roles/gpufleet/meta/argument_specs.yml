@@ -21,6 +21,29 @@ argument_specs:
           - A file on the controller to which the C(status) playbook also writes what it shows, as JSON. A relative path
             starts from the current folder, and an empty value writes no file.
         default: ""
+      gpufleet_init_dir:
+        description: The folder on the controller to which the C(init) playbook writes. It must be empty, or not exist.
+        default: inventory
+      gpufleet_pause:
+        description:
+          - What the C(pause) and C(resume) playbooks act on, as a list or with commas. Each entry is an instance's
+            name, a card's name, PCI address or UUID, or V(all). With none, C(resume) ends every pause.
+        type: raw
+        default: []
+      gpufleet_pause_for:
+        description: How long a pause lasts, such as V(45m) or V(3h). By default it lasts until it is resumed.
+        default: ""
+      gpufleet_logs:
+        description: Whose log the C(logs) playbook shows. That is an instance's name, V(gateway) or V(governor).
+        default: ""
+      gpufleet_logs_lines:
+        description: How many lines the C(logs) playbook shows for each host, up to 10000.
+        type: int
+        default: 50
+      gpufleet_prune_confirm:
+        description: Let the C(prune) playbook remove what it would otherwise only list.
+        type: bool
+        default: false
       gpufleet_reboot:
         description: Allow a host to be rebooted when a driver or an unlock needs that.
         type: bool
@@ -32,7 +55,7 @@ argument_specs:
       gpufleet_ignored_cards:
         description:
           - Cards to leave out of the choice of driver, the build, the cooling and the servers, as a list of UUIDs, PCI
-            addresses or names. An entry that matches no card is not an error.
+            addresses or names. An entry that matches no card of any host gives a warning.
         type: raw
         default: []
       gpufleet_expected_links:

@@ -3,6 +3,7 @@ llama_cpp_state: present
 llama_cpp_source:
   git: https://github.com/ggml-org/llama.cpp.git
   commit: f5e6915c28f10330885fcb9243a93ae98d3115ab
+llama_cpp_builds: {}
 llama_cpp_patches: []
 llama_cpp_targets: [llama-server, llama-bench, llama-fit-params]
 llama_cpp_cpu: detect

@@ -6,7 +6,7 @@ argument_specs:
       - Keeps a build that still suits the host, or else copies a suitable one that another host made. Failing both, it
         runs the C(cuda_toolchain) role and compiles.
       - The result is C(/opt/gpufleet/llama.cpp/current). Sets the fact C(llama_cpp_result), with the build's C(path),
-        C(fingerprint) and C(origin).
+        C(fingerprint) and C(origin), and under C(builds) the path of each named build.
     options: &options
       llama_cpp_state:
         description:
@@ -16,7 +16,8 @@ argument_specs:
         default: present
       llama_cpp_source:
         description:
-          - Where the source code comes from. Give exactly one of the keys C(git), C(archive), C(pypi) and C(folder).
+          - Where the source code comes from. Give at most one of the keys C(git), C(archive), C(pypi) and C(folder).
+            Without any, C(tag) or C(commit) is taken from ggml-org/llama.cpp.
         type: raw
         default:
           git: https://github.com/ggml-org/llama.cpp.git
@@ -24,9 +25,12 @@ argument_specs:
         # For the documentation only: Ansible does not check the keys of a raw value, so our own parser reports mistakes.
         options:
           git:
-            description: The address of a git repository. It needs C(commit).
+            description: The address of a git repository. It needs C(tag) or C(commit).
+          tag:
+            description:
+              - A tag, such as V(b9570). The controller looks up its commit once, with git, and the host records it.
           commit:
-            description: The full commit, of 40 hexadecimal digits. Tags and branches are refused, because they move.
+            description: The full commit, of 40 hexadecimal digits.
           archive:
             description: A tar archive, by its URL or its path on the host. It needs C(sha256).
           pypi:
@@ -41,6 +45,32 @@ argument_specs:
                 ignored.
           subdir:
             description: The folder inside the source that holds llama.cpp, if it is not at the top.
+      llama_cpp_builds:
+        description:
+          - Further builds, for instances that need an older or a forked llama.cpp, as a mapping from each build's name
+            to the keys below. An instance picks one with its key C(build). The role's other variables apply to them
+            too.
+        type: raw
+        default: {}
+        options:
+          source:
+            description: Written like O(llama_cpp_source).
+            type: raw
+            required: true
+          patches:
+            description: Written like O(llama_cpp_patches), which does not apply to a named build.
+            type: list
+            elements: str
+            default: []
+          cmake_options:
+            description: Written like O(llama_cpp_cmake_options), which does not apply to a named build.
+            type: dict
+            default: {}
+          targets:
+            description: The programs to build. Tuning needs C(llama-bench) too.
+            type: list
+            elements: str
+            default: [llama-server]
       llama_cpp_patches:
         description:
           - Patch files on the controller. They are applied in order with C(patch -p1), and their context must match
@@ -62,7 +92,8 @@ argument_specs:
         default: detect
       llama_cpp_nccl:
         description:
-          - Link NVIDIA's NCCL library, which speeds up tensor split on three cards or more. Install NCCL first.
+          - Link NVIDIA's NCCL library, which speeds up tensor split on three cards or more. Unless the host has
+            one for the toolkit's major version of CUDA, NVIDIA's is downloaded from PyPI, pinned and checked.
         type: bool
         default: false
       llama_cpp_openssl:

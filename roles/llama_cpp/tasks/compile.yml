@@ -40,26 +40,17 @@
           ansible.builtin.include_tasks: prepare.yml
           when: __llama_cpp_wanted is changed and not ansible_check_mode
 
-        - name: Compile llama.cpp
+        - name: Start to compile llama.cpp
           gpufleet.lab.llama_cpp_build:
+            wait: false
+            poll_seconds: 2
           diff: false
-          register: __llama_cpp_compiled
+          changed_when: false
+          register: __llama_cpp_started
           when: __llama_cpp_wanted is changed and not ansible_check_mode
 
-    - name: Copy the build into the controller's cache
-      gpufleet.lab._llama_cpp_export:
-        prefix: "{{ __llama_cpp_order_arguments.prefix }}"
-        fingerprint: "{{ __llama_cpp_made }}"
-        cache_dir: "{{ llama_cpp_cache_dir }}"
-      timeout: 7200
-      when: llama_cpp_cache_dir | length > 0
-
-- name: Tell the other hosts the build's name
-  gpufleet.lab._llama_cpp_announce:
-    fingerprint: "{{ __llama_cpp_made }}"
-
-# The governor is judged by the facts, and a compile may have taken an hour.
 - name: Read this host again
   ansible.builtin.import_role:
     name: gpufleet.lab.host_facts
     tasks_from: read
+  when: __llama_cpp_elsewhere

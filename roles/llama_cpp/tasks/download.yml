@@ -55,9 +55,9 @@
       ansible.builtin.command:
         argv: [mv, --no-target-directory, "{{ __llama_cpp_folder }}", "{{ __llama_cpp_source.download }}"]
         creates: "{{ __llama_cpp_source.download }}"
-      register: __llama_cpp_named
+      register: __llama_cpp_moved
       # Another run was faster.
-      failed_when: __llama_cpp_named.rc != 0 and 'not empty' not in __llama_cpp_named.stderr
+      failed_when: __llama_cpp_moved.rc != 0 and 'not empty' not in __llama_cpp_moved.stderr
       environment:
         LC_ALL: C
       timeout: 60

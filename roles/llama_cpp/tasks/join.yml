@@ -9,3 +9,4 @@
     serves: "{{ llama_server_instances | default({}, true) | length > 0 }}"
     cache_dir: "{{ llama_cpp_cache_dir }}"
     fetches_source: "{{ __llama_cpp_source.fetch is not none }}"
+    build_name: "{{ __llama_cpp_label }}"

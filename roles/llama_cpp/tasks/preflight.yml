@@ -6,6 +6,8 @@
 - name: Check the build's variables, and list the host's builds
   gpufleet.lab._llama_cpp_survey:
     source: "{{ llama_cpp_source }}"
+    builds: "{{ llama_cpp_builds }}"
+    name: "{{ __llama_cpp_label }}"
     downloads: "{{ __llama_cpp_downloads }}"
     options: "{{ __llama_cpp_options }}"
     gpu: "{{ ansible_facts.gpu }}"

@@ -3,16 +3,8 @@
   ansible.builtin.include_tasks: preflight.yml
   when: not __gpufleet_playbook_checks | default(false)
 
-- name: Join the hosts that share builds
-  ansible.builtin.import_tasks: join.yml
-
-- name: Decide where the build comes from
-  gpufleet.lab._llama_cpp_assign:
-  register: __llama_cpp_plan
-
-- name: Share, compile or copy the build, and put it into service
-  ansible.builtin.include_tasks: apply.yml
-  when: __llama_cpp_plan.has_work
+- name: Keep, copy or compile the main build
+  ansible.builtin.import_tasks: build.yml
 
 - name: Keep the build's folder, so that a dry run of the servers sees the build to come
   ansible.builtin.set_fact:
@@ -20,4 +12,11 @@
       path: "{{ __llama_cpp_path }}"
       fingerprint: "{{ __llama_cpp_name }}"
       origin: "{{ __llama_cpp_plan.origin }}"
+      builds: {}
   when: __llama_cpp_plan.origin != 'none'
+
+- name: Do the same for each named build
+  ansible.builtin.include_tasks: named.yml
+  loop: "{{ llama_cpp_builds | default({}, true) | sort }}"
+  loop_control:
+    loop_var: __llama_cpp_named

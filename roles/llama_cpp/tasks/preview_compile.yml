@@ -45,6 +45,7 @@
       gpufleet.lab._plan_compile:
         packages: "{{ __llama_cpp_packages + ['ca-certificates'] if __llama_cpp_packages else [] }}"
         source: "{{ __llama_cpp_source }}"
+        nccl: "{{ llama_cpp_nccl | bool and cuda_toolchain_result.toolkit is not none }}"
       when: __llama_cpp_wanted is changed
 
 - name: Tell the other hosts that the compile can take place

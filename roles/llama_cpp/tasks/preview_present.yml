@@ -1,28 +1,16 @@
 ---
-- name: Tell the other hosts what this one would need, with the driver that is to come
-  ansible.builtin.import_tasks: join.yml
-  vars:
-    __llama_cpp_planned_gpu: "{{ lookup('gpufleet.lab._planned_facts') }}"
+- name: Plan the main build
+  ansible.builtin.import_tasks: preview_build.yml
 
-- name: Decide where the build would come from
-  gpufleet.lab._plan_assign:
-  register: __llama_cpp_plan
-
-- name: Plan the compile, here or on the build host
-  ansible.builtin.include_tasks: preview_compile.yml
-  when: __llama_cpp_plan.order is not none
-
-- name: Stop if the host that is to compile cannot
-  gpufleet.lab._llama_cpp_compiled:
-    leader: "{{ __llama_cpp_plan.leader }}"
-  when: __llama_cpp_plan.origin == 'compile'
-
-- name: Plan the copy and the switch
-  gpufleet.lab._plan_build:
-
-# A build that is copied anew has new files under its old name, so its folder must not be compared either.
 - name: Let the servers see the build to come
   ansible.builtin.set_fact:
     llama_cpp_result:
-      path: "{{ __llama_cpp_prefix }}/builds/{{ __llama_cpp_plan.build if __llama_cpp_plan.origin == 'own' else 'to-come' }}"
+      path: "{{ __llama_cpp_planned_path }}"
+      builds: {}
   when: __llama_cpp_plan.origin != 'none'
+
+- name: Plan each named build
+  ansible.builtin.include_tasks: preview_named.yml
+  loop: "{{ llama_cpp_builds | default({}, true) | sort }}"
+  loop_control:
+    loop_var: __llama_cpp_named

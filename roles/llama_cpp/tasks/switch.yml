@@ -37,6 +37,8 @@
       gpufleet.lab._llama_cpp_switch:
         prefix: "{{ __llama_cpp_prefix }}"
         fingerprint: "{{ __llama_cpp_name }}"
+        name: "{{ __llama_cpp_label }}"
+        reason: "{{ __llama_cpp_plan.reason }}"
       # A compile has shown the same difference already.
       diff: "{{ ansible_diff_mode and __llama_cpp_plan.order is none }}"
       when: __llama_cpp_name != __llama_cpp_surveyed.survey.current

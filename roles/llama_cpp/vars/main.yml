@@ -4,31 +4,40 @@ __llama_cpp_prefix: "{{ lookup('gpufleet.lab._path', 'BUILDS') }}"
 __llama_cpp_work_dir: "{{ lookup('gpufleet.lab._path', 'BUILD_WORK') }}"
 __llama_cpp_downloads: "{{ __llama_cpp_work_dir }}/downloads"
 
+# The tasks run once for the main build, and then once for each of llama_cpp_builds.
+__llama_cpp_label: "{{ __llama_cpp_named | default('') }}"
+__llama_cpp_main:
+  patches: "{{ llama_cpp_patches }}"
+  targets: "{{ llama_cpp_targets }}"
+  cmake_options: "{{ llama_cpp_cmake_options }}"
+__llama_cpp_plain: {patches: [], targets: [llama-server], cmake_options: {}}
+__llama_cpp_asked: "{{ __llama_cpp_plain | combine(llama_cpp_builds[__llama_cpp_named]) if __llama_cpp_named is defined else __llama_cpp_main }}"
+
 __llama_cpp_tools:
   cmake: true
   ninja: true
   g++: "{{ not cuda_toolchain_result.toolkit }}"
   ccache: "{{ llama_cpp_ccache | bool }}"
   git: "{{ __llama_cpp_source.fetch == 'git' }}"
-  patch: "{{ llama_cpp_patches | length > 0 }}"
+  patch: "{{ __llama_cpp_asked.patches | length > 0 }}"
 __llama_cpp_needed: "{{ __llama_cpp_tools | dict2items | selectattr('value') | map(attribute='key') }}"
 __llama_cpp_present: "{{ ansible_facts.gpu.tools | dict2items | selectattr('value') | map(attribute='key') }}"
 # A host that has every tool is not asked to reach a package mirror.
 __llama_cpp_packages: >-
   {{ (__llama_cpp_needed | reject('in', __llama_cpp_present) | list)
-     + (['python3-pip'] if __llama_cpp_source.fetch == 'pypi' else [])
+     + (['python3-pip'] if __llama_cpp_source.fetch == 'pypi' or llama_cpp_nccl | bool else [])
      + (['libssl-dev'] if llama_cpp_openssl | bool else []) }}
 
 __llama_cpp_source: "{{ __llama_cpp_surveyed.source }}"
 __llama_cpp_arguments: "{{ __llama_cpp_options | combine({'source': __llama_cpp_source.build}) }}"
 __llama_cpp_options:
-  patches: "{{ llama_cpp_patches }}"
-  targets: "{{ llama_cpp_targets }}"
+  patches: "{{ __llama_cpp_asked.patches }}"
+  targets: "{{ __llama_cpp_asked.targets }}"
   cpu: "{{ llama_cpp_cpu }}"
   nccl: "{{ llama_cpp_nccl }}"
   openssl: "{{ llama_cpp_openssl }}"
   web_ui: "{{ llama_cpp_web_ui }}"
-  cmake_options: "{{ llama_cpp_cmake_options }}"
+  cmake_options: "{{ __llama_cpp_asked.cmake_options }}"
   jobs: "{{ llama_cpp_jobs }}"
   ccache: "{{ llama_cpp_ccache }}"
   timeout: "{{ llama_cpp_timeout }}"
@@ -59,3 +68,5 @@ __llama_cpp_order_arguments:
 __llama_cpp_made: "{{ __llama_cpp_compiled.fingerprint | default(__llama_cpp_wanted.fingerprint) }}"
 __llama_cpp_name: "{{ __llama_cpp_plan.build or __llama_cpp_announced.fingerprint }}"
 __llama_cpp_path: "{{ __llama_cpp_prefix }}/builds/{{ __llama_cpp_name }}"
+# A build that is copied anew has new files under its old name, so a plan must not compare its folder either.
+__llama_cpp_planned_path: "{{ __llama_cpp_prefix }}/builds/{{ __llama_cpp_plan.build if __llama_cpp_plan.origin == 'own' else 'to-come' }}"

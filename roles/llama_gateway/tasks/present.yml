@@ -12,13 +12,7 @@
     # After a failure on this host, its package manager may be half way through a driver.
     - inventory_hostname in ansible_play_hosts
 
-- name: Show the gateway
+- name: Keep the endpoint and the replicas' states
+  ansible.builtin.set_fact:
+    llama_gateway_result: "{{ __llama_gateway_run.gateway }}"
   when: __llama_gateway_run.gateway is defined
-  block:
-    - name: Keep the endpoint and the replicas' states
-      ansible.builtin.set_fact:
-        llama_gateway_result: "{{ __llama_gateway_run.gateway }}"
-
-    - name: Show the endpoint
-      gpufleet.lab._say:
-        text: "{{ lookup('ansible.builtin.template', 'summary.j2') }}"

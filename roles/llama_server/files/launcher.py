@@ -1,7 +1,8 @@
 """Start one llama-server instance from its JSON configuration.
 
     launcher.py wait CONFIG    as root, before the server: wait for its cards, model files and address
-    launcher.py serve CONFIG   as the service's user: become llama-server, beside a child that answers the status port
+    launcher.py serve CONFIG   as the service's user: become llama-server, beside a child that answers the status port;
+                               while the instance is paused, wait instead
 
 Users' text reaches the server through the configuration and exec, so no shell or unit file ever parses it.
 """
@@ -77,11 +78,46 @@ def status(runtime: Path, governor: dict[str, Any]) -> bytes:
     return b"drain\n" if marked or (hot and now - governor["monotonic"] < LAST_WORD_SECONDS) else b"ready\n"
 
 
-def answer_status(config: dict[str, Any], runtime: Path) -> None:
-    """Fork a child that does so for as long as this process, soon llama-server, lives."""
+def listen(config: dict[str, Any]) -> socket.socket:
     family = socket.AF_INET6 if ":" in config["host"] else socket.AF_INET
     address = (config["host"], config["status_port"])
-    listener = socket.create_server(address, family=family, dualstack_ipv6=config["host"] == "::")
+    return socket.create_server(address, family=family, dualstack_ipv6=config["host"] == "::")
+
+
+def note_process(file: Path, **more: object) -> None:
+    """exec keeps the number and the start time."""
+    started = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
+    new = file.with_suffix(".new")
+    new.write_text(json.dumps({"format": FORMAT, "pid": os.getpid(), "started": started, **more}))
+    new.replace(file)
+
+
+def is_paused(file: Path, config: dict[str, Any]) -> bool:
+    record = read_json(file.parent / ".state/pauses.json")
+    asked = [("instances", file.stem), *(("cards", uuid) for uuid in config["cards"])]
+    ends = [record[kind].get(key, 0) for kind, key in asked if isinstance(record.get(kind), dict)]
+    return any(end is None or (isinstance(end, (int, float)) and end > time.time()) for end in ends)
+
+
+def sit_out_pause(file: Path, config: dict[str, Any], runtime: Path) -> None:
+    print("Paused.", flush=True)
+    note_process(runtime / "waiting.json")
+    with listen(config) as listener:
+        listener.settimeout(1)
+        while is_paused(file, config):
+            with contextlib.suppress(OSError), listener.accept()[0] as gateway:
+                # HAProxy keeps a remark only after a word on health.
+                gateway.send(b"up drain #paused\n")
+    (runtime / "waiting.json").unlink()
+    # The checks that systemd makes before a start, of the cards and of their heat, are as old as the pause.
+    if "INVOCATION_ID" in os.environ:
+        print("The pause is over. Ending, so that systemd starts the server.", flush=True)
+        sys.exit(os.EX_TEMPFAIL)
+
+
+def answer_status(config: dict[str, Any], runtime: Path) -> None:
+    """Fork a child that does so for as long as this process, soon llama-server, lives."""
+    listener = listen(config)
     ended, alive = os.pipe()
     if os.fork():
         os.set_inheritable(alive, True)
@@ -96,7 +132,10 @@ def answer_status(config: dict[str, Any], runtime: Path) -> None:
     os._exit(0)
 
 
-def serve(config: dict[str, Any]) -> NoReturn:
+def serve(file: Path, config: dict[str, Any]) -> NoReturn:
+    runtime = Path(os.environ["RUNTIME_DIRECTORY"])
+    if is_paused(file, config):
+        sit_out_pause(file, config, runtime)
     argv = list(config["argv"])
     if key_file := config["api_key_file"]:
         # Given a file without keys, llama-server would answer everyone.
@@ -104,31 +143,23 @@ def serve(config: dict[str, Any]) -> NoReturn:
             sys.exit(f"{key_file} holds no key. Refusing to serve without authentication.")
         argv += ["--api-key-file", key_file]
 
-    runtime = Path(os.environ["RUNTIME_DIRECTORY"])
     answer_status(config, runtime)
-
-    # Tells the role which configuration this process really runs. exec keeps the number and the start time.
-    started = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
-    record = {
-        "format": FORMAT,
-        "pid": os.getpid(),
-        "started": started,
-        **{key: config[key] for key in ("stamp", "port", "status_port")},
-    }
-    (runtime / "process.json").write_text(json.dumps(record))
-
+    # Tells the role which configuration this process really runs.
+    note_process(runtime / "process.json", **{key: config[key] for key in ("stamp", "port", "status_port")})
     cache = os.environ["CACHE_DIRECTORY"]
     os.execve(argv[0], argv, {"HOME": cache, "LLAMA_CACHE": cache, **config["environment"]})
 
 
 def main() -> None:
-    commands = {"wait": wait, "serve": serve}
-    if len(sys.argv) != 3 or sys.argv[1] not in commands:
+    if len(sys.argv) != 3 or sys.argv[1] not in ("wait", "serve"):
         sys.exit(__doc__)
-    config = json.loads(Path(sys.argv[2]).read_text())
+    config = json.loads((file := Path(sys.argv[2])).read_text())
     if config["format"] > FORMAT:
         sys.exit(f"{sys.argv[2]} was written by a newer release of gpufleet.lab. Run its llama_server role.")
-    commands[sys.argv[1]](config)
+    if sys.argv[1] == "serve":
+        serve(file, config)
+    elif not is_paused(file, config):
+        wait(config)
 
 
 if __name__ == "__main__":

@@ -60,6 +60,15 @@ argument_specs:
                   - The checksum of the file. For a model in several files, give a list in their order. It is optional
                     with C(path) and C(file), and cannot be used with C(convert).
                 type: raw
+          enabled:
+            description:
+              - V(false) keeps the instance in the inventory and takes it off the host. It then needs neither its cards
+                nor its port, and C(prune) keeps its model.
+            type: bool
+            default: true
+          build:
+            description:
+              - The entry of C(llama_cpp_builds) to run. By default the instance runs O(llama_server_binary).
           mmproj:
             description: A multimodal projector, which lets the model read images or audio. It is written like C(model).
             type: raw
@@ -76,8 +85,8 @@ argument_specs:
             type: raw
             default: all
           context:
-            description: The size of the context, in tokens. By default llama.cpp chooses it.
-            type: int
+            description: The size of the context, in tokens, such as V(32768) or V(32k). By default llama.cpp chooses it.
+            type: raw
           parallel:
             description:
               - The number of slots, which is how many requests the server works on at once, from 1 to 256. By default

@@ -7,13 +7,7 @@
   when: __llama_server_found.serves and ansible_facts.gpu.tools.python3 is none
 
 - name: Add the service's user
-  ansible.builtin.user:
-    name: "{{ __llama_server_user }}"
-    comment: llama-server instances (gpufleet.lab)
-    system: true
-    home: /nonexistent
-    create_home: false
-    shell: /usr/sbin/nologin
+  ansible.builtin.import_tasks: user.yml
   when: __llama_server_found.serves and not __llama_server_found.has_user
 
 - name: Install the launcher, and the units if there is systemd
@@ -25,7 +19,7 @@
         state: directory
         mode: "0755"
 
-    - name: Write the files
+    - name: Write the instances' launcher and units
       ansible.builtin.copy:
         content: "{{ item.value }}"
         dest: "{{ item.key }}"
@@ -35,8 +29,16 @@
       loop_control:
         label: "{{ item.key }}"
 
+- name: Stop at a model that could not be had during the compile
+  ansible.builtin.fail:
+    msg: "{{ __llama_server_early.msg }}"
+  when: __llama_server_early.failed | default(false)
+
 - name: Get the models
   ansible.builtin.include_tasks: models.yml
+  vars:
+    __llama_server_lacking: "{{ __llama_server_found }}"
+    __llama_server_converter: "{{ llama_server_binary | dirname | dirname }}/converter"
   when: __llama_server_found.missing_models | length > 0
 
 - name: Start what is new, and get an answer from every instance

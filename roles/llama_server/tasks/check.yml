@@ -7,3 +7,4 @@
     program: "{{ llama_server_binary }}"
     builds_go: >-
       {{ __gpufleet_playbook_checks is defined and llama_cpp_state | default('') == 'absent' and llama_server_state == 'present' }}
+  register: __llama_server_checked

@@ -5,14 +5,14 @@
   vars:
     host_conda_path: "{{ __llama_server_converter_dir }}"
     host_conda_packages: "{{ __llama_server_converter_packages }}"
-  when: __llama_server_found.missing_models | selectattr('convert') | list | length > 0
+  when: __llama_server_lacking.missing_models | selectattr('convert') | list | length > 0
 
 - name: Make folders for the models from the controller
   ansible.builtin.file:
     path: "{{ item }}"
     state: directory
     mode: "0755"
-  loop: "{{ __llama_server_found.uploads | map(attribute='dest') | map('dirname') | unique }}"
+  loop: "{{ __llama_server_lacking.uploads | map(attribute='dest') | map('dirname') | unique }}"
 
 - name: Copy models from the controller
   ansible.builtin.copy:
@@ -21,15 +21,15 @@
     mode: "0644"
   diff: false
   timeout: 86400
-  loop: "{{ __llama_server_found.uploads }}"
+  loop: "{{ __llama_server_lacking.uploads }}"
 
 - name: Download, convert and check the models
   gpufleet.lab._llama_models:
-    models: "{{ __llama_server_found.missing_models }}"
+    models: "{{ __llama_server_lacking.missing_models }}"
     folder: "{{ llama_server_models_dir }}"
     hf_endpoint: "{{ llama_server_hf_endpoint }}"
     hf_token: "{{ llama_server_hf_token }}"
     converter:
       python: "{{ __llama_server_converter_dir }}/bin/python"
-      script: "{{ llama_server_binary | dirname | dirname }}/converter/convert_hf_to_gguf.py"
+      script: "{{ __llama_server_converter and __llama_server_converter ~ '/convert_hf_to_gguf.py' }}"
       user: "{{ __llama_server_user }}"

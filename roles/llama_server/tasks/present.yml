@@ -15,16 +15,9 @@
   ansible.builtin.include_tasks: apply.yml
   when: __llama_server_found.due
 
-- name: Show the instances, unless the driver waits for a reboot
+- name: Keep the endpoints and answers, unless the driver waits for a reboot
+  ansible.builtin.set_fact:
+    llama_server_result: "{{ __llama_server_made if __llama_server_found.due else __llama_server_found.instances }}"
+  vars:
+    __llama_server_made: "{{ __llama_server_turn.instances | default(__llama_server_started.instances | default({})) }}"
   when: __llama_server_found.instances is defined
-  block:
-    - name: Keep the endpoints and answers
-      ansible.builtin.set_fact:
-        llama_server_result: "{{ __llama_server_made if __llama_server_found.due else __llama_server_found.instances }}"
-      vars:
-        __llama_server_made: "{{ __llama_server_turn.instances | default(__llama_server_started.instances | default({})) }}"
-
-    - name: Show the endpoints
-      gpufleet.lab._say:
-        text: "{{ lookup('ansible.builtin.template', 'summary.j2') }}"
-      when: llama_server_result | length > 0

@@ -15,3 +15,4 @@ __llama_tune_arguments:
     drain_timeout: "{{ llama_server_drain_timeout }}"
     ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
     cooling: "{{ gpu_cooling_cards | default({}) }}"
+    builds: "{{ llama_cpp_builds | default({}) }}"

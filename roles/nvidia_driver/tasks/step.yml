@@ -32,6 +32,7 @@
   gpufleet.lab._driver_change:
     step: "{{ __nvidia_driver_next.change }}"
     host: "{{ ansible_facts.gpu.host }}"
+    change: "{{ __nvidia_driver_changes[__nvidia_driver_next.step] }}"
   when: __nvidia_driver_next.change is defined
 
 # If it does not load, the next plan finds out why.

@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: _say
-short_description: Print lines as they are
+module: _init_write
+short_description: Write an inventory for the hosts of the play
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -1,0 +1,55 @@
+"""Work out which of this host's instances and cards are meant, and pause or resume them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import as_duration
+from ..module_utils._gpu.selection import is_index, label, matches, read_selectors, shown_name
+from ..plugin_utils._actions import say_last
+from ..plugin_utils._operating import OVERVIEWS, OperatingAction, refuse_unknown
+from ..plugin_utils._summary import Section
+from ..plugin_utils._typed import as_typed
+
+
+class ActionModule(OperatingAction):
+    def act(self) -> Mapping[str, object]:
+        resume, duration = self.args["resume"], self.args.get("duration")
+        seconds = None if duration in (None, "") else as_duration(as_typed(duration), "gpufleet_pause_for")
+        names = read_selectors(as_typed(self.args["names"])) or (["all"] if resume else [""])
+        instances, cards = self._meant(names)
+        if not (instances or cards):
+            return {}
+        labels = {card["uuid"]: label(card) for card in self.args["gpu"]["cards"] if card["uuid"]}
+        call = {"instances": instances, "cards": cards, "labels": labels, "resume": resume, "seconds": seconds}
+        result = self.try_module(None, {**call, "launcher": self.args["launcher"], **self.service_arguments()})
+        still = result.get("paused", {}) if resume else {}
+        lines = [
+            f"{name} on {self.host} stays paused {until}, by its name or its card." for name, until in still.items()
+        ]
+        return {**result, **say_last(Section.WAITS, "\n".join(lines))}
+
+    def _meant(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
+        """A name is an instance's if any host has such an instance, and otherwise a card's."""
+        fleet = OVERVIEWS.read()
+        own, own_cards = fleet[self.host]
+        known = {name for overview, __ in fleet.values() for name in overview["instances"]}
+        every_card = [card for __, theirs in fleet.values() for card in theirs]
+        instances, cards = list[str](), list[str]()
+        for name in names:
+            if name in known:
+                instances += [name] if name in own["instances"] else []
+            elif name == "all":
+                instances += own["instances"]
+                cards += own["paused_cards"] if self.args["resume"] else []
+            elif is_index(name):
+                raise FleetError(f"gpufleet_pause: {name} is an index. Give a card's name, PCI address or UUID.")
+            elif any(matches(card, name, siblings=True) for card in every_card):
+                siblings = not any(matches(card, name) for card in every_card)
+                cards += [card["uuid"] or "" for card in own_cards if matches(card, name, siblings)]
+            else:
+                raise refuse_unknown("gpufleet_pause", name, {"all", *known, *map(shown_name, every_card)})
+        if "" in cards:
+            raise FleetError("gpufleet_pause: the driver tells no UUID of that card. Name its instances instead.")
+        return instances, cards

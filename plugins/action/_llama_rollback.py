@@ -1,0 +1,56 @@
+"""Undo the last run's changes to this host's instances, in its turn, and say how to make that last."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+
+import yaml
+
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.network import without_secrets
+from ..module_utils._serving.rollback import ToStay
+from ..module_utils._serving.rollout import begin_turn
+from ..plugin_utils._actions import say_last
+from ..plugin_utils._operating import OperatingAction
+from ..plugin_utils._run import runs_of_play
+from ..plugin_utils._servers import note_outcome, outcome_of
+from ..plugin_utils._summary import Section
+
+
+class ActionModule(OperatingAction):
+    def act(self) -> Mapping[str, object]:
+        own, latest = self.fleet[self.host], max(overview["last_run"] for overview in self.fleet.values())
+        if not latest:
+            raise FleetError("There is nothing to go back to: no run has changed these instances since their first.")
+        if own["last_run"] != latest:
+            older = f"{self.host} was last changed earlier, at {own['last_run']}. To roll that back, name it alone."
+            return say_last(Section.WAITS, older if own["can_roll_back"] else "")
+        if not own["can_roll_back"]:
+            return say_last(Section.WAITS, f"{self.host} is already as it was before {latest}.")
+        arguments = self.service_arguments()
+        with runs_of_play(self.variables) as runs:
+            if refusal := begin_turn(runs, {self.host}):
+                raise FleetError(refusal)
+        result = self.try_module(None, arguments)
+        note_outcome(self.variables, outcome_of(result))
+        if result.get("failed"):
+            return result
+        advice = without_secrets("\n".join(_advice(self.host, result.pop("to_stay"))))
+        return {**result, **say_last(Section.ADVICE, advice)}
+
+
+def _advice(host: str, stay: ToStay) -> Iterator[str]:
+    yield f"The next run takes {host} forward again. To stay here, change its inventory, and then run site.yml:"
+    settings = {name: value for name, value in stay["variables"].items() if value is not None}
+    if instances := {name: entry for name, entry in stay["instances"].items() if entry}:
+        settings["llama_server_instances"] = instances
+        yield "  # Keep the other instances, and any api_key."
+    if settings:
+        # Through JSON, since YAML's writer knows none of Ansible's own types.
+        text = yaml.safe_dump(json.loads(json.dumps(settings)), sort_keys=False)
+        yield from (f"  {line}" for line in text.splitlines())
+    gone = [name for name, value in stay["variables"].items() if value is None]
+    gone += [f"llama_server_instances.{name}" for name, entry in stay["instances"].items() if not entry]
+    yield from (f"  # Delete {name}." for name in gone)
+    yield from (f"  # {remark}" for remark in stay["remarks"])

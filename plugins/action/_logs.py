@@ -1,0 +1,25 @@
+"""Print the end of a service's log, on each host that has it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..module_utils._core.inputs import as_int
+from ..plugin_utils._access import Access
+from ..plugin_utils._actions import say
+from ..plugin_utils._operating import OperatingAction, refuse_unknown
+from ..plugin_utils._typed import as_typed
+
+
+class ActionModule(OperatingAction):
+    def act(self) -> Mapping[str, object]:
+        name = str(as_typed(self.args["name"])).strip()
+        lines = as_int(self.args["lines"], "gpufleet_logs_lines", 1, 10000)
+        if name not in (known := {service for overview in self.fleet.values() for service in overview["services"]}):
+            raise refuse_unknown("gpufleet_logs", name, known)
+        if name in self.fleet[self.host]["services"]:
+            access = Access.of(self._connection, self.variables)
+            for log in self.call_module("gpufleet.lab._logs", {"name": name, "lines": lines})["logs"]:
+                follow = access.on_host(f"sudo {log['follow']}").replace("ssh ", "ssh -t ", 1)
+                say(f"== {name} on {self.host}\n{log['text'].rstrip() or '(empty)'}\n== To follow it: {follow}")
+        return {"is_report": True}

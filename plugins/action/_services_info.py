@@ -1,0 +1,15 @@
+"""Tell the other hosts what this one runs, so that a name is checked against them all before anything changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..plugin_utils._actions import Action
+from ..plugin_utils._operating import OVERVIEWS
+
+
+class ActionModule(Action):
+    def act(self) -> Mapping[str, object]:
+        overview = self.call_module("gpufleet.lab._services_info", {})["overview"]
+        OVERVIEWS.publish(self.host, (overview, self.args.get("cards", [])))
+        return {}

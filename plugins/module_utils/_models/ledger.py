@@ -1,0 +1,76 @@
+"""What is known of the model files on a host."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from .._core import records
+from .._core.files import hash_file
+from .._core.jobs import Report
+
+# The first release did not note which files it had fetched. Only these places are surely its own.
+_FIRST_RELEASE = re.compile(r"(url|controller)/[0-9a-f]{16}/[^/]+|[\w.-]+/(?!snapshots/)[\w.-]+/(main|[0-9a-f]{40})/.+")
+
+
+class Ledger:
+    """Checksums by size and modification time, so that a rerun hashes nothing."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / ".checksums.json"
+        self._files: dict[str, Any] = (records.MODEL_CHECKSUMS.read(self._path) or {}).get("files", {})
+
+    def _key(self, path: Path) -> str:
+        # Relative, so that the folder can move to another disk.
+        return str(path.relative_to(self._path.parent) if path.is_relative_to(self._path.parent) else path)
+
+    def recorded(self, path: Path) -> str | None:
+        """The last checksum, though the file may have changed since."""
+        digest: str | None = self._files.get(self._key(path), {}).get("sha256")
+        return digest
+
+    def known(self, path: Path) -> str | None:
+        unchanged = path.is_file() and self._identity(path).items() <= self._files.get(self._key(path), {}).items()
+        return self.recorded(path) if unchanged else None
+
+    def confirm(self, path: Path, report: Report) -> None:
+        """Know a file again that was only touched or copied."""
+        if not self.known(path) and path.is_file() and self.recorded(path):
+            report(f"checking {path.name}")
+            if (digest := hash_file(path)) == self.recorded(path):
+                self.note(path, digest)
+
+    def digest(self, path: Path, report: Report) -> str:
+        if not (digest := self.known(path)):
+            report(f"checking {path.name}")
+            self.note(path, digest := hash_file(path))
+        return digest
+
+    def note(self, path: Path, digest: str) -> None:
+        earlier = self._files.get(self._key(path), {"fetched": False})
+        kept = earlier if earlier.get("sha256") == digest else {"fetched": False}
+        self._files[self._key(path)] = {**kept, **self._identity(path), "sha256": digest}
+        self._store()
+
+    def note_fetched(self, path: Path) -> None:
+        """It was downloaded, copied or converted by this collection, which may therefore delete it."""
+        self._files[self._key(path)]["fetched"] = True
+        self._store()
+
+    def is_fetched(self, path: Path) -> bool:
+        """And has not been written to since."""
+        key = self._key(path)
+        fetched = self._files.get(key, {}).get("fetched", _FIRST_RELEASE.fullmatch(key))
+        return bool(fetched and not path.is_symlink() and self.known(path))
+
+    def forget(self, path: Path) -> None:
+        if self._files.pop(self._key(path), None):
+            self._store()
+
+    def _store(self) -> None:
+        records.MODEL_CHECKSUMS.write(self._path, {"files": self._files})
+
+    @staticmethod
+    def _identity(path: Path) -> dict[str, int]:
+        return {"size": path.stat().st_size, "mtime_ns": path.stat().st_mtime_ns}

@@ -1,0 +1,45 @@
+"""The instances as they were before the last run that changed them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from .._core import records
+from .assess import Assessment
+from .deployed import Deployed
+from .layout import Layout
+
+
+@dataclass(frozen=True)
+class LastChange:
+    run: str  # the same on all hosts that one run changed
+    before: Mapping[str, Deployed | None]  # None for an instance that was new. Empty once it is rolled back
+
+    def store(self, layout: Layout) -> None:
+        before = {name: one and {**one.record(), "api_key": one.api_key} for name, one in self.before.items()}
+        layout.last_change_file.parent.mkdir(exist_ok=True)
+        records.LAST_CHANGE.write(layout.last_change_file, {"run": self.run, "before": before}, 0o600)
+
+
+def read_last_change(layout: Layout) -> LastChange | None:
+    record = records.LAST_CHANGE.read(layout.last_change_file) or {}
+    try:
+        given = record["before"]
+        before = {name: one and Deployed.from_record(one, one["api_key"]) for name, one in given.items()}
+    except (LookupError, TypeError, AttributeError):
+        return None
+    whole = all(bool(before[name]) == bool(given[name]) for name in given)
+    return LastChange(str(record.get("run")), before) if whole else None
+
+
+def note_change(layout: Layout, applied: Assessment, run: str) -> None:
+    """A restart on the same settings, or a new key, leaves the earlier change as the one to go back from."""
+    before = {}
+    for name in applied.changes:
+        old, new = applied.found[name].deployed if name in applied.found else None, applied.wanted.get(name)
+        if (old and old.launch) != (new and new.launch):
+            # A key that was replaced is not kept: it may have been revoked.
+            before[name] = replace(old, api_key=None) if old and new and new.api_key else old
+    if before and applied.found:
+        LastChange(run, before).store(layout)

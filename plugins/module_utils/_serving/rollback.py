@@ -1,0 +1,75 @@
+"""Put a host's instances back as they were before the last change, and say how the inventory can follow."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypedDict
+
+from .._cooling.state import resting_now
+from .._core.errors import FleetError
+from .assess import Assessment
+from .compare import compare
+from .deployed import Deployed
+from .last_change import LastChange
+from .observe import observe
+from .pauses import read_pauses
+from .services import Services
+
+Stored = Mapping[str, "Deployed | None"]
+
+
+class ToStay(TypedDict):
+    variables: dict[str, object]  # None for one to delete
+    instances: dict[str, object]  # likewise
+    remarks: list[str]
+
+
+def assess_rollback(services: Services, last: LastChange) -> Assessment:
+    found = {name: seen for name, seen in observe(services).items() if name in last.before}
+    wanted = {}
+    for name, old in last.before.items():
+        if not old:
+            continue
+        if gone := [path for path in (old.settings.binary, *old.launch.files) if not Path(path).exists()]:
+            raise FleetError(
+                f"'{name}' cannot go back, since {gone[0]} has been deleted. Nothing was changed. Put its earlier "
+                "settings into the inventory, and run site.yml."
+            )
+        # It keeps the key that it has now, which the gateway and the clients use.
+        now = found[name].deployed if name in found else None
+        key_file = str(services.layout.key_file(name))
+        keyed = (
+            now and now.api_key and replace(old, api_key=now.api_key, launch=replace(old.launch, api_key_file=key_file))
+        )
+        wanted[name] = keyed or old
+    cards = {name: goal.launch.cards for name, goal in wanted.items()}
+    if hot := resting_now(cards):
+        raise FleetError(f"The cooling governor holds '{hot[0]}'. Nothing was changed. Try again when it is cool.")
+    paused = read_pauses(services.layout).among(cards)
+    changes = compare(wanted, found, paused)
+    reason = f"it goes back to how it was before {last.run}"
+    return Assessment(found, wanted, {name: replace(one, reason=reason) for name, one in changes.items()}, [], paused)
+
+
+def how_to_stay(before: Stored, now: Stored) -> ToStay:
+    """No I/O."""
+    stay = ToStay(variables={}, instances={}, remarks=[])
+    for name, old in before.items():
+        new = now.get(name)
+        if not old:
+            stay["instances"][name] = None
+            continue
+        if old.as_written and old.as_written != (new.as_written if new else None):
+            stay["instances"][name] = old.as_written
+        elif not new or old.launch.argv[1:] != new.launch.argv[1:] or old.launch.environment != new.launch.environment:
+            stay["remarks"].append(f"Give '{name}' the settings that make: {shlex.join(old.launch.argv[1:])}")
+        if new and old.settings.binary != new.settings.binary and old.named_build == new.named_build:
+            names = (old.inventory.keys() | new.inventory.keys()) - {"instance"} if old.inventory else set()
+            differing = {
+                key: old.inventory.get(key) for key in names if old.inventory.get(key) != new.inventory.get(key)
+            }
+            stay["variables"].update(differing or {"llama_server_binary": old.settings.binary})
+    return stay

@@ -1,0 +1,48 @@
+"""The services that are set up on a host, for the playbooks that act on them by name. Changes nothing."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TypedDict
+
+from .._core import paths
+from .._gateway.layout import CONFIG
+from .._gateway.service import service_of
+from .._host.supervisor import Service, Systemd
+from .._host.system import read_host
+from .._serving.last_change import read_last_change
+from .._serving.layout import STANDARD
+from .._serving.pauses import read_pauses
+from .._serving.services import Services
+from . import gateway
+
+
+class Overview(TypedDict):
+    instances: list[str]
+    services: list[str]  # the instances, the gateway and the governor
+    paused_cards: list[str]
+    last_run: str  # that changed the instances; empty if none has
+    can_roll_back: bool
+
+
+def services_here() -> list[tuple[str, Service]]:
+    """Not a mapping, since an instance may be called gateway too."""
+    instances = Services(STANDARD, read_host(Path("/"))["systemd"], sys.executable)
+    found = [(name, instances.of(name)) for name in STANDARD.names()]
+    if (gateway.STANDARD.config / CONFIG).exists():
+        found.append(("gateway", service_of(gateway.STANDARD)))
+    if paths.COOLING_UNIT.exists():
+        found.append(("governor", Systemd(paths.COOLING_UNIT)))
+    return found
+
+
+def read_overview() -> Overview:
+    last = read_last_change(STANDARD)
+    return Overview(
+        instances=STANDARD.names(),
+        services=[name for name, __ in services_here()],
+        paused_cards=list(read_pauses(STANDARD).cards),
+        last_run=last.run if last else "",
+        can_roll_back=bool(last and last.before),
+    )

@@ -1,0 +1,40 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _init_survey
+short_description: Read a host's name, and find free ports
+extends_documentation_fragment: gpufleet.lab._common.private
+"""
+
+EXAMPLES = r"""
+[]
+"""
+
+import socket
+from typing import Any
+
+from ..module_utils._core.module import run_module
+from ..module_utils._serving.drain import LISTENING, has_socket
+
+ARGUMENTS: dict[str, object] = {}
+
+
+def _free(first: int) -> int:
+    """With its status port. Open WebUI, for one, often has 8080."""
+    return next(port for port in range(first, 50000) if not any(has_socket(port + n, LISTENING) for n in (0, 10000)))
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    return {"hostname": socket.gethostname(), "port": _free(8080), "gateway_port": _free(8000)}
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

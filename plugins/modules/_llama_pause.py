@@ -1,0 +1,81 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_pause
+short_description: Pause or resume instances and cards
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.services]
+options:
+  instances: {type: list, elements: str, required: true, description: The instances.}
+  cards: {type: list, elements: str, required: true, description: The UUIDs of the cards.}
+  labels: {type: dict, required: true, description: How to call each card of the host.}
+  resume: {type: bool, required: true, description: Whether to end their pauses.}
+  seconds: {type: int, description: How long a pause lasts.}
+  launcher: {type: str, required: true, description: The launcher's text.}
+"""
+
+EXAMPLES = r"""
+[]
+"""
+
+import contextlib
+import math
+import time
+from typing import Any
+
+from ..module_utils._core import paths
+from ..module_utils._core.files import write_atomically
+from ..module_utils._core.locks import locked
+from ..module_utils._core.module import run_module
+from ..module_utils._serving import pausing, services
+from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.pauses import Pauses, read_pauses, until
+
+ARGUMENTS = {
+    **services.ARGUMENTS,
+    "instances": {"type": "list", "elements": "str", "required": True},
+    "cards": {"type": "list", "elements": "str", "required": True},
+    "labels": {"type": "dict", "required": True},
+    "resume": {"type": "bool", "required": True},
+    "seconds": {"type": "int"},
+    "launcher": {"type": "str", "required": True},
+}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    def cards_of(pauses: Pauses) -> dict[str, str]:
+        return {params["labels"].get(uuid, uuid): until(end) for uuid, end in pauses.cards.items()}
+
+    host, warnings = services.Services(STANDARD, params["systemd"], params["python"]), []
+    with contextlib.nullcontext() if check_mode else locked(STANDARD.lock, 1800):
+        old, named = read_pauses(STANDARD), (params["instances"], params["cards"])
+        end = time.time() + params["seconds"] if params["seconds"] else math.inf
+        new = old.without(*named) if params["resume"] else old.adding(*named, end)
+        cards = {name: stored.launch.cards for name, stored in STANDARD.read_all().items()}
+        before, after = old.among(cards), new.among(cards)
+        if params["resume"] and not check_mode:
+            pausing.resume(host, new, params["timeouts"], [name for name in before if name not in after])
+        elif not check_mode:
+            # The first release's launcher knows of no pause.
+            if paths.SERVER_LAUNCHER.exists():
+                write_atomically(paths.SERVER_LAUNCHER, params["launcher"])
+            warnings = pausing.pause(host, new, params["drain_timeout"])
+    changes = pausing.changes_between(cards_of(old), cards_of(new), "card")
+    changes += pausing.changes_between(before, after, "instance")
+    return {
+        "changed": old != new,
+        "changes": [change.as_json() for change in changes],
+        "paused": after,
+        "warnings": warnings,
+    }
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_rollback
+short_description: Put the instances back as they were before the last change
+extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.services]
+"""
+
+EXAMPLES = r"""
+[]
+"""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.locks import locked
+from ..module_utils._core.module import run_module
+from ..module_utils._serving import services
+from ..module_utils._serving.deploy import Deployment
+from ..module_utils._serving.last_change import read_last_change
+from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.rollback import assess_rollback, how_to_stay
+from ..module_utils._serving.served_build import point_back
+
+ARGUMENTS = services.ARGUMENTS
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    host = services.Services(STANDARD, params["systemd"], params["python"])
+    with contextlib.nullcontext() if check_mode else locked(STANDARD.lock, 1800):
+        if not (last := read_last_change(STANDARD)):
+            raise FleetError(f"{STANDARD.last_change_file} is damaged or missing, so there is nothing to go back to.")
+        found, now = assess_rollback(host, last), STANDARD.read_all()
+        deployment = Deployment("", host, found, params["timeouts"], params["drain_timeout"])
+        if not check_mode:
+            deployment.apply()
+            replace(last, before={}).store(STANDARD)
+            for left in now.values():
+                point_back(STANDARD, Path(left.settings.binary))
+    return {
+        "changed": bool(found.changes),
+        "changes": [change.as_json() for change in found.changes.values()],
+        "diff": found.diff(),
+        "to_stay": how_to_stay(last.before, now),
+        "warnings": deployment.warnings,
+    }
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""Find settings that Ansible would pass over: those at the wrong depth, and those that it read as plain text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ..module_utils._cooling.plan import CARD_KEYS
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import as_bool, suggestion
+from ..module_utils._serving.endpoints import VARIABLE
+from ..module_utils._serving.inventory import INSTANCE_KEYS
+from ._spelling import defaults, public_variables
+from ._typed import lines_of, place_of
+
+# By a role's prefix: the variable that holds its nested keys, and those keys.
+_NESTED = {"llama_server_": (f"{VARIABLE}.NAME", INSTANCE_KEYS), "gpu_cooling_": ("gpu_cooling_cards.all", CARD_KEYS)}
+_PREFIXES = (
+    r"(llama_(server|cpp|gateway|tune)|gpu_(cooling|unlock|doctor)|cuda_toolchain|nvidia_driver|cmp90hx|gpufleet)_"
+)
+_SET_BY_ROLES = r".*_result|gpu_doctor_findings|cuda_toolchain_(build_order|build_overrides|used_overrides)"
+
+
+def _templates(value: object) -> Iterator[str]:
+    if isinstance(value, str) and re.search(r"\{[{%]", value):
+        yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _templates(item)
+
+
+def _unread(names: list[str], variables: Mapping[str, object]) -> list[str]:
+    """Less the user's own helpers, which another variable refers to."""
+    given = [value for name, value in variables.items() if name not in ("vars", "hostvars", "ansible_facts")]
+    text = " ".join(_templates(given)) if names else ""
+    return [name for name in names if not re.search(rf"\b{re.escape(name)}\b", text)]
+
+
+def check_indentation(variables: Mapping[str, object]) -> None:
+    """An instance beside llama_server_instances, and not under it, would be removed from its host."""
+    keys = {str(name): name for name in variables if not str(name).startswith("_")}
+    if VARIABLE not in keys:
+        return
+    home, is_empty = place_of(keys[VARIABLE]), variables[VARIABLE] is None
+
+    def is_stray(name: str) -> bool:
+        value, place = variables[keys[name]], place_of(keys[name])
+        if name in ("model", "models"):
+            return is_empty
+        if not (isinstance(value, dict) and value.keys() & {"model", "models"}):
+            return False
+        if not (place and home and place[0] == home[0]):
+            return is_empty and not (place and home)
+        # With an anchor, it is there to be merged into others.
+        return "&" not in "".join(lines_of(place[0])[place[1] - 1 : place[1]])
+
+    for name in _unread([name for name in keys if name not in ("vars", VARIABLE) and is_stray(name)], variables):
+        raise FleetError(
+            f"{name} looks like part of an instance, and is not indented under {VARIABLE}, so it would not be served. "
+            "Indent it. To keep an instance without running it, give it enabled: false."
+        )
+
+
+def check_texts(variables: Mapping[str, object]) -> None:
+    """An INI file, and -e NAME=VALUE, make text of what YAML would take for nothing or for a list."""
+    for name in sorted(public_variables() & variables.keys()):
+        if not isinstance(value := variables[name], str) or any(_templates(value)):
+            continue
+        if value.strip() in ("null", "~"):
+            raise FleetError(f"{name} is the text '{value.strip()}'. To leave it unset, remove it.")
+        if (
+            isinstance(defaults().get(name), list)
+            and name != "gpufleet_ignored_cards"
+            and value.strip().startswith("[")
+        ):
+            raise FleetError(f"""{name} is text in brackets, and no list. In an INI file, write {name}='["a", "b"]'.""")
+        if name.endswith(("_enabled", "_reboot")):
+            as_bool(value, name)
+
+
+def check_strangers(variables: Mapping[str, object]) -> list[str]:
+    """Variables that start like ours, and that nothing reads. Gives a warning for each that may be the user's own."""
+    known = public_variables()
+    names = [
+        name for name in map(str, variables) if re.match(_PREFIXES, name) and not re.fullmatch(_SET_BY_ROLES, name)
+    ]
+    unread = _unread(sorted(set(names) - known), variables)
+    for name in unread:
+        for prefix, (home, keys) in _NESTED.items():
+            if (key := name.removeprefix(prefix)) in keys:
+                raise FleetError(f"{name} is not a variable of gpufleet.lab. Set the key {key} under {home}.")
+    return [f"gpufleet.lab does not read the variable {name}.{suggestion(name, known)}" for name in unread]

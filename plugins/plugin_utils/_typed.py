@@ -1,0 +1,74 @@
+"""Values as they stand in the user's file. YAML reads 3:2 as 182, 3.10 as 3.1 and 0123456 as 42798.
+
+Ansible notes where it read each value, and has no public way to ask for that.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import functools
+import re
+from collections.abc import Mapping
+from typing import Any, cast
+
+from ansible._internal._datatag._tags import Origin
+from ansible.errors import AnsibleError
+from ansible.module_utils.common.yaml import yaml_load
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import VaultSecretsContext
+
+
+def place_of(value: object) -> tuple[str, int] | None:
+    """The file and the line."""
+    origin = Origin.get_tag(value)
+    return (origin.path, origin.line_num) if origin and origin.path and origin.line_num else None
+
+
+def place_named_in(message: str, variables: Mapping[str, object]) -> str | None:
+    """Of the variable that a message starts with, as deep as its keys are written out. A default has none."""
+    found, value = None, cast(object, variables)
+    for name in re.split(r"[ :,]", message)[0].split("."):
+        if not isinstance(value, Mapping) or name not in value:
+            break
+        found = place_of(next(key for key in value if key == name)) or found
+        value = value[name]
+    return f"{found[0]}:{found[1]}" if found and not found[0].endswith("/defaults/main.yml") else None
+
+
+@functools.cache
+def lines_of(path: str) -> list[str]:
+    loader = DataLoader()
+    if context := VaultSecretsContext.current(optional=True):
+        loader.set_vault_secrets(cast(Any, context.secrets))
+    with contextlib.suppress(AnsibleError):
+        return str(loader.get_text_file_contents(path)).split("\n")
+    return []
+
+
+def as_typed(value: object, keeps_json: bool = False) -> object:
+    """With text in place of each number that was typed otherwise than it prints."""
+    if isinstance(value, Mapping):
+        # A mapping under `options` reaches llama-server as JSON, where a number has to stay one.
+        return {
+            as_typed(key): item if keeps_json and isinstance(item, Mapping) else as_typed(item, key == "options")
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [as_typed(item) for item in value]
+    if isinstance(value, bool) or not isinstance(value, (int, float, datetime.date)):
+        return value
+    text = _text_of(value) or str(value)
+    return value if text == str(value) and not isinstance(value, datetime.date) else text
+
+
+def _text_of(value: object) -> str | None:
+    if not (origin := Origin.get_tag(value)) or not (place := place_of(value)):
+        return None
+    line = "".join(lines_of(place[0])[place[1] - 1 : place[1]])[(origin.col_num or 1) - 1 :]
+    # An anchor may come first, and an INI file's values are known only by their line.
+    for word in re.findall(r"(?<![\w&.])[-+.]?[0-9](?:[\w.:+-]*\w)?", line):
+        with contextlib.suppress(ValueError):
+            if isinstance(value, type(read := yaml_load(word))) and read == value:
+                return str(word)
+    return None

@@ -1,0 +1,13 @@
+---
+- name: Read the services
+  ansible.builtin.import_tasks: overview.yml
+
+- name: Let the requests finish, and stop the instances
+  gpufleet.lab._llama_pause:
+    resume: false
+    names: "{{ gpufleet_pause | default([]) }}"
+    duration: "{{ gpufleet_pause_for | default('') }}"
+    launcher: "{{ __llama_server_files[__llama_server_launcher] }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    drain_timeout: "{{ llama_server_drain_timeout }}"
+    timeouts: "{{ __llama_server_timeouts }}"

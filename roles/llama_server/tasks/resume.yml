@@ -1,0 +1,12 @@
+---
+- name: Read the services
+  ansible.builtin.import_tasks: overview.yml
+
+- name: Start the instances, and get an answer from each
+  gpufleet.lab._llama_pause:
+    resume: true
+    names: "{{ gpufleet_pause | default([]) }}"
+    launcher: "{{ __llama_server_files[__llama_server_launcher] }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    drain_timeout: "{{ llama_server_drain_timeout }}"
+    timeouts: "{{ __llama_server_timeouts }}"

@@ -1,0 +1,10 @@
+---
+- name: Read the services
+  ansible.builtin.import_tasks: overview.yml
+
+- name: Drain, restart and prove what the last run changed, one host at a time
+  gpufleet.lab._llama_rollback:
+    gpu: "{{ ansible_facts.gpu }}"
+    drain_timeout: "{{ llama_server_drain_timeout }}"
+    timeouts: "{{ __llama_server_timeouts }}"
+  throttle: 1
