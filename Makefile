@@ -24,7 +24,7 @@ DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
 SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab \
-	molecule-release
+	molecule-release molecule-init
 
 COMMANDS := init up plan status doctor tune pause resume logs rollback models prune down
 OTHERS := help test test-fast lint test-unit test-integration test-all test-molecule test-ubuntu test-uefi sanity images \

@@ -16,4 +16,5 @@ class ActionModule(ServersAction):
             "_llama_deploy", nothing, drain_timeout=self.args["drain_timeout"], has_turn=True, run=name_of_run()
         )
         note_outcome(self.variables, outcome_of(result))
-        return result
+        changes = [{**change, "reason": "llama_server_state is absent"} for change in result.get("changes", [])]
+        return {**result, "changes": changes}

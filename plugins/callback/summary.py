@@ -18,9 +18,11 @@ extends_documentation_fragment: [ansible.builtin.default_callback, ansible.built
 """
 
 import functools
+import io
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 from ansible import constants, context
 from ansible.executor.stats import AggregateStats
@@ -50,6 +52,8 @@ class CallbackModule(Usual):
         self._hosts: dict[str, HostSummary] = defaultdict(HostSummary)
         self._long_tasks = LongTasks(self._display.display)
         self._is_report = False
+        # Ansible leaves flushing to a terminal, and progress would reach a pipe only at the end.
+        cast(io.TextIOWrapper, sys.stdout).reconfigure(line_buffering=True)
 
     @_unless_verbose
     def v2_runner_on_start(self, host: Host, task: Task) -> None:

@@ -12,6 +12,7 @@ from tests.support import ansible
 
 CURRENT = "/opt/gpufleet/llama.cpp/current"
 SITE = "playbooks/site.yml"
+SUMMARY = {"ANSIBLE_STDOUT_CALLBACK": "gpufleet.lab.summary"}
 
 
 class Host:
@@ -32,6 +33,12 @@ class Host:
 
     def play(self, *words, cwd=REPOSITORY, environment=None, **variables):
         return ansible(*self.command(*words, **variables), cwd=cwd, **(environment or {}))
+
+    def summary(self, playbook, *words, **variables):
+        """What a playbook that has to succeed prints for people."""
+        run = self.play(f"playbooks/{playbook}.yml", *words, environment=SUMMARY, **variables)
+        assert run.code == 0, run.output
+        return run.output
 
     def role(self, name, *words, **variables):
         """One role alone."""
@@ -81,3 +88,8 @@ def build_cache():
 
 def empty_build_cache():
     shutil.rmtree(build_cache(), ignore_errors=True)
+
+
+def lasting_lines(output):
+    """All but the progress."""
+    return [line for line in output.splitlines() if not line.startswith("... ")]

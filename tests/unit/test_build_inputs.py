@@ -45,11 +45,12 @@ def test_a_container_limit_counts(tmp_path):
         ({"foldr": "/src"}, "Did you mean 'folder'"),
         ({"pypi": "llama-cpp-python", "sha256": "a" * 64}, "exact version"),
         ({}, "exactly one"),
+        ({"tag": "b1", "commit": "a" * 40}, "exactly one of commit, tag"),
     ],
 )
 def test_bad_sources(value, phrase):
     with refused("llama_cpp_source", phrase):
-        read_source(value, "/downloads")
+        read_source(value, "/downloads", None, "llama_cpp_source")
 
 
 def test_a_folder_is_known_by_its_sources_alone(tmp_path):

@@ -10,7 +10,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import F
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Server
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables, strangers
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables
 from tests import simulator
 from tests.rig.cache import REPOSITORY
 from tests.support import refused, server
@@ -60,6 +60,7 @@ def words(**keys):
         ("[gpu-BB, '00000000:01:00.0']", ["GPU-bb", "GPU-aa"]),
         ("RTX 3060", ["GPU-bb"]),
         ("[3060]", ["GPU-bb"]),
+        ("RTX3060, rtx-5060ti", ["GPU-bb", "GPU-aa"]),
         ("['*5060*', 'rtx*']", ["GPU-aa", "GPU-bb"]),
         ("{where: 'memory_mib > `16000`'}", ["GPU-aa"]),
     ],
@@ -79,6 +80,8 @@ def test_cards(typed, uuids):
         ({"cards": {"where": "memory_mib > `99999`"}}, ["fits no card"]),
         ({"contxt": 1}, ["llama_server_instances.a", "Did you mean 'context'"]),
         ({"port": 80}, ["a.port", "1024"]),
+        ({"build": "old"}, ["a.build", "llama_cpp_builds has no 'old'"]),
+        ({"enabled": "flase"}, ["a.enabled", "true or false"]),
         ({"port": True}, ["a.port"]),
         ({"host": "0.0.0.0"}, ["no API key"]),
         ({"host": "desk.lan"}, ["IP address"]),
@@ -118,6 +121,11 @@ def test_a_name_prefers_the_card_to_its_ti():
 def test_two_instances_on_one_port():
     with refused("'a' and 'b'", "8082"):
         plan_all({"a": {"model": MODEL, "port": 8082}, "b": {"model": MODEL, "port": "8082"}})
+
+
+def test_a_disabled_instance_needs_neither_its_card_nor_its_port():
+    wanted = plan_all({"a": {"model": MODEL}, "b": {"model": MODEL, "cards": ["RTX 4090"], "enabled": "no"}})
+    assert ([one.name for one in wanted.servers], wanted.disabled) == (["a"], ["b"])
 
 
 def test_keys_stay_out_of_the_plan():
@@ -213,12 +221,6 @@ def test_misspelt_variables():
     for typo in ("llama_server_instance", "llama_server_instnaces", "llama_sever_instances"):
         with refused(typo, "llama_server_instances?"):
             check_spelling([typo], known)
-
-
-def test_a_shortened_gateway_variable_is_warned_of():
-    names = ["llama_gateway_tls_cert", "llama_gateway_result", "llama_gateway_replica_address", "llama_port"]
-    (warning,) = strangers(names, public_variables())
-    assert "Did you mean 'llama_gateway_tls_certificate'?" in warning
 
 
 @pytest.mark.parametrize(

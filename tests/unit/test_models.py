@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._models import store
+from ansible_collections.gpufleet.lab.plugins.module_utils._models import ledger, store
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.gguf import require_whole
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.spec import read_model
@@ -94,7 +94,7 @@ def test_a_broken_download_goes_on(server, get, resumes, ranges):
 
 def test_a_rerun_neither_downloads_nor_hashes(server, get, monkeypatch):
     path = get(url=f"{server.url}/files/m.gguf", sha256=SUM)
-    monkeypatch.setattr(store, "hash_file", None)
+    monkeypatch.setattr(ledger, "hash_file", None)
     assert get(url=f"{server.url}/files/m.gguf", sha256=SUM) == path
     assert len(server.requests) == 1
 

@@ -175,9 +175,9 @@ def test_a_fault_in_an_untouched_instance_says_that_the_change_is_in_place(host,
     request = assess.Request("here", [server("a"), server("b")], {}, None, None, [], host.services)
     host.files.update(before)
     host.up.update("ab")
-    assert (_llama_deploy.deploy(request, 0, has_turn=False), host.files) == ({"needs_turn": True}, before)
+    assert (_llama_deploy.deploy(request, 0, has_turn=False, run="now"), host.files) == ({"needs_turn": True}, before)
     with pytest.raises(FleetError, match=r"(?s)b: it exited.*changes to a are in place") as caught:
-        _llama_deploy.deploy(request, 0, has_turn=True)
+        _llama_deploy.deploy(request, 0, has_turn=True, run="now")
     assert (host.files, outcome_of({"failed": True, **caught.value.result})) == (wanted, HostOutcome.DEGRADED)
 
 

@@ -24,7 +24,7 @@ def test_a_build_that_the_instances_need_is_not_deleted(cpu):
 @pytest.mark.slow
 def test_it_passes_warnings_on_and_sees_a_port_come_free(cpu):
     gateway = {"llama_gateway_enabled": True, "llama_gateway_port": 8080, "llama_gateway_hosts": "cpu"}
-    quiet = {"ANSIBLE_STDOUT_CALLBACK": "gpufleet.lab._quiet"}
+    quiet = {"ANSIBLE_STDOUT_CALLBACK": "gpufleet.lab.summary"}
     run = cpu.play("playbooks/plan.yml", environment=quiet, llama_server_state="absent", **gateway)
     shown = " ".join(run.output.split())
     assert "remove instance smollm2: llama_server_state is absent" in shown

@@ -100,6 +100,43 @@ def test_one_address_serves_every_model_and_shows_no_key(hosts, play):
     assert play(playbook=SITE, on=["cpu"]).changed == 0
 
 
+def state_on_desk(play, tmp_path):
+    file = tmp_path / "status.json"
+    assert play("-e", f"gpufleet_status_file={file}", playbook="playbooks/status.yml", on=["cpu", "desk"]).code == 0
+    seen = json.loads(file.read_text())["hosts"]
+    (replica,) = (one for one in seen["cpu"]["gateway"]["replicas"] if one["host"] == "desk")
+    return seen["desk"]["instances"]["small"]["state"], replica["state"]
+
+
+def test_pausing_a_card_loses_nothing_and_outlasts_a_run(hosts, play, load, tmp_path):
+    desk, others = hosts["desk"], hosts["attic"].pids()
+    assert play("-e", f"gpufleet_pause={HOT}", playbook="playbooks/pause.yml").changed == 1
+    assert (desk.pids(), hosts["attic"].pids()) == ([], others)
+    load.await_a_new_answer()
+    run = play(playbook=SITE, on=["cpu", "desk"])
+    assert (run.changed, desk.pids(), "cannot use" in run.output) == (0, [], False)
+    assert state_on_desk(play, tmp_path) == ("paused", "paused")
+    assert play(playbook="playbooks/resume.yml").changed == 1
+    eventually(lambda: connections(desk))
+    assert load.faults == []
+
+
+@pytest.mark.slow
+def test_a_pause_outlasts_a_reboot_and_ends_on_time(hosts, play, tmp_path):
+    desk = hosts["desk"]
+    assert play(
+        "-e", "gpufleet_pause=small gpufleet_pause_for=60s", playbook="playbooks/pause.yml", on=["desk"]
+    ).changed
+    end = json.loads(desk.sh("cat /etc/gpufleet/llama-server/.state/pauses.json"))["instances"]["small"]
+    desk.restart()
+    governor.plug_in(desk, HOT, OTHER)
+    eventually(lambda: desk.file("/run/gpufleet-llama/small/waiting.json").exists)
+    assert (time.time() < end, desk.pids()) == (True, [])
+    eventually(desk.pids, 90)
+    assert 0 < time.time() - end < 15
+    eventually(lambda: state_on_desk(play, tmp_path) == ("serving", "ready"))
+
+
 def test_a_rolling_upgrade_loses_nothing(hosts, play, load):
     assert play("-e", "release=next").changed == len(REPLICAS)
     assert {hosts[name].sh("readlink /proc/%s/exe", *found) for name, found in pids(hosts).items()} == {
@@ -119,6 +156,15 @@ def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
     assert hosts["desk"].sh("readlink /proc/%s/exe", *hosts["desk"].pids()) == "/srv/next/bin/llama-server"
     load.await_a_new_answer()
     assert load.faults == []
+
+
+@pytest.mark.slow
+def test_a_rollback_loses_nothing_either(hosts, play, load):
+    assert play(playbook="playbooks/rollback.yml").changed == len(REPLICAS)
+    assert hosts["rack"].sh("readlink /proc/%s/exe", *hosts["rack"].pids()) == "/srv/real/bin/llama-server"
+    load.await_a_new_answer()
+    assert load.faults == []
+    assert play("-e", "release=next").changed == len(REPLICAS)
 
 
 @pytest.mark.slow

@@ -3,6 +3,4 @@
 rig_local: "{{ lookup('ansible.builtin.file', inventory_dir ~ '/../../../inventories/local/group_vars/all.yml') | from_yaml }}"
 llama_cpp_source: "{{ rig_local.llama_cpp_source }}"
 llama_server_instances: "{{ rig_local.llama_server_instances }}"
-# A third less to compile.
-llama_cpp_cmake_options: {CMAKE_CXX_FLAGS_RELEASE: -Og -DNDEBUG}
 llama_cpp_targets: [llama-server, llama-bench, llama-fit-params]

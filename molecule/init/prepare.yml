@@ -1,0 +1,3 @@
+---
+- name: Connect the hosts
+  ansible.builtin.import_playbook: ../shared/connect.yml

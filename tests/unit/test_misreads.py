@@ -1,0 +1,282 @@
+"""Input that YAML, INI or llama-server would turn into something else gives the meant value, or an error."""
+
+import random
+import re
+
+import jmespath
+import pytest
+from ansible.inventory.manager import InventoryManager
+from ansible.parsing.dataloader import DataLoader
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._core.inputs import as_duration
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.settings import key_digests
+from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import not_ignored
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.checks import check_system_config
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.endpoints import api_keys
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.plugin_utils import _ignored_cards, _misplaced, _spelling
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._typed import as_typed, lines_of, place_named_in
+from tests.support import refused
+
+CARDS = [
+    {"address": "0000:01:00.0", "uuid": "GPU-aa", "name": "NVIDIA GeForce RTX 3060"},
+    {"address": "0000:02:00.0", "uuid": "GPU-bb", "name": "NVIDIA GeForce RTX 3060 Ti"},
+    {"address": "0000:03:00.0", "uuid": "GPU-cc", "name": "NVIDIA GeForce GT 710"},
+]
+# Written for this test in the layout of llama-server's --help.
+HELP = """\
+-c,    --ctx-size N                     context (default: 0)
+--top-k N                               sampling (default: 40, 0 = disabled)
+--cache-ram N                           MiB
+--temp N                                a long text that ends with (default:
+                                        0.80)
+--rope-freq-base N                      frequency
+-ts,   --tensor-split N0,N1,N2,...      shares
+--fit-target MiB0,MiB1,MiB2,...
+                                        margins
+--cpu-mask M                            mask
+--cpu-range lo-hi                       range
+--cpu-strict <0|1>                      placement
+--logit-bias TOKEN_ID(+/-)BIAS          bias
+--lora-scaled FNAME:SCALE,...           adapters
+--override-kv KEY=TYPE:VALUE,...        metadata
+--samplers SAMPLERS                     samplers
+--reverse-prompt PROMPT                 stop
+--chat-template-kwargs STRING           arguments
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (file := tmp_path / "host.yml").write_text(text)
+        lines_of.cache_clear()
+        return DataLoader().load_from_file(str(file), cache="none", trusted_as_template=True)
+
+    return load
+
+
+@pytest.fixture
+def instance(load):
+    def instance(text):
+        given = load(f"a:\n  model: /m.gguf\n  {text}" if "model:" not in text else f"a:\n  {text}")
+        settings = Settings("/models", None, True, [], jmespath.search)
+        return read_servers("here", as_typed(given), {"cards": CARDS}, settings).servers[0]
+
+    return instance
+
+
+def last_value(server):
+    return flags.arguments(server, flags.parse_help(HELP))[-1]
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [
+        ("context: 32k", "32768"),
+        ("context: 32,768", "32768"),
+        ("context: 32_768", "32768"),
+        ("options: {ctx-size: 32k}", "32768"),
+        ("options: {top-k: 010}", "10"),
+        ("options: {temp: 0.70}", "0.7"),
+        ("options: {rope-freq-base: 1e6}", "1000000.0"),
+        ("options: {tensor-split: 3:2}", "3,2"),
+        ("options: {tensor-split: 60% 40%}", "60,40"),
+        ("options: {cpu-mask: 0xff}", "0xff"),
+        ("options: {cpu-mask: &mask 0011}", "0011"),
+        ("options: {cpu-strict: yes}", "1"),
+        ("options: {samplers: 'top_k, temperature'}", "top_k;temperature"),
+        ("options: {reverse-prompt: 2026-01-02}", "2026-01-02"),
+        ("options: {chat-template-kwargs: {depth: 0.70}}", '{"depth": 0.7}'),
+    ],
+)
+def test_the_meant_value(instance, typed, value):
+    assert last_value(instance(typed)) == value
+
+
+@pytest.mark.parametrize(
+    ("typed", "phrase"),
+    [
+        ('options: {temp: "0,7"}', "options.temp must be a number with a point"),
+        ("options: {temp: 0,7}", "A comma ends a value"),
+        ("options: {top-k: 0.9}", "options.top-k must be a whole number"),
+        ("options: {cache-ram: 8G}", "no unit"),
+        ("options: {fit-target: [512, 1G]}", "no unit"),
+        ("options: {ctx-size: 32.000}", "whole number"),
+        ("context: 32.000", "a.context"),
+        ("options: {tensor-split: '0,6,0,4'}", "4 shares for 3"),
+        ("options: {tensor-split: 24G 512M}", "one number for each card"),
+        ("options: {cpu-range: '0-3,8-11'}", "only a part"),
+        ("options: {logit-bias: '15+1,5'}", "only a part"),
+        ("options: {lora-scaled: '/a.gguf:0,5'}", "only a part"),
+        ("options: {override-kv: 'a.b=int:4k'}", "only a part"),
+        ("options: {samplers: [top_k, temprature]}", "only a part"),
+        ("options: {reverse-prompt: no}", "Put it in quotes"),
+        ("alias: no", "Put it in quotes"),
+    ],
+)
+def test_an_error_names_the_cause(instance, typed, phrase):
+    with refused("llama_server_instances.a", phrase):
+        last_value(instance(typed))
+
+
+def test_names_stay_as_typed(instance, load):
+    assert instance("alias: 3.10").model.alias == "3.10"
+    assert instance("model: {hf_repo: a/b, file: m.gguf, revision: 0123456}").model.files["model"].revision == "0123456"
+    assert as_typed(load("{3.10: [1.10, 1.1, 7]}")) == {"3.10": ["1.10", 1.1, 7]}
+
+
+def read_as_llama_server(flag, text):
+    """The number at the start, as std::stoi and std::stof take it, and what they leave."""
+    match = re.match(r"[+-]?\d+" if flag != "temp" else r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text)
+    return float(match[0]), text[match.end() :]
+
+
+def test_any_number_reaches_the_server_whole_or_is_refused(instance):
+    dice, accepted = random.Random(15), 0
+    for _ in range(400):
+        flag, whole, part = dice.choice(["ctx-size", "top-k", "temp"]), dice.randrange(200), dice.randrange(1, 60)
+        meanings = {
+            f"{whole}": whole,
+            f"0{whole}": whole,
+            f"-{whole}": -whole,
+            f"{whole}_000": whole * 1000,
+            f"{whole}k": whole * 1024 if flag == "ctx-size" else None,
+            f"{whole}.{part}0": float(f"{whole}.{part}") if flag == "temp" else None,
+            **dict.fromkeys(f"{whole}{between}{part}" for between in ",: -x/"),
+            **dict.fromkeys(f"{whole}{unit}" for unit in ("G", "%", " s", "f")),
+        }
+        typed, meant = dice.choice(list(meanings.items()))
+        meant = int(typed, 16) if typed.startswith("0x") else meant
+        try:
+            value = last_value(instance(f"options:\n    {flag}: " + dice.choice(["{}", "'{}'"]).format(typed)))
+        except FleetError as error:
+            value = None if f"options.{flag}" in str(error) else error
+        assert (value and read_as_llama_server(flag, value)) == (None if meant is None else (meant, "")), typed
+        accepted += value is not None
+    assert 80 < accepted < 200
+
+
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [("[RTX3060]", "bb cc"), ("RTX 3060, GT 710", "bb"), ("'[rtx 3060ti, GT710]'", "aa"), ("[01:00.0]", "bb cc")],
+)
+def test_ignored_cards(load, typed, left):
+    assert [card["uuid"][4:] for card in not_ignored(CARDS, load(f"x: {typed}")["x"])] == left.split()
+
+
+def test_an_ignored_index_is_refused():
+    with refused("gpufleet_ignored_cards: 1 is an index", "GPU-bb"):
+        not_ignored(CARDS, [1])
+
+
+def test_an_ignored_card_that_no_host_has_is_warned_of(monkeypatch):
+    class Hosts(dict):
+        raw_get = dict.get
+
+    def facts(*cards):
+        return {"ansible_facts": {"gpu": {"cards": cards, "host": {}}}}
+
+    warnings = []
+    monkeypatch.setattr(_ignored_cards.Display(), "warning", warnings.append)
+    hosts = Hosts(a=facts(CARDS[0]), b=facts(CARDS[2]), unread={"gpufleet_ignored_cards": ["P40"]})
+    variables = {**hosts["a"], "groups": {"all": list(hosts)}, "hostvars": hosts}
+    _ignored_cards.warn_of_unmatched_cards(variables, ["RTX 3060", "GT 710", "P40", "GT 701"])
+    assert [warning.split("'")[1] for warning in warnings] == ["GT 701"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "llama_server_instances:\nchat:\n  model: /m.gguf",
+        "llama_server_instances:\n  a: {model: /m.gguf}\nchat:\n  model: /m.gguf",
+    ],
+)
+def test_an_instance_that_is_not_indented(load, text):
+    with refused("chat", "not indented under llama_server_instances"):
+        _misplaced.check_indentation(load(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "llama_server_instances:",
+        "base: &base\n  model: /m.gguf\nllama_server_instances: {a: *base}",
+        "chat: {model: /m.gguf}\nllama_server_instances: {a: '{{ chat }}'}",
+    ],
+)
+def test_a_helper_is_no_stray_instance(load, text):
+    assert _misplaced.check_indentation(load(text)) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "home"),
+    [("llama_server_port", "llama_server_instances.NAME"), ("gpu_cooling_target_celsius", "gpu_cooling_cards")],
+)
+def test_a_key_given_as_a_variable(name, home):
+    with refused(name, home):
+        _misplaced.check_strangers({name: 70})
+    assert _misplaced.check_strangers({name: 70, "mine": {"a": [f"{{{{ {name} }}}}"]}}) == []
+
+
+def test_any_other_variable_that_starts_like_ours_is_warned_of():
+    names = ["llama_gateway_tls_cert", "llama_gateway_result", "llama_gateway_replica_address", "llama_port"]
+    (warning,) = _misplaced.check_strangers(dict.fromkeys(names))
+    assert "Did you mean 'llama_gateway_tls_certificate'?" in warning
+
+
+@pytest.mark.parametrize(
+    ("line", "phrase"),
+    [
+        ("llama_gateway_api_keys=[secret]", "no list"),
+        ("llama_server_api_key=null", "remove it"),
+        ("llama_cpp_cache_dir=null", "remove it"),
+        ("llama_gateway_enabled=ture", "true or false"),
+    ],
+)
+def test_ini(tmp_path, line, phrase):
+    (tmp_path / "hosts").write_text(f"desk {line}")
+    with refused(line.partition("=")[0], phrase):
+        _misplaced.check_texts(InventoryManager(DataLoader(), [str(tmp_path / "hosts")]).get_host("desk").vars)
+
+
+@pytest.mark.parametrize("key", ["null", "None", "[secret]"])
+def test_no_such_word_becomes_a_key(key):
+    with refused("llama_server_api_key", "read as text"):
+        api_keys({"a": {}}, key)
+    with refused("llama_gateway_api_keys", "read as text"):
+        key_digests(key)
+
+
+def test_an_error_is_placed_at_the_users_key(load):
+    variables = load("x: 1\nllama_server_instances:\n  chat:\n    port: 80")
+    assert place_named_in("llama_server_instances.chat.port must be", variables).endswith("host.yml:4")
+    assert place_named_in("The build failed.", variables) is None
+
+
+def test_llama_cpps_own_settings_file(tmp_path):
+    (file := tmp_path / "config.ini").write_text("; temp = 1\n[coder]\nctx-size = 1\n")
+    check_system_config(file)
+    file.write_text("[coder]\nctx-size = 1\n[*]\ntemp = 2\n[default]\r\ntop-k=1")
+    with refused("config.ini sets temp, top-k for every llama-server"):
+        check_system_config(file)
+
+
+@pytest.mark.parametrize(("typed", "seconds"), [("45s", 45), ("90 mins", 5400), ("1h30m", 5400), (" 1.5 Hours", 5400)])
+def test_durations(typed, seconds):
+    assert as_duration(typed, "x") == seconds
+
+
+@pytest.mark.parametrize("typed", [30, "1:30", "1h30", "0m", "500ms", "2 months", "1,5h", "999d"])
+def test_unclear_durations(typed):
+    with refused("x must be a time"):
+        as_duration(typed, "x")
+
+
+def test_a_misspelt_tag():
+    _spelling.check_tags(["all", "llama_server", "backup"])
+    for tag in ("llama-server", "server", "llama_sever"):
+        with refused("Did you mean llama_server"):
+            _spelling.check_tags([tag])
