@@ -37,23 +37,23 @@ def _unread(names: list[str], variables: Mapping[str, object]) -> list[str]:
 
 def check_indentation(variables: Mapping[str, object]) -> None:
     """An instance beside llama_server_instances, and not under it, would be removed from its host."""
-    keys = {str(name): name for name in variables if not str(name).startswith("_")}
-    if VARIABLE not in keys:
+    if VARIABLE not in variables:
         return
-    home, is_empty = place_of(keys[VARIABLE]), variables[VARIABLE] is None
+    home, is_empty = place_of(variables[VARIABLE]), variables[VARIABLE] is None
 
-    def is_stray(name: str) -> bool:
-        value, place = variables[keys[name]], place_of(keys[name])
+    def is_stray(name: str, value: object) -> bool:
         if name in ("model", "models"):
             return is_empty
-        if not (isinstance(value, dict) and value.keys() & {"model", "models"}):
+        if name.startswith("_") or not (isinstance(value, dict) and value.keys() & {"model", "models"}):
             return False
-        if not (place and home and place[0] == home[0]):
-            return is_empty and not (place and home)
+        place = place_of(value)
         # With an anchor, it is there to be merged into others.
-        return "&" not in "".join(lines_of(place[0])[place[1] - 1 : place[1]])
+        if place and "&" in "".join(lines_of(place[0])[place[1] - 1 : place[1]]):
+            return False
+        return is_empty or bool(place and home and place[0] == home[0])
 
-    for name in _unread([name for name in keys if name not in ("vars", VARIABLE) and is_stray(name)], variables):
+    others = {str(name): value for name, value in variables.items() if name not in ("vars", VARIABLE)}
+    for name in _unread([name for name, value in others.items() if is_stray(name, value)], variables):
         raise FleetError(
             f"{name} looks like part of an instance, and is not indented under {VARIABLE}, so it would not be served. "
             "Indent it. To keep an instance without running it, give it enabled: false."

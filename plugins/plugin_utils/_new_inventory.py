@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import secrets
@@ -28,6 +29,9 @@ class NewHost:
 
 
 NEW_HOSTS: Shared[NewHost] = Shared("new-hosts")
+
+# Older cards would hold the whole host to a driver that NVIDIA no longer maintains.
+_MAXWELL = (5, 0)
 
 _SHARED = """\
 ---
@@ -102,33 +106,35 @@ def _names(hosts: Sequence[NewHost]) -> list[str]:
     return [f"host{number}" for number in range(1, len(hosts) + 1)]
 
 
-def _is_usable(card: Card) -> bool:
-    try:
-        targets = read_targets([card])
-        refuse_impossible(targets, read_driver({}, targets))
-    except FleetError:
-        return False
-    return card["state"] != "lost"
+def _usable(cards: Sequence[Card]) -> list[Card]:
+    """Those that one present-day driver and toolkit can serve together, the largest first."""
+    kept: list[Card] = []
+    for card in sorted(cards, key=lambda card: -(card["memory_mib"] or 0)):
+        with contextlib.suppress(FleetError):
+            targets = read_targets([*kept, card])
+            refuse_impossible(targets, read_driver({}, targets))
+            kept += [card] if card["state"] != "lost" and targets[-1].capability >= _MAXWELL else []
+    return kept
 
 
 def _host_lines(host: NewHost, is_gateway: bool) -> Iterator[str]:
     cards = own_cards(host.gpu)
-    unusable = [card for card in cards if not _is_usable(card)]
-    fanless = [card for card in cards if card not in unusable and card["thermal"]["passive"]]
-    ready = [card for card in cards if card not in unusable and card not in fanless]
+    usable = _usable(cards)
+    unusable = [card for card in cards if card not in usable]
+    fanless = [card for card in usable if card["thermal"]["passive"]]
     yield "---"
     yield "# Its cards:" if cards else "# It has no NVIDIA card, so it serves from its CPU."
     for card in cards:
         memory = f"{card['memory_mib'] / 1024:.0f} GiB" if card["memory_mib"] else "no driver yet"
         yield f"#   {' '.join(label(card).split())}, {memory}"
     if ignored := [card["address"] for card in unusable] + (["Jetson"] if host.gpu["host"].get("jetson") else []):
-        yield "\n# Too old or too new for llama.cpp's toolkits, or not answering. `make doctor` says more."
+        yield "\n# Too old, not answering, or unable to share a driver with the other cards. `make doctor` says more."
         yield f"gpufleet_ignored_cards: {json.dumps(ignored)}"
     if fanless:
         yield "\n# A card without a fan is served only once you have said how it is cooled:\n# gpu_cooling_cards:"
         yield from (f'#   "{card["address"]}": {{airflow: a blower on a duct}}' for card in fanless)
     yield f"\n{_INSTANCE}"
-    largest = max(ready, key=lambda card: card["memory_mib"] or 0, default=None)
+    largest = next((card for card in usable if card not in fanless), None)
     chosen = json.dumps([largest["address"]]) if largest else "none"
     yield f"    cards: {chosen}  # all, none, or a list of names or addresses"
     yield f"    port: {host.port}"

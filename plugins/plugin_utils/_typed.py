@@ -31,9 +31,11 @@ def place_named_in(message: str, variables: Mapping[str, object]) -> str | None:
     for name in re.split(r"[ :,]", message)[0].split("."):
         if not isinstance(value, Mapping) or name not in value:
             break
-        found = place_of(next(key for key in value if key == name)) or found
+        # A variable that has a default keeps the default's key, so then its value has to tell.
+        places = (place_of(next(key for key in value if key == name)), place_of(value[name]))
+        found = next((place for place in places if place and not place[0].endswith("/defaults/main.yml")), found)
         value = value[name]
-    return f"{found[0]}:{found[1]}" if found and not found[0].endswith("/defaults/main.yml") else None
+    return f"{found[0]}:{found[1]}" if found else None
 
 
 @functools.cache

@@ -32,9 +32,10 @@ def check(play, tmp_path):
 @pytest.mark.parametrize(
     ("variables", "start", "line"),
     [
-        ("llama_server_instances:\n  3.10:\n    model: /m\n    context: 3:2", "llama_server_instances.3.10.context", 1),
+        ("llama_server_instances:\n  3.10:\n    model: /m\n    context: 3:2", "llama_server_instances.3.10.context", 2),
         ("llama_server_instances:\n  chat:\n    model: /m\n    port: 80", "llama_server_instances.chat.port", 4),
         ("llama_server_instances:\nchat:\n  model: /m", "chat looks like part of an instance", 2),
+        ("llama_server_instances:\n  a: {model: /m}\nchat:\n  model: /m", "chat looks like part", 3),
         ("llama_server_port: 8081", "llama_server_port is not a variable", 1),
     ],
 )
