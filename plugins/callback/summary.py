@@ -101,7 +101,7 @@ class CallbackModule(Usual):
         summary.warnings += map(str, values.pop("warnings", []))
         self._handle_warnings(values)  # which leaves the deprecations
         self._is_report |= bool(values.get("is_report"))
-        if closing := values.get("summary") if is_ours(result.task) else None:
+        if closing := values.get("said_last"):
             summary.texts.setdefault(Section(closing["section"]), []).append(closing["text"])
         return summary
 

@@ -34,7 +34,7 @@ def is_summarised() -> bool:
 def say_last(section: Section, text: str) -> dict[str, object]:
     """Keys for the task's result, by which the summary prints the text at its end. Without one, it is printed now."""
     if text and is_summarised():
-        return {"summary": {"section": section.value, "text": text}}
+        return {"said_last": {"section": section.value, "text": text}}
     if text:
         say(text)
     return {}

@@ -21,6 +21,8 @@ _MINOR = (
     "user",
     "copy",
     "command",
+    "get_url",
+    "git",
     "_files",
     "_cooling_files",
     "_llama_cpp_export",

@@ -29,7 +29,8 @@ CARDS = [
 HELP = """\
 -c,    --ctx-size N                     context (default: 0)
 --top-k N                               sampling (default: 40, 0 = disabled)
---cache-ram N                           MiB
+--cache-ram N                           MiB (default: 8192)
+--n-cpu-moe N                           layers
 --temp N                                a long text that ends with (default:
                                         0.80)
 --rope-freq-base N                      frequency
@@ -102,6 +103,7 @@ def test_the_meant_value(instance, typed, value):
         ('options: {temp: "0,7"}', "options.temp must be a number with a point"),
         ("options: {temp: 0,7}", "A comma ends a value"),
         ("options: {top-k: 0.9}", "options.top-k must be a whole number"),
+        ("options: {n-cpu-moe: 1.5}", "whole number"),
         ("options: {cache-ram: 8G}", "no unit"),
         ("options: {fit-target: [512, 1G]}", "no unit"),
         ("options: {ctx-size: 32.000}", "whole number"),

@@ -12,7 +12,8 @@ from .._core.inputs import token_count, whole_number
 _TOKENS = r"c|u?b|n|fitc|ctx-size|u?batch-size|(n-)?predict|keep|.*-(ctx|tokens|last-n|per-slot|budget)|cache-reuse"
 _DECIMAL = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBERS = r"N|SEED|INDEX|SECONDS|<[0-9|.]+>|START END|MiB0,.*|[FLP]|SIMILARITY|P0,.*"
-_FRACTIONS = r"[FLP]|SIMILARITY|P0,.*"
+_WHOLE = r"SEED|INDEX|SECONDS|<.*>|START END|MiB0,.*"
+_COUNTS = r"--n-|-(threads|layers|size|tokens|ram|mib|moe|ffn|slot|ubatch|hits|match|interval)\b|-n-(min|max)$"
 _SAMPLERS = "dry|topk|topp|topnsigma|typp?|minp|temp|temperature|xtc|infill|penalties|adaptivep|nucleus"
 # By the placeholder in --help: the whole of a value that has numbers in it, and an example.
 _FORMS = {
@@ -45,9 +46,10 @@ def _shares(text: str, where: str) -> str:
 
 
 def takes_fractions(names: Sequence[str], placeholder: str, description: str) -> bool:
-    """--help calls both kinds N, and shows the difference only in a default."""
-    shown = re.search(r"\(default: -?[0-9]+\.[0-9]", " ".join(description.split()))
-    return bool(shown or re.fullmatch(_FRACTIONS, placeholder) or any(name.startswith("--rope-") for name in names))
+    """--help calls both kinds N, and shows the difference only in a default. A flag that gives no sign may."""
+    if default := re.search(r"\(default: -?[0-9]+(\.[0-9])?", " ".join(description.split())):
+        return bool(default[1])
+    return not (re.fullmatch(_WHOLE, placeholder) or any(re.search(_COUNTS, name) for name in names))
 
 
 def checked(text: str, placeholder: str, fractional: bool, where: str) -> str:

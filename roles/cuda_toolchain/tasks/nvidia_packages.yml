@@ -27,4 +27,4 @@
     change:
       action: install
       subject: CUDA toolkit {{ __cuda_toolchain_toolkit.version }}
-      reason: "{{ __cuda_toolchain_next.plan.reasons | join(' ') }}"
+      reason: no installed one suits the cards and the driver

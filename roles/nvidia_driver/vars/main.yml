@@ -14,7 +14,7 @@ __nvidia_driver_changes:
   install:
     action: install
     subject: driver {{ __nvidia_driver_next.plan.branch }}
-    reason: "{{ __nvidia_driver_next.plan.reasons | join(' ') }}"
+    reason: "{{ __nvidia_driver_next.plan.reasons | last }}"
   complete: {action: install, subject: "the rest of the driver's packages", reason: some were missing or unfinished}
   dkms: {action: compile, subject: "the driver's kernel module", reason: a kernel lacked it}
   nouveau: {action: configure, subject: nouveau, reason: "it is blocked, since it would take the cards at boot"}
