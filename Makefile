@@ -43,7 +43,11 @@ TAKEN := INVENTORY ARGS $(if $(filter init,$(ASKED)),,HOST) $(foreach command,$(
 GIVEN := $(foreach name,$(.VARIABLES),$(if $(call given,$(name)),$(name)))
 SLIPS := $(filter-out $(TAKEN) PYTHON ANSIBLE_% PIP_% %_KEY %_TOKEN %_proxy %_PROXY,$(GIVEN)) \
 	$(filter-out $(COMMANDS) $(OTHERS),$(MAKECMDGOALS)) $(if $(call given,INVENTORY),,$(if $(inventory),inventory))
+# Before `make`, these would be passed over too. Some shells set them to this machine's name, and conda to its compiler's.
+misplaced = $(if $(filter environment,$(origin $1)),$(if $(filter-out %-linux-gnu $(shell uname -n),$(value $1)),$1))
+MISPLACED = $(if $(filter down pause resume rollback prune,$(ASKED)),$(foreach name,$(filter HOST NAME FOR,$(TAKEN)),$(call misplaced,$(name))))
 ifneq ($(ASKED),)
+$(if $(strip $(MISPLACED)),$(error $(strip $(MISPLACED)) is set in the environment. Give it after `make $(ASKED)`, or unset it))
 $(if $(strip $(SLIPS)),$(error `make $(ASKED)` does not know $(sort $(SLIPS)). It takes $(addsuffix =,$(TAKEN))))
 $(foreach name,$(filter INVENTORY HOST NAME FOR,$(GIVEN) INVENTORY),$(if $(strip $(value $(name))),,$(error $(name) is empty)))
 endif

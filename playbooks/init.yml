@@ -14,16 +14,18 @@
         only_check: true
       run_once: true  # noqa: run-once[task]
 
-    - name: Read the host
-      vars:
-        ansible_connection: "{{ 'local' if inventory_hostname in ['localhost', '127.0.0.1'] and ansible_port is undefined else 'ssh' }}"
-      block:
-        - name: Read the cards
-          gpufleet.lab.gpu_facts:
+    - name: Reach this machine without SSH
+      ansible.builtin.set_fact:
+        ansible_connection: local
+        ansible_python_interpreter: "{{ ansible_playbook_python }}"
+      when: inventory_hostname in ['localhost', '127.0.0.1'] and ansible_port is undefined
 
-        - name: Find free ports
-          gpufleet.lab._init_survey:
-            gpu: "{{ ansible_facts.gpu }}"
+    - name: Read the cards
+      gpufleet.lab.gpu_facts:
+
+    - name: Find free ports
+      gpufleet.lab._init_survey:
+        gpu: "{{ ansible_facts.gpu }}"
 
     - name: Write the inventory
       gpufleet.lab._init_write:

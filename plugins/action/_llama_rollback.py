@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 import yaml
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.network import without_secrets
+from ..module_utils._core.inputs import as_mapping
+from ..module_utils._serving.endpoints import VARIABLE, api_keys
 from ..module_utils._serving.rollback import ToStay
 from ..module_utils._serving.rollout import begin_turn
 from ..plugin_utils._actions import say_last
@@ -16,6 +17,7 @@ from ..plugin_utils._operating import OperatingAction
 from ..plugin_utils._run import runs_of_play
 from ..plugin_utils._servers import note_outcome, outcome_of
 from ..plugin_utils._summary import Section
+from ..plugin_utils._typed import as_typed
 
 
 class ActionModule(OperatingAction):
@@ -28,7 +30,8 @@ class ActionModule(OperatingAction):
             return say_last(Section.WAITS, older if own["can_roll_back"] else "")
         if not own["can_roll_back"]:
             return say_last(Section.WAITS, f"{self.host} is already as it was before {latest}.")
-        arguments = self.service_arguments()
+        instances = {**as_mapping(as_typed(self.args["instances"]), VARIABLE), "": {}}
+        arguments = {**self.service_arguments(), "api_keys": api_keys(instances, self.args["api_key"])}
         with runs_of_play(self.variables) as runs:
             if refusal := begin_turn(runs, {self.host}):
                 raise FleetError(refusal)
@@ -36,7 +39,7 @@ class ActionModule(OperatingAction):
         note_outcome(self.variables, outcome_of(result))
         if result.get("failed"):
             return result
-        advice = without_secrets("\n".join(_advice(self.host, result.pop("to_stay"))))
+        advice = "\n".join(_advice(self.host, result.pop("to_stay")))
         return {**result, **say_last(Section.ADVICE, advice)}
 
 

@@ -8,6 +8,8 @@ DOCUMENTATION = r"""
 module: _llama_rollback
 short_description: Put the instances back as they were before the last change
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.services]
+options:
+  api_keys: {type: dict, required: true, description: The keys for instances that come back.}
 """
 
 EXAMPLES = r"""
@@ -29,7 +31,7 @@ from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.rollback import assess_rollback, how_to_stay
 from ..module_utils._serving.served_build import point_back
 
-ARGUMENTS = services.ARGUMENTS
+ARGUMENTS = {**services.ARGUMENTS, "api_keys": {"type": "dict", "required": True, "no_log": True}}
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -37,7 +39,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     with contextlib.nullcontext() if check_mode else locked(STANDARD.lock, 1800):
         if not (last := read_last_change(STANDARD)):
             raise FleetError(f"{STANDARD.last_change_file} is damaged or missing, so there is nothing to go back to.")
-        found, now = assess_rollback(host, last), STANDARD.read_all()
+        found, now = assess_rollback(host, last, params["api_keys"]), STANDARD.read_all()
         deployment = Deployment("", host, found, params["timeouts"], params["drain_timeout"])
         if not check_mode:
             deployment.apply()

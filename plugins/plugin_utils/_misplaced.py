@@ -11,7 +11,7 @@ from ..module_utils._core.inputs import as_bool, suggestion
 from ..module_utils._serving.endpoints import VARIABLE
 from ..module_utils._serving.inventory import INSTANCE_KEYS
 from ._spelling import defaults, public_variables
-from ._typed import lines_of, place_of
+from ._typed import place_of, text_at
 
 # By a role's prefix: the variable that holds its nested keys, and those keys.
 _NESTED = {"llama_server_": (f"{VARIABLE}.NAME", INSTANCE_KEYS), "gpu_cooling_": ("gpu_cooling_cards.all", CARD_KEYS)}
@@ -31,7 +31,9 @@ def _templates(value: object) -> Iterator[str]:
 def _unread(names: list[str], variables: Mapping[str, object]) -> list[str]:
     """Less the user's own helpers, which another variable refers to."""
     given = [value for name, value in variables.items() if name not in ("vars", "hostvars", "ansible_facts")]
-    text = " ".join(_templates(given)) if names else ""
+    code = re.findall(r"(?s)\{[{%].*?[}%]\}", " ".join(_templates(given))) if names else []
+    # Text in quotes is no reference, unless it is the whole name, as in vars['chat'].
+    text = re.sub(r"""(['"])(?!\w+\1).*?\1""", "", " ".join(code))
     return [name for name in names if not re.search(rf"\b{re.escape(name)}\b", text)]
 
 
@@ -48,7 +50,7 @@ def check_indentation(variables: Mapping[str, object]) -> None:
             return False
         place = place_of(value)
         # With an anchor, it is there to be merged into others.
-        if place and "&" in "".join(lines_of(place[0])[place[1] - 1 : place[1]]):
+        if text_at(value).startswith("&"):
             return False
         return is_empty or bool(place and home and place[0] == home[0])
 
@@ -65,6 +67,8 @@ def check_texts(variables: Mapping[str, object]) -> None:
     for name in sorted(public_variables() & variables.keys()):
         if not isinstance(value := variables[name], str) or any(_templates(value)):
             continue
+        if f"{name}={value}#" in text_at(value):
+            raise FleetError(f"{name} is cut short at a '#', which starts a comment in an INI file. Put it in quotes.")
         if value.strip() in ("null", "~"):
             raise FleetError(f"{name} is the text '{value.strip()}'. To leave it unset, remove it.")
         if (

@@ -67,14 +67,7 @@ def inventory_files(hosts: Sequence[NewHost]) -> dict[str, str]:
     named = dict(zip(_names(hosts), hosts, strict=True))
     # Other hosts may have no way to reach the controller.
     gateway = next((host for host in hosts if host.address is None), hosts[0])
-    entries = [
-        line
-        for name, host in named.items()
-        for line in (
-            f"    {json.dumps(name)}:",
-            *(f"      {key}: {_text(item)}" for key, item in host.connection.items()),
-        )
-    ]
+    entries = [line for name, host in named.items() for line in _entry(name, host)]
     return {
         "hosts.yml": "\n".join(
             ["---", "# What a host serves is in its file in host_vars.", "all:", "  hosts:", *entries, ""]
@@ -87,6 +80,13 @@ def inventory_files(hosts: Sequence[NewHost]) -> dict[str, str]:
         **{f"{user}-key.txt": f"{secrets.token_hex(24)}\n" for user in ("server", "gateway")},
         ".gitignore": "/*-key.txt\n",
     }
+
+
+def _entry(name: str, host: NewHost) -> Iterator[str]:
+    yield f"    {json.dumps(name)}:"
+    yield from (f"      {key}: {_text(item)}" for key, item in host.connection.items())
+    if host.address is None:
+        yield '      ansible_python_interpreter: "{{ ansible_playbook_python }}"'
 
 
 def _text(value: object) -> str:

@@ -64,11 +64,16 @@ def as_typed(value: object, keeps_json: bool = False) -> object:
     return value if text == str(value) and not isinstance(value, datetime.date) else text
 
 
-def _text_of(value: object) -> str | None:
+def text_at(value: object) -> str:
+    """The rest of the line on which it starts. In an INI file, the whole line."""
     if not (origin := Origin.get_tag(value)) or not (place := place_of(value)):
-        return None
-    line = "".join(lines_of(place[0])[place[1] - 1 : place[1]])[(origin.col_num or 1) - 1 :]
-    # An anchor may come first, and an INI file's values are known only by their line.
+        return ""
+    return "".join(lines_of(place[0])[place[1] - 1 : place[1]])[(origin.col_num or 1) - 1 :]
+
+
+def _text_of(value: object) -> str | None:
+    line = text_at(value)
+    # An anchor may come first, or in an INI file another variable.
     for word in re.findall(r"(?<![\w&.])[-+.]?[0-9](?:[\w.:+-]*\w)?", line):
         with contextlib.suppress(ValueError):
             if isinstance(value, type(read := yaml_load(word))) and read == value:

@@ -1,6 +1,7 @@
 """`make` itself, the inventory that `init` writes, and the lines that a run prints to be pasted."""
 
 import json
+import os
 import shlex
 import subprocess
 
@@ -34,8 +35,13 @@ def test_a_slip_is_refused(slip):
 
 
 def test_the_shells_own_variables_are_no_arguments():
-    run = make("resume", "LLAMA_API_KEY=k", HOST="laptop", NAME="laptop")
+    run = make("resume", "LLAMA_API_KEY=k", HOST=os.uname().nodename, NAME=os.uname().nodename)
     assert (run.code, "--limit" in run.output, "gpufleet_pause" in run.output) == (0, False, False)
+
+
+@pytest.mark.parametrize(("command", "name"), [("down", "HOST"), ("pause", "FOR"), ("resume", "NAME")])
+def test_an_argument_before_make_is_refused(command, name):
+    assert f"{name} is set in the environment" in make(command, **{name: "x"}).output
 
 
 def new_host(typed, gpu, address="10.0.0.1"):

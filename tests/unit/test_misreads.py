@@ -104,6 +104,7 @@ def test_the_meant_value(instance, typed, value):
         ("options: {temp: 0,7}", "A comma ends a value"),
         ("options: {top-k: 0.9}", "options.top-k must be a whole number"),
         ("options: {n-cpu-moe: 1.5}", "whole number"),
+        ("options: {fit-target: '1,024'}", "several numbers"),
         ("options: {cache-ram: 8G}", "no unit"),
         ("options: {fit-target: [512, 1G]}", "no unit"),
         ("options: {ctx-size: 32.000}", "whole number"),
@@ -192,7 +193,8 @@ def test_an_ignored_card_that_no_host_has_is_warned_of(monkeypatch):
 @pytest.mark.parametrize(
     "text",
     [
-        "llama_server_instances:\nchat:\n  model: /m.gguf",
+        "llama_server_instances:\nchat:\n  model: /m.gguf  # for Q&A",
+        "llama_server_instances:\nchat:\n  model: \"{{ folder }}/chat.gguf{{ '/chat-2' }}\"",
         "llama_server_instances:\n  a: {model: /m.gguf}\nchat:\n  model: /m.gguf",
     ],
 )
@@ -234,6 +236,7 @@ def test_any_other_variable_that_starts_like_ours_is_warned_of():
     [
         ("llama_gateway_api_keys=[secret]", "no list"),
         ("llama_server_api_key=null", "remove it"),
+        ("llama_server_api_key=abc#def", "cut short"),
         ("llama_cpp_cache_dir=null", "remove it"),
         ("llama_gateway_enabled=ture", "true or false"),
     ],

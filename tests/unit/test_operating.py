@@ -87,7 +87,7 @@ def test_only_a_change_of_settings_is_something_to_go_back_from(layout):
     assert apply(layout, {}, {"a": old}, "1") is None
     gone = deployed(api_key="its-own", port=1)
     last = apply(layout, {"a": old, "gone": gone}, {"a": new, "new": A}, "2")
-    assert last == LastChange("2", {"a": replace(old, api_key=None), "gone": gone, "new": None})
+    assert last == LastChange("2", {"a": replace(old, api_key=None), "gone": replace(gone, api_key=None), "new": None})
     assert ("revoked" in layout.last_change_file.read_text(), layout.last_change_file.stat().st_mode & 0o77) == (
         False,
         0,
@@ -98,11 +98,26 @@ def test_only_a_change_of_settings_is_something_to_go_back_from(layout):
 def test_a_rollback_keeps_todays_key_and_needs_its_files(layout, monkeypatch):
     old = deployed(__file__, path=__file__)
     monkeypatch.setattr(rollback, "observe", lambda _: {"a": Observed(deployed(api_key="today"), None), "other": None})
-    found = rollback.assess_rollback(SimpleNamespace(layout=layout), LastChange("1", {"a": old}))
+    found = rollback.assess_rollback(SimpleNamespace(layout=layout), LastChange("1", {"a": old}), {"": "shared"})
     goal = found.wanted["a"]
     assert (goal.api_key, goal.launch.api_key_file, list(found.changes)) == ("today", str(layout.key_file("a")), ["a"])
     with refused("/m.gguf has been deleted", "Nothing was changed"):
-        rollback.assess_rollback(SimpleNamespace(layout=layout), LastChange("1", {"a": deployed(__file__)}))
+        rollback.assess_rollback(SimpleNamespace(layout=layout), LastChange("1", {"a": deployed(__file__)}), {})
+
+
+def test_an_instance_that_comes_back_gets_the_inventorys_key(layout, monkeypatch):
+    monkeypatch.setattr(rollback, "observe", lambda _: {})
+    LastChange("1", {"a": deployed(__file__, "revoked", path=__file__)}).store(layout)
+    host, last = SimpleNamespace(layout=layout), read_last_change(layout)
+    assert rollback.assess_rollback(host, last, {"": "shared"}).wanted["a"].api_key == "shared"
+    with refused("Set llama_server_api_key"):
+        rollback.assess_rollback(host, last, {})
+
+
+def test_no_login_of_a_source_is_stored():
+    assert "t0ken" not in str(
+        A.made_from({"llama_cpp_source": {"git": "https://me:t0ken@git.invalid/a?t0ken"}}).record()
+    )
 
 
 def test_how_to_stay():

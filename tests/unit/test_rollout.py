@@ -50,7 +50,8 @@ A = deployed()
         (None, observed(A), Action.RESTART, "build"),
         (deployed("/new/llama-server", path="/n.gguf"), observed(A), Action.RESTART, "build and model"),
         (deployed(api_key="secret"), observed(A), Action.RESTART, "API key"),
-        (deployed(context=1), observed(A), Action.RESTART, "options"),
+        (deployed(context=1), observed(A), Action.RESTART, "context"),
+        (deployed(parallel=1), observed(A), Action.RESTART, "options"),
     ],
 )
 def test_a_change_has_its_reason(goal, found, action, reason):

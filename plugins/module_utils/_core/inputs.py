@@ -89,9 +89,9 @@ def is_mistaken_key(key: str) -> bool:
 
 def as_bool(value: object, where: str) -> bool:
     word = str(value).strip().lower()
-    if word in ("true", "yes", "on", "1"):
+    if word in ("true", "yes", "y", "on", "1"):
         return True
-    if word in ("false", "no", "off", "0"):
+    if word in ("false", "no", "n", "off", "0"):
         return False
     raise FleetError(f"{where} must be true or false, not '{value}'.")
 

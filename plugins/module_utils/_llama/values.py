@@ -56,6 +56,8 @@ def checked(text: str, placeholder: str, fractional: bool, where: str) -> str:
     """One value of a flag, as llama-server will read the whole of it."""
     if re.fullmatch(_NUMBERS, placeholder):
         parts = re.split(r"\s*[,/]\s*", text.strip()) if "," in placeholder else [text.strip()]
+        if any(re.match("0[0-9]", part) for part in parts[1:]):
+            raise FleetError(f"{where}: llama-server would take '{text}' for several numbers. Leave the comma out.")
         return ",".join(_number(part, fractional, where) for part in parts)
     form, example = _FORMS.get(placeholder, (r"(?s).*", ""))
     if not re.fullmatch(form, re.sub("[_-]", "", text) if placeholder == "SAMPLERS" else text):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -160,6 +160,6 @@ def _wanted(request: Request, build_to_come: bool) -> tuple[dict[str, Deployed],
         server, remarks = with_tuning(given, binary, request.cards)
         flags, key = flags_of(binary) if server.model.options else {}, request.api_keys.get(server.name)
         made = configure(server, binary, flags, key, layout.key_file(server.name), request.unit)
-        wanted[server.name] = replace(made, inventory={**request.build_variables, "instance": server.as_written})
+        wanted[server.name] = made.made_from({**request.build_variables, "instance": server.as_written})
         warnings += remarks
     return wanted, warnings

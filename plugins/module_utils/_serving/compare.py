@@ -73,5 +73,6 @@ def _aspects(deployed: Deployed) -> dict[str, object]:
         "cards": launch.cards,
         "address": (launch.host, launch.port, launch.status_port),
         "alias": settings.alias,
+        "context": settings.options.get("ctx-size"),
         "API key": deployed.api_key,
     }

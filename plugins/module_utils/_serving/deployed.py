@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, cast
 
 from .._core.files import as_json
+from .._core.network import without_secrets
 from .._llama.client import Client
 from .._llama.flags import FILE_FLAGS
 from .._llama.memory import Load
@@ -62,6 +63,10 @@ class Deployed:
         except (LookupError, TypeError, ValueError):
             return None
 
+    def made_from(self, inventory: Mapping[str, object]) -> Deployed:
+        """The service's user can read the record, so a URL's login and query stay out."""
+        return replace(self, inventory=cast("Mapping[str, object]", _without_secrets(inventory)))
+
     def record(self) -> dict[str, object]:
         notes = {"settings": asdict(self.settings), "inventory": self.inventory}
         return {**asdict(self.launch), "stamp": self.stamp, **notes}
@@ -88,6 +93,12 @@ class Deployed:
     def load(self) -> Load:
         launch, settings = self.launch, self.settings
         return Load(Path(settings.binary), settings.files, launch.cards, settings.options, launch.environment)
+
+
+def _without_secrets(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _without_secrets(item) for key, item in value.items()}
+    return without_secrets(value) if isinstance(value, str) else value
 
 
 def _of_first_release(argv: Sequence[str]) -> Settings:

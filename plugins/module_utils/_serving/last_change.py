@@ -1,9 +1,9 @@
-"""The instances as they were before the last run that changed them."""
+"""The instances as they were before the last run that changed them. No key is kept: it may be revoked."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .._core import records
 from .assess import Assessment
@@ -17,7 +17,7 @@ class LastChange:
     before: Mapping[str, Deployed | None]  # None for an instance that was new. Empty once it is rolled back
 
     def store(self, layout: Layout) -> None:
-        before = {name: one and {**one.record(), "api_key": one.api_key} for name, one in self.before.items()}
+        before = {name: one and one.record() for name, one in self.before.items()}
         layout.last_change_file.parent.mkdir(exist_ok=True)
         records.LAST_CHANGE.write(layout.last_change_file, {"run": self.run, "before": before}, 0o600)
 
@@ -26,7 +26,7 @@ def read_last_change(layout: Layout) -> LastChange | None:
     record = records.LAST_CHANGE.read(layout.last_change_file) or {}
     try:
         given = record["before"]
-        before = {name: one and Deployed.from_record(one, one["api_key"]) for name, one in given.items()}
+        before = {name: one and Deployed.from_record(one, None) for name, one in given.items()}
     except (LookupError, TypeError, AttributeError):
         return None
     whole = all(bool(before[name]) == bool(given[name]) for name in given)
@@ -39,7 +39,6 @@ def note_change(layout: Layout, applied: Assessment, run: str) -> None:
     for name in applied.changes:
         old, new = applied.found[name].deployed if name in applied.found else None, applied.wanted.get(name)
         if (old and old.launch) != (new and new.launch):
-            # A key that was replaced is not kept: it may have been revoked.
-            before[name] = replace(old, api_key=None) if old and new and new.api_key else old
+            before[name] = old
     if before and applied.found:
         LastChange(run, before).store(layout)

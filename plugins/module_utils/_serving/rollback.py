@@ -27,7 +27,8 @@ class ToStay(TypedDict):
     remarks: list[str]
 
 
-def assess_rollback(services: Services, last: LastChange) -> Assessment:
+def assess_rollback(services: Services, last: LastChange, keys: Mapping[str, str]) -> Assessment:
+    """`keys` are the inventory's, with the shared one under an empty name."""
     found = {name: seen for name, seen in observe(services).items() if name in last.before}
     wanted = {}
     for name, old in last.before.items():
@@ -40,11 +41,13 @@ def assess_rollback(services: Services, last: LastChange) -> Assessment:
             )
         # It keeps the key that it has now, which the gateway and the clients use.
         now = found[name].deployed if name in found else None
-        key_file = str(services.layout.key_file(name))
-        keyed = (
-            now and now.api_key and replace(old, api_key=now.api_key, launch=replace(old.launch, api_key_file=key_file))
-        )
-        wanted[name] = keyed or old
+        key = (now and now.api_key) or (old.launch.api_key_file and (keys.get(name) or keys.get(""))) or None
+        if old.launch.api_key_file and not key:
+            raise FleetError(
+                f"'{name}' had an API key, and none is kept. Nothing was changed. Set llama_server_api_key."
+            )
+        key_file = str(services.layout.key_file(name)) if key else None
+        wanted[name] = replace(old, api_key=key, launch=replace(old.launch, api_key_file=key_file))
     cards = {name: goal.launch.cards for name, goal in wanted.items()}
     if hot := resting_now(cards):
         raise FleetError(f"The cooling governor holds '{hot[0]}'. Nothing was changed. Try again when it is cool.")

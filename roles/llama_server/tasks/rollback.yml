@@ -7,4 +7,6 @@
     gpu: "{{ ansible_facts.gpu }}"
     drain_timeout: "{{ llama_server_drain_timeout }}"
     timeouts: "{{ __llama_server_timeouts }}"
+    instances: "{{ llama_server_instances }}"
+    api_key: "{{ llama_server_api_key }}"
   throttle: 1
