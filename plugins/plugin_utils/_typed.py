@@ -44,7 +44,7 @@ def lines_of(path: str) -> list[str]:
     if context := VaultSecretsContext.current(optional=True):
         loader.set_vault_secrets(cast(Any, context.secrets))
     with contextlib.suppress(AnsibleError):
-        return str(loader.get_text_file_contents(path)).split("\n")
+        return re.split(r"\r\n?|\n", loader.get_text_file_contents(path))
     return []
 
 

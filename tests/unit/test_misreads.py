@@ -131,6 +131,11 @@ def test_names_stay_as_typed(instance, load):
     assert as_typed(load("{3.10: [1.10, 1.1, 7]}")) == {"3.10": ["1.10", 1.1, 7]}
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_under_any_line_ends(load, line_end):
+    assert as_typed(load(f"\ufeffa: 1.10{line_end}b: 3.10")) == {"a": "1.10", "b": "3.10"}
+
+
 def read_as_llama_server(flag, text):
     """The number at the start, as std::stoi and std::stof take it, and what they leave."""
     match = re.match(r"[+-]?\d+" if flag != "temp" else r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text)
