@@ -26,9 +26,9 @@ SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab \
 	molecule-release molecule-init
 
-COMMANDS := init up plan status doctor tune pause resume logs rollback models prune down
+COMMANDS := init up plan status doctor tune pause resume logs rollback fit models prune down
 OTHERS := help test test-fast lint test-unit test-integration test-all test-molecule test-ubuntu test-uefi sanity images \
-	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-rerun reference \
+	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-rerun reference \
 	screenshot lock
 .PHONY: $(COMMANDS) $(OTHERS)
 
@@ -37,6 +37,7 @@ TAKES_init := HOSTS
 TAKES_pause := NAME FOR
 TAKES_resume := NAME
 TAKES_logs := NAME LINES
+TAKES_fit := MODEL
 TAKES_prune := CONFIRM
 ASKED := $(filter $(COMMANDS),$(MAKECMDGOALS))
 TAKEN := INVENTORY ARGS $(if $(filter init,$(ASKED)),,HOST) $(foreach command,$(ASKED),$(TAKES_$(command)))
@@ -65,6 +66,7 @@ Commands act on the hosts of INVENTORY, which is now $(INVENTORY).
   make resume                  End every pause, or that of NAME
   make rollback                Go back to the previous build and settings
   make tune                    Measure the fastest settings
+  make fit MODEL=org/repo      Say which quantisations of a model fit, before any is downloaded
   make models                  List the model files, with their size and use
   make prune                   List the downloads that nothing uses; CONFIRM=yes removes them
   make down                    Remove what `make up` added, but for the models and the driver
@@ -106,6 +108,9 @@ pause resume:
 
 logs:
 	@$(AS_ROOT) $(call pass,NAME,gpufleet_logs) $(call pass,LINES,gpufleet_logs_lines) playbooks/logs.yml
+
+fit:
+	@$(AS_ROOT) $(call pass,MODEL,gpufleet_fit) playbooks/fit.yml
 
 prune:
 	@$(AS_ROOT) $(call pass,CONFIRM,gpufleet_prune_confirm) playbooks/prune.yml
@@ -160,6 +165,9 @@ bench-gateway: .venv-dev/installed
 
 bench-rerun: .venv-dev/installed
 	@$(DEV) python -m tests.rig python -m tests.benchmarks.rerun
+
+bench-swap: .venv-dev/installed
+	@$(DEV) python -m tests.benchmarks.swap $(ARGS)
 
 bench-speed:
 	@$(PYTHON) -m tests.benchmarks.speed $(ARGS)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._core.inputs import as_bool
+from ..module_utils._core.sizes import shown_size
 from ..module_utils._model.change import Action, Change
-from ..module_utils._plan.screen import shown_size
-from ..module_utils._serving.inventory import files_by_instance
+from ..module_utils._serving.entries import files_by_instance
 from ..module_utils._serving.storage import Item
 from ..plugin_utils._actions import say, say_last
 from ..plugin_utils._servers import ServersAction
@@ -20,7 +20,7 @@ class ActionModule(ServersAction):
         pruning = "confirm" in self.args
         call = {
             "folder": self.models_dir,
-            "wanted": files_by_instance(self.inventory["instances"], self.models_dir),
+            "wanted": files_by_instance(self.inventory["instances"], self.models_dir, self.meanings(ask_the_hub=False)),
             "builds": self.named_builds,
         }
         remove = pruning and as_bool(self.args["confirm"], "gpufleet_prune_confirm")

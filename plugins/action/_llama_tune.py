@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from ..module_utils._model.server import label_of
 from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
 from ..plugin_utils._actions import FollowingAction, say
@@ -16,10 +17,12 @@ from ..plugin_utils._typed import as_typed
 class ActionModule(FollowingAction, ServersAction):
     def act(self) -> Mapping[str, object]:
         servers = self.read_inventory().servers
-        known = {server.name for server in servers}
+        known = {name for server in servers for one in server.members for name in (one.name, one.label)}
         for host in self.variables["ansible_play_hosts_all"] if self.args["names"] else []:
             theirs = self.variables["hostvars"][host].get("llama_server_instances")
-            known |= set(map(str, map(as_typed, theirs))) if isinstance(theirs, Mapping) else set()
+            for name, instance in theirs.items() if isinstance(theirs, Mapping) else ():
+                shelved = (instance.get("models") if isinstance(instance, Mapping) else None) or ()
+                known |= {label_of(str(as_typed(name)), str(as_typed(key))) for key in ("", *shelved)}
         request = read_request(self.args, servers, read_names(as_typed(self.args["names"]), known))
         call = {
             "request": asdict(request),
@@ -37,6 +40,6 @@ class ActionModule(FollowingAction, ServersAction):
 
 def _show(result: Mapping[str, Any], host: str) -> None:
     for name, neighbours in result["due"].items():
-        say(f"{name} on {host} would be measured, with {', '.join([name, *neighbours])} out of service.")
+        say(f"{name} on {host} would be measured, with {', '.join([name.split('@')[0], *neighbours])} out of service.")
     for name, record in result["instances"].items():
         say(summary(f"{name} on {host}", record))

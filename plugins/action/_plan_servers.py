@@ -30,8 +30,7 @@ class ActionModule(PlanAction, ServersAction):
             **self.arguments(wanted),
             models_dir=inventory["models_dir"],
             files=self.args["files"] if wanted.servers else {},
-            hf_endpoint=self.args["hf_endpoint"],
-            hf_token=inventory["hf_token"],
+            **self.hub_arguments,
             driver_to_come=wanted.waits_for_driver,
         )
         missing = list(itertools.compress(wanted.model_files, found["model_is_missing"]))

@@ -42,6 +42,12 @@ options:
   timeouts: {type: dict, default: {}, description: The seconds that each instance may take to start.}
 """
 
+    HUB = r"""
+options:
+  hf_endpoint: {type: str, required: true, description: The address of the hub.}
+  hf_token: {type: str, description: The token for the hub.}
+"""
+
     POLLING = r"""
 options:
   poll_seconds:

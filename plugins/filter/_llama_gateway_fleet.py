@@ -33,7 +33,10 @@ def trimmed(instance: object) -> object:
     options = instance.get("options")
     if isinstance(options, Mapping):
         options = {key: options[key] for key in options if flag_name(key) in OPTIONS}
-    return {**{key: instance[key] for key in KEYS if key in instance}, "options": options}
+    kept = {**{key: instance[key] for key in KEYS if key in instance}, "options": options}
+    if isinstance(models := instance.get("models"), Mapping):
+        kept["models"] = {key: trimmed(models[key]) if isinstance(models[key], Mapping) else {} for key in models}
+    return kept
 
 
 def host_entry(host: str, variables: Mapping[str, object]) -> HostEntry:

@@ -54,6 +54,8 @@ def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str
     # Last, so that an untouched instance with a fault of its own holds up no change.
     try:
         proofs |= prove_untouched(request.services, found, timeouts)
+        if deployment.faults:
+            raise FleetError("\n".join(deployment.faults))
     except FleetError as error:
         kept = f"\nThe changes to {', '.join(found.changes)} are in place." if changed else ""
         raise FleetError(f"{error}{kept}", applied=True, changed=changed, changes=changes) from None

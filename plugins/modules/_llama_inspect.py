@@ -41,7 +41,7 @@ ARGUMENTS = {
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     request = assess.Request.from_arguments(params)
-    models = [file for server in request.servers for file in server.model.files.values()]
+    models = [file for server in request.servers for file in server.files]
     missing = pending(models, Ledger(Path(params["models_dir"])))
     is_missing, has_user = [model in missing for model in models], has_account(STANDARD.user)
     if not request.binary:

@@ -7,12 +7,14 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _llama_models
 short_description: Fetch, convert and check models
-extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
+extends_documentation_fragment:
+  - gpufleet.lab._common.private
+  - gpufleet.lab._common.polling
+  - gpufleet.lab._common.servers
+  - gpufleet.lab._common.hub
 options:
   models: {type: list, elements: dict, required: true, description: The models to have.}
   folder: {type: path, required: true, description: The folder that holds the models.}
-  hf_endpoint: {type: str, required: true, description: The hub's address.}
-  hf_token: {type: str, description: The token for the hub.}
   converter: {type: dict, required: true, description: The tools for converting a model.}
 """
 
@@ -27,16 +29,18 @@ from ..module_utils._core.files import fingerprint
 from ..module_utils._core.jobs import POLL_ARGUMENTS, Job
 from ..module_utils._core.module import run_module
 from ..module_utils._model.model import ModelFile
+from ..module_utils._models import hub
 from ..module_utils._models.convert import Converter
-from ..module_utils._models.hub import Hub
 from ..module_utils._models.ledger import Ledger
 from ..module_utils._models.store import Fetcher, change_for, pending
+from ..module_utils._serving import assess
+from ..module_utils._serving.admission import Admission
 
 ARGUMENTS = {
+    **assess.ARGUMENTS,
     "models": {"type": "list", "elements": "dict", "required": True},
     "folder": {"type": "path", "required": True},
-    "hf_endpoint": {"type": "str", "required": True},
-    "hf_token": {"type": "str", "no_log": True},
+    **hub.ARGUMENTS,
     "converter": {"type": "dict", "required": True},
     **POLL_ARGUMENTS,
 }
@@ -49,8 +53,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     result = {"changed": bool(missing) or params["joined"], "finished": True, "changes": changes}
     if check_mode or not missing:
         return result
-    hub = Hub(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
-    fetcher = Fetcher(models, folder, hub, Converter(**params["converter"]))
+    admission = Admission(assess.Request.from_arguments(params))
+    fetcher = Fetcher(models, folder, hub.Hub.of(params), Converter(**params["converter"]), admission.check)
     job = Job(folder, fingerprint([params["models"], params["converter"]]))
     return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}
 

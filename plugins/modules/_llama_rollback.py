@@ -51,7 +51,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "changes": [change.as_json() for change in found.changes.values()],
         "diff": found.diff(),
         "to_stay": how_to_stay(last.before, now),
-        "warnings": deployment.warnings,
+        "warnings": deployment.warnings + deployment.faults,
     }
 
 

@@ -29,6 +29,7 @@ from ..module_utils._core.module import run_module
 from ..module_utils._model.server import Server
 from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.pauses import paused_now
+from ..module_utils._serving.placing import as_stored
 from ..module_utils._serving.services import Services
 from ..module_utils._tuning.ensure import measure, results
 from ..module_utils._tuning.request import Request
@@ -50,7 +51,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     services = Services(STANDARD, params["systemd"], params["python"])
     timeouts = {server.name: server.start_timeout for server in servers}
     host = Host(services, params["cards"], STANDARD.read_all(), timeouts, params["drain_timeout"])
-    asked, paused = [server for server in servers if server.name in request.names], paused_now(STANDARD)
+    members = [one for server in servers for one in as_stored(server, host.deployed).members]
+    asked, paused = [one for one in members if one.label in request.names], paused_now(STANDARD)
     tuners = [Tuner(server, request, host, paths.TUNING) for server in asked if server.name not in paused]
     warnings = [f"'{server.name}' is paused, and so is not tuned." for server in asked if server.name in paused]
     due = [tuner for tuner in tuners if tuner.is_due()]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ..module_utils._gateway.plan import Plan
 from ..module_utils._gateway.report import Summary
-from ..module_utils._llama.options import Task, task_of
+from ..module_utils._llama.options import Task, generates, task_of
 from ..module_utils._model.server import Endpoint
 from ..module_utils._serving.inventory import Wanted
 from ..module_utils._serving.proof import Proof
@@ -25,7 +25,8 @@ def with_addresses(proofs: Mapping[str, Proof], wanted: Wanted, access: Access) 
     instances = {}
     for server in (server for server in wanted.servers if server.name in proofs):
         keys = [wanted.api_keys[server.name]] if server.name in wanted.api_keys else []
-        curl = access.curl(server.endpoint, task_of(server.model.options), server.model.alias.split(",")[0], keys)
+        first = min((one.model for one in server.members), key=lambda model: not generates(model))
+        curl = access.curl(server.endpoint, task_of(first.options), first.names[0], keys)
         instances[server.name] = Instance(**proofs[server.name], endpoint=access.url(server.endpoint), curl=curl)
     return instances
 
@@ -39,7 +40,12 @@ def instance_lines(host: str, instances: Mapping[str, Instance], wanted: Wanted,
         instance = instances[server.name]
         yield _place(server.name, host, server.endpoint, access)
         if not index or len(instances) <= _IN_FULL:
-            yield f"  runs on {instance['runs_on']}, and answers: {instance['answer']}"
+            does = (
+                f"loads on demand: {', '.join(server.shelf.models)}"
+                if server.shelf
+                else f"answers: {instance['answer']}"
+            )
+            yield f"  runs on {instance['runs_on']}, and {does}"
             yield f"  {instance['curl']}"
 
 

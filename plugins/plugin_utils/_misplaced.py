@@ -9,7 +9,7 @@ from ..module_utils._cooling.plan import CARD_KEYS
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_bool, suggestion
 from ..module_utils._serving.endpoints import VARIABLE
-from ..module_utils._serving.inventory import INSTANCE_KEYS
+from ..module_utils._serving.entries import INSTANCE_KEYS
 from ._spelling import defaults, public_variables
 from ._typed import place_of, text_at
 

@@ -12,17 +12,19 @@ from typing import Any
 from ..module_utils._build.store import Store
 from ..module_utils._core import paths
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.files import fingerprint
 from ..module_utils._core.inputs import as_absolute_path, as_bool, as_int, as_mapping
 from ..module_utils._model.facts import Card, Facts
-from ..module_utils._model.model import ModelFile
+from ..module_utils._model.model import Model, ModelFile
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._model.server import Server
-from ..module_utils._models.spec import parts_of, uploads_of
+from ..module_utils._models.spec import Meaning, parts_of, uploads_of
+from ..module_utils._serving.entries import short_names
 from ..module_utils._serving.inventory import Settings, Wanted, read_servers
 from ._access import Access
 from ._actions import Action, say_last
 from ._endpoints import instance_lines, with_addresses
-from ._run import name_of_run, own_run
+from ._run import Shared, name_of_run, own_run
 from ._summary import Section
 from ._typed import as_typed
 
@@ -30,6 +32,9 @@ _BUILD_VARIABLES = [
     f"llama_cpp_{name}"
     for name in ("source", "builds", "patches", "targets", "cpu", "nccl", "openssl", "web_ui", "cmake_options")
 ]
+
+
+_MEANINGS: Shared[Mapping[str, Meaning]] = Shared("meanings")
 
 
 def query(expression: str, card: Card) -> object:
@@ -59,11 +64,24 @@ class ServersAction(Action):
     def models_dir(self) -> str:
         return as_absolute_path(self.inventory["models_dir"], "llama_server_models_dir").rstrip("/")
 
+    @property
+    def hub_arguments(self) -> dict[str, object]:
+        # The message leaves the value out, where an HTTP library's would quote it.
+        if not re.fullmatch(r"[!-~]*", token := str(self.inventory["hf_token"] or "").strip()):
+            raise FleetError("llama_server_hf_token must be one word of ASCII characters.")
+        return {"hf_endpoint": self.inventory["hf_endpoint"], "hf_token": token}
+
+    def meanings(self, ask_the_hub: bool = True) -> Mapping[str, Meaning]:
+        """Of the inventory's short names. The host is asked once in a run."""
+        hub, names = self.hub_arguments, short_names(self.inventory["instances"], ask_the_hub)
+        call = {"names": names, "folder": self.models_dir, "keep": ask_the_hub}
+        asked = f"{self.host} {self._task.check_mode} {fingerprint(call)}"
+        if names and asked not in _MEANINGS.read():
+            _MEANINGS.publish(asked, self.call_module("gpufleet.lab._llama_names", {**call, **hub})["meanings"])
+        return _MEANINGS.read()[asked] if names else {}
+
     def read_inventory(self, driver_to_come: bool = False) -> Wanted:
         given, gpu = self.inventory, self.args["gpu"]
-        # The message leaves the value out, where an HTTP library's would quote it.
-        if not re.fullmatch(r"[!-~]*", str(given.get("hf_token") or "").strip()):
-            raise FleetError("llama_server_hf_token must be one word of ASCII characters.")
         as_int(given["drain_timeout"], "llama_server_drain_timeout", 0, 86400)
         settings = Settings(
             models_dir=self.models_dir,
@@ -74,6 +92,7 @@ class ServersAction(Action):
             cooling=given["cooling"],
             driver_to_come=driver_to_come,
             builds=self.named_builds,
+            meanings=self.meanings(),
         )
         wanted = read_servers(self.host, given["instances"], gpu, settings)
         return replace(wanted, servers=[self._with_files_found(server) for server in wanted.servers])
@@ -85,8 +104,10 @@ class ServersAction(Action):
             first, *__ = (self.find_file(part, f"{file.where}.controller") for part in parts_of(file.origin))
             return replace(file, origin=first)
 
-        files = {key: found(file) for key, file in server.model.files.items()}
-        return replace(server, model=replace(server.model, files=files))
+        def with_files(member: Server) -> Model:
+            return replace(member.model, files={key: found(file) for key, file in member.model.files.items()})
+
+        return server.with_models(with_files)
 
     def arguments(self, wanted: Wanted) -> dict[str, object]:
         # In a dry run, a build's link does not yet lead to it.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from ..module_utils._status.fleet import with_own_states
@@ -44,11 +44,21 @@ def _card_row(card: CardStatus, levels: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def _few(models: Sequence[str]) -> str:
+    return ", ".join(models) if len(models) <= 4 else f"{', '.join(models[:3])} and {len(models) - 3} more"
+
+
+def _models(instance: InstanceStatus) -> str:
+    if (loaded := instance["loaded"]) is None:
+        return ", ".join(instance["models"] or "?")
+    return f"{', '.join(loaded) or 'none'} loaded, of {len(instance['models'] or ())}"
+
+
 def _instance_row(name: str, instance: InstanceStatus) -> dict[str, str]:
     row = {
         "service": name,
         "state": instance["state"] or "?",
-        "models": ", ".join(instance["models"] or "?"),
+        "models": _models(instance),
         "build": instance["build"] or "?",
         "endpoint": instance["endpoint"] or "?",
         "reason": instance["reason"] or "",
@@ -68,7 +78,7 @@ def service_rows(status: HostStatus) -> list[dict[str, str]]:
         rows.append({"service": "(governor)", "state": governor["state"], "reason": reason})
     if gateway := status["gateway"]:
         models = sorted({model for replica in gateway["replicas"] for model in replica["models"]})
-        cells = {"state": gateway["state"] or "?", "models": ", ".join(models), "endpoint": gateway["endpoint"] or "?"}
+        cells = {"state": gateway["state"] or "?", "models": _few(models), "endpoint": gateway["endpoint"] or "?"}
         rows.append({"service": "(gateway)", **cells, "reason": gateway["reason"] or ""})
     return rows
 
@@ -78,7 +88,7 @@ def _replica_row(replica: ReplicaStatus) -> dict[str, str]:
     return {
         "replica": f"{replica['instance']} on {replica['host']}",
         "state": replica["state"] or "?",
-        "models": ", ".join(replica["models"]),
+        "models": _few(replica["models"]),
         "reason": f"{replica['reason'] or ''}{own}",
     }
 

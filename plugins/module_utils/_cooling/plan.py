@@ -79,9 +79,13 @@ def card_options(card: Card, declared: object) -> dict[str, object]:
     return options
 
 
-def refuse_uncooled(card: Card, declared: object, where: str) -> None:
+def is_uncooled(card: Card, declared: object) -> bool:
     options = card_options(card, declared)
-    if (card.get("thermal") or {}).get("passive") and not (_has_airflow(options) or options.get("case_fans")):
+    return bool((card.get("thermal") or {}).get("passive") and not (_has_airflow(options) or options.get("case_fans")))
+
+
+def refuse_uncooled(card: Card, declared: object, where: str) -> None:
+    if is_uncooled(card, declared):
         raise FleetError(
             f"{where}: {label(card)} has no fan of its own, and overheats in minutes without forced air. Say how it "
             f'is cooled: gpu_cooling_cards: {{"{card["address"]}": {{airflow: a blower on a duct}}}}.'

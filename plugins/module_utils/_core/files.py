@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
@@ -32,6 +33,9 @@ def write_atomically(path: Path, text: str, mode: int = 0o644, group: int = -1) 
             file.flush()
             os.fsync(descriptor)
         Path(temporary).replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
     finally:
         Path(temporary).unlink(missing_ok=True)
 
@@ -65,3 +69,11 @@ def require_space(folder: Path, needed: int, purpose: str) -> None:
             f"{purpose} needs {needed / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f} GB free. "
             "Free some space, or choose a folder on another disk."
         )
+
+
+def explain(error: OSError, folder: Path | None = None) -> str:
+    """A failed write does not say which file it was for, so the caller may know the folder."""
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        return str(error)
+    place = error.filename or folder
+    return f"The disk {f'that holds {place} ' if place else ''}is full. Free some space, and run again to go on."

@@ -17,7 +17,7 @@ from typing import TypedDict, cast
 
 from . import records
 from .errors import FleetError
-from .files import fingerprint
+from .files import explain, fingerprint, write_atomically
 from .locks import try_lock
 
 Report = Callable[[str], None]
@@ -25,6 +25,9 @@ Work = Callable[[Report], None]
 
 # The action plugin sets `joined` from the previous call's result.
 POLL_ARGUMENTS = {"poll_seconds": {"type": "int", "default": 30}, "joined": {"type": "bool", "default": False}}
+
+
+_RESERVE_BYTES = 64 << 10
 
 
 class Progress(TypedDict, total=False):
@@ -77,6 +80,11 @@ class Job:
     def _state_file(self) -> Path:
         return self.folder / ".job.json"
 
+    @property
+    def _reserve(self) -> Path:
+        """Room for the job's last word, should it fill the disk."""
+        return self.folder / ".job.reserve"
+
     def _failure_file(self, key: str) -> Path:
         return self.folder / f".failed-{fingerprint(key)}.json"
 
@@ -101,6 +109,7 @@ class Job:
         return {"finished": True}
 
     def _detach(self, work: Work, lock: int) -> None:
+        write_atomically(self._reserve, " " * _RESERVE_BYTES, 0o600)
         self._write(progress="starting")
         if child := os.fork():
             os.waitpid(child, 0)
@@ -120,11 +129,14 @@ class Job:
         for stream in (0, 1, 2):
             os.dup2(null, stream)
         os.chdir("/")
+        outcome: dict[str, object] = {"done": True}
         try:
             work(lambda progress: self._write(progress=progress))
-        except (FleetError, OSError) as error:
-            self._write(error=str(error))
+        except FleetError as error:
+            outcome = {"error": str(error)}
+        except OSError as error:
+            outcome = {"error": explain(error, self.folder)}
         except Exception:
-            self._write(error=traceback.format_exc())
-        else:
-            self._write(done=True)
+            outcome = {"error": traceback.format_exc()}
+        self._reserve.unlink(missing_ok=True)
+        self._write(**outcome)

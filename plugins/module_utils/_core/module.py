@@ -9,6 +9,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from .errors import FleetError
+from .files import explain
 
 
 def run_module(arguments: dict[str, Any], action: Callable[[dict[str, Any], bool], dict[str, Any]]) -> None:
@@ -21,7 +22,7 @@ def run_module(arguments: dict[str, Any], action: Callable[[dict[str, Any], bool
     except FleetError as error:
         module.fail_json(msg=str(error), **error.result)
     except OSError as error:
-        module.fail_json(msg=str(error))
+        module.fail_json(msg=explain(error))
     for warning in result.pop("warnings", []):
         module.warn(warning)
     module.exit_json(**{"changed": False, **result})

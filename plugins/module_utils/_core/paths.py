@@ -47,6 +47,7 @@ TUNING = STATE / "tuning"
 
 SERVER_CONFIG = CONFIG / "llama-server"
 SERVER_LAUNCHER = PROGRAMS / "llama-server/launcher.py"
+SERVER_UNLOADER = SERVER_LAUNCHER.with_name("unloader.py")
 SERVER_UNIT = UNITS / "gpufleet-llama@.service"
 SERVER_DROP_INS = UNITS / "gpufleet-llama@.service.d"
 SERVER_DEVICES_UNIT = UNITS / "gpufleet-llama-devices@.service"

@@ -28,7 +28,7 @@ def backend_sections(settings: Settings, pools: Sequence[Pool], layout: Layout) 
         yield _direct(replica, settings, layout)
     for pool in (pool for pool in pools if len(pool.replicas) > 1):
         for replica in pool.replicas:
-            tracker = f"server tracker {_socket('nobody', layout)} track {pool.name}/{_member(pool, replica)}"
+            tracker = f"server tracker {_socket('nobody', layout)} track {pool.name}/{pool.member(replica)}"
             yield [f"backend {_readiness(pool, replica)}", "no log", tracker]
     relayed = {server_name(replica): replica for pool in pools if pool.relayed for replica in pool.replicas}
     yield from (_relay(replica, settings, layout) for replica in relayed.values())
@@ -38,11 +38,6 @@ def backend_sections(settings: Settings, pools: Sequence[Pool], layout: Layout) 
 
 def direct_backend(replica: Replica) -> str:
     return f"direct-{server_name(replica)}"
-
-
-def _member(pool: Pool, replica: Replica) -> str:
-    # Under the replica's own name, the relay's saved address would be given to it once relays are not needed.
-    return f"via-{server_name(replica)}" if pool.relayed else server_name(replica)
 
 
 def _readiness(pool: Pool, replica: Replica) -> str:
@@ -68,6 +63,8 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
         f"http-request return {nobody} hdr retry-after 5 if {{ be_conn_free lt 0 }}",
         f"http-request return {full} hdr retry-after 5 if METH_POST {{ queue({pool.name}) ge {limit} }}",
     ]
+    if pool.is_shelved:
+        lines.append("http-response lua.answered if { status 200 }")
     if pool.relayed:
         lines.append(f"http-request set-header x-gpufleet-pool {pool.name}")
         lines.append("http-request set-header x-gpufleet-path %[path]")
@@ -75,7 +72,7 @@ def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
         lines += _treatment(pool.replicas[0], layout)
     for replica in pool.replicas:
         name = server_name(replica)
-        relay = f"server {_member(pool, replica)} {_socket(name, layout)} track {name}/{name}"
+        relay = f"server {pool.member(replica)} {_socket(name, layout)} track {name}/{name}"
         server = relay if pool.relayed else _checked_server(replica, settings, layout)
         lines.append(f"{server} id {server_id(replica)} weight {replica.slots} maxconn {replica.slots}")
     return lines + (_affinity(pool) if len(pool.replicas) > 1 else [])
@@ -89,7 +86,7 @@ def _affinity(pool: Pool) -> list[str]:
         lines.append(f"http-request track-sc{counter} var({key}) table conversations if {known}")
         lines.append(f"http-response sc-set-gpt0({counter}) srv_id if {{ status 200 }} {known}")
     for replica in pool.replicas:
-        name = _member(pool, replica)
+        name = pool.member(replica)
         free = f"{{ srv_conn_free({pool.name}/{name}) gt 0 }} {{ nbsrv({_readiness(pool, replica)}) gt 0 }}"
         lines.append(f"use-server {name} if {{ var(txn.replica) -m int {server_id(replica)} }} {free}")
     return lines
@@ -142,11 +139,18 @@ def _return_from_relay(layout: Layout) -> list[str]:
 def _direct(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
     """Reads one replica's metrics and context length. It is apart from the pool, so that this takes no slot."""
     context = "res.body,json_query('\\$.default_generation_settings.n_ctx','int')"
+    start = [f"backend {direct_backend(replica)}", "no log", "retries 0", "timeout server 30s"]
+    if replica.shelved:
+        return [
+            *start,
+            # Otherwise a scrape would load the model.
+            f"http-request set-pathq {replica.prefix}/metrics?autoload=false&model=%[var(txn.shelved)]",
+            'http-response return status 200 content-type text/plain string "# Not loaded\\n" if { status 400 }',
+            *_authorization(replica, layout),
+            _server(replica, settings, layout),
+        ]
     return [
-        f"backend {direct_backend(replica)}",
-        "no log",
-        "retries 0",
-        "timeout server 30s",
+        *start,
         "option httpchk",
         _ask_props(replica, layout),
         # A test of the body makes HAProxy wait for it.

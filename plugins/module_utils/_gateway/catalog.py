@@ -6,7 +6,8 @@ import json
 from collections.abc import Sequence
 
 from .._llama.options import Task
-from .pools import Pool, context_variable
+from .pools import Pool, context_variable, server_id
+from .replicas import Replica
 
 _KINDS = {Task.GENERATE.value: "chat", Task.EMBED.value: "embedding", Task.RERANK.value: "rerank"}
 
@@ -23,6 +24,9 @@ def catalog(pools: Sequence[Pool], default_model: str | None) -> str:
             "  models = {",
             *(f"    [{_text(name)}] = {_model(name, by_model[name])}," for name in names),
             "  },",
+            "  shelved = {",
+            *(f"    {_place(pool, replica)}," for pool in pools for replica in pool.replicas if replica.shelved),
+            "  },",
             "}\n",
         ]
     )
@@ -33,6 +37,13 @@ def _model(name: str, pool: Pool) -> str:
     entry = json.dumps({"id": name, "object": "model", "created": 0, "owned_by": "gpufleet", "kind": kind})
     contexts = ", ".join(_text(context_variable(replica)) for replica in pool.replicas)
     return f"{{pool = {_text(pool.name)}, contexts = {{{contexts}}}, entry = {_text(entry)}}}"
+
+
+def _place(pool: Pool, replica: Replica) -> str:
+    texts = {"pool": pool.name, "server": pool.member(replica), "model": replica.shelved}
+    numbers = {"id": server_id(replica), "slots": replica.slots, "max_loaded": replica.max_loaded}
+    values = {**{key: _text(text) for key, text in texts.items()}, **numbers}
+    return f"{{{', '.join(f'{key} = {value}' for key, value in values.items())}}}"
 
 
 def _text(text: str) -> str:

@@ -100,6 +100,7 @@ def _metrics(pools: Sequence[Pool]) -> list[str]:
             f"http-request set-var(txn.pool) str({backend}) if METH_GET {{ path,url_dec,hex -m str {as_hex(path)} }}"
             for path, backend in backends.items()
         ),
+        "http-request set-var(txn.shelved) path,url_dec,field(5,/) if { var(txn.pool) -m found }",
         "http-request allow if { var(txn.pool) -m found }",
     ]
 

@@ -13,7 +13,10 @@ AUTHORITY, ADDRESSES, REPLICAS = "replica-ca.pem", "addresses.json", "replicas.j
 CATALOG, SCRAPE_CONFIG = "fleet.lua", "prometheus.yml"
 # The role's files, which are copied as they are.
 SAVER, STARTER = "save_state.py", "small_pages.py"
-SCRIPTS = (SAVER, STARTER, "routing.lua", "request_body.lua", "json_reader.lua", "conversation.lua", "failures.lua")
+SCRIPTS = (
+    SAVER, STARTER, "routing.lua", "request_body.lua", "json_reader.lua", "conversation.lua", "failures.lua",
+    "shelves.lua",
+)  # fmt: skip
 FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, *SCRIPTS, CATALOG, SCRAPE_CONFIG, CONFIG)
 
 

@@ -16,7 +16,7 @@ KEY_FILE = "gpufleet.key"
 
 
 def metrics_path(replica: Replica) -> str:
-    return f"/metrics/{replica.host}/{replica.name}"
+    return f"/metrics/{replica.host}/{replica.name}{f'/{replica.shelved}' if replica.shelved else ''}"
 
 
 def scrape_config(plan: Plan, pools: Sequence[Pool]) -> str:

@@ -65,6 +65,11 @@ def _check_default_model(name: str | None, replicas: list[Replica]) -> None:
             f"llama_gateway_default_model: the gateway serves no '{name}'.{suggestion(name, models)} "
             f"Give one of its models: {', '.join(models) or 'it has none'}."
         )
+    if any(replica.shelved and name in replica.models for replica in replicas):
+        raise FleetError(
+            f"llama_gateway_default_model: '{name}' is on a shelf, which answers only to its models' own names. Remove "
+            "the variable, and add the names that your clients send to that model's alias."
+        )
 
 
 def _refuse_open_door(settings: Settings, replicas: list[Replica]) -> None:

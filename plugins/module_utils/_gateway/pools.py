@@ -32,8 +32,20 @@ class Pool:
 
     @property
     def relayed(self) -> bool:
-        """HAProxy edits a request before it picks a server. Replicas that need different edits each get a relay."""
-        return len({(replica.key, replica.prefix) for replica in self.replicas}) > 1
+        """HAProxy edits a request before it picks a server. Replicas that need different edits each get a relay.
+
+        So does a shelf, which is then checked once for all its models.
+        """
+        return self.is_shelved or len({(replica.key, replica.prefix) for replica in self.replicas}) > 1
+
+    @property
+    def is_shelved(self) -> bool:
+        return any(replica.shelved for replica in self.replicas)
+
+    def member(self, replica: Replica) -> str:
+        """The replica's name in this pool's backend."""
+        # Under the replica's own name, the relay's saved address would be given to it once relays are not needed.
+        return f"via-{server_name(replica)}" if self.relayed else server_name(replica)
 
     def queue_limit(self, settings: Settings) -> int:
         return settings.max_queue or min(max(_QUEUE_PER_SLOT * self.slots, _SHORTEST_QUEUE), _LONGEST_QUEUE)
@@ -44,9 +56,10 @@ def pools_of(replicas: Sequence[Replica]) -> list[Pool]:
     for replica in replicas:
         for model in replica.models:
             members.setdefault(model, []).extend([replica] if replica.address else [])
-    pools: dict[tuple[str, ...], Pool] = {}
+    pools: dict[object, Pool] = {}
     for model in sorted(members):
-        pools.setdefault(tuple(map(server_name, members[model])), Pool([], members[model])).models.append(model)
+        same = tuple((server_name(replica), replica.shelved) for replica in members[model])
+        pools.setdefault(same, Pool([], members[model])).models.append(model)
     return list(pools.values())
 
 

@@ -11,7 +11,7 @@ from .._cooling.plan import metrics_address
 from .._core.errors import FleetError
 from .._core.inputs import as_words, suggestion
 from .._core.network import host_and_port, ip_address, is_loopback, reachable_here
-from .._serving.endpoints import VARIABLE, api_keys, enabled_instances, read_offer
+from .._serving.endpoints import VARIABLE, Offer, api_keys, enabled_instances, max_loaded, read_offers
 from .syntax import identifier
 
 _DEFAULT_SLOTS = 4  # llama-server's own
@@ -42,6 +42,9 @@ class Replica:
     key: str | None = None  # the name of its API key, which travels apart so that it stays hidden
     task: str | None = None  # a record of format 1 does not tell
     metrics: bool = False
+    # A shelf is one replica for each of its models.
+    shelved: str = ""
+    max_loaded: int = 1
 
     @property
     def label(self) -> str:
@@ -62,7 +65,23 @@ def read_replicas(host: str, entry: HostEntry, own: bool) -> list[tuple[Replica,
     """One host's instances, each with its API key. Loopback ones keep that address, on any host."""
     instances = enabled_instances(entry["instances"])
     keys = api_keys(instances, entry["api_key"])
-    return [(_replica(host, name, value, entry, own), keys.get(name)) for name, value in sorted(instances.items())]
+    return [
+        (
+            replace(_replica(host, name, offer, entry, own), shelved=key, max_loaded=max_loaded(name, value)),
+            keys.get(name),
+        )
+        for name, value in sorted(instances.items())
+        for key, offer in read_offers(name, value).items()
+    ]
+
+
+def by_instance(replicas: Iterable[Replica]) -> list[Replica]:
+    """With the models of a shelf under one."""
+    merged: dict[str, Replica] = {}
+    for replica in replicas:
+        earlier = merged[replica.label].models if replica.label in merged else []
+        merged[replica.label] = replace(replica, models=[*earlier, *replica.models])
+    return list(merged.values())
 
 
 def governor_target(entry: HostEntry, own: bool) -> str | None:
@@ -87,8 +106,8 @@ def name_keys(keyed: Iterable[tuple[Replica, str | None]]) -> tuple[list[Replica
     return replicas, {name: key for key, name in names.items()}
 
 
-def _replica(host: str, name: str, value: object, entry: HostEntry, own: bool) -> Replica:
-    offer, where = read_offer(name, value), f"{VARIABLE}.{name}"
+def _replica(host: str, name: str, offer: Offer, entry: HostEntry, own: bool) -> Replica:
+    where = f"{VARIABLE}.{name}"
     listens = offer.endpoint.address
     everywhere = listens != reachable_here(listens)
     return Replica(

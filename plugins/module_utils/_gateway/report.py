@@ -11,6 +11,7 @@ from .control import Seen, servers, wait_for
 from .layout import Layout
 from .plan import Plan
 from .pools import server_name
+from .replicas import by_instance
 from .settings import Settings
 
 _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears_drains=False)
@@ -26,7 +27,7 @@ def report(plan: Plan, layout: Layout) -> tuple[Summary, list[str]]:
     warnings = _prove(plan.settings)
     states = _checked_states(plan, layout)
     models: dict[str, dict[str, str]] = {}
-    for replica in plan.replicas:
+    for replica in by_instance(plan.replicas):
         seen = states.get(server_name(replica), _UNRESOLVED)
         for model in replica.models:
             models.setdefault(model, {})[replica.label] = seen.state

@@ -46,6 +46,14 @@ class Client:
         finally:
             connection.close()
 
+    def shelf(self, timeout: float = 10) -> dict[str, str] | None:
+        """Of a router: loaded, loading, unloaded or failed, for each model. Asking loads none."""
+        try:
+            states = {one["id"]: one["status"] for one in json.loads(self.request("/models", None, timeout)[1])["data"]}
+            return {name: "failed" if state.get("failed") else state["value"] for name, state in states.items()}
+        except (ValueError, LookupError, TypeError):
+            return None
+
     def is_hung(self) -> bool:
         """A server that is loading, or busy on every slot, still answers /health with something."""
         return not any(self.request("/health", None, 10)[0] for __ in range(2))

@@ -51,6 +51,7 @@ class Flag:
     opposite: str | None
     placeholder: str = ""
     fractional: bool = False
+    entry: str = ""  # the same for all its spellings
 
 
 def flag_name(key: object) -> str:
@@ -89,7 +90,7 @@ def parse_help(text: str) -> dict[str, Flag]:
             # A short form, such as -nkvo, means what the long form after it means.
             negative = next((later for later in spellings[index:] if later in long), "").startswith("--no-")
             opposite = next((other for other in long if other.startswith("--no-") != negative), None)
-            flags[spelling.lstrip("-")] = Flag(spelling, values, opposite, placeholder, fractional)
+            flags[spelling.lstrip("-")] = Flag(spelling, values, opposite, placeholder, fractional, names)
     return flags
 
 
@@ -99,26 +100,36 @@ def advice(name: str, known: Collection[str] = ()) -> str:
 
 
 def arguments(server: Server, flags: Mapping[str, Flag]) -> list[str]:
+    return [word for group in argument_groups(server, flags) for word in group]
+
+
+def argument_groups(server: Server, flags: Mapping[str, Flag]) -> list[list[str]]:
+    """Each is a flag with its values."""
     model, cards, options = server.model, server.cards, server.model.options
-    words = [word for key, flag in FILE_FLAGS.items() if key in model.files for word in (flag, model.paths[key])]
-    words += ["--alias", model.alias, "--host", server.endpoint.address, "--port", str(server.endpoint.port)]
-    # Without --device, a server that cannot reach its card runs on the CPU and reports good health.
-    words += ["--device", ",".join(f"CUDA{index}" for index in range(len(cards))) or "none"]
-    # Left to itself, it would also move layers to the CPU when the card happens to be full.
-    if cards and not _GPU_LAYERS & set(options):
-        words += ["--n-gpu-layers", "all"]
-    for flag, number in (("--ctx-size", model.context), ("--parallel", model.parallel)):
-        words += [] if number is None else [flag, str(number)]
-    words += _whole_inputs(model)
+    listener = [["--host", server.endpoint.address], ["--port", str(server.endpoint.port)]]
+    if server.shelf:
+        # The router hands its own arguments to every model, so it gets none that concern one.
+        groups = [*listener, ["--models-max", str(server.shelf.max_loaded)], ["--offline"]]
+    else:
+        groups = [[flag, model.paths[key]] for key, flag in FILE_FLAGS.items() if key in model.files]
+        groups += [["--alias", model.alias], *listener]
+        # Without --device, a server that cannot reach its card runs on the CPU and reports good health.
+        groups.append(["--device", ",".join(f"CUDA{index}" for index in range(len(cards))) or "none"])
+        # Left to itself, it would also move layers to the CPU when the card happens to be full.
+        if cards and not _GPU_LAYERS & set(options):
+            groups.append(["--n-gpu-layers", "all"])
+        for flag, number in (("--ctx-size", model.context), ("--parallel", model.parallel)):
+            groups += [] if number is None else [[flag, str(number)]]
+        groups += _whole_inputs(model)
     for name, value in sorted(options.items()):
         where = f"{server.where}.options"
         if name not in flags:
             raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
-        words += _option(flags[name], value, f"{where}.{name}")
-    return words
+        groups += _option(flags[name], value, f"{where}.{name}")
+    return groups
 
 
-def _whole_inputs(model: Model) -> list[str]:
+def _whole_inputs(model: Model) -> list[list[str]]:
     """Most embedding and reranking models need an input in one micro-batch, which by default holds 512 tokens."""
     given = of_model(model)
     context = given.get("ctx-size", "")
@@ -126,21 +137,21 @@ def _whole_inputs(model: Model) -> list[str]:
     if generates(model) or splits or not context.isdigit() or {"ubatch-size", "batch-size"} & set(given):
         return []
     tokens = min(int(context), _LONGEST_INPUT)
-    return ["--batch-size", str(tokens), "--ubatch-size", str(tokens)] if tokens > _DEFAULT_MICRO_BATCH else []
+    return [["--batch-size", str(tokens)], ["--ubatch-size", str(tokens)]] if tokens > _DEFAULT_MICRO_BATCH else []
 
 
-def _option(flag: Flag, value: object, where: str) -> list[str]:
+def _option(flag: Flag, value: object, where: str) -> list[list[str]]:
     if flag.values == 0:
         word = "true" if value is None else str(value).strip().lower()
         if word in ("true", "yes", "on", "1", ""):
-            return [flag.spelling]
+            return [[flag.spelling]]
         if word in ("false", "no", "off", "0"):
-            return [flag.opposite] if flag.opposite else []
+            return [[flag.opposite]] if flag.opposite else []
         raise FleetError(f"{where} is a switch: write true or false.")
     if value is None:
         raise FleetError(f"{where} needs a value.")
     if isinstance(value, bool):
-        return [flag.spelling, _word_for(value, flag.placeholder, where)]
+        return [[flag.spelling, _word_for(value, flag.placeholder, where)]]
     if isinstance(value, Mapping):
         items = [json.dumps(value, sort_keys=True)]
     else:
@@ -150,7 +161,7 @@ def _option(flag: Flag, value: object, where: str) -> list[str]:
     elif flag.spelling not in _REPEATED:
         items = [_SEPARATORS.get(flag.spelling, ",").join(items)]
     items = [checked(item, flag.placeholder, flag.fractional, where) for item in items]
-    return [flag.spelling, *items] if flag.values == 2 else [word for item in items for word in (flag.spelling, item)]
+    return [[flag.spelling, *items]] if flag.values == 2 else [[flag.spelling, item] for item in items]
 
 
 def _word_for(value: bool, placeholder: str, where: str) -> str:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._core.process import run
+from .._core.errors import FleetError
+from .._core.process import last_lines, run
 from .._models.spec import parts_of
 from .options import SWITCHES, Options, shares, split_mode
 
 # An allowance for each process's CUDA context, which the estimate leaves out.
 PROCESS_MIB = 512
 # A server with no context set shrinks it to fit, but no further.
-_SMALLEST_CONTEXT = "4096"
+SMALLEST_CONTEXT = 4096
+HOST = "Host"
+NEWER_BUILD = "The model is newer: give llama_cpp_source a later tag, or the instance a build from llama_cpp_builds."
 _TIMEOUT = 60
 
 
@@ -38,34 +42,61 @@ class Load:
         return self.options.get("n-gpu-layers") in ("auto", "-1")
 
 
+class NoEstimate(FleetError):
+    pass
+
+
+class UnknownArchitecture(FleetError):
+    pass
+
+
 def parse_estimate(text: str) -> dict[str, tuple[int, int]]:
-    """For each device, the MiB of model and context, and of compute buffers."""
-    rows = re.findall(r"^(CUDA[0-9]+) ([0-9]{1,12}) ([0-9]{1,12}) ([0-9]{1,12}) *$", text, re.MULTILINE)
+    """For each device and the host, the MiB of model and context, and of compute buffers."""
+    rows = re.findall(r"^(CUDA[0-9]+|Host) ([0-9]{1,12}) ([0-9]{1,12}) ([0-9]{1,12}) *$", text, re.MULTILINE)
     return {device: (int(model) + int(context), int(compute)) for device, model, context, compute in rows}
 
 
 def needs(load: Load, user: str, alone: bool) -> dict[str, int] | None:
-    """MiB by card. None if llama.cpp cannot tell. With no context set, a server takes what its neighbours need."""
-    program = load.binary.with_name("llama-fit-params")
-    if not load.cards or load.places_itself or not program.is_file():
-        return None
-    options = {"n-gpu-layers": "all", **({"ctx-size": _SMALLEST_CONTEXT} if alone else {}), **load.options}
+    """MiB by card. None if llama.cpp cannot tell."""
+    if load.cards and not load.places_itself:
+        with contextlib.suppress(FleetError):
+            return {uuid: mib for uuid, mib in estimate(load, user, alone).items() if uuid != HOST}
+    return None
+
+
+def estimate(load: Load, user: str, alone: bool) -> dict[str, int]:
+    """MiB by card, and in the host's memory. With no context set, a server takes what its neighbours need."""
+    if not (program := load.binary.with_name("llama-fit-params")).is_file():
+        raise NoEstimate(f"{program.parent} has no {program.name}. Add it to the build's targets.")
+    options = {"n-gpu-layers": "all", **({"ctx-size": str(SMALLEST_CONTEXT)} if alone else {}), **load.options}
     by_tensor = split_mode(options) == "tensor"
     if by_tensor:
         # llama.cpp shows a tensor split as one device, so its total is taken from a layer split.
         options["split-mode"] = "layer"
     words = [word for name, value in options.items() for word in (f"--{name}", value)[: 1 if name in SWITCHES else 2]]
-    argv = [str(program), "--model", load.files["model"], "--device", ",".join(load.devices), *words]
+    argv = [str(program), "--model", load.files["model"], "--device", ",".join(load.devices) or "none", *words]
     result = run([*argv, "--fit-print", "on"], _TIMEOUT, environment=load.environment, user=user)
-    if not result.ok or not (estimate := parse_estimate(result.output)):
-        return None
-    rows = [estimate.get(device, (0, 0)) for device in load.devices]
-    if by_tensor:
+    if unknown := re.search(r"unknown model architecture: '(.*)'", result.output):
+        raise UnknownArchitecture(f"this llama.cpp does not know the architecture '{unknown[1]}'. {NEWER_BUILD}")
+    if not result.ok or not (found := parse_estimate(result.output)):
+        errors = [line for line in result.output.splitlines() if re.search(r"(?i)error|failed", line)]
+        raise NoEstimate(f"{program.name} gave no estimate: {last_lines(next(iter(errors), result.output), 1)}")
+    rows = [found.get(device, (0, 0)) for device in load.devices]
+    if by_tensor and rows:
         total, compute = sum(row[0] for row in rows), max(row[1] for row in rows)
         rows = [(round(total * share), compute) for share in shares(options, len(rows)) or [1 / len(rows)] * len(rows)]
     mib = [resident + compute + PROCESS_MIB + _file_mib(load, "draft") // len(rows) for resident, compute in rows]
+    mib.append(sum(found.get(HOST, ())))
     mib[0] += _file_mib(load, "mmproj")
-    return dict(zip(load.cards, mib))
+    return dict(zip([*load.cards, HOST], mib))
+
+
+def together(needed: Iterable[Mapping[str, int]], count: int) -> dict[str, int]:
+    """The most that so many of these can take of each card at once."""
+    by_card: dict[str, list[int]] = {}
+    for uuid, mib in (item for one in needed for item in one.items()):
+        by_card.setdefault(uuid, []).append(mib)
+    return {uuid: sum(sorted(sizes)[-count:]) for uuid, sizes in by_card.items()}
 
 
 def _file_mib(load: Load, key: str) -> int:

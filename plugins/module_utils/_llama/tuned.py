@@ -23,12 +23,18 @@ def with_tuning(
     server: Server, binary: Path, cards: Sequence[Card], folder: Path = paths.TUNING
 ) -> tuple[Server, list[str]]:
     """The server with the tuned options under its own, and any warnings."""
-    model = server.model
-    if not generates(model) or not (result := read_result(server.name, folder)):
-        return server, []
-    if changed := changes(result["conditions"], conditions(server, binary, cards)):
-        return server, [
-            f"The tuning of '{server.name}' is stale and not applied: its {' and '.join(changed)} changed. "
-            "Run tune.yml again, or with llama_tune_state=absent to forget it."
-        ]
-    return replace(server, model=replace(model, options={**tuned_options(model, result), **model.options})), []
+    warnings = []
+
+    def tuned(member: Server) -> Model:
+        model = member.model
+        if not generates(model) or not (result := read_result(member.label, folder)):
+            return model
+        if changed := changes(result["conditions"], conditions(member, binary, cards)):
+            warnings.append(
+                f"The tuning of '{member.label}' is stale and not applied: its {' and '.join(changed)} changed. "
+                "Run tune.yml again, or with llama_tune_state=absent to forget it."
+            )
+            return model
+        return replace(model, options={**tuned_options(model, result), **model.options})
+
+    return server.with_models(tuned), warnings

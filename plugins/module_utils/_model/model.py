@@ -36,5 +36,9 @@ class Model:
         return cls(**{**data, "files": {key: ModelFile(**file) for key, file in data["files"].items()}})
 
     @property
+    def names(self) -> list[str]:
+        return [name for part in self.alias.split(",") if (name := part.strip())]
+
+    @property
     def paths(self) -> dict[str, str]:
         return {key: file.path for key, file in self.files.items()}

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._core.network import host_and_port, seen_from_outside
-from .model import Model
+from .model import Model, ModelFile
 
 START_SECONDS = 600
+
+
+def label_of(instance: str, shelved: str) -> str:
+    """Tells the models of all of a host's instances apart."""
+    return f"{instance}@{shelved}" if shelved else instance
 
 
 @dataclass(frozen=True)
@@ -35,16 +40,32 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
+class Shelf:
+    """Models that llama-server's router loads on demand."""
+
+    models: Mapping[str, Model]
+    max_loaded: int = 1
+    unload_after: int | None = None  # in seconds
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Shelf:
+        return cls(**{**data, "models": {key: Model.from_json(model) for key, model in data["models"].items()}})
+
+
+@dataclass(frozen=True)
 class Server:
     host: str
     name: str
     endpoint: Endpoint
     devices: Sequence[Device]
-    model: Model
+    model: Model  # with a shelf it has no files, and only the options of the router itself
     environment: Mapping[str, str] = field(default_factory=dict)
     start_timeout: int = START_SECONDS
     build: str = ""  # its name in llama_cpp_builds, unless it is the main one
     as_written: Mapping[str, object] = field(default_factory=dict)  # its entry in the inventory, less the key
+    shelf: Shelf | None = None
+    shelved: str = ""  # of a member: its model's name on the shelf
+    is_auto: bool = False  # if so, its devices are those to choose from
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Server:
@@ -52,6 +73,7 @@ class Server:
             "endpoint": Endpoint(**data["endpoint"]),
             "devices": [Device(**device) for device in data["devices"]],
             "model": Model.from_json(data["model"]),
+            "shelf": Shelf.from_json(data["shelf"]) if data["shelf"] else None,
         }
         return cls(**{**data, **parts})
 
@@ -61,6 +83,29 @@ class Server:
         return [device.uuid for device in self.devices if device.host == self.host]
 
     @property
+    def members(self) -> list[Server]:
+        """A server for each model, as if that ran alone. Flags, memory and tuning are worked out on these."""
+        if not self.shelf:
+            return [self]
+        return [replace(self, model=model, shelf=None, shelved=key) for key, model in self.shelf.models.items()]
+
+    @property
+    def files(self) -> list[ModelFile]:
+        return [file for member in self.members for file in member.model.files.values()]
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.shelved)
+
+    @property
     def where(self) -> str:
         """In the inventory, for messages."""
-        return f"llama_server_instances.{self.name}"
+        return f"llama_server_instances.{self.name}{f'.models.{self.shelved}' if self.shelved else ''}"
+
+    def with_models(self, model_for: Callable[[Server], Model]) -> Server:
+        if not self.shelf:
+            return replace(self, model=model_for(self))
+        return replace(self, shelf=replace(self.shelf, models={one.shelved: model_for(one) for one in self.members}))
+
+    def on(self, uuids: Sequence[str]) -> Server:
+        return replace(self, devices=[Device(self.host, uuid) for uuid in uuids])

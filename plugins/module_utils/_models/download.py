@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import errno
 import http.client
+import re
+import socket
+import ssl
 import time
 import urllib.error
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 from .._core.errors import FleetError
 from .._core.files import hash_file, require_space
 from .._core.jobs import Report
 from .._core.network import without_secrets
+from .gguf import is_cut
+from .web import Web
 
-TIMEOUT = 60
+GATED = "{} is gated. Accept its licence on the hub, and set llama_server_hf_token to a token of that account."
 _ATTEMPTS = 4
-_HINTS = {
-    401: "If it is a gated or private repository, set llama_server_hf_token. Otherwise check its name.",
-    403: "If it is a gated repository, accept its licence with the account of llama_server_hf_token.",
-    404: "Check the name and the revision.",
-}
+# The hub refuses a very large file in one piece.
+_PIECE_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -47,83 +48,83 @@ class Download:
         return hash_file(path, "sha1", b"blob %d\0" % path.stat().st_size)
 
 
-class _Redirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, req: urllib.request.Request, *args: Any) -> urllib.request.Request | None:
-        """The token follows a redirect within its server, and never to another."""
-        request, token = super().redirect_request(req, *args), req.get_header("Authorization")
-        if request and token and urlsplit(request.full_url)[:2] == urlsplit(req.full_url)[:2]:
-            request.add_unredirected_header("Authorization", token)
-        return request
-
-
-def open_url(url: str, token: str | None, offset: int = 0, timeout: float = TIMEOUT) -> http.client.HTTPResponse:
-    """A refusal is a FleetError. An OSError is worth another try."""
-    request = urllib.request.Request(url, headers={"User-Agent": "gpufleet.lab"})
-    if offset:
-        request.add_header("Range", f"bytes={offset}-")
-    if token:
-        request.add_unredirected_header("Authorization", f"Bearer {token}")
-    try:
-        response: http.client.HTTPResponse = urllib.request.build_opener(_Redirects).open(request, timeout=timeout)
-    except urllib.error.HTTPError as error:
-        if error.code >= 500 or error.code in (416, 429):
-            raise
-        raise FleetError(
-            f"{without_secrets(url)} answered {error.code} {error.reason}. {_HINTS.get(error.code, '')}"
-        ) from None
-    return response
-
-
 def size_of(url: str) -> int | None:
     """Only the headers are read. Not by HEAD, which signed links refuse and urllib drops at a redirect."""
     try:
-        with open_url(url, None, timeout=10) as response:
-            return response.length
+        with Web().open(url, range(1), timeout=10) as response:
+            return total_of(response)
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise FleetError(f"{without_secrets(url)} cannot be reached: {error}") from None
 
 
+def total_of(response: http.client.HTTPResponse) -> int | None:
+    """The size of the whole file, before any of the reply is read."""
+    total = re.search(r"/([0-9]+)$", response.headers.get("Content-Range", ""))
+    return response.length if response.status != 206 else int(total[1]) if total else None
+
+
 def fetch(download: Download, token: str | None, report: Report) -> None:
+    shown = without_secrets(download.url)
+    # The hub puts asterisks in place of a gated file's checksum.
+    if "*" in download.digest:
+        raise FleetError(GATED.format(shown))
     download.path.parent.mkdir(parents=True, exist_ok=True)
-    failures = 0
-    while download.size is None or download.received < download.size or not download.partial.exists():
+    failures, whole = 0, download.partial.exists() and download.received == download.size
+    while not whole:
         before = download.received
         try:
-            _receive(download, token, report)
-            break
+            whole = _receive(download, Web(token, report), report)
         except (OSError, http.client.HTTPException) as error:
             if isinstance(error, urllib.error.HTTPError) and error.code == 416:
                 break  # nothing is left to send; the checksum will tell
-            failures = 0 if download.received > before else failures + 1
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            # A server that starts anew each time may get further, and still never get there.
+            failures = 0 if download.received > before and not isinstance(error, _StartedAnew) else failures + 1
             if failures == _ATTEMPTS:
-                raise FleetError(
-                    f"Downloading {without_secrets(download.url)} failed: {error}. Run again to resume."
-                ) from None
+                raise FleetError(f"Downloading {shown} failed: {error}. Run again to go on.") from None
             time.sleep(failures)
     report(f"checking {download.path.name}")
     if (actual := download.digest_of(download.partial)) != download.digest:
         download.partial.unlink()
         raise FleetError(
-            f"{without_secrets(download.url)} has checksum {actual}, not {download.digest}. "
-            "The download was discarded. Correct sha256, or the address."
+            f"{shown} has checksum {actual}, not {download.digest}. The download was discarded. "
+            "Correct sha256, or the address."
         )
     download.partial.replace(download.path)
 
 
-def _receive(download: Download, token: str | None, report: Report) -> None:
-    with open_url(download.url, token, download.received) as response:
-        resumed = response.status == 206
-        done = download.received if resumed else 0
-        total = None if response.length is None else done + response.length
-        require_space(download.path.parent, (total or 0) - download.received, download.path.name)
-        reported = 0.0
-        with download.partial.open("ab" if resumed else "wb") as file:
-            while chunk := response.read1(1 << 20):
-                done += file.write(chunk)
-                if time.monotonic() > reported + 2:
-                    reported = time.monotonic()
-                    report(
-                        f"downloading {download.path.name}: {done // 10**6} of {total // 10**6 if total else '?'} MB"
-                    )
-    if total is not None and done < total:
-        raise ConnectionError(f"the connection closed after {done} of {total} bytes")
+class _StartedAnew(ConnectionError):
+    pass
+
+
+def _receive(download: Download, web: Web, report: Report) -> bool:
+    """One piece. Gives whether it was the last."""
+    asked = range(download.received, download.received + _PIECE_BYTES)
+    with web.open(download.url, asked) as response:
+        resumed, total = response.status == 206, total_of(response) or download.size
+        if resumed and not response.headers.get("Content-Range", "").startswith(f"bytes {asked.start}-"):
+            raise ConnectionError("the server sent another part of the file than was asked for")
+        require_space(download.path.parent, (total or 0) - asked.start, download.path.name)
+        try:
+            _save(response, download, total, report)
+            if resumed and download.received == asked.stop != total:
+                return False
+            # With no length stated, a reply that was cut looks like a whole one, and only the file can tell.
+            if download.received < total if total else is_cut(download.partial):
+                raise ConnectionError(f"the connection closed after {download.received} of {total or 'more'} bytes")
+        except (ConnectionError, TimeoutError, socket.timeout, ssl.SSLError, http.client.HTTPException) as error:
+            if asked.start and not resumed:
+                raise _StartedAnew(f"{error}, and the server cannot resume") from None
+            raise
+    return True
+
+
+def _save(response: http.client.HTTPResponse, download: Download, total: int | None, report: Report) -> None:
+    reported = 0.0
+    with download.partial.open("ab" if response.status == 206 else "wb") as file:
+        while chunk := response.read1(1 << 20):
+            file.write(chunk)
+            if time.monotonic() > reported + 2:
+                reported, of = time.monotonic(), total // 10**6 if total else "?"
+                report(f"downloading {download.path.name}: {file.tell() // 10**6} of {of} MB")

@@ -5,22 +5,39 @@ from __future__ import annotations
 import http.client
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from .._core.errors import FleetError
-from .download import Download, open_url
+from .._core.jobs import Report
+from .download import Download
+from .web import Web
+
+ARGUMENTS = {"hf_endpoint": {"type": "str", "required": True}, "hf_token": {"type": "str", "no_log": True}}
+
+
+class Unreachable(FleetError):
+    pass
 
 
 @dataclass(frozen=True)
 class Hub:
     endpoint: str
-    token: str | None
+    token: str | None = field(repr=False)
+    report: Report | None = None  # given by a caller that can wait out a rate limit
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Hub:
+        return cls(params["hf_endpoint"].rstrip("/"), (params["hf_token"] or "").strip() or None)
 
     def files(self, repository: str, revision: str, folder: Path) -> dict[str, Download]:
-        """By name. The revision is resolved first, so that a moving branch cannot mix two versions."""
+        return self.listing(repository, revision, folder)[1]
+
+    def listing(self, repository: str, revision: str, folder: Path) -> tuple[str, dict[str, Download]]:
+        """The commit, and its files by name. It is resolved first, so that a moving branch cannot mix two versions."""
         api = f"{self.endpoint}/api/models/{repository}"
         try:
             commit = self._get(f"{api}/revision/{quote(revision, safe='')}")[0]["sha"]
@@ -29,7 +46,7 @@ class Hub:
             while page:
                 listed, page = self._get(page)
                 entries += listed
-            return {
+            return commit, {
                 entry["path"]: Download(
                     f"{self.endpoint}/{repository}/resolve/{commit}/{quote(entry['path'])}",
                     folder / entry["path"],
@@ -40,12 +57,12 @@ class Hub:
                 if entry["type"] == "file" and not re.search(r"^/|(^|/)\.\.(/|$)", entry["path"])
             }
         except (OSError, http.client.HTTPException, ValueError, KeyError, TypeError) as error:
-            raise FleetError(
+            raise Unreachable(
                 f"Cannot list {repository} at {self.endpoint}: {error}. Check the host's network."
             ) from None
 
     def _get(self, url: str) -> tuple[Any, str | None]:
         own_server = urlsplit(url)[:2] == urlsplit(self.endpoint)[:2]
-        with open_url(url, self.token if own_server else None) as response:
+        with Web(self.token if own_server else None, self.report).open(url) as response:
             following = re.search(r'<([^>]+)>;\s*rel="next"', response.headers.get("Link", ""))
             return json.loads(response.read(64 << 20)), following[1] if following else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -63,6 +65,18 @@ class Ledger:
         key = self._key(path)
         fetched = self._files.get(key, {}).get("fetched", _FIRST_RELEASE.fullmatch(key))
         return bool(fetched and not path.is_symlink() and self.known(path))
+
+    def link_copy(self, path: Path, digest: str) -> bool:
+        """Put a file that was fetched under another name there too. Gives whether there was one."""
+        for twin in (self._path.parent / key for key, entry in self._files.items() if entry.get("sha256") == digest):
+            if self.is_fetched(twin):
+                with contextlib.suppress(OSError):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    os.link(twin, path)
+                    self.note(path, digest)
+                    self.note_fetched(path)
+                    return True
+        return False
 
     def forget(self, path: Path) -> None:
         if self._files.pop(self._key(path), None):

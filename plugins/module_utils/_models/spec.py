@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
+from typing import TypedDict
 from urllib.parse import quote, unquote, urlsplit
 
 from .._core.errors import FleetError
@@ -19,6 +20,25 @@ _KEYS = {
 }
 CONVERSION_TYPES = ("f32", "f16", "bf16", "q8_0")
 _SPLIT = re.compile(r"-([0-9]{5})-of-([0-9]{5})\.gguf(?=$|\?)")
+
+
+class Meaning(TypedDict):
+    """What a short name stands for, in the keys that read_model takes."""
+
+    file: Mapping[str, object]
+    projector: Mapping[str, object] | None
+
+
+def short_name(value: object) -> str | None:
+    """The text of a model that only the host can make a file of: one on the hub, or in a home folder."""
+    if isinstance(value, Mapping):
+        path = value.get("path")
+        return path.strip() if isinstance(path, str) and path.strip().startswith("~") else None
+    return value.strip() if isinstance(value, str) and not value.strip().startswith("/") else None
+
+
+def key_of(text: str, projector: bool) -> str:
+    return f"{text} as a projector" if projector else text
 
 
 def parts_of(name: str) -> list[str]:
@@ -36,6 +56,8 @@ def uploads_of(model: ModelFile) -> list[tuple[str, str]]:
 def read_model(value: object, where: str, folder: str, projector: bool = False) -> ModelFile:
     if isinstance(value, str) and value.strip().startswith("/"):
         value = {"path": value}
+    if not isinstance(value, Mapping):
+        raise FleetError(f"{where} must be a name such as org/repo:Q4_K_M, a path, or a mapping such as {{path: ...}}.")
     every_key = {key for kind, keys in _KEYS.items() for key in (kind, *keys)}
     kind = one_of(as_mapping(value, where, every_key), _KEYS, where)
     given = as_mapping(value, f"{where} with '{kind}'", (kind, *_KEYS[kind]))

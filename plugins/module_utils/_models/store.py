@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .._core.errors import FleetError
-from .._core.files import require_space
+from .._core.files import hash_file, require_space
 from .._core.inputs import suggestion
 from .._core.jobs import Report
 from .._model.change import Action, Change
 from .._model.model import ModelFile
 from .convert import Converter
-from .download import Download, fetch
+from .download import GATED, Download, fetch
 from .gguf import require_whole
-from .hub import Hub
+from .hub import Hub, Unreachable
 from .ledger import Ledger
 from .spec import parts_of, uploads_of
 
@@ -36,7 +36,7 @@ def _is_ready(model: ModelFile, ledger: Ledger) -> bool:
         if not (actual := ledger.known(path)):
             return False
         if actual != wanted:
-            if model.kind in ("hf_repo", "controller"):
+            if model.kind != "path":
                 return False
             raise FleetError(f"{path} has checksum {actual}, not {wanted}. Correct sha256, or replace the file.")
     return True
@@ -62,41 +62,37 @@ class Fetcher:
     folder: Path
     hub: Hub
     converter: Converter
+    admit: Callable[[ModelFile, Hub], None] = lambda *_: None  # raises for a model that is not worth its download
 
     def __call__(self, report: Report) -> None:
-        ledger = Ledger(self.folder)
+        ledger, hub = Ledger(self.folder), dataclasses.replace(self.hub, report=report)
         for model in self.models:
             try:
                 # Asking the hub again would resolve `main` anew, and could replace a sound file with a newer one.
                 for path in _paths(model):
                     ledger.confirm(path, report)
+                    if model.sha256 and path.is_file() and model.kind != "controller":
+                        ledger.digest(path, report)
                 if model.convert and not self.converter.script:
-                    self.converter.fetch_originals(model, self.hub, report)
+                    self.converter.fetch_originals(model, hub, report)
                 elif not _is_ready(model, ledger):
-                    self._get(model, ledger, report)
+                    self._get(model, hub, ledger, report)
             except FleetError as error:
                 raise _named(model, error) from None
         pending(self.models, ledger)
 
-    def _get(self, model: ModelFile, ledger: Ledger, report: Report) -> None:
-        if model.convert:
+    def _get(self, model: ModelFile, hub: Hub, ledger: Ledger, report: Report) -> None:
+        if model.convert and not _is_whole(model):  # a converted file has no checksum to meet
+            self.converter.convert(model, hub, report)
+            ledger.digest(Path(model.path), report)
+            ledger.note_fetched(Path(model.path))
+        elif model.kind in ("url", "hf_repo") and not model.convert:
             try:
-                require_whole(Path(model.path))  # a converted file has no checksum to meet
-            except FleetError:
-                self.converter.convert(model, self.hub, report)
-                ledger.digest(Path(model.path), report)
-                ledger.note_fetched(Path(model.path))
-        elif model.kind in ("url", "hf_repo"):
-            downloads = downloads_of(model, self.hub)
-            missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
-            require_space(self.folder, sum((d.size or 0) - d.received for d in missing), "The download")
-            for download in missing:
-                fetch(download, self.hub.token if model.kind == "hf_repo" else None, report)
-                require_whole(download.path)
-                if len(download.digest) == 64:
-                    ledger.note(download.path, download.digest)
-                ledger.digest(download.path, report)
-                ledger.note_fetched(download.path)
+                self._download(model, hub, ledger, report)
+            except Unreachable:
+                # A file gets its name only once it is checked, so only the note of that is lost.
+                if model.sha256 or any(map(ledger.recorded, _paths(model))) or not _is_whole(model):
+                    raise
         for path in _paths(model):
             require_whole(path)
             ledger.digest(path, report)
@@ -105,6 +101,28 @@ class Fetcher:
                 Path(copy).unlink()
                 raise FleetError(f"{origin} has checksum {actual}, not {wanted}. Correct sha256, or the file.")
             ledger.note_fetched(Path(copy))
+
+    def _download(self, model: ModelFile, hub: Hub, ledger: Ledger, report: Report) -> None:
+        downloads = downloads_of(model, hub)
+        missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
+        missing = [download for download in missing if not ledger.link_copy(download.path, download.digest)]
+        if missing:
+            self.admit(model, hub)
+        require_space(self.folder, sum((d.size or 0) - d.received for d in missing), "The download")
+        for download in missing:
+            fetch(download, hub.token if model.kind == "hf_repo" else None, report)
+            require_whole(download.path)
+            ledger.note(download.path, download.digest if len(download.digest) == 64 else hash_file(download.path))
+            ledger.note_fetched(download.path)
+
+
+def _is_whole(model: ModelFile) -> bool:
+    try:
+        for path in _paths(model):
+            require_whole(path)
+    except FleetError:
+        return False
+    return True
 
 
 def downloads_of(model: ModelFile, hub: Hub) -> list[Download]:
@@ -117,6 +135,8 @@ def downloads_of(model: ModelFile, hub: Hub) -> list[Download]:
         if name not in listed:
             hint = f"It has: {', '.join(offered[:20])}." if offered else "It has no GGUF file: use 'convert: q8_0'."
             raise FleetError(f"{model.origin} has no file '{name}'.{suggestion(name, offered)} {hint}")
+    if "*" in listed[names[0]].digest:
+        raise FleetError(GATED.format(model.origin))
     for name, wanted in zip(names, model.sha256):
         if listed[name].digest != wanted:
             raise FleetError(f"the hub gives '{name}' checksum {listed[name].digest}, not {wanted}. Correct sha256.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .._core.errors import FleetError
@@ -15,7 +15,9 @@ from .._models.spec import parts_of
 from .._models.store import downloads_of
 
 
-def preview_models(missing: Sequence[ModelFile], hub: Hub) -> tuple[list[Change], list[str]]:
+def preview_models(
+    missing: Sequence[ModelFile], hub: Hub, admit: Callable[[ModelFile, Hub], None]
+) -> tuple[list[Change], list[str]]:
     """With what kept a size from being known. Files from the controller are not among them."""
     changes, notes = [], []
     for model in {model.path: model for model in missing if model.kind in ("url", "hf_repo")}.values():
@@ -24,6 +26,7 @@ def preview_models(missing: Sequence[ModelFile], hub: Hub) -> tuple[list[Change]
         certain = not all(Path(part).is_file() for part in parts_of(model.path))
         try:
             size = _bytes_to_come(model, hub)
+            admit(model, hub)
         except FleetError as error:
             notes.append(f"The run is likely to fail at {model.where}: {error}")
         subject = f"model {model.origin if model.convert else name}"

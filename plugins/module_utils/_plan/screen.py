@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Mapping
 
+from .._core.sizes import shown_size
 from .._model.change import Action, Change
 from .host_plan import HostPlan
 
@@ -21,13 +22,6 @@ def as_screen(plans: Mapping[str, HostPlan], width: int) -> str:
     parts.append("\n".join(f"{host}: nothing to do" for host, plan in plans.items() if plan.is_empty))
     parts.append(_summary(plans))
     return "\n\n".join(filter(None, parts))
-
-
-def shown_size(size: int) -> str:
-    for unit, factor in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
-        if size >= factor:
-            return f"{size / factor:.1f} {unit}"
-    return f"{size} B"
 
 
 def _lines(plan: HostPlan, width: int) -> Iterator[str]:

@@ -24,6 +24,7 @@ from .fit import fit_warnings
 from .layout import STANDARD
 from .observe import Observed, observe
 from .pauses import read_pauses
+from .placing import place_all
 from .services import Services
 
 ARGUMENTS = {
@@ -74,6 +75,11 @@ class Request:
             params["disabled"],
             params["build_variables"],
         )
+
+    def binary_of(self, server: Server) -> Path | None:
+        """None while it is still to be built."""
+        binary = self.named_binaries.get(server.build) if server.build else self.binary
+        return binary if binary and binary.is_file() else None
 
     @property
     def user(self) -> str:
@@ -128,38 +134,48 @@ def check_host(request: Request) -> None:
 def assess(request: Request, build_to_come: bool = False, driver_to_come: bool = False) -> Assessment:
     """With `build_to_come`, a missing binary is no fault. With `driver_to_come`, nothing is tried on the cards."""
     check_host(request)
-    wanted, warnings = _wanted(request, build_to_come)
+    placed, wanted, warnings = _wanted(request, build_to_come)
     if request.servers and not request.services.systemd:
         warnings.append(_UNSUPERVISED)
-    hot = resting_now({server.name: server.cards for server in request.servers})
+    hot = resting_now({server.name: server.cards for server in placed})
     warnings += [f"'{name}' is left as it is while the cooling governor holds it. Run again later." for name in hot]
     found = {name: observed for name, observed in observe(request.services).items() if name not in hot}
-    servers = [server for server in request.servers if server.name not in hot]
+    servers = [server for server in placed if server.name not in hot]
     paused = read_pauses(request.services.layout).among({server.name: server.cards for server in servers})
     changes = compare({server.name: wanted.get(server.name) for server in servers}, found, paused, request.disabled)
     due = [server for server in servers if server.name in changes and server.name in wanted and not driver_to_come]
     for server in due:
-        checks.check_flags(server, wanted[server.name].launch, request.user)
+        goal, stored = wanted[server.name], found[server.name].deployed if server.name in found else None
+        checks.check_flags(server, goal.launch, request.user)
+        for member in server.members if server.shelf else ():
+            if goal.shelved[member.shelved] != (stored and stored.shelved.get(member.shelved)):
+                checks.check_flags(member, goal.shelved[member.shelved].launch, request.user)
     if due:
-        warnings += fit_warnings({name: goal.load for name, goal in wanted.items()}, request.cards, request.user)
+        warnings += fit_warnings(wanted, request.cards, request.user)
     return Assessment(
         found, {name: goal for name, goal in wanted.items() if name not in hot}, changes, warnings, paused
     )
 
 
-def _wanted(request: Request, build_to_come: bool) -> tuple[dict[str, Deployed], list[str]]:
-    wanted, warnings, layout = {}, [], request.services.layout
+def _wanted(request: Request, build_to_come: bool) -> tuple[list[Server], dict[str, Deployed], list[str]]:
+    """The servers on their cards, what is to be stored for each, and warnings."""
+    layout, remarks = request.services.layout, dict[str, list[str]]()
     flags_of = functools.cache(lambda binary: read_flags(binary, request.user))
-    for given in request.servers:
-        binary = request.named_binaries.get(given.build, request.binary)
-        if not (binary and binary.is_file()):
+
+    def made_for(given: Server) -> Deployed | None:
+        if not (binary := request.binary_of(given)):
             if build_to_come:
-                continue
+                return None
             variable = f"{given.where}.build" if given.build else "llama_server_binary"
-            raise FleetError(f"{variable}: {binary} does not exist. Run the llama_cpp role first.")
-        server, remarks = with_tuning(given, binary, request.cards)
-        flags, key = flags_of(binary) if server.model.options else {}, request.api_keys.get(server.name)
-        made = configure(server, binary, flags, key, layout.key_file(server.name), request.unit)
-        wanted[server.name] = made.made_from({**request.build_variables, "instance": server.as_written})
-        warnings += remarks
-    return wanted, warnings
+            missing = request.named_binaries.get(given.build, request.binary)
+            raise FleetError(f"{variable}: {missing} does not exist. Run the llama_cpp role first.")
+        server, remarks[given.name] = with_tuning(given, binary, request.cards)
+        flags = flags_of(binary) if server.model.options or server.shelf else {}
+        made = configure(
+            server, binary, flags, request.api_keys.get(server.name), layout.key_file(server.name), request.unit
+        )
+        return made.made_from({**request.build_variables, "instance": server.as_written})
+
+    servers = place_all(request.servers, layout.read_all(), request.cards, made_for, request.user)
+    wanted = {server.name: made for server in servers if (made := made_for(server))}
+    return servers, wanted, [remark for theirs in remarks.values() for remark in theirs]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 
@@ -44,13 +45,20 @@ def check_system_config(file: Path = Path("/etc/llama.cpp/config.ini")) -> None:
 
 
 def check_readable(server: Server, user: str) -> None:
-    for key, first in server.model.paths.items():
-        for path in parts_of(first):
+    for file in server.files:
+        for path in parts_of(file.path):
             if Path(path).exists() and not run(["test", "-r", path], 30, user=user).ok:
                 raise FleetError(
-                    f"{server.where}.{key}: the service's unprivileged user cannot read {path}. Make the file and "
-                    "its folders readable, or move it to a place such as /srv/models."
+                    f"{file.where}: the service's unprivileged user cannot read {path}. Move it to a place such as "
+                    f"/srv/models, or let all users reach it: {_opening(Path(path).resolve())}"
                 )
+
+
+def _opening(path: Path) -> str:
+    """Passing through a folder does not let anyone list it."""
+    closed = [str(folder) for folder in reversed(path.parents) if not folder.stat().st_mode & 0o001]
+    commands = [shlex.join(["sudo", "chmod", "o+x", *closed])] if closed else []
+    return " && ".join([*commands, shlex.join(["sudo", "chmod", "o+r", str(path)])])
 
 
 def check_flags(server: Server, launch: Launch, user: str) -> None:

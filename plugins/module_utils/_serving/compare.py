@@ -60,7 +60,7 @@ def _difference(old: Deployed, new: Deployed) -> str:
     before, after = _aspects(old), _aspects(new)
     if changed := [name for name in before if before[name] != after[name]]:
         return f"there is a change to its {' and '.join(changed)}"
-    if old.launch != new.launch:
+    if (old.launch, old.router) != (new.launch, new.router):
         return "there is a change to its options"
     return "there is a change to its unit, or to the file of its model or program"
 
@@ -70,6 +70,7 @@ def _aspects(deployed: Deployed) -> dict[str, object]:
     return {
         "build": settings.binary,
         "model": settings.files,
+        "models": deployed.router and deployed.router.presets,
         "cards": launch.cards,
         "address": (launch.host, launch.port, launch.status_port),
         "alias": settings.alias,

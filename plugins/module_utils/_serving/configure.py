@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from .._core.files import fingerprint
 from .._core.process import require, run
 from .._host.system import clean_environment
 from .._llama.flags import Flag, arguments, parse_help
+from .._llama.memory import Load
 from .._llama.options import of_model, task_of
+from .._llama.presets import presets, unloaders
 from .._model.server import Server
 from .._models.spec import parts_of
-from .deployed import Deployed, Launch, Settings
+from .deployed import Deployed, Launch, Router, Settings
 
 
 def read_flags(binary: Path, user: str) -> dict[str, Flag]:
@@ -22,15 +24,35 @@ def read_flags(binary: Path, user: str) -> dict[str, Flag]:
     return parse_help(require(answer, f"{binary} --help"))
 
 
+def pinned_environment(cards: Sequence[str], own: Mapping[str, str]) -> dict[str, str]:
+    return {**clean_environment(), **own, "CUDA_VISIBLE_DEVICES": ",".join(cards), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+
+
+def load_of(server: Server, binary: Path) -> Load:
+    environment = pinned_environment(server.cards, server.environment)
+    return Load(binary, server.model.paths, server.cards, of_model(server.model), environment)
+
+
 def configure(
     server: Server, binary: Path, flags: Mapping[str, Flag], api_key: str | None, key_file: Path, unit: str | None
 ) -> Deployed:
+    made = _configure(server, binary, flags, api_key, key_file, unit)
+    if not (shelf := server.shelf):
+        return made
+    # What a model is tested for does not depend on the key or the unit.
+    shelved = {one.shelved: _configure(one, binary, flags, None, key_file, None) for one in server.members}
+    router = Router(presets(server, flags), shelf.max_loaded, shelf.unload_after, unloaders(shelf.max_loaded))
+    return replace(made, stamp=fingerprint([made.stamp, asdict(router)]), router=router, shelved=shelved)
+
+
+def _configure(
+    server: Server, binary: Path, flags: Mapping[str, Flag], api_key: str | None, key_file: Path, unit: str | None
+) -> Deployed:
     model, endpoint = server.model, server.endpoint
-    pinning = {"CUDA_VISIBLE_DEVICES": ",".join(server.cards), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-    files = [Path(part) for first in model.paths.values() for part in parts_of(first)]
+    files = [Path(part) for first in server.files for part in parts_of(first.path)]
     launch = Launch(
         argv=[str(binary), *arguments(server, flags)],
-        environment={**clean_environment(), **server.environment, **pinning},
+        environment=pinned_environment(server.cards, server.environment),
         files=[str(file) for file in files],
         api_key_file=str(key_file) if api_key else None,
         host=endpoint.address,

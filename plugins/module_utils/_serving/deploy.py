@@ -12,7 +12,8 @@ from .._model.server import START_SECONDS, Device
 from .assess import Assessment
 from .deployed import Deployed
 from .drain import drained
-from .proof import Proof, explain_failure, prove
+from .proof import Proof, explain_failure, prove, prove_shelved, shelf_faults
+from .proven import read_proven, store_proven
 from .rollout import Member, units
 from .services import Services
 
@@ -25,6 +26,7 @@ class Deployment:
     timeouts: Mapping[str, int]
     drain_timeout: int
     warnings: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # of shelved models that never worked, and so undo nothing
 
     def apply(self) -> dict[str, Proof]:
         """Gives the proofs of the instances that were started."""
@@ -92,7 +94,17 @@ class Deployment:
                     proofs[name] = prove(goal, pid, self.timeouts.get(name, START_SECONDS))
                 except FleetError as error:
                     raise explain_failure(name, error, self.services.of(name)) from None
+                self._prove_shelved(name, goal, pid)
         return proofs
+
+    def _prove_shelved(self, name: str, goal: Deployed, pid: int) -> None:
+        before = read_proven(self.services.layout, name)
+        faults = prove_shelved(self.services, name, goal, pid, self.timeouts.get(name, START_SECONDS))
+        # An instance that would be left with no working model goes back too.
+        if faults.keys() & before.keys() or (faults and self._before(name) and len(faults) == len(goal.shelved)):
+            store_proven(self.services.layout, name, before)
+            raise FleetError("\n".join(faults.values()))
+        self.faults.extend([shelf_faults(name, faults)] if faults else [])
 
     def _roll_back(self, unit: Collection[str], to_start: Collection[str]) -> list[str]:
         for name in unit:

@@ -44,6 +44,16 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Router:
+    """What the launcher and the unloader read of a shelf."""
+
+    presets: str
+    max_loaded: int
+    unload_after: int | None
+    unloaders: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Deployed:
     launch: Launch
     stamp: str  # of all its inputs. The running process repeats it
@@ -51,6 +61,9 @@ class Deployed:
     settings: Settings = field(compare=False)
     # The variables that it was made from, for a rollback to quote. The first release kept none.
     inventory: Mapping[str, object] = field(compare=False, default_factory=dict)
+    router: Router | None = None
+    # A shelf's models, each as if it ran alone.
+    shelved: Mapping[str, Deployed] = field(compare=False, default_factory=dict)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], api_key: str | None) -> Deployed | None:
@@ -59,7 +72,12 @@ class Deployed:
             launch = Launch(**{key.name: record[key.name] for key in fields(Launch)})
             given = record.get("settings")
             settings = Settings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
-            return cls(launch, record["stamp"], api_key, settings, dict(record.get("inventory") or {}))
+            made = cls(launch, record["stamp"], api_key, settings, dict(record.get("inventory") or {}))
+            if not record.get("router"):
+                return made
+            shelved = {key: cls.from_record(one, None) for key, one in dict(record["shelved"]).items()}
+            whole = {key: one for key, one in shelved.items() if one}
+            return replace(made, router=Router(**record["router"]), shelved=whole) if whole == shelved else None
         except (LookupError, TypeError, ValueError):
             return None
 
@@ -69,11 +87,23 @@ class Deployed:
 
     def record(self) -> dict[str, object]:
         notes = {"settings": asdict(self.settings), "inventory": self.inventory}
+        if self.router:
+            notes.update(router=asdict(self.router), shelved={key: one.record() for key, one in self.shelved.items()})
         return {**asdict(self.launch), "stamp": self.stamp, **notes}
 
     def shown(self, note: str = "") -> str:
         """For --diff. The key never shows, nor the stamp that is derived from it."""
-        return as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
+        text = as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
+        return f"{text}unload after: {self.router.unload_after}\n{self.router.presets}" if self.router else text
+
+    @property
+    def max_loaded(self) -> int:
+        return self.router.max_loaded if self.router else 1
+
+    @property
+    def members(self) -> Mapping[str, Deployed]:
+        """By Server.shelved."""
+        return self.shelved or {"": self}
 
     @property
     def as_written(self) -> Mapping[str, object]:

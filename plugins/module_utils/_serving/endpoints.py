@@ -14,7 +14,8 @@ from .._model.server import Endpoint
 
 VARIABLE = "llama_server_instances"
 # All that this file reads of an instance, and of its options.
-KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key", "enabled")
+KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key", "enabled", "max_loaded")
+SHELVED_KEYS = ("model", "mmproj", "draft", "alias", "context", "parallel", "options")
 OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file", "metrics", "embedding", "embeddings", "rerank", "reranking")
 
 
@@ -33,6 +34,45 @@ def enabled_instances(instances: object) -> dict[str, object]:
 
     given = as_mapping(instances, VARIABLE)
     return {name: value for name, value in given.items() if is_enabled(value, f"{VARIABLE}.{name}")}
+
+
+def check_name(name: str, where: str, advice: str = "") -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", name):
+        raise FleetError(f"{where}: the name '{name}' must be up to 63 letters, digits, '_', '.' and '-'.{advice}")
+
+
+def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
+    """For each of `models`, its own keys over those of the instance. Empty for an instance with one model."""
+    instance = {key: item for key, item in as_mapping(value, f"{VARIABLE}.{name}").items() if item is not None}
+    where, entries = f"{VARIABLE}.{name}.models", {}
+    shared = {
+        flag_name(key): item for key, item in as_mapping(instance.get("options"), f"{VARIABLE}.{name}.options").items()
+    }
+    for key, entry in as_mapping(instance.pop("models", None), where).items():
+        check_name(key, where, " Give clients any other name with its key alias.")
+        given = as_mapping(entry, f"{where}.{key}", SHELVED_KEYS) if _has_settings(entry) else {"model": entry}
+        own = as_mapping(given.get("options"), f"{where}.{key}.options")
+        options = {**{flag: item for flag, item in shared.items() if flag not in map(flag_name, own)}, **own}
+        given = {field: item for field, item in given.items() if item is not None}
+        entries[key] = {**instance, "alias": key, **given, "options": options}
+    return entries
+
+
+def _has_settings(entry: object) -> bool:
+    """Otherwise it is the model itself, as a name or as a mapping such as {path: ...}."""
+    return isinstance(entry, Mapping) and (bool(entry.keys() & set(SHELVED_KEYS)) or not entry)
+
+
+def max_loaded(name: str, value: object) -> int:
+    given = as_mapping(value, f"{VARIABLE}.{name}").get("max_loaded")
+    return 1 if given is None else as_int(given, f"{VARIABLE}.{name}.max_loaded", 1, 16)
+
+
+def read_offers(name: str, value: object) -> dict[str, Offer]:
+    """By each model's name on the shelf, which is empty for an instance with one model."""
+    entries = shelf_entries(name, value)
+    own = read_offer(name, value)
+    return {key: read_offer(f"{name}.models.{key}", entry) for key, entry in entries.items()} or {"": own}
 
 
 def read_offer(name: str, value: object) -> Offer:

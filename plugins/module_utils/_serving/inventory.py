@@ -7,23 +7,18 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._cooling.plan import refuse_uncooled
+from .._cooling.plan import is_uncooled, refuse_uncooled
 from .._core.errors import FleetError
-from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping, suggestion, token_count
+from .._core.inputs import as_bool, as_int, as_line, as_mapping, suggestion
 from .._gpu import selection
-from .._llama.flags import read_options
 from .._llama.options import of_model
 from .._model.facts import Card, Facts
-from .._model.model import Model, ModelFile
+from .._model.model import ModelFile
 from .._model.server import START_SECONDS, Device, Server
-from .._models.spec import parts_of, read_model
-from .endpoints import VARIABLE, Offer, api_keys, enabled_instances, read_offer
+from .._models.spec import Meaning
+from .endpoints import VARIABLE, api_keys, check_name, enabled_instances, read_offer
+from .entries import ModelReader, given_keys
 
-MODEL_KEYS = ("model", "mmproj", "draft")
-INSTANCE_KEYS = (
-    *MODEL_KEYS, "cards", "context", "parallel", "host", "port", "alias", "api_key", "allow_unauthenticated",
-    "pdl", "options", "environment", "start_timeout", "status_port", "enabled", "build",
-)  # fmt: skip
 _MANAGED_VARIABLES = {
     r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER": "cards",
     r"LLAMA_API_KEY": "api_key",
@@ -46,6 +41,7 @@ class Settings:
     cooling: object = None  # gpu_cooling_cards
     driver_to_come: bool = False  # if so, cards that lack a driver are matched in a later check
     builds: Collection[str] = ()  # the names in llama_cpp_builds
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of the short names
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class Wanted:
 
     @property
     def model_files(self) -> list[ModelFile]:
-        return [file for server in self.servers for file in server.model.files.values()]
+        return [file for server in self.servers for file in server.files]
 
 
 def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -> Wanted:
@@ -77,19 +73,6 @@ def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -
         if re.match(r"(/var)?/tmp/", file.path):
             raise FleetError(f"{file.where}: the service's sandbox hides {file.path}. Move it out of tmp.")
     return wanted
-
-
-def files_by_instance(instances: object, folder: str) -> dict[str, list[str]]:
-    """Every path that an instance names, be it enabled or not. That needs no facts."""
-    found = {}
-    for name, value in as_mapping(instances, VARIABLE).items():
-        where = f"{VARIABLE}.{name}"
-        given = {key: item for key, item in as_mapping(value, where, INSTANCE_KEYS).items() if item is not None}
-        model = _model(given, read_offer(name, given), where, folder)
-        found[name] = [part for path in model.paths.values() for part in parts_of(path)]
-        words = [str(word) for item in model.options.values() for word in as_list(item)]
-        found[name] += [path for word in words for path in re.split(r"[,:]", word) if path.startswith("/")]
-    return found
 
 
 def _refuse_shared_ports(servers: Sequence[Server]) -> None:
@@ -112,62 +95,49 @@ def _server(
     host: str, name: str, value: object, cards: Sequence[Card] | None, keyed: bool, settings: Settings
 ) -> Server:
     where = f"{VARIABLE}.{name}"
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", name):
-        raise FleetError(f"{VARIABLE}: the name '{name}' must be up to 63 letters, digits, '_', '.' and '-'.")
-    given = {key: item for key, item in as_mapping(value, where, INSTANCE_KEYS).items() if item is not None}
+    check_name(name, VARIABLE)
+    given = given_keys(name, value)
     offer = read_offer(name, given)
-    model = _model(given, offer, where, settings.models_dir)
+    model, shelf = ModelReader(settings.models_dir, settings.meanings).read(name, given)
     address = ipaddress.ip_address(offer.endpoint.address)
     opted_out = as_bool(given.get("allow_unauthenticated", False), f"{where}.allow_unauthenticated")
     if not (address.is_loopback or keyed or opted_out):
         raise FleetError(
             f"{where} would listen on {address} with no API key. Set api_key, or allow_unauthenticated: true."
         )
-    chosen = [] if cards is None else _cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
+    is_auto = str(given.get("cards")).strip("[]' ").lower() == "auto"
+    if is_auto:
+        # With only uncooled cards, the refusal of the first says what to do.
+        chosen = [card for card in cards or [] if not is_uncooled(card, settings.cooling)] or list(cards or [])
+    else:
+        chosen = [] if cards is None else _cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
     environment = _environment(given.get("environment"), f"{where}.environment")
     if not as_bool(given.get("pdl", settings.pdl), f"{where}.pdl"):
         environment["GGML_CUDA_PDL"] = "0"
     timeout = as_int(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout", 1, 86400)
     devices = [Device(host, _uuid(card, where)) for card in chosen]
-    _check_shares(model, len(devices), where)
     build = as_line(given["build"], f"{where}.build") if "build" in given else ""
     if build and build not in settings.builds:
         raise FleetError(f"{where}.build: llama_cpp_builds has no '{build}'.{suggestion(build, settings.builds)}")
     as_written = {key: item for key, item in given.items() if key != "api_key"}
-    return Server(host, name, offer.endpoint, devices, model, environment, timeout, build, as_written)
+    server = Server(
+        host, name, offer.endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto
+    )
+    for member in server.members:
+        _check_shares(member)
+    return server
 
 
-def _check_shares(model: Model, cards: int, where: str) -> None:
-    shares = of_model(model).get("tensor-split", "0").split(",")
+def _check_shares(server: Server) -> None:
+    options, cards, where = of_model(server.model), len(server.devices), server.where
+    for flag in (flag for flag in ("tensor-split", "main-gpu") if server.is_auto and flag in options):
+        raise FleetError(f"{where}.options.{flag} counts on certain cards. Name them, in place of cards: auto.")
+    shares = options.get("tensor-split", "0").split(",")
     if cards and any(map(float, shares[cards:])):
         raise FleetError(
             f"{where}.options.tensor-split has {len(shares)} shares for {cards} card(s), and llama-server would drop "
             "the rest. Give one for each card, with a point in a fraction."
         )
-
-
-def _context(value: object, where: str) -> int:
-    if (tokens := token_count(value)) is None or not 0 <= tokens <= 1 << 30:
-        raise FleetError(f"{where} must be a whole number of tokens, such as 32768 or 32k, not '{value}'.")
-    return tokens
-
-
-def _model(given: Mapping[str, object], offer: Offer, where: str, folder: str) -> Model:
-    if "model" not in given:
-        raise FleetError(
-            f"{where} needs a model: {{path}}, {{url, sha256}}, {{controller, sha256}} or {{hf_repo, file}}."
-        )
-    return Model(
-        alias=offer.alias,
-        files={
-            key: read_model(given[key], f"{where}.{key}", folder, projector=key == "mmproj")
-            for key in MODEL_KEYS
-            if key in given
-        },
-        context=_context(given["context"], f"{where}.context") if "context" in given else None,
-        parallel=offer.slots if "parallel" in given else None,
-        options=read_options(given.get("options"), f"{where}.options", given),
-    )
 
 
 def _cards(value: object, cards: Sequence[Card], where: str, query: Query) -> list[Card]:
@@ -187,7 +157,7 @@ def _cards(value: object, cards: Sequence[Card], where: str, query: Query) -> li
     if words == ["none"]:
         return []
     if not selectors:
-        raise FleetError(f"{where} is empty. Write `all`, a list of cards, or `none` to use the CPU.")
+        raise FleetError(f"{where} is empty. Write `all`, `auto`, a list of cards, or `none` to use the CPU.")
     return selection.pick(cards, selectors, where)
 
 

@@ -44,6 +44,9 @@ class Layout:
     def last_change_file(self) -> Path:
         return self.config_dir / ".state/last-change.json"
 
+    def proven_file(self, name: str) -> Path:
+        return self.config_dir / f".state/proven/{name}.json"
+
     def config_file(self, name: str) -> Path:
         return self.config_dir / f"{name}.json"
 
@@ -69,6 +72,7 @@ class Layout:
             self.key_file(name).unlink(missing_ok=True)
 
     def delete(self, name: str) -> None:
+        self.proven_file(name).unlink(missing_ok=True)
         self.key_file(name).unlink(missing_ok=True)
         self.config_file(name).unlink(missing_ok=True)
 

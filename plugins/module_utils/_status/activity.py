@@ -24,15 +24,17 @@ class Activity:
     why_unknown: str = ""
 
 
-def read_activity(client: Client) -> Activity:
-    props, why = _get(client, "/props")
+def read_activity(client: Client, shelved: str = "") -> Activity:
+    # Otherwise a router would load the model to answer.
+    query = f"?model={shelved}&autoload=false" if shelved else ""
+    props, why = _get(client, f"/props{query}")
     if not isinstance(props, dict):
         return Activity(why_unknown=why)
     build, total = props.get("build_info"), props.get("total_slots")
     # Asking for the slots would load the model again.
     if props.get("is_sleeping"):
         return Activity(True, build, total, 0)
-    slots, why = _get(client, "/slots")
+    slots, why = _get(client, f"/slots{query}")
     if not isinstance(slots, list):
         return Activity(False, build, total, why_unknown=why)
     return Activity(False, build, len(slots), sum(bool(slot.get("is_processing")) for slot in slots))

@@ -13,7 +13,7 @@ from .._gateway.addresses import resolve
 from .._gateway.control import Seen, running, servers
 from .._gateway.layout import ADDRESSES, CONFIG, REPLICAS, Layout
 from .._gateway.pools import server_name
-from .._gateway.replicas import Replica
+from .._gateway.replicas import Replica, by_instance
 from .._gateway.retention import read_loaded
 from .._gateway.service import service_of
 from .._model.server import Endpoint
@@ -52,7 +52,7 @@ def read_gateway(layout: Layout, question: Question) -> GatewayStatus | None:
         reason=reason,
         endpoint=question.url(endpoint),
         log=service_of(layout).log_hint(),
-        replicas=[_replica(replica, seen) for replica in replicas],
+        replicas=[_replica(replica, seen) for replica in by_instance(replicas)],
         unknown={} if loaded else {"replicas": f"{layout.config / REPLICAS} is damaged or missing"},
     )
 

@@ -17,7 +17,7 @@ from .._serving.drain import LISTENING, has_socket
 from .._serving.layout import Layout
 from .._serving.pauses import read_pauses, until
 from .._serving.services import Services
-from .activity import read_activity, recent_speed
+from .activity import Activity, read_activity, recent_speed
 from .asking import Question, may_read
 from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, InstanceStatus, State
 
@@ -47,11 +47,15 @@ def read_instance(services: Services, name: str, cooling: Cooling | None, questi
     else:
         state, fault, reason = _of_stopped(layout, name, cooling, too_hot)
     status = _without_record(state, fault, reason)
-    status["models"] = [model.strip() for model in deployed.settings.alias.split(",") if model.strip()]
+    aliases = ",".join(one.settings.alias for one in deployed.members.values())
+    status["models"] = [model.strip() for model in aliases.split(",") if model.strip()]
+    status["loaded"] = [] if deployed.router and not process else None
     status["cards"], status["build"] = list(deployed.launch.cards), _build(deployed)
     status["endpoint"], status["log"] = question.url(client.endpoint), services.of(name).log_hint()
-    if state in ("serving", "draining"):
-        _add_activity(status, client, services.of(name).log())
+    if state in ("serving", "draining") and deployed.router:
+        _add_shelf(status, client, deployed, services.of(name).log())
+    elif state in ("serving", "draining"):
+        _add_activity(status, read_activity(client), services.of(name).log())
     values = dict(status)
     status["unknown"] = {key: why for key, why in status["unknown"].items() if values[key] is None}
     return status
@@ -63,6 +67,7 @@ def _without_record(state: State | None, fault: Fault | None, reason: str | None
         fault=fault,
         reason=reason,
         models=None,
+        loaded=None,
         cards=None,
         busy_slots=None,
         slots=None,
@@ -115,8 +120,26 @@ def _build(deployed: Deployed) -> str | None:
     return record.get("fingerprint") if record else None
 
 
-def _add_activity(status: InstanceStatus, client: Client, log: str) -> None:
-    activity = read_activity(client)
+def _add_shelf(status: InstanceStatus, client: Client, deployed: Deployed, log: str) -> None:
+    if (states := client.shelf(2)) is None:
+        _add_activity(status, Activity(why_unknown="it did not list its models"), log)
+        return
+    loaded, loading, failed = (
+        [key for key in deployed.shelved if states.get(key) == state] for state in ("loaded", "loading", "failed")
+    )
+    each = [read_activity(client, key) for key in loaded]
+    why = next((one.why_unknown for one in each if one.busy_slots is None), "")
+    slots, busy = sum(one.slots or 0 for one in each), sum(one.busy_slots or 0 for one in each)
+    _add_activity(status, Activity(why_unknown=why) if why else Activity(False, None, slots, busy), log)
+    status["loaded"] = loaded
+    if status["state"] == "serving" and not loaded:
+        status["state"] = "loading" if loading else "idle"
+        status["reason"] = f"it is loading {loading[0]}" if loading else "no model is loaded until a request names one"
+    if failed:
+        status["reason"] = f"{', '.join(failed)} failed to load or crashed; see its log"
+
+
+def _add_activity(status: InstanceStatus, activity: Activity, log: str) -> None:
     if activity.asleep and status["state"] == "serving":
         status["state"], status["reason"] = "idle", "it has unloaded its model, and loads it for the next request"
     status["slots"], status["busy_slots"] = activity.slots, activity.busy_slots

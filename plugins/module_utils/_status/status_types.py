@@ -29,8 +29,9 @@ class CardStatus(TypedDict):
 class InstanceStatus(TypedDict):
     state: State | None
     fault: Fault | None
-    reason: str | None  # for any state but serving
+    reason: str | None  # for any state but serving, and for a shelved model that has failed
     models: list[str] | None
+    loaded: list[str] | None  # of a shelf: the models that are in memory now
     cards: list[str] | None  # UUIDs
     busy_slots: int | None
     slots: int | None

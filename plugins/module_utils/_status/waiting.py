@@ -16,7 +16,7 @@ from .._llama.options import Task
 from .._llama.tuning_results import changes, conditions, read_result
 from .._model.facts import Card, Facts
 from .._model.model import Model, ModelFile
-from .._model.server import Device, Server
+from .._model.server import Device, Server, label_of
 from .._serving.deployed import Deployed
 from .._serving.layout import Layout
 from .._unlock import outcome as unlock_outcome
@@ -45,13 +45,19 @@ def of_instances(layout: Layout, cards: Sequence[Card], tuning: Path = paths.TUN
     for name, deployed in layout.read_all().items():
         if (process := layout.running(name)) and process.stamp != deployed.stamp:
             yield Due(kind="restart", why=f"'{name}' still runs with its earlier settings.", fix="Run site.yml.")
-        needed = (deployed.settings.binary, *deployed.settings.files.values())
+        needed = (
+            deployed.settings.binary,
+            *(file for one in deployed.members.values() for file in one.settings.files.values()),
+        )
         if gone := [path for path in needed if not Path(path).exists()]:
             why = f"'{name}' cannot start again without {' and '.join(gone)}."
             yield Due(kind="files", why=why, fix="Run site.yml, or put back a file of your own.")
-        elif stale := _stale_tuning(name, deployed, cards, tuning):
-            why = f"The tuning of '{name}' is stale: its {' and '.join(stale)} changed."
-            yield Due(kind="tuning", why=why, fix="Run tune.yml again, or with llama_tune_state=absent to forget it.")
+            continue
+        for key, member in deployed.members.items():
+            if stale := _stale_tuning(label := label_of(name, key), member, cards, tuning):
+                why = f"The tuning of '{label}' is stale: its {' and '.join(stale)} changed."
+                fix = "Run tune.yml again, or with llama_tune_state=absent to forget it."
+                yield Due(kind="tuning", why=why, fix=fix)
 
 
 def _stale_tuning(name: str, deployed: Deployed, cards: Sequence[Card], folder: Path) -> list[str]:

@@ -50,7 +50,9 @@ def _tell(report: Report, name: str, progress: str) -> None:
 
 def forget(names: Sequence[str], check_mode: bool) -> bool:
     """No names means all. Gives whether there was a result."""
-    files = [path for path in paths.TUNING.glob("[!.]*.json") if not names or path.stem in names]
+    files = [
+        path for path in paths.TUNING.glob("[!.]*.json") if not names or {path.stem, path.stem.split("@")[0]} & {*names}
+    ]
     for path in [] if check_mode else files:
         path.unlink()
     return bool(files)

@@ -48,10 +48,15 @@ def read_names(value: object, known: Collection[str] | None) -> list[str]:
 
 
 def read_request(given: Mapping[str, object], servers: Sequence[Server], names: Collection[str]) -> Request:
-    chosen = [server for server in servers if server.name in names or (generates(server.model) and not names)]
+    chosen = [
+        one
+        for server in servers
+        for one in server.members
+        if one.label in names or (generates(one.model) and (one.name in names or not names))
+    ]
     cool = given["cool_celsius"]
     request = Request(
-        names=[server.name for server in chosen],
+        names=[server.label for server in chosen],
         prompt_tokens=as_tokens(given["prompt_tokens"], "llama_tune_prompt_tokens", 1),
         output_tokens=as_tokens(given["output_tokens"], "llama_tune_output_tokens", 1),
         budget=as_seconds(given["budget"], "llama_tune_budget"),
@@ -66,7 +71,7 @@ def read_request(given: Mapping[str, object], servers: Sequence[Server], names: 
 def _check(server: Server, tokens: int) -> None:
     if not generates(server.model):
         raise FleetError(
-            f"llama_tune_instances: '{server.name}' writes no replies, and its micro-batch limits the "
+            f"llama_tune_instances: '{server.label}' writes no replies, and its micro-batch limits the "
             "length of its inputs, so it is not tuned. Leave it out."
         )
     options, where = of_model(server.model), server.where

@@ -14,7 +14,7 @@ from .._core import records
 from .._core.errors import FleetError
 from .._core.jobs import Report
 from .._gpu.selection import label
-from .._llama.memory import Load, needs
+from .._llama.memory import Load, needs, together
 from .._llama.options import TUNABLE, Options, describe, of_model
 from .._llama.tuned import tuned_options
 from .._llama.tuning_results import Asked, Conditions, Result, changes, conditions, read_result, record_file
@@ -50,12 +50,13 @@ class Tuner:
 
     @property
     def name(self) -> str:
-        return self.server.name
+        return self.server.label
 
     @cached_property
     def load(self) -> Load:
         """The instance as it is deployed, with the inventory's options and none of the tuned ones."""
-        load = self.host.deployed[self.name].load if self.name in self.host.deployed else None
+        stored = self.host.deployed.get(self.server.name)
+        load = member.load if (member := stored and stored.members.get(self.server.shelved)) else None
         if not load or not self._is_deployed(load):
             raise FleetError(f"'{self.name}' is not deployed as the inventory describes it. Run site.yml first.")
         if not load.binary.with_name(PROGRAM).is_file():
@@ -92,11 +93,12 @@ class Tuner:
         return record if record and not changes(record["conditions"], self._conditions) else None
 
     @cached_property
-    def neighbours(self) -> dict[str, Load]:
+    def neighbours(self) -> dict[str, Deployed]:
         """The instances that share a card with it, or the CPU."""
-        loads = {name: deployed.load for name, deployed in self.host.deployed.items()}
-        ours = set(self.load.cards) or {"CPU"}
-        return {name: load for name, load in loads.items() if name != self.name and ours & set(load.cards or ["CPU"])}
+        ours, others = set(self.load.cards) or {"CPU"}, self.host.deployed.items()
+        return {
+            name: one for name, one in others if name != self.server.name and ours & set(one.launch.cards or ["CPU"])
+        }
 
     def is_due(self) -> bool:
         asked, record = self._asked, self._fresh
@@ -119,8 +121,9 @@ class Tuner:
 
         # A card that is in trouble already is no reason to stop a server.
         thermometer.watch()
-        report(f"draining {', '.join([self.name, *self.neighbours])}")
-        timeouts = {name: host.start_timeouts.get(name, START_SECONDS) for name in (self.name, *self.neighbours)}
+        stopped = [self.server.name, *self.neighbours]
+        report(f"draining {', '.join(stopped)}")
+        timeouts = {name: host.start_timeouts.get(name, START_SECONDS) for name in stopped}
         with out_of_service(host.services, timeouts, host.drain_timeout, budget) as warnings:
             if host.services.layout.read_all() != host.deployed:
                 raise FleetError("another run has changed this host's instances meanwhile. Tune again.")
@@ -145,9 +148,13 @@ class Tuner:
     def _require_room(self, tuned: Options, current: Options) -> None:
         """llama-bench has the cards to itself, and a short context. The server will have neither."""
         wanted, present = self._needs(self._with(tuned)), self._needs(self._with(current))
+        beside = [
+            together([self._needs(member.load) for member in one.members.values()], one.max_loaded)
+            for one in self.neighbours.values()
+        ]
         for card in self._cards:
             uuid = card["uuid"] or ""
-            total = wanted.get(uuid, 0) + sum(self._needs(load).get(uuid, 0) for load in self.neighbours.values())
+            total = wanted.get(uuid, 0) + sum(theirs.get(uuid, 0) for theirs in beside)
             if wanted.get(uuid, 0) > present.get(uuid, 0) and total > (card.get("memory_mib") or total):
                 hint = "" if "ctx-size" in self.load.options else ", with the model's whole context. Set context"
                 raise Unusable(f"it would need {total:,} of the {card['memory_mib']:,} MiB of {label(card)}{hint}")

@@ -33,6 +33,9 @@ argument_specs:
       gpufleet_pause_for:
         description: How long a pause lasts, such as V(45m) or V(3h). By default it lasts until it is resumed.
         default: ""
+      gpufleet_fit:
+        description: The model that the C(fit) playbook estimates, as a repository on Hugging Face or a path on the host.
+        default: ""
       gpufleet_logs:
         description: Whose log the C(logs) playbook shows. That is an instance's name, V(gateway) or V(governor).
         default: ""

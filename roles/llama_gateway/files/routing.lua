@@ -4,8 +4,9 @@
 local fleet = require("fleet")
 local read_body = require("request_body")
 local conversation_keys = require("conversation")
+local spare_a_swap = require("shelves")
 
-local function prefer_replica(txn, body, pool)
+local function replica_of_conversation(txn, body, pool)
   local keys, opening = conversation_keys(body, function(text)
     return string.format("%016x", txn.c:xxh64(pool .. text))
   end)
@@ -13,7 +14,7 @@ local function prefer_replica(txn, body, pool)
   if opening then txn:set_var("txn.opening", opening) end
   for _, key in ipairs(keys) do
     local replica = txn.c:table_gpt0(key, "conversations") or 0
-    if replica > 0 then return txn:set_var("txn.replica", replica) end
+    if replica > 0 then return replica end
   end
 end
 
@@ -25,7 +26,10 @@ core.register_action("route", {"http-req"}, function(txn)
   local model = fleet.models[body.model] or fleet.models[fleet.default]
   if not model then return end
   txn:set_var("txn.pool", model.pool)
-  if #model.contexts > 1 and txn:get_var("txn.generates") then prefer_replica(txn, body, model.pool) end
+  if #model.contexts < 2 then return end
+  local replica = txn:get_var("txn.generates") and replica_of_conversation(txn, body, model.pool) or nil
+  replica = spare_a_swap(model.pool, replica, #model.contexts)
+  if replica then txn:set_var("txn.replica", replica) end
 end)
 
 -- The shortest context of its replicas, as their health checks last read it.

@@ -136,18 +136,27 @@ def serve(file: Path, config: dict[str, Any]) -> NoReturn:
     runtime = Path(os.environ["RUNTIME_DIRECTORY"])
     if is_paused(file, config):
         sit_out_pause(file, config, runtime)
-    argv = list(config["argv"])
+    argv, environment, router = list(config["argv"]), dict(config["environment"]), config.get("router")
     if key_file := config["api_key_file"]:
         # Given a file without keys, llama-server would answer everyone.
         if not any(line.strip() and not line.startswith("#") for line in Path(key_file).read_text().splitlines()):
             sys.exit(f"{key_file} holds no key. Refusing to serve without authentication.")
-        argv += ["--api-key-file", key_file]
+        if router:
+            # The models' own ports take a key only from the environment.
+            environment["LLAMA_ARG_API_KEY_FILE"] = key_file
+        else:
+            argv += ["--api-key-file", key_file]
+    if router:
+        (runtime / "models.ini").write_text(router["presets"], "utf-8")
+        argv += ["--models-preset", str(runtime / "models.ini")]
+        if router["unload_after"]:
+            subprocess.Popen([sys.executable, "-I", Path(__file__).with_name("unloader.py"), file])
 
     answer_status(config, runtime)
     # Tells the role which configuration this process really runs.
     note_process(runtime / "process.json", **{key: config[key] for key in ("stamp", "port", "status_port")})
     cache = os.environ["CACHE_DIRECTORY"]
-    os.execve(argv[0], argv, {"HOME": cache, "LLAMA_CACHE": cache, **config["environment"]})
+    os.execve(argv[0], argv, {"HOME": cache, "LLAMA_CACHE": cache, **environment})
 
 
 def main() -> None:

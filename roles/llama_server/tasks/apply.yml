@@ -24,7 +24,7 @@
         content: "{{ item.value }}"
         dest: "{{ item.key }}"
         mode: "0644"
-      diff: "{{ ansible_diff_mode and item.key != __llama_server_launcher }}"
+      diff: "{{ ansible_diff_mode and item.key is not search('[.]py$') }}"
       loop: "{{ __llama_server_files | dict2items }}"
       loop_control:
         label: "{{ item.key }}"
@@ -38,6 +38,7 @@
   ansible.builtin.include_tasks: models.yml
   vars:
     __llama_server_lacking: "{{ __llama_server_found }}"
+    __llama_server_built: "{{ llama_server_binary }}"
     __llama_server_converter: "{{ llama_server_binary | dirname | dirname }}/converter"
   when: __llama_server_found.missing_models | length > 0
 

@@ -26,9 +26,9 @@
 - name: Download, convert and check the models
   gpufleet.lab._llama_models:
     models: "{{ __llama_server_lacking.missing_models }}"
-    folder: "{{ llama_server_models_dir }}"
-    hf_endpoint: "{{ llama_server_hf_endpoint }}"
-    hf_token: "{{ llama_server_hf_token }}"
+    inventory: "{{ __llama_server_inventory }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    binary: "{{ __llama_server_built }}"
     converter:
       python: "{{ __llama_server_converter_dir }}/bin/python"
       script: "{{ __llama_server_converter and __llama_server_converter ~ '/convert_hf_to_gguf.py' }}"

@@ -10,6 +10,7 @@
       ansible.builtin.import_tasks: models.yml
       vars:
         __llama_server_lacking: "{{ __llama_server_checked }}"
+        __llama_server_built: ""
         __llama_server_converter: "{{ __gpufleet_converter }}"
 
   # Other hosts may wait for this one's build, so the failure comes after it.

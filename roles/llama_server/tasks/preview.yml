@@ -6,5 +6,4 @@
     gpu: "{{ ansible_facts.gpu }}"
     binary: "{{ llama_server_binary }}"
     files: "{{ __llama_server_files }}"
-    hf_endpoint: "{{ llama_server_hf_endpoint }}"
     converter: "{{ __llama_server_converter_packages }}"

@@ -9,12 +9,15 @@ __llama_server_inventory:
   models_dir: "{{ llama_server_models_dir }}"
   api_key: "{{ llama_server_api_key }}"
   hf_token: "{{ llama_server_hf_token }}"
+  hf_endpoint: "{{ llama_server_hf_endpoint }}"
   pdl: "{{ llama_server_pdl }}"
   drain_timeout: "{{ llama_server_drain_timeout }}"
   ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
   cooling: "{{ gpu_cooling_cards | default({}) }}"
   builds: "{{ llama_cpp_builds | default({}) }}"
 __llama_server_storage:
+  hf_endpoint: "{{ llama_server_hf_endpoint }}"
+  hf_token: "{{ llama_server_hf_token }}"
   instances: "{{ llama_server_instances }}"
   models_dir: "{{ llama_server_models_dir }}"
   builds: "{{ llama_cpp_builds | default({}) }}"
@@ -23,9 +26,10 @@ __llama_server_timeouts: "{{ dict(__llama_server_slow | map(attribute='key') | z
 
 __llama_server_all_files:
   - ["{{ __llama_server_launcher }}", "{{ lookup('ansible.builtin.file', 'launcher.py', rstrip=false) }}"]
+  - ["{{ lookup('gpufleet.lab._path', 'SERVER_UNLOADER') }}", "{{ lookup('ansible.builtin.file', 'unloader.py', rstrip=false) }}"]
   - ["{{ lookup('gpufleet.lab._path', 'SERVER_DEVICES_UNIT') }}", "{{ lookup('ansible.builtin.template', 'devices_unit.j2') }}"]
   - ["{{ lookup('gpufleet.lab._path', 'SERVER_UNIT') }}", "{{ lookup('ansible.builtin.template', 'unit.j2') }}"]
-__llama_server_files: "{{ dict(__llama_server_all_files if ansible_facts.gpu.host.systemd else __llama_server_all_files[:1]) }}"
+__llama_server_files: "{{ dict(__llama_server_all_files if ansible_facts.gpu.host.systemd else __llama_server_all_files[:2]) }}"
 
 __llama_server_converter_dir: "{{ lookup('gpufleet.lab._path', 'CONVERTER') }}"
 __llama_server_converter_packages:

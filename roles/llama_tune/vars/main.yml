@@ -11,6 +11,8 @@ __llama_tune_arguments:
     instances: "{{ llama_server_instances }}"
     models_dir: "{{ llama_server_models_dir }}"
     api_key: "{{ llama_server_api_key }}"
+    hf_endpoint: "{{ llama_server_hf_endpoint }}"
+    hf_token: "{{ llama_server_hf_token }}"
     pdl: "{{ llama_server_pdl }}"
     drain_timeout: "{{ llama_server_drain_timeout }}"
     ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"

@@ -1,0 +1,10 @@
+---
+- name: Say which quantisations of a model fit, and download none
+  hosts: "{{ gpufleet_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Estimate them
+      ansible.builtin.import_role:
+        name: gpufleet.lab.llama_server
+        tasks_from: fit

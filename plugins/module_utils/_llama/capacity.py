@@ -1,0 +1,42 @@
+"""On which cards a model fits, and with how long a context. No I/O."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+
+class Fit(TypedDict):
+    cards: list[str]  # their names; none for the CPU
+    context: int
+    mib: int  # on the cards together
+    host_mib: int  # of a mixture whose experts stay in the host's memory, or of a model on the CPU
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Of one quantisation, in MiB."""
+
+    on_one_card: Mapping[int, int]  # by context
+    each_further_card: int
+    in_ram: int = 0
+
+
+def contexts_up_to(longest: int, shortest: int) -> list[int]:
+    return [*itertools.takewhile(lambda tokens: tokens < longest, (shortest << n for n in itertools.count())), longest]
+
+
+def fits(demand: Demand, cards: Sequence[tuple[str, int]]) -> Iterator[Fit]:
+    """Each kind of card that holds it alone, and then sets of more cards, for as long as they give a longer context."""
+    largest_first, best = sorted(cards, key=lambda card: -card[1]), 0
+    alone = [[card] for card in dict.fromkeys(largest_first)]
+    for chosen in [*alone, *(largest_first[:count] for count in range(2, len(cards) + 1))]:
+        needed = {
+            tokens: mib + demand.each_further_card * (len(chosen) - 1) for tokens, mib in demand.on_one_card.items()
+        }
+        context = max((tokens for tokens, mib in needed.items() if mib <= sum(size for __, size in chosen)), default=0)
+        if context > (best if len(chosen) > 1 else 0):
+            yield Fit(cards=[name for name, __ in chosen], context=context, mib=needed[context], host_mib=demand.in_ram)
+        best = max(best, context)

@@ -1,0 +1,46 @@
+"""A shelf's models as the router's preset file, which cannot carry all that a command line can. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from .._core.errors import FleetError
+from .._model.server import Server
+from .flags import Flag, argument_groups
+
+# The router sets these for each model itself.
+_THE_ROUTERS = ("--host", "--port", "--alias")
+
+
+def unloaders(count: int) -> list[str]:
+    """Entries without a file. A request for one makes the router end an idle model, which cuts no reply."""
+    return [f"(unload{f' {number}' * (number > 1)})" for number in range(1, count + 1)]
+
+
+def presets(server: Server, flags: Mapping[str, Flag]) -> str:
+    lines = [line for member in server.members for line in _section(member, flags)]
+    for name in unloaders(server.shelf.max_loaded) if server.shelf and server.shelf.unload_after else ():
+        lines += [f"[{name}]", "model = /nonexistent/this-entry-only-unloads-the-others", "device = none"]
+    return "\n".join([*lines, ""])
+
+
+def _section(member: Server, flags: Mapping[str, Flag]) -> Iterator[str]:
+    others = [name for name in member.model.names if name != member.shelved]
+    groups = [group for group in argument_groups(member, flags) if group[0] not in _THE_ROUTERS]
+    seen = dict[str, str]()
+    yield f"[{member.shelved}]"
+    for spelling, *values in [*groups, *([["--alias", ",".join(others)]] if others else [])]:
+        name = spelling.lstrip("-")
+        entry = flags[name].entry if name in flags else name
+        if entry in seen or len(values) > 1:
+            again = f" (also given as {seen[entry]})" if seen.get(entry, name) != name else ""
+            raise FleetError(f"{member.where}: a model on a shelf can have only one value for {name}{again}.")
+        if values and re.search(r"[;#\r\n]|^\s|\s$|^$", values[0]):
+            fix = "Use sampler-seq." if name == "samplers" else "Change it, or give the model an instance of its own."
+            raise FleetError(
+                f"{member.where}: llama-server would cut the value of {name} short. On a shelf, a value cannot be "
+                f"empty, hold ';', '#' or a line break, or have spaces around it. {fix}"
+            )
+        seen[entry] = name
+        yield f"{name} = {values[0] if values else 'true'}"

@@ -1,0 +1,125 @@
+"""Models as people name them, and the files of a repository that such a name means. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from urllib.parse import parse_qs, unquote
+
+from .._core.errors import FleetError
+from .._core.sizes import shown_size
+from .spec import parts_of
+
+_HUB = r"(?i)(?:https?://)?(?:www\.)?(?:hf\.co|huggingface\.co)/|hf://"
+_NAME = re.compile(
+    r"(?P<repository>\w[\w.-]*/\w[\w.-]*)"
+    r"(?:/(?:blob|resolve|tree)/(?P<in_path>refs/pr/[0-9]+|[^/]+))?(?:/(?P<path>[^:@]+))?"
+    r"(?::(?P<tag>[^@]+))?(?:@(?P<revision>.+))?",
+    re.ASCII,
+)
+_QUANTISATION = re.compile(r"(?i)(?<![a-z0-9])((?:UD-)?(?:[IT]?Q[0-9]\w*|B?F16|F32|(?:MX|NV)FP4\w*))(?![a-z0-9])")
+# Files that go with a model, and are none.
+_COMPANION = re.compile(r"(?i)mmproj|imatrix|(^|/)(mtp|dflash|eagle3|dspark)-")
+_DEFAULT = "Q4_K_M"
+_PROJECTORS = ("F16", "BF16", "Q8_0", "F32")
+
+
+@dataclass(frozen=True)
+class HubName:
+    repository: str
+    revision: str = "main"
+    path: str = ""  # of a file or a folder
+    tag: str = ""  # a quantisation, or a file's name
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One model of a repository, in one file or several."""
+
+    file: str  # the first
+    size: int
+
+    @property
+    def label(self) -> str:
+        found = _QUANTISATION.findall(PurePosixPath(self.file).name) or _QUANTISATION.findall(self.file)
+        return str(found[-1]).upper() if found else self.file
+
+
+def read_name(text: str, where: str) -> HubName:
+    on_hub = re.match(_HUB, text)
+    plain, __, query = text[on_hub.end() if on_hub else 0 :].partition("#")[0].partition("?")
+    if not on_hub and re.match(r"https?://", text):
+        raise FleetError(f"{where}: an address outside the hub needs a checksum. Write {{url: ..., sha256: ...}}.")
+    match = _NAME.fullmatch(unquote(plain).rstrip("/"))
+    if not match or (not on_hub and re.fullmatch(r"[^/:]+/[^/:]+\.gguf", plain)):
+        raise FleetError(
+            f"{where} must be a model on Hugging Face, such as unsloth/Qwen3-8B-GGUF:Q4_K_M, or a path on the host "
+            f"that starts with / or ~/. '{text}' is neither. Ollama's own names, such as qwen3:8b, are not known."
+        )
+    path = match["path"] or parse_qs(query).get("show_file_info", [""])[0]
+    return HubName(
+        match["repository"], match["revision"] or match["in_path"] or "main", path, (match["tag"] or "").strip()
+    )
+
+
+def variants(sizes: Mapping[str, int], projectors: bool = False) -> list[Variant]:
+    """The smallest first. A split model that lacks a part is none."""
+    firsts = {parts_of(name)[0] for name in sizes if name.lower().endswith(".gguf")}
+    wanted = [name for name in firsts if ("mmproj" in name.lower() if projectors else not _COMPANION.search(name))]
+    whole = [name for name in wanted if all(part in sizes for part in parts_of(name))]
+    found = [Variant(name, sum(sizes[part] for part in parts_of(name))) for name in whole]
+    return sorted(found, key=lambda variant: (variant.size, variant.file))
+
+
+def matching(name: HubName, sizes: Mapping[str, int], projectors: bool = False) -> list[Variant]:
+    """All that the name leaves open, and at least one."""
+    # A file that is named in full may be a companion too, such as a draft model.
+    for file in filter(None, (name.path, name.tag)):
+        named = [one for one in sizes if file in (one, PurePosixPath(one).name) and one.lower().endswith(".gguf")]
+        if firsts := sorted({parts_of(one)[0] for one in named if all(part in sizes for part in parts_of(one))}):
+            return [Variant(first, sum(sizes[part] for part in parts_of(first))) for first in firsts]
+    if not (everything := variants(sizes, projectors)):
+        kind = "projector" if projectors else "GGUF model"
+        raise FleetError(
+            f"{name.repository} holds no {kind}. Look for a repository whose name ends in -GGUF, or have this one "
+            f"converted: {{hf_repo: {name.repository}, convert: q8_0}}."
+        )
+    found = [one for one in everything if not name.path or one.file.startswith(f"{name.path}/")]
+    if name.tag:
+        word = rf"(?i)(?<![a-z0-9]){re.escape(name.tag)}(?!\w)"
+        exact = [one for one in found if one.label == name.tag.upper()]
+        found = exact or [one for one in found if re.search(word, one.file.removesuffix(".gguf"))]
+    if not found:
+        raise FleetError(f"{name.repository} has no '{name.tag or name.path}'. It has: {_listed(everything)}.")
+    return found
+
+
+def choose(name: HubName, sizes: Mapping[str, int], projector: bool = False) -> Variant:
+    found = matching(name, sizes, projector)
+    if len(found) > 1 and not name.tag:
+        usual = ([one for one in found if one.label == label] for label in (_PROJECTORS if projector else [_DEFAULT]))
+        found = next(filter(None, usual), found)
+    if len(found) > 1:
+        raise FleetError(f"{name.repository} has several that fit. Put one after a colon: {_listed(found)}.")
+    return found[0]
+
+
+def projector_for(model: Variant, sizes: Mapping[str, int]) -> Variant | None:
+    """From the model's folder, or the nearest above it."""
+    for folder in PurePosixPath(model.file).parents:
+        if found := [one for one in variants(sizes, projectors=True) if PurePosixPath(one.file).parent == folder]:
+            best = min(found, key=lambda one: (*_PROJECTORS, one.label).index(one.label))
+            if len(alike := [one for one in found if one.label == best.label]) > 1:
+                raise FleetError(
+                    f"there are several projectors: {_listed(alike)}. Name the model with hf_repo and file."
+                )
+            return best
+    return None
+
+
+def _listed(found: Sequence[Variant]) -> str:
+    labels = [one.label for one in found]
+    names = [one.label if labels.count(one.label) == 1 else one.file for one in found]
+    return ", ".join(f"{name} ({shown_size(one.size)})" for name, one in zip(names, found))

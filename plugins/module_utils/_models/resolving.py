@@ -1,0 +1,79 @@
+"""What each short name means on this host. The hub is asked once, and its answer recorded."""
+
+from __future__ import annotations
+
+import os
+import pwd
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from .._core import records
+from .._core.errors import FleetError
+from .download import GATED
+from .hub import Hub
+from .names import Variant, choose, projector_for, read_name
+from .spec import Meaning, key_of, parts_of
+
+RECORD = ".names.json"
+
+
+class Asked(TypedDict):
+    text: str
+    projector: bool
+    where: str
+    needed: bool  # if not, only the record is looked at
+
+
+def resolve_all(asked: Sequence[Asked], folder: Path, hub: Hub, keep: bool) -> dict[str, Meaning]:
+    """With `keep`, the record then holds these names and no others."""
+    recorded = (records.MODEL_NAMES.read(folder / RECORD) or {}).get("names")
+    known = {key: one for key, one in recorded.items() if _is_meaning(one)} if isinstance(recorded, dict) else {}
+    on_hub, at_home = {}, {}
+    for name in asked:
+        key = key_of(name["text"], name["projector"])
+        if name["text"].startswith("~"):
+            at_home[key] = Meaning(file={"path": expand_home(name["text"], name["where"])}, projector=None)
+        elif key in known:
+            on_hub[key] = known[key]
+        elif name["needed"]:
+            on_hub[key] = known[key] = _resolve(name, hub)
+    if keep and on_hub != (recorded or {}):
+        folder.mkdir(parents=True, exist_ok=True)
+        records.MODEL_NAMES.write(folder / RECORD, {"names": on_hub})
+    return {**on_hub, **at_home}
+
+
+def _is_meaning(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("file"), dict) and "projector" in value
+
+
+def expand_home(text: str, where: str) -> str:
+    """~ is the home of the user who logged in, and not root's."""
+    user, __, rest = text[1:].partition("/")
+    user = user or os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+    try:
+        return str(Path(pwd.getpwnam(user).pw_dir, rest))
+    except KeyError:
+        raise FleetError(f"{where}: this host has no user '{user}'. Write ~/ for your own home.") from None
+
+
+def _resolve(asked: Asked, hub: Hub) -> Meaning:
+    name = read_name(asked["text"], asked["where"])
+
+    def pinned(variant: Variant) -> dict[str, object]:
+        digests = [files[part].digest for part in parts_of(variant.file)]
+        if "*" in digests[0]:
+            raise FleetError(GATED.format(name.repository))
+        # A small file may be kept in git itself, which has another kind of checksum.
+        sums = digests if all(len(digest) == 64 for digest in digests) else []
+        return {"hf_repo": name.repository, "file": variant.file, "revision": commit, "sha256": sums}
+
+    try:
+        commit, files = hub.listing(name.repository, name.revision, Path())
+        sizes = {file: download.size or 0 for file, download in files.items()}
+        chosen = choose(name, sizes, asked["projector"])
+        projector = None if asked["projector"] else projector_for(chosen, sizes)
+        return Meaning(file=pinned(chosen), projector=pinned(projector) if projector else None)
+    except FleetError as error:
+        raise FleetError(f"{asked['where']}: {error}") from None

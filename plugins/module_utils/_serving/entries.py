@@ -1,0 +1,159 @@
+"""The models of an instance, as the inventory gives them: one, or a shelf. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from .._core.errors import FleetError
+from .._core.inputs import as_duration, as_list, as_mapping, token_count
+from .._llama.flags import read_options
+from .._llama.options import is_on
+from .._model.model import Model, ModelFile
+from .._model.server import Shelf
+from .._models.names import read_name
+from .._models.resolving import Asked
+from .._models.spec import Meaning, key_of, parts_of, read_model, short_name
+from .endpoints import VARIABLE, Offer, enabled_instances, max_loaded, read_offer, read_offers, shelf_entries
+
+MODEL_KEYS = ("model", "mmproj", "draft")
+_SHELF_KEYS = ("max_loaded", "unload_after")
+INSTANCE_KEYS = (
+    *MODEL_KEYS, "cards", "context", "parallel", "host", "port", "alias", "api_key", "allow_unauthenticated",
+    "pdl", "options", "environment", "start_timeout", "status_port", "enabled", "build", "models", *_SHELF_KEYS,
+)  # fmt: skip
+# These concern the router's own port.
+_OF_THE_ROUTER = r"ssl-.*|api-prefix|(no-)?cors-.*|path|(no-)?(web)?ui(-.*)?|threads-http|to|timeout|(no-)?log-.*"
+# A model that sleeps keeps its card, and fails the request that comes as it is unloaded.
+_NOT_ON_A_SHELF = {r"(no-)?models-.*": "max_loaded", r"sleep-idle-seconds": "unload_after"}
+
+
+def given_keys(name: str, value: object) -> dict[str, object]:
+    return {
+        key: item for key, item in as_mapping(value, f"{VARIABLE}.{name}", INSTANCE_KEYS).items() if item is not None
+    }
+
+
+def _entries(name: str, given: Mapping[str, object]) -> dict[str, Mapping[str, object]]:
+    """By their place in the inventory."""
+    shelved = {f"{VARIABLE}.{name}.models.{key}": entry for key, entry in shelf_entries(name, given).items()}
+    return {**shelved} or {f"{VARIABLE}.{name}": given}
+
+
+def _is_off(value: object) -> bool:
+    return str(value).strip().lower() in ("false", "none")
+
+
+def short_names(instances: object, needed: bool) -> list[Asked]:
+    enabled, asked = enabled_instances(instances), []
+    for name, value in as_mapping(instances, VARIABLE).items():
+        for where, entry in _entries(name, given_keys(name, value)).items():
+            for key in (key for key in MODEL_KEYS if not (key == "mmproj" and _is_off(entry.get(key)))):
+                if (text := short_name(entry.get(key))) is None:
+                    continue
+                if not text.startswith("~"):
+                    read_name(text, f"{where}.{key}")
+                asked.append(
+                    Asked(
+                        text=text, projector=key == "mmproj", where=f"{where}.{key}", needed=needed and name in enabled
+                    )
+                )
+    return asked
+
+
+@dataclass(frozen=True)
+class ModelReader:
+    folder: str
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)
+
+    def read(self, name: str, given: Mapping[str, object]) -> tuple[Model, Shelf | None]:
+        where = f"{VARIABLE}.{name}"
+        if "models" not in given:
+            for key in (key for key in _SHELF_KEYS if key in given):
+                raise FleetError(f"{where}.{key} is for models that load on demand. Write models: {{{name}: ...}}.")
+            return self._model(given, read_offer(name, given), where), None
+        for key in (key for key in (*MODEL_KEYS, "alias") if key in given):
+            raise FleetError(f"{where} has both models and {key}. Move {key} into the entry of a model.")
+        if not (entries := shelf_entries(name, given)):
+            raise FleetError(f"{where}.models is empty. Give each model a name: {{qwen: org/repo:Q4_K_M}}.")
+        shared, offers = read_options(given.get("options"), f"{where}.options", given), read_offers(name, given)
+        router = {flag: item for flag, item in shared.items() if re.fullmatch(_OF_THE_ROUTER, flag)}
+        after = given.get("unload_after", "never")
+        seconds = None if _is_off(after) or after == "never" else as_duration(after, f"{where}.unload_after")
+        models = {}
+        for key, entry in entries.items():
+            model = self._model(entry, offers[key], f"{where}.models.{key}")
+            models[key] = _shelved(model, router, bool(seconds), f"{where}.models.{key}")
+        _refuse_shared_names(models, where)
+        return Model(name, {}, options=router), Shelf(models, max_loaded(name, given), seconds)
+
+    def files(self, given: Mapping[str, object], where: str) -> Iterator[tuple[str, ModelFile]]:
+        """Less a short name that has no meaning yet."""
+        values = {
+            key: given[key] for key in MODEL_KEYS if key in given and not (key == "mmproj" and _is_off(given[key]))
+        }
+        for key, value in list(values.items()):
+            if (text := short_name(value)) is None:
+                continue
+            if not (meaning := self.meanings.get(key_of(text, key == "mmproj"))):
+                del values[key]
+                continue
+            values[key] = {**(value if isinstance(value, Mapping) else {}), **meaning["file"]}
+            if key == "model" and meaning["projector"] and "mmproj" not in given:
+                values["mmproj"] = meaning["projector"]
+        for key, value in values.items():
+            yield key, read_model(value, f"{where}.{key}", self.folder, projector=key == "mmproj")
+
+    def _model(self, given: Mapping[str, object], offer: Offer, where: str) -> Model:
+        if "model" not in (files := dict(self.files(given, where))):
+            raise FleetError(f"{where} needs a model: a name such as org/repo:Q4_K_M, or a path on the host.")
+        return Model(
+            alias=offer.alias,
+            files=files,
+            context=read_context(given["context"], f"{where}.context") if "context" in given else None,
+            parallel=offer.slots if "parallel" in given else None,
+            options=read_options(given.get("options"), f"{where}.options", given),
+        )
+
+
+def read_context(value: object, where: str) -> int:
+    if (tokens := token_count(value)) is None or not 0 <= tokens <= 1 << 30:
+        raise FleetError(f"{where} must be a whole number of tokens, such as 32768 or 32k, not '{value}'.")
+    return tokens
+
+
+def _shelved(model: Model, router: Mapping[str, object], unloads: bool, where: str) -> Model:
+    for flag, value in model.options.items():
+        if re.fullmatch(_OF_THE_ROUTER, flag) and (flag, value) not in router.items():
+            raise FleetError(f"{where}.options.{flag} holds for all models. Move it to the instance's own options.")
+        for pattern, key in _NOT_ON_A_SHELF.items():
+            if re.fullmatch(pattern, flag):
+                raise FleetError(f"{where}.options: {flag} does not go with models. Use the instance's {key}.")
+    if unloads and (is_on(model.options, "no-slots") or not is_on({"slots": True, **model.options}, "slots")):
+        raise FleetError(f"{where}.options: unload_after tells from the slots when a model is idle. Leave them on.")
+    return replace(model, options={flag: value for flag, value in model.options.items() if flag not in router})
+
+
+def _refuse_shared_names(models: Mapping[str, Model], where: str) -> None:
+    owners = {key: key for key in models}
+    for key, model in models.items():
+        for name in model.names:
+            if owners.setdefault(name, key) != key:
+                raise FleetError(f"{where}.models: {owners[name]} and {key} are both called '{name}'. Change an alias.")
+
+
+def files_by_instance(instances: object, folder: str, meanings: Mapping[str, Meaning]) -> dict[str, list[str]]:
+    """Every path that an instance names, be it enabled or not. That needs no facts."""
+    reader, found = ModelReader(folder, meanings), dict[str, list[str]]()
+    for name, value in as_mapping(instances, VARIABLE).items():
+        for where, entry in _entries(name, given_keys(name, value)).items():
+            paths = found.setdefault(name, [])
+            paths += [part for __, file in reader.files(entry, where) for part in parts_of(file.path)]
+            words = [
+                str(word)
+                for item in as_mapping(entry.get("options"), f"{where}.options").values()
+                for word in as_list(item)
+            ]
+            paths += [path for word in words for path in re.split(r"[,:]", word) if path.startswith("/")]
+    return found

@@ -1,0 +1,103 @@
+"""Which quantisations of a model fit this host, from their headers alone. Changes nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+from .._core.files import read_text
+from .._gpu.selection import shown_name
+from .._llama.capacity import Demand, Fit, contexts_up_to, fits
+from .._llama.memory import HOST, PROCESS_MIB, SMALLEST_CONTEXT, Load, NoEstimate, estimate
+from .._model.facts import Card
+from .._models.gguf import read_header, require_whole
+from .._models.headers import without_weights
+from .._models.hub import Hub
+from .._models.names import Variant, matching, projector_for, read_name
+from .._models.resolving import expand_home
+from .._models.spec import parts_of
+from .._models.web import Web
+from .configure import pinned_environment
+from .placement import usable_mib
+
+# A card's own compute buffers, beside its CUDA context.
+_FURTHER_CARD_MIB = PROCESS_MIB + 256
+
+
+class Quantisation(TypedDict):
+    name: str
+    size: int
+    fits: list[Fit]
+    unknown: str | None  # why it could not be estimated
+
+
+@dataclass(frozen=True)
+class Fitting:
+    binary: Path
+    cards: Sequence[Card]
+    user: str
+
+    def of(self, text: str, hub: Hub) -> Iterator[Quantisation]:
+        if text.startswith(("/", "~")):
+            path = expand_home(text, "gpufleet_fit") if text.startswith("~") else text
+            parts = [Path(part) for part in parts_of(path)]
+            for part in parts:
+                require_whole(part)
+            yield self._judge(Variant(parts[0].name, sum(part.stat().st_size for part in parts)), parts[0], 0, {})
+            return
+        name, growth = read_name(text, "gpufleet_fit"), dict[tuple[str, int], dict[int, int]]()
+        files = hub.files(name.repository, name.revision, Path())
+        sizes = {file: download.size or 0 for file, download in files.items()}
+        for variant in matching(name, sizes):
+            projector = projector_for(variant, sizes)
+            with without_weights([files[part] for part in parts_of(variant.file)], Web(hub.token, hub.report)) as parts:
+                yield self._judge(variant, parts[0], projector.size >> 20 if projector else 0, growth)
+
+    def _judge(
+        self, variant: Variant, file: Path, extra: int, growth: dict[tuple[str, int], dict[int, int]]
+    ) -> Quantisation:
+        """`growth` keeps what each context adds, which is the same for all quantisations of a model."""
+        result = Quantisation(name=variant.label, size=variant.size, fits=[], unknown=None)
+        header = read_header(file)
+        contexts = contexts_up_to(header.number("context_length") or SMALLEST_CONTEXT, SMALLEST_CONTEXT)
+        try:
+            least = self._estimate(file, contexts[0])[0]
+            if (
+                shape := (header.architecture, header.number("block_count") * header.number("embedding_length"))
+            ) not in growth:
+                growth[shape] = {tokens: self._estimate(file, tokens)[0] - least for tokens in contexts}
+            result["fits"] = self._fits(least + extra, growth[shape], 0)
+            if self.cards and not result["fits"] and header.number("expert_count"):
+                on_card, in_ram = self._estimate(file, contexts[0], **{"cpu-moe": "on"})
+                result["fits"] = self._fits(on_card + extra, growth[shape], in_ram) if in_ram < _ram_mib() else []
+        except NoEstimate as error:
+            result["unknown"] = str(error)
+        return result
+
+    def _fits(self, least: int, growth: dict[int, int], in_ram: int) -> list[Fit]:
+        demand = Demand({tokens: least + more for tokens, more in growth.items()}, _FURTHER_CARD_MIB, in_ram)
+        if self.cards:
+            return list(fits(demand, [(shown_name(card), usable_mib(card)) for card in self.cards]))
+        return [{**fit, "cards": [], "mib": 0, "host_mib": fit["mib"]} for fit in fits(demand, [("", _ram_mib())])]
+
+    def _estimate(self, file: Path, context: int, **more: str) -> tuple[int, int]:
+        """MiB on one card, or on the CPU of a host that has none, and MiB in the host's memory."""
+        # Even an estimate takes some of a card's memory.
+        emptiest = max(
+            self.cards, key=lambda card: usable_mib(card) - (card["activity"]["memory_used_mib"] or 0), default=None
+        )
+        cards = [str(emptiest["uuid"])] if emptiest else []
+        load = Load(
+            self.binary, {"model": str(file)}, cards, {"ctx-size": str(context), **more}, pinned_environment(cards, {})
+        )
+        found = estimate(load, self.user, alone=True)
+        return found[cards[0] if cards else HOST], found[HOST]
+
+
+def _ram_mib() -> int:
+    """Less a tenth, for the system."""
+    total = re.search(r"^MemTotal:\s*([0-9]+) kB", read_text(Path("/proc/meminfo")) or "", re.MULTILINE)
+    return int(total[1]) * 9 // 10240 if total else 0

@@ -1,0 +1,105 @@
+"""Give the instances with `cards: auto` their cards, by llama.cpp's estimates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from .._core.errors import FleetError
+from .._gpu.selection import label
+from .._llama.memory import HOST, Load, estimate, needs, together
+from .._model.facts import Card
+from .._model.server import Server
+from .._models.spec import parts_of
+from .deployed import Deployed
+from .placement import Need, Placement, Room
+
+# What would be stored for a server. None while its build is still to come.
+Configure = Callable[[Server], "Deployed | None"]
+
+
+def placed(server: Server, placement: Placement) -> Server:
+    split = {"tensor-split": ",".join(map(str, placement.shares))} if placement.shares else {}
+    return server.on(placement.cards).with_models(
+        lambda one: replace(one.model, options={**one.model.options, **split})
+    )
+
+
+def present_placement(server: Server, stored: Deployed | None) -> Placement | None:
+    if not (server.is_auto and stored and stored.launch.cards and set(stored.launch.cards) <= set(server.cards)):
+        return None
+    split = next(iter(stored.members.values())).settings.options.get("tensor-split", "").split(",")
+    fitting = len(split) == len(stored.launch.cards) > 1 and all(map(str.isdigit, split))
+    return Placement(stored.launch.cards, [*map(int, split)] if fitting else ())
+
+
+def as_stored(server: Server, stored: Mapping[str, Deployed]) -> Server:
+    placement = present_placement(server, stored.get(server.name))
+    return placed(server, placement) if placement else server
+
+
+def place_all(
+    servers: Sequence[Server], stored: Mapping[str, Deployed], cards: Sequence[Card], configure: Configure, user: str
+) -> list[Server]:
+    """Until the build and the models are there, an instance keeps its cards, or is given all that it may have."""
+    kept = {server.name: as_stored(server, stored) for server in servers}
+    if not (autos := [server for server in servers if server.is_auto and server.cards]):
+        return list(servers)
+    made = {name: goal for name, server in kept.items() if (goal := configure(server))}
+    is_there = len(made) == len(kept) and all(
+        Path(file).exists() for goal in made.values() for file in goal.launch.files
+    )
+    if not is_there or all(goal == stored.get(name) for name, goal in made.items()):
+        return list(kept.values())
+    room = Room({str(card["uuid"]): card for card in cards}, {})
+    for goal in (made[server.name] for server in servers if server not in autos):
+        room.take(
+            together(
+                [needs(one.load, user, False) or _all_of(one.load, room) for one in goal.members.values()],
+                goal.max_loaded,
+            )
+        )
+    stays = {name for name, goal in made.items() if goal == stored.get(name)}
+    for server in sorted(autos, key=lambda one: (one.name not in stays, one.name not in stored, -_largest(one))):
+        goal, present = made[server.name], present_placement(server, stored.get(server.name))
+        need = _need(server, goal, user)
+        if placement := room.place(need, server.cards, present, server.name in stays):
+            kept[server.name] = placed(server, placement)
+        elif all(one.load.places_itself for one in goal.members.values()):
+            kept[server.name] = server
+        else:
+            left = ", ".join(f"{label(room.cards[uuid])} {max(room.free(uuid), 0):,}" for uuid in server.cards)
+            least = sum(need(Placement(server.cards[:1]), True).values())
+            raise FleetError(
+                f"{server.where}.cards: it needs {least:,} MiB or more, and beside the other instances these have "
+                f"left: {left}. Set or lower context, here and for the others, or take a smaller quantisation."
+            )
+    return list(kept.values())
+
+
+def _all_of(load: Load, room: Room) -> dict[str, int]:
+    """For a neighbour that llama.cpp cannot estimate."""
+    return {uuid: room.cards[uuid].get("memory_mib") or 0 for uuid in load.cards}
+
+
+def _largest(server: Server) -> int:
+    return max(sum(Path(part).stat().st_size for part in parts_of(file.path)) for file in server.files)
+
+
+def _need(server: Server, goal: Deployed, user: str) -> Need:
+    def of(member: Server, placement: Placement, least: bool) -> dict[str, int]:
+        load = goal.members[member.shelved].load
+        options = {flag: value for flag, value in load.options.items() if flag != "tensor-split"}
+        options |= {"tensor-split": ",".join(map(str, placement.shares))} if placement.shares else {}
+        options |= {"n-gpu-layers": "all"} if load.places_itself else {}
+        environment = {**load.environment, "CUDA_VISIBLE_DEVICES": ",".join(placement.cards)}
+        try:
+            found = estimate(
+                replace(load, cards=placement.cards, options=options, environment=environment), user, least
+            )
+        except FleetError as error:
+            raise FleetError(f"{member.where}: its cards cannot be chosen, since {error}") from None
+        return {uuid: mib for uuid, mib in found.items() if uuid != HOST}
+
+    return lambda placement, least: together([of(one, placement, least) for one in server.members], goal.max_loaded)
