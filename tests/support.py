@@ -41,14 +41,19 @@ def role_defaults(role):
     return {name.removeprefix(f"{role}_"): value for name, value in defaults.items()}
 
 
-def gguf(weights=64, tensor_type=0, data=None):
+def gguf(weights=64, tensor_type=0, data=None, **fields):
     """A GGUF file with one tensor, of 32-bit floats unless told otherwise."""
 
     def string(text):
         return struct.pack("<Q", len(text)) + text
 
-    header = b"GGUF" + struct.pack("<IQQ", 3, 1, 2)
+    header = b"GGUF" + struct.pack("<IQQ", 3, 1, 2 + len(fields))
     header += string(b"tokens") + struct.pack("<IIQ", 9, 8, 2) + string(b"a") + string(b"bc")
+    for key, value in fields.items():
+        packed = (
+            struct.pack("<I", 8) + string(value.encode()) if isinstance(value, str) else struct.pack("<II", 4, value)
+        )
+        header += string(key.encode()) + packed
     header += string(b"general.alignment") + struct.pack("<II", 4, 64)
     header += string(b"weight") + struct.pack("<IQIQ", 1, weights, tensor_type, 0)
     return header + bytes(-len(header) % 64) + (bytes(4 * weights) if data is None else data)

@@ -49,7 +49,7 @@ def _few(models: Sequence[str]) -> str:
 
 
 def _models(instance: InstanceStatus) -> str:
-    if (loaded := instance["loaded"]) is None:
+    if (loaded := instance["loaded"]) is None or not instance["on_demand"]:
         return ", ".join(instance["models"] or "?")
     return f"{', '.join(loaded) or 'none'} loaded, of {len(instance['models'] or ())}"
 

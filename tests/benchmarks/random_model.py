@@ -6,16 +6,21 @@ import random
 import struct
 from pathlib import Path
 
-LAYERS, WIDTH, FEED_FORWARD, KV_WIDTH, VOCABULARY = 32, 4096, 14336, 1024, 32000
+LAYERS, WIDTH, VOCABULARY = 32, 4096, 32000
 # GGUF's kinds of token.
 NORMAL, UNKNOWN, CONTROL, BYTE = 1, 2, 3, 6
 
 
-def shapes(layers):
-    yield from {"token_embd": (WIDTH, VOCABULARY), "output": (WIDTH, VOCABULARY), "output_norm": (WIDTH,)}.items()
-    block = {"attn_norm": (WIDTH,), "attn_q": (WIDTH, WIDTH), "attn_k": (WIDTH, KV_WIDTH), "attn_v": (WIDTH, KV_WIDTH)}
-    block |= {"attn_output": (WIDTH, WIDTH), "ffn_norm": (WIDTH,), "ffn_down": (FEED_FORWARD, WIDTH)}
-    block |= {"ffn_gate": (WIDTH, FEED_FORWARD), "ffn_up": (WIDTH, FEED_FORWARD)}
+def shapes(layers, width):
+    yield from {"token_embd": (width, VOCABULARY), "output": (width, VOCABULARY), "output_norm": (width,)}.items()
+    block = {
+        "attn_norm": (width,),
+        "attn_q": (width, width),
+        "attn_k": (width, width // 4),
+        "attn_v": (width, width // 4),
+    }
+    block |= {"attn_output": (width, width), "ffn_norm": (width,), "ffn_down": (width * 7 // 2, width)}
+    block |= {"ffn_gate": (width, width * 7 // 2), "ffn_up": (width, width * 7 // 2)}
     yield from ((f"blk.{layer}.{name}", shape) for layer in range(layers) for name, shape in block.items())
 
 
@@ -40,25 +45,31 @@ def field(value):
     return struct.pack("<II", 4, value) if isinstance(value, int) else struct.pack("<If", 6, value)
 
 
-def write_model(path, layers):
-    fields = {"context_length": 32768, "embedding_length": WIDTH, "feed_forward_length": FEED_FORWARD}
+def write_model(path, layers, width=WIDTH, architecture="llama"):
+    fields = {"context_length": 32768, "embedding_length": width, "feed_forward_length": width * 7 // 2}
     fields |= {"block_count": layers, "vocab_size": VOCABULARY, "attention.layer_norm_rms_epsilon": 1e-5}
-    fields |= {"attention.head_count": 32, "attention.head_count_kv": 8, "rope.dimension_count": 128}
+    fields |= {
+        "attention.head_count": width // 128,
+        "attention.head_count_kv": width // 512,
+        "rope.dimension_count": 128,
+    }
     fields = {f"llama.{key}": value for key, value in fields.items()}
-    fields |= {"general.architecture": "llama"} | {f"tokenizer.ggml.{key}": value for key, value in tokenizer().items()}
+    fields |= {"general.architecture": architecture} | {
+        f"tokenizer.ggml.{key}": value for key, value in tokenizer().items()
+    }
     chance = random.Random(0)
     # A prime number of blocks, so that no two rows of a tensor are alike.
     pool = (
         b"".join(struct.pack("<e", chance.choice((-0.002, 0.002))) + chance.randbytes(16) for _ in range(100_003)) * 42
     )
 
-    tensors = list(shapes(layers))
+    tensors = list(shapes(layers, width))
     header = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(fields))
     header += b"".join(string(key) + field(value) for key, value in fields.items())
     contents, offset = [], 0
     for name, shape in tensors:
         quantised = len(shape) == 2
-        content = memoryview(pool)[: math.prod(shape) // 32 * 18] if quantised else struct.pack("<f", 1) * WIDTH
+        content = memoryview(pool)[: math.prod(shape) // 32 * 18] if quantised else struct.pack("<f", 1) * width
         header += string(f"{name}.weight") + struct.pack(
             f"<I{len(shape)}QIQ", len(shape), *shape, 2 * quantised, offset
         )

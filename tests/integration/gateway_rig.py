@@ -150,7 +150,7 @@ class Api(BaseHTTPRequestHandler):
         keyed = not replica.key or self.headers["Authorization"] == f"Bearer {replica.key}"
         if replica.fault == "frozen":
             replica.finish.wait(2 * PATIENCE)
-        elif self.path == f"{replica.prefix}/health":
+        elif self.path == f"{replica.prefix}/health" and (keyed or not replica.prefix):
             self.reply(replica.health, {})
         elif not keyed:
             self.reply(401, {})

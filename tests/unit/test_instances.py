@@ -93,6 +93,8 @@ def test_cards(typed, uuids):
         ({"options": {"temp 1": None}}, ["name of a flag"]),
         ({"options": "--temp 1"}, ["must be a mapping"]),
         ({"environment": {"LLAMA_ARG_HOST": "0.0.0.0"}}, ["managed"]),
+        ({"unload_after": "5m"}, ["a.unload_after", "Write models: {a: ...}"]),
+        ({"cards": "auto", "options": {"ts": [1, 1]}}, ["a.options.tensor-split", "cards: auto"]),
         ({"model": None}, ["needs a model"]),
         ({"model": {"path": "m.gguf"}}, ["absolute"]),
         ({"model": {"path": "/tmp/m.gguf"}}, ["sandbox"]),

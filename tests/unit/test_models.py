@@ -1,18 +1,21 @@
+import contextlib
+import email.utils
 import hashlib
-import json
 import random
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import struct
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._models import ledger, store
-from ansible_collections.gpufleet.lab.plugins.module_utils._models.gguf import require_whole
+from ansible_collections.gpufleet.lab.plugins.module_utils._models import download, headers, ledger, store
+from ansible_collections.gpufleet.lab.plugins.module_utils._models.gguf import read_header, require_whole
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.spec import read_model
+from ansible_collections.gpufleet.lab.plugins.module_utils._models.web import Web
+from tests.rig import hub
 from tests.support import gguf, refused
 
 WHOLE = gguf(100_000)
@@ -20,58 +23,18 @@ SUM = hashlib.sha256(WHOLE).hexdigest()
 PARTS = {f"Q4/m-0000{part}-of-00002.gguf": gguf(64 * part) for part in (1, 2)}
 
 
-class Handler(BaseHTTPRequestHandler):
-    """A file server that is also a gated hub, whose files redirect to a second server as the real one's do."""
-
-    def do_GET(self):
-        server, token = self.server, self.headers.get("Authorization")
-        server.requests.append((self.path, self.headers.get("Range"), token))
-        if self.path.startswith("/files/"):
-            self.send_file(server.files[self.path.removeprefix("/files/")])
-        elif token != "Bearer hf_secret":
-            self.send_error(401)
-        elif "/revision/" in self.path:
-            self.reply(200, b'{"sha": "c0ffee"}')
-        elif "/tree/c0ffee" in self.path:
-            name, content = list(PARTS.items())["page=2" in self.path]
-            entry = {
-                "type": "file",
-                "path": name,
-                "size": len(content),
-                "lfs": {"oid": hashlib.sha256(content).hexdigest()},
-            }
-            link = {} if "page=2" in self.path else {"Link": f'<{server.url}{self.path}&page=2>; rel="next"'}
-            self.reply(200, json.dumps([entry]).encode(), **link)
-        else:
-            self.reply(302, b"", Location=f"{server.storage.url}/files/{self.path.split('/resolve/c0ffee/')[1]}")
-
-    def send_file(self, content):
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if self.server.resumes else 0
-        cut = self.server.cuts.pop(0) if self.server.cuts else None
-        self.reply(206 if start else 200, content[start:], cut)
-
-    def reply(self, status, body, cut=None, **headers):
-        self.send_response(status)
-        for name, value in {"Content-Length": len(body), **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body[:cut])
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def server():
-    hub, storage = servers = [ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in range(2)]
-    for each in servers:
-        each.url, each.storage = f"http://127.0.0.1:{each.server_port}", storage
-        each.requests, each.cuts, each.resumes, each.files = [], [], True, {"m.gguf": WHOLE, **PARTS}
-        threading.Thread(target=each.serve_forever, args=(0.01,), daemon=True).start()
-    yield hub
-    for each in servers:
-        each.shutdown()
-        each.server_close()
+    with contextlib.closing(hub.Hub({"m.gguf": WHOLE, **PARTS})) as made:
+        made.gated = True
+        yield made
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    made = []
+    monkeypatch.setattr(time, "sleep", made.append)
+    return made
 
 
 @pytest.fixture
@@ -85,11 +48,54 @@ def get(tmp_path, server):
     return get
 
 
-@pytest.mark.parametrize(("resumes", "ranges"), [(True, "bytes=3000-"), (False, "bytes=2000-")])
-def test_a_broken_download_goes_on(server, get, resumes, ranges):
-    server.cuts, server.resumes = [1000, 2000], resumes
+@pytest.mark.parametrize("states_length", [True, False])
+@pytest.mark.parametrize(("resumes", "last"), [(True, 3000), (False, 2000)])
+def test_a_broken_download_goes_on(server, get, resumes, last, states_length):
+    server.cuts, server.resumes, server.states_length = [1000, 2000], resumes, states_length
     assert get(url=f"{server.url}/files/m.gguf", sha256=f"sha256:{SUM.upper()}").read_bytes() == WHOLE
-    assert [request[1:] for request in server.requests] == [(None, None), ("bytes=1000-", None), (ranges, None)]
+    assert [(span.split("-")[0], token) for _, span, token in server.requests] == [
+        (f"bytes={start}", None) for start in (0, 1000, last)
+    ]
+
+
+def test_a_server_that_cannot_resume_and_keeps_cutting_is_given_up(server, get):
+    server.cuts, server.resumes = [*range(1000, 99000, 1000)], False
+    with refused("cannot resume"):
+        get(url=f"{server.url}/files/m.gguf", sha256=SUM)
+    assert len(server.requests) == 5
+
+
+@pytest.mark.parametrize("piece", [100_000, len(WHOLE) // 2, len(WHOLE)])
+def test_a_large_file_comes_in_bounded_ranges(server, get, monkeypatch, piece):
+    server.largest_piece = piece
+    monkeypatch.setattr(download, "_PIECE_BYTES", piece)
+    assert get(hf_repo="owner/repo", file="m.gguf").read_bytes() == WHOLE
+
+
+def test_rate_limits_are_waited_out(server, get, waits):
+    date = email.utils.formatdate(time.time() + 100, usegmt=True)
+    server.limits = [{"Retry-After": "7"}, {"RateLimit": '"api";r=0;t=211'}, {"Retry-After": date}, {}]
+    assert get(hf_repo="owner/repo", file="m.gguf").read_bytes() == WHOLE
+    assert waits == [7, 211, pytest.approx(100, abs=5), 30]
+
+
+def test_a_long_rate_limit_is_named(server, get):
+    server.limits = [{"Retry-After": "3600"}]
+    with refused("3600 s", "llama_server_hf_token"):
+        get(url=f"{server.url}/files/m.gguf", sha256=SUM)
+
+
+@pytest.mark.parametrize("pin", [{"sha256": SUM}, {"revision": hub.COMMIT}])
+def test_a_whole_model_needs_neither_its_checksums_nor_the_hub(server, get, tmp_path, pin):
+    path = get(hf_repo="owner/repo", file="m.gguf", **pin)
+    (tmp_path / ".checksums.json").write_text("")
+    server.close()
+    assert get(hf_repo="owner/repo", file="m.gguf", **pin) == path
+
+
+def test_the_same_file_under_another_revision_is_not_fetched_again(server, get):
+    first = get(hf_repo="owner/repo", file="m.gguf")
+    assert get(hf_repo="owner/repo", file="m.gguf", revision=hub.COMMIT).samefile(first)
 
 
 def test_a_rerun_neither_downloads_nor_hashes(server, get, monkeypatch):
@@ -133,8 +139,8 @@ def test_a_moved_or_copied_folder_does_not_resolve_the_revision_again(server, ge
 
 
 def test_hub_refusals(get):
-    with refused("401", "llama_server_hf_token"):
-        get(token=None, hf_repo="owner/repo", file="m.gguf")
+    with refused("is gated", "llama_server_hf_token"):
+        get(token=None, hf_repo="owner/repo", file="m.gguf", sha256=SUM)
     with refused("no file 'Q4/m.gguf'", "Q4/m-00001-of-00002.gguf"):
         get(hf_repo="owner/repo", file="Q4/m.gguf")
     with refused("the hub gives"):
@@ -172,3 +178,28 @@ def test_a_garbled_header_passes_or_is_named(tmp_path):
         except store.FleetError as error:
             outcomes.add("truncated" in str(error))
     assert outcomes == {None, True}
+
+
+@pytest.mark.parametrize(
+    "start",
+    [b"GGUF", b"GGUF\3", b"GGUF" + struct.pack("<IQQQ", 3, 1, 1, 1) + b"k" + struct.pack("<IIQ", 9, 8, 2**31)],
+    ids=["zeros", "a version", "2^31 strings"],
+)
+def test_zeros_are_no_model_and_are_not_read_on(tmp_path, start):
+    with (tmp_path / "m.gguf").open("wb") as file:
+        file.write(start)
+        file.truncate(40 << 30)
+    began = time.process_time()
+    with refused("damaged in its header"):
+        require_whole(tmp_path / "m.gguf")
+    assert time.process_time() - began < 1
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_a_header_is_fetched_alone_and_passes_for_the_file(server, tmp_path, monkeypatch, resumes):
+    monkeypatch.setattr(headers, "_FIRST_BYTES", 16)
+    server.resumes = resumes
+    part = download.Download(f"{server.url}/files/m.gguf", tmp_path / "m.gguf", SUM)
+    with headers.without_weights([part], Web()) as (stub,):
+        assert (stub.stat().st_size, read_header(stub).tensors) == (len(WHOLE), {"weight": 400_000})
+    assert (stub.exists(), server.sent < 1000 or not resumes) == (False, True)

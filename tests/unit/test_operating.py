@@ -16,7 +16,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._models.ledger import
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving import rollback
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import files_by_instance
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.entries import files_by_instance
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import (
     LastChange,
     note_change,
@@ -151,7 +151,7 @@ def put(folder, name, noted=None):
 
 
 def prune(folder, layout, instances=None, builds=()):
-    wanted = files_by_instance(instances, str(folder))
+    wanted = files_by_instance(instances, str(folder), {})
     storage = Storage(folder, layout, wanted, builds, folder.with_name("converter"), Store(folder.with_name("builds")))
     removable = [item for item in storage.items() if item.removable]
     for item in removable:

@@ -296,7 +296,7 @@ def test_instances_that_fit_alone_may_not_fit_together(tmp_path):
     (fit := tmp_path / "llama-fit-params").write_text("#!/bin/sh\necho 'CUDA0 6000 1000 300 '; echo 'Host 1 0 9 '\n")
     fit.chmod(0o755)
 
-    sized, unsized = (deployed(tmp_path / "llama-server", cards=["GPU-b"], context=size).load for size in (4096, None))
+    sized, unsized = (deployed(tmp_path / "llama-server", cards=["GPU-b"], context=size) for size in (4096, None))
     assert fit_warnings({"a": sized}, CARDS, None) == []
     (warning,) = fit_warnings({"a": sized, "b": unsized}, CARDS, None)
     assert all(part in warning for part in ("RTX 3060", "12,000 MiB", "need 15,624", "Set context for b"))

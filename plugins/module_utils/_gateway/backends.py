@@ -152,7 +152,7 @@ def _direct(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
     return [
         *start,
         "option httpchk",
-        _ask_props(replica, layout),
+        _ask("/props", replica, layout),
         # A test of the body makes HAProxy wait for it.
         "http-check expect string n_ctx",
         f'http-check set-var({context_variable(replica)}) "{context}"',
@@ -179,9 +179,9 @@ def _authorization(replica: Replica, layout: Layout) -> list[str]:
     return [] if replica.key is None else [f"http-request set-header authorization {_bearer(replica, layout)}"]
 
 
-def _ask_props(replica: Replica, layout: Layout) -> str:
+def _ask(path: str, replica: Replica, layout: Layout) -> str:
     key = "" if replica.key is None else f" hdr authorization {_bearer(replica, layout)}"
-    return f"http-check send meth GET uri {replica.prefix}/props{key}"
+    return f"http-check send meth GET uri {replica.prefix}{path}{key}"
 
 
 def _treatment(replica: Replica, layout: Layout) -> list[str]:
@@ -191,11 +191,11 @@ def _treatment(replica: Replica, layout: Layout) -> list[str]:
         "load-server-state-from-file global",
         "option httpchk",
         "http-check connect default",
-        f"http-check send meth GET uri {replica.prefix}/health",
+        _ask("/health", replica, layout),
         "http-check expect status 200",
-        # /health needs no key, and would pass a replica whose key has changed.
+        # /health needs a key only under a prefix, and would pass a replica whose key has changed.
         "http-check connect default",
-        _ask_props(replica, layout),
+        _ask("/props", replica, layout),
         "http-check expect ! status 401",
         *([f"http-request set-path {replica.prefix}%[path]"] if replica.prefix else []),
         *_authorization(replica, layout),

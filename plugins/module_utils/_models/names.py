@@ -78,6 +78,7 @@ def matching(name: HubName, sizes: Mapping[str, int], projectors: bool = False) 
     # A file that is named in full may be a companion too, such as a draft model.
     for file in filter(None, (name.path, name.tag)):
         named = [one for one in sizes if file in (one, PurePosixPath(one).name) and one.lower().endswith(".gguf")]
+        named = [file] if file in named else named
         if firsts := sorted({parts_of(one)[0] for one in named if all(part in sizes for part in parts_of(one))}):
             return [Variant(first, sum(sizes[part] for part in parts_of(first))) for first in firsts]
     if not (everything := variants(sizes, projectors)):

@@ -22,7 +22,7 @@ from .asking import Question, may_read
 from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, InstanceStatus, State
 
 Verdict = tuple[State, "Fault | None", "str | None"]
-_VALUES = ("state", "models", "cards", "busy_slots", "slots", "tokens_per_second", "build", "endpoint")
+_VALUES = ("state", "models", "loaded", "cards", "busy_slots", "slots", "tokens_per_second", "build", "endpoint")
 
 
 def read_instance(services: Services, name: str, cooling: Cooling | None, question: Question) -> InstanceStatus:
@@ -49,13 +49,14 @@ def read_instance(services: Services, name: str, cooling: Cooling | None, questi
     status = _without_record(state, fault, reason)
     aliases = ",".join(one.settings.alias for one in deployed.members.values())
     status["models"] = [model.strip() for model in aliases.split(",") if model.strip()]
-    status["loaded"] = [] if deployed.router and not process else None
+    status["on_demand"], status["loaded"] = bool(deployed.router), None if process else []
     status["cards"], status["build"] = list(deployed.launch.cards), _build(deployed)
     status["endpoint"], status["log"] = question.url(client.endpoint), services.of(name).log_hint()
     if state in ("serving", "draining") and deployed.router:
         _add_shelf(status, client, deployed, services.of(name).log())
     elif state in ("serving", "draining"):
         _add_activity(status, read_activity(client), services.of(name).log())
+        status["loaded"] = [] if status["state"] == "idle" else status["models"]
     values = dict(status)
     status["unknown"] = {key: why for key, why in status["unknown"].items() if values[key] is None}
     return status
@@ -67,6 +68,7 @@ def _without_record(state: State | None, fault: Fault | None, reason: str | None
         fault=fault,
         reason=reason,
         models=None,
+        on_demand=False,
         loaded=None,
         cards=None,
         busy_slots=None,
@@ -94,7 +96,7 @@ def _of_stopped(layout: Layout, name: str, cooling: Cooling | None, too_hot: boo
 
 
 def _of_running(layout: Layout, name: str, client: Client, too_hot: bool, patience: float) -> Verdict:
-    code = Client(client.endpoint, None).request("/health", None, patience)[0]
+    code = client.request("/health", None, patience)[0]
     # It opens its port only after it has started CUDA.
     if code == 503 or (not code and _is_young(layout, name) and not has_socket(client.endpoint.port, LISTENING)):
         return "loading", None, "it is loading its model"
@@ -145,6 +147,6 @@ def _add_activity(status: InstanceStatus, activity: Activity, log: str) -> None:
     status["slots"], status["busy_slots"] = activity.slots, activity.busy_slots
     status["build"], status["tokens_per_second"] = status["build"] or activity.build, recent_speed(log)
     status["unknown"].update(
-        dict.fromkeys(("slots", "busy_slots", "build"), activity.why_unknown or "it does not report it"),
+        dict.fromkeys(("slots", "busy_slots", "build", "loaded"), activity.why_unknown or "it does not report it"),
         tokens_per_second="the end of its log shows no finished reply",
     )

@@ -31,7 +31,8 @@ class InstanceStatus(TypedDict):
     fault: Fault | None
     reason: str | None  # for any state but serving, and for a shelved model that has failed
     models: list[str] | None
-    loaded: list[str] | None  # of a shelf: the models that are in memory now
+    on_demand: bool  # it is a shelf
+    loaded: list[str] | None  # the models that are in memory now
     cards: list[str] | None  # UUIDs
     busy_slots: int | None
     slots: int | None

@@ -40,7 +40,9 @@ def last_work(config: dict[str, Any]) -> dict[str, object] | None:
     try:
         work: dict[str, object] = {}
         for model in ask(config, "/models", 10)["data"]:
-            if model["id"] in config["shelved"] and model["status"]["value"] != "unloaded":
+            if model["status"]["value"] == "loading":
+                return None
+            if model["id"] in config["shelved"] and model["status"]["value"] == "loaded":
                 slots = ask(config, f"/slots?model={model['id']}&autoload=false", 10)
                 if any(slot["is_processing"] for slot in slots):
                     return None
