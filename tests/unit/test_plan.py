@@ -124,7 +124,7 @@ def test_a_download_has_its_size_less_what_has_arrived(tmp_path):
         changes, notes = preview_models(models, Hub(url, None), lambda *_: None)
         (folder / "url" / ("a" * 16)).mkdir(parents=True)
         (folder / "url" / ("a" * 16) / f".{'a' * 16}.part").write_bytes(bytes(2000))
-        resumed = preview_models(models[:1], Hub(url, None))[0]
+        resumed = preview_models(models[:1], Hub(url, None), lambda *_: None)[0]
         server.shutdown()
     assert lines(changes) == [f"download model {name}" for name in ("there.gguf", "gone.gguf", "a/b")] + [
         "convert model a/b"

@@ -43,6 +43,8 @@ class Client:
             return response.status, response.read(16 << 20).decode(errors="replace")
         except (OSError, http.client.HTTPException) as error:
             return 0, str(error)
+        except ValueError:  # its text would quote the key
+            return 401, "the stored key is damaged"
         finally:
             connection.close()
 

@@ -46,7 +46,7 @@ def _get(client: Client, path: str) -> tuple[object, str]:
         code, text = client.request(path, None, _SECONDS)
         if code == 200:
             return json.loads(text), f"{path} has an unknown format"
-    except ValueError:  # its text may quote the key
+    except ValueError:
         return None, f"{path} could not be read"
     reasons = {0: f"{path} did not answer in {_SECONDS} s", 401: "it refuses its stored key", 501: f"{path} is off"}
     return None, reasons.get(code, f"{path} answered with status {code}")

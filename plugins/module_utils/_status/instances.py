@@ -100,7 +100,8 @@ def _of_running(layout: Layout, name: str, client: Client, too_hot: bool, patien
     # It opens its port only after it has started CUDA.
     if code == 503 or (not code and _is_young(layout, name) and not has_socket(client.endpoint.port, LISTENING)):
         return "loading", None, "it is loading its model"
-    if code != 200:
+    # Under a prefix, even /health wants the key. A server that refuses it is at least not frozen.
+    if code not in (200, 401):
         answer = f"answers /health with status {code}" if code else f"did not answer /health in {patience:g} s"
         return "down", "frozen", f"its process is there, and {answer}"
     if too_hot:
