@@ -22,15 +22,15 @@ argument_specs:
         options:
           model:
             description:
-              - The model to serve. Give exactly one of the keys C(path), C(url), C(controller) and C(hf_repo). A plain
-                absolute path is short for C(path).
+              - The model to serve, unless the instance has C(models). Give a name on Hugging Face such as
+                V(org/repo:Q4_K_M), a path on the host, or a mapping with exactly one of the keys C(path), C(url),
+                C(controller) and C(hf_repo).
               - For a model in several files, name the first one, which ends like C(-00001-of-00003.gguf).
             type: raw
-            required: true
             options:
               path:
                 description:
-                  - The absolute path of a GGUF file on the host. All users must be able to read it, and under systemd
+                  - The path of a GGUF file on the host, from V(/) or V(~/). All users must be able to read it, and under systemd
                     it cannot be in C(/tmp) or C(/var/tmp).
               url:
                 description:
@@ -60,6 +60,19 @@ argument_specs:
                   - The checksum of the file. For a model in several files, give a list in their order. It is optional
                     with C(path) and C(file), and cannot be used with C(convert).
                 type: raw
+          models:
+            description:
+              - Several models to load on demand, as a mapping from each one's name to the model. In place of the model,
+                an entry may have the keys C(model), C(mmproj), C(draft), C(alias), C(context), C(parallel) and
+                C(options).
+            type: dict
+          max_loaded:
+            description: How many of C(models) may be loaded at once, from 1 to 16.
+            type: int
+            default: 1
+          unload_after:
+            description: How long C(models) stay loaded without a request, such as V(15m).
+            default: never
           enabled:
             description:
               - V(false) keeps the instance in the inventory and takes it off the host. It then needs neither its cards
@@ -70,7 +83,9 @@ argument_specs:
             description:
               - The entry of C(llama_cpp_builds) to run. By default the instance runs O(llama_server_binary).
           mmproj:
-            description: A multimodal projector, which lets the model read images or audio. It is written like C(model).
+            description:
+              - A multimodal projector, which lets the model read images or audio. It is written like C(model). A model
+                that is given by its name on Hugging Face gets its repository's, unless this is V(none).
             type: raw
           draft:
             description:
@@ -80,6 +95,7 @@ argument_specs:
           cards:
             description:
               - The cards to run on. V(all) is every card, or the CPU on a host that has none, and V(none) is the CPU.
+              - V(auto) is the fewest cards that hold the instance beside the others.
               - A list picks cards by PCI address, UUID or name. A mapping with the key C(where) picks them by a
                 JMESPath expression over each card's facts.
             type: raw
