@@ -28,7 +28,7 @@ def test_logs(cpu):
 def test_a_tag_runs_its_role_alone_and_an_empty_record_blames_no_one_else(cpu):
     cpu.sh(": > /run/gpufleet-llama/smollm2/process.json")
     run = cpu.play("playbooks/site.yml", "--tags", "llama_server")
-    assert (run.changed, "gpufleet.lab.llama_cpp :" in run.output) == (1, False)
+    assert (run.changed, "Check the build's variables" in run.output) == (1, False)
     assert "Paris" in cpu.request()
 
 
@@ -41,12 +41,22 @@ def test_llama_cpps_own_settings_are_refused(cpu):
         cpu.sh("rm -r /etc/llama.cpp")
 
 
+def put_back_afterwards(host):
+    before = host.sh(f"readlink {CURRENT}")
+    yield host
+    assert host.serve({}).code == 0
+    host.sh(f"ln -sfn {before} {CURRENT}; rm -rf /opt/gpufleet/llama.cpp/named")
+
+
 @pytest.fixture
 def rack(hosts):
-    before = hosts["rack"].sh(f"readlink {CURRENT}")
-    yield hosts["rack"]
-    assert hosts["rack"].serve({}).code == 0
-    hosts["rack"].sh(f"ln -sfn {before} {CURRENT}; rm -rf /opt/gpufleet/llama.cpp/named")
+    yield from put_back_afterwards(hosts["rack"])
+
+
+@pytest.fixture
+def desk(hosts):
+    """The stand-in for dnf's repositories, on `rack`, has no git and no pip."""
+    yield from put_back_afterwards(hosts["desk"])
 
 
 def test_a_rollback_says_how_to_stay_and_that_holds(rack):
@@ -77,27 +87,27 @@ def test_prune_lists_first_and_spares_what_is_named(rack):
     rack.sh("rm /var/lib/gpufleet/models/own.gguf")
 
 
-def test_a_named_build_from_a_tag_that_then_moves(rack, tmp_path):
+def test_a_named_build_from_a_tag_that_then_moves(desk, tmp_path):
     # The controller and the host both read the repository, so it is at the same path on each.
     repository = tmp_path / "probe"
-    run("podman", "cp", "gpufleet-rack:/srv/upstream/probe", repository)
+    run("podman", "cp", "gpufleet-desk:/srv/upstream/probe", repository)
     run("git", "tag", "b1", "HEAD~", cwd=repository)
-    rack.sh("mkdir -p %s", str(tmp_path))
-    run("podman", "cp", repository, f"gpufleet-rack:{tmp_path}")
+    desk.sh("mkdir -p %s", str(tmp_path))
+    run("podman", "cp", repository, f"gpufleet-desk:{tmp_path}")
     source = {"git": f"file://{repository}", "tag": "b1"}
     variables = {
         "llama_cpp_builds": {"old": {"source": source, "cmake_options": {"PROBE_VERSION": "0"}}},
         "llama_server_instances": {"probe": PROBE, "older": {**PROBE, "port": 8081, "build": "old"}},
     }
-    assert "compile llama.cpp 'old'" in " ".join(rack.summary("plan", **variables).split())
-    assert "switch llama.cpp 'old'" in rack.summary("site", **variables)
-    assert ("version 1" in rack.request(), "version 0" in rack.request(8081)) == (True, True)
+    assert "compile llama.cpp 'old'" in " ".join(desk.summary("plan", **variables).split())
+    assert "switch llama.cpp 'old'" in desk.summary("site", **variables)
+    assert ("version 1" in desk.request(), "version 0" in desk.request(8081)) == (True, True)
     run("git", "tag", "--force", "b1", "HEAD", cwd=repository)
-    assert rack.play(**variables).changed == 0
+    assert desk.play(**variables).changed == 0
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "major"), [("rack", "13"), ("attic", "12")])
+@pytest.mark.parametrize(("name", "major"), [("desk", "13"), ("attic", "12")])
 def test_nccl_is_installed_for_the_toolkit(hosts, name, major):
     host, before = hosts[name], hosts[name].sh(f"readlink {CURRENT}")
     try:

@@ -67,7 +67,7 @@ def servers(layout: Layout, seconds: float = 10) -> dict[str, Seen]:
 
 
 def _state(row: dict[str, str]) -> str:
-    if "L7OK" in row["agent_status"] and row["last_agt"].endswith("paused"):
+    if "L7OK" in row["agent_status"] and "paused" in row["last_agt"]:
         return "paused"
     return {"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down")
 
