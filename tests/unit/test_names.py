@@ -140,3 +140,22 @@ def test_a_gated_repository_asks_for_the_token(server, files):
 def test_home_is_that_of_the_user_who_logged_in(files, monkeypatch, model):
     monkeypatch.setenv("SUDO_USER", "daemon")
     assert files(model=model)[0].path == str(Path("~daemon/x.gguf").expanduser())
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "meant"),
+    [
+        (
+            "B-2B-Q4_K_M.gguf",
+            "B-2B-Q4_K_M B-7B-Q4_K_M mmproj-B-7B-f16 mmproj-B-2B-Q8_0",
+            "B-2B-Q4_K_M mmproj-B-2B-Q8_0",
+        ),
+        ("B-2B-Q4_K_M.gguf", "B-2B-Q4_K_M B-7B-Q4_K_M mmproj-B-7B-f16", "B-2B-Q4_K_M"),
+        ("Q4_K_M", "M-Q4_K_M mmproj-F16 mmproj-M-f16", "M-Q4_K_M mmproj-M-f16"),
+        ("latest", "M-Q4_K_M-imatrix M-F16 imatrix", "M-Q4_K_M-imatrix"),
+    ],
+)
+def test_crowded_repositories(name, files, meant):
+    sizes = {f"{file}.gguf": 1 for file in files.split()}
+    model = choose(read_name(f"o/r:{name}", "model"), sizes)
+    assert [one.file[:-5] for one in (model, projector_for(model, sizes)) if one] == meant.split()

@@ -69,6 +69,7 @@ def fetch(download: Download, token: str | None, report: Report) -> None:
     if "*" in download.digest:
         raise FleetError(GATED.format(shown))
     download.path.parent.mkdir(parents=True, exist_ok=True)
+    download.partial.touch()  # an empty file has no range to send
     failures, whole = 0, download.partial.exists() and download.received == download.size
     while not whole:
         before = download.received

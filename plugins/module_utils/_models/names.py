@@ -21,7 +21,7 @@ _NAME = re.compile(
 )
 _QUANTISATION = re.compile(r"(?i)(?<![a-z0-9])((?:UD-)?(?:[IT]?Q[0-9]\w*|B?F16|F32|(?:MX|NV)FP4\w*))(?![a-z0-9])")
 # Files that go with a model, and are none.
-_COMPANION = re.compile(r"(?i)mmproj|imatrix|(^|/)(mtp|dflash|eagle3|dspark)-")
+_COMPANION = re.compile(r"(?i)mmproj|(^|/)(mtp|dflash|eagle3|dspark)-")
 _DEFAULT = "Q4_K_M"
 _PROJECTORS = ("F16", "BF16", "Q8_0", "F32")
 
@@ -53,21 +53,28 @@ def read_name(text: str, where: str) -> HubName:
     if not on_hub and re.match(r"https?://", text):
         raise FleetError(f"{where}: an address outside the hub needs a checksum. Write {{url: ..., sha256: ...}}.")
     match = _NAME.fullmatch(unquote(plain).rstrip("/"))
-    if not match or (not on_hub and re.fullmatch(r"[^/:]+/[^/:]+\.gguf", plain)):
+    if not match or (not on_hub and re.fullmatch(r"(models/)?[^/:]+/[^/:]+\.gguf", plain)):
         raise FleetError(
             f"{where} must be a model on Hugging Face, such as unsloth/Qwen3-8B-GGUF:Q4_K_M, or a path on the host "
             f"that starts with / or ~/. '{text}' is neither. Ollama's own names, such as qwen3:8b, are not known."
         )
     path = match["path"] or parse_qs(query).get("show_file_info", [""])[0]
+    tag = (match["tag"] or "").strip()
+    # Ollama lists a model that was pulled without a tag as :latest.
     return HubName(
-        match["repository"], match["revision"] or match["in_path"] or "main", path, (match["tag"] or "").strip()
+        match["repository"], match["revision"] or match["in_path"] or "main", path, "" if tag == "latest" else tag
     )
+
+
+def _is_model(file: str) -> bool:
+    # A model may say in its name that it was made with an importance matrix.
+    return not (_COMPANION.search(file) or ("imatrix" in file.lower() and not _QUANTISATION.search(file)))
 
 
 def variants(sizes: Mapping[str, int], projectors: bool = False) -> list[Variant]:
     """The smallest first. A split model that lacks a part is none."""
     firsts = {parts_of(name)[0] for name in sizes if name.lower().endswith(".gguf")}
-    wanted = [name for name in firsts if ("mmproj" in name.lower() if projectors else not _COMPANION.search(name))]
+    wanted = [name for name in firsts if ("mmproj" in name.lower() if projectors else _is_model(name))]
     whole = [name for name in wanted if all(part in sizes for part in parts_of(name))]
     found = [Variant(name, sum(sizes[part] for part in parts_of(name))) for name in whole]
     return sorted(found, key=lambda variant: (variant.size, variant.file))
@@ -104,6 +111,8 @@ def choose(name: HubName, sizes: Mapping[str, int], projector: bool = False) -> 
         found = next(filter(None, usual), found)
     if len(found) > 1:
         raise FleetError(f"{name.repository} has several that fit. Put one after a colon: {_listed(found)}.")
+    if not projector and "mmproj" in found[0].file.lower():
+        raise FleetError(f"{found[0].file} is a projector. Name the model, which then gets its projector by itself.")
     return found[0]
 
 
@@ -111,13 +120,18 @@ def projector_for(model: Variant, sizes: Mapping[str, int]) -> Variant | None:
     """From the model's folder, or the nearest above it."""
     for folder in PurePosixPath(model.file).parents:
         if found := [one for one in variants(sizes, projectors=True) if PurePosixPath(one.file).parent == folder]:
-            best = min(found, key=lambda one: (*_PROJECTORS, one.label).index(one.label))
-            if len(alike := [one for one in found if one.label == best.label]) > 1:
-                raise FleetError(
-                    f"there are several projectors: {_listed(alike)}. Name the model with hf_repo and file."
-                )
-            return best
+            ours = [one for one in found if _stem(one) == _stem(model)]
+            # One that is named after another model of the repository is not for this one.
+            others = {_stem(one) for one in variants(sizes)} - {_stem(model)}
+            fitting = ours or [one for one in found if _stem(one) not in others]
+            return min(fitting, key=lambda one: (*_PROJECTORS, one.label).index(one.label), default=None)
     return None
+
+
+def _stem(variant: Variant) -> str:
+    """The name of its model, without what tells files of one model apart."""
+    name = _QUANTISATION.sub("", PurePosixPath(variant.file).stem).lower()
+    return re.sub(r"mmproj|[0-9]{5}-of-[0-9]{5}|[^a-z0-9]", "", name)
 
 
 def _listed(found: Sequence[Variant]) -> str:

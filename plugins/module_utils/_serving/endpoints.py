@@ -48,6 +48,8 @@ def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
     shared = {
         flag_name(key): item for key, item in as_mapping(instance.get("options"), f"{VARIABLE}.{name}.options").items()
     }
+    if isinstance(names := instance.get("models"), Mapping) and any(isinstance(key, bool) for key in names):
+        raise FleetError(f"{where}: YAML reads names such as no and on as false and true. Put the name in quotes.")
     for key, entry in as_mapping(instance.pop("models", None), where).items():
         check_name(key, where, " Give clients any other name with its key alias.")
         given = as_mapping(entry, f"{where}.{key}", SHELVED_KEYS) if _has_settings(entry) else {"model": entry}

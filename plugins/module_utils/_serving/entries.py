@@ -80,7 +80,11 @@ class ModelReader:
         shared, offers = read_options(given.get("options"), f"{where}.options", given), read_offers(name, given)
         router = {flag: item for flag, item in shared.items() if re.fullmatch(_OF_THE_ROUTER, flag)}
         after = given.get("unload_after", "never")
-        seconds = None if _is_off(after) or after == "never" else as_duration(after, f"{where}.unload_after")
+        seconds = (
+            None
+            if _is_off(after) or str(after).strip().lower() == "never"
+            else as_duration(after, f"{where}.unload_after")
+        )
         models = {}
         for key, entry in entries.items():
             model = self._model(entry, offers[key], f"{where}.models.{key}")

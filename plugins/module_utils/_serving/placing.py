@@ -66,7 +66,7 @@ def place_all(
         need = _need(server, goal, user)
         if placement := room.place(need, server.cards, present, server.name in stays):
             kept[server.name] = placed(server, placement)
-        elif all(one.load.places_itself for one in goal.members.values()):
+        elif _spills(server, goal, room, user):
             kept[server.name] = server
         else:
             left = ", ".join(f"{label(room.cards[uuid])} {max(room.free(uuid), 0):,}" for uuid in server.cards)
@@ -76,6 +76,15 @@ def place_all(
                 f"left: {left}. Set or lower context, here and for the others, or take a smaller quantisation."
             )
     return list(kept.values())
+
+
+def _spills(server: Server, goal: Deployed, room: Room, user: str) -> bool:
+    """On all its cards, what does not fit is of models that move layers to the CPU by themselves."""
+    loads = [one.load for one in goal.members.values()]
+    fixed = together([needs(load, user, True) or {} for load in loads], goal.max_loaded)
+    return any(load.places_itself for load in loads) and all(
+        fixed.get(card, 0) <= room.free(card) for card in server.cards
+    )
 
 
 def _all_of(load: Load, room: Room) -> dict[str, int]:
@@ -88,6 +97,8 @@ def _largest(server: Server) -> int:
 
 
 def _need(server: Server, goal: Deployed, user: str) -> Need:
+    faults: dict[str, str] = {}
+
     def of(member: Server, placement: Placement, least: bool) -> dict[str, int]:
         load = goal.members[member.shelved].load
         options = {flag: value for flag, value in load.options.items() if flag != "tensor-split"}
@@ -99,7 +110,11 @@ def _need(server: Server, goal: Deployed, user: str) -> Need:
                 replace(load, cards=placement.cards, options=options, environment=environment), user, least
             )
         except FleetError as error:
-            raise FleetError(f"{member.where}: its cards cannot be chosen, since {error}") from None
+            faults[member.shelved] = f"{member.where}: its cards cannot be chosen, since {error}"
+            # A model of a shelf fails alone, when it is loaded.
+            if len(faults) < len(server.members):
+                return {}
+            raise FleetError(faults[member.shelved]) from None
         return {uuid: mib for uuid, mib in found.items() if uuid != HOST}
 
     return lambda placement, least: together([of(one, placement, least) for one in server.members], goal.max_loaded)
