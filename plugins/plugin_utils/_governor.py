@@ -18,7 +18,15 @@ from ..module_utils._model.governor_facts import Cooling
 _COLLECTION = Path(__file__).parents[2]
 _PACKAGE = _COLLECTION / "roles/gpu_cooling/files/gpufleet_cooling"
 # What the governor imports of module_utils. These need the standard library alone.
-_SHARED = ("_core/errors", "_core/files", "_core/paths", "_core/records", "_model/governor_facts", "_cooling/levels")
+_SHARED = (
+    "_core/errors",
+    "_core/files",
+    "_core/paths",
+    "_core/records",
+    "_model/governor_facts",
+    "_cooling/levels",
+    "_cooling/stored",
+)
 _START = f"""import sys
 sys.path.append({str(BINDING_FOLDER)!r})
 from gpufleet_cooling.__main__ import main

@@ -12,8 +12,8 @@ from ._tables import table
 
 FORMAT = 1
 STATUSES: Collected[HostStatus] = Collected("status")
-_CARD_COLUMNS = ("host", "card", "address", "memory", "power", "heat", "state")
-_SERVICE_COLUMNS = ("host", "service", "state", "models", "busy", "tokens/s", "build", "endpoint")
+_CARD_COLUMNS = ("host", "card", "address", "memory", "power", "energy", "heat", "state")
+_SERVICE_COLUMNS = ("host", "service", "state", "models", "busy", "tokens/s", "tokens/J", "build", "endpoint")
 _REPLICA_COLUMNS = ("gateway", "replica", "state", "models", "reason")
 
 
@@ -39,6 +39,7 @@ def _card_row(card: CardStatus, levels: Mapping[str, str]) -> dict[str, str]:
         "address": card["address"].removeprefix("0000:"),
         "memory": f"{_number(card['memory_used_mib'], 1, 1024)}/{_number(card['memory_mib'], 1, 1024)} GiB",
         "power": f"{_number(card['watts'])}/{_number(card['limit_watts'])} W",
+        "energy": f"{_number(card['joules'], 2, 3_600_000)} kWh",
         "heat": f"{_number(card['celsius'])}/{_number(card['limit_celsius'])} °C",
         "state": card["state"] if level == "normal" else f"{card['state']}, cooling: {level}",
     }
@@ -68,7 +69,11 @@ def _instance_row(name: str, instance: InstanceStatus) -> dict[str, str]:
     if instance["busy_slots"] is None and not instance["reason"]:
         row["reason"] = f"its busy slots are unknown, since {instance['unknown']['busy_slots']}"
     busy = f"{_number(instance['busy_slots'])}/{_number(instance['slots'])}"
-    return {**row, "busy": busy, "tokens/s": _number(instance["tokens_per_second"], 1)}
+    rates = {
+        "tokens/s": _number(instance["tokens_per_second"], 1),
+        "tokens/J": _number(instance["tokens_per_joule"], 2),
+    }
+    return {**row, "busy": busy, **rates}
 
 
 def service_rows(status: HostStatus) -> list[dict[str, str]]:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.plan import plan_card
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import law
-from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.governor import read_settings
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.card import read_settings
+from tests.benchmarks import cooling_llm
 from tests.benchmarks.cooling_plot import draw
 from tests.rig.cache import REPOSITORY
 from tests.rig.cache import run as run_program
@@ -132,11 +133,14 @@ def summarise(cases):
     }
 
 
-def lay_out_host(root, cards, mode):
+def lay_out_host(root, cards, mode, name=None, **options):
     """The governor's settings, and the simulated library's files, for so many cards."""
     thermal = {"limit_celsius": 92, "min_power_limit_watts": 100, "default_power_limit_watts": 170}
-    planned = {f"GPU-{index}": plan_card({"thermal": thermal}, {"fans": True}, "bench") for index in range(cards)}
-    write(root / "etc/gpufleet/cooling.json", json.dumps({"mode": mode, "cards": planned}))
+    planned = {
+        f"GPU-{index}": plan_card({"name": name, "thermal": thermal}, {"fans": True, **options}, "bench")
+        for index in range(cards)
+    }
+    write(root / "etc/gpufleet/cooling.json", json.dumps({"format": 1, "mode": mode, "cards": planned}))
     write(root / "proc/driver/nvidia/version", "")
     for uuid in planned:
         nvml.set_values(root / "nvml", uuid, **nvml.COOL_AND_BUSY)
@@ -160,7 +164,7 @@ def main():
     cases = [measure(name, variant) for name in SCENARIOS for variant in VARIANTS]
     for case in cases:
         print({key: round(value, 3) if isinstance(value, float) else value for key, value in case.items()})
-    print(json.dumps({**summarise(cases), **footprint()}))
+    print(json.dumps({**summarise(cases), **cooling_llm.measure(), **footprint()}))
 
 
 if __name__ == "__main__":

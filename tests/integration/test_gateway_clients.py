@@ -1,6 +1,7 @@
 """What clients and Prometheus learn from the gateway."""
 
 import json
+import time
 
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import metrics
 from tests.integration.gateway_load import empty_panels, prometheus
@@ -43,7 +44,12 @@ def test_only_listed_origins_may_read_replies(gateway, replica):
 
 def test_prometheus_scrapes_the_fleet_and_fills_the_dashboard(gateway, replica):
     state = json.loads((REPOSITORY / "tests/release/1fff78f/host/run/gpufleet-cooling/state.json").read_text())
-    metrics.serve("127.0.0.1", port := free_port(), lambda: state)
+
+    def later():
+        cards = {uuid: {**card, "joules": time.monotonic()} for uuid, card in state["cards"].items()}
+        return {**state, "cards": cards, "instance_joules": {"a": time.monotonic()}}
+
+    metrics.serve("127.0.0.1", port := free_port(), later)
     watched = replica("a", alias="m $1", prefix="/llama", api_key="own", options={"metrics": True}, parallel=1)
     gateway.apply(instances(watched, replica("b", alias="m $1", parallel=1)), governor=port)
     streams = [gateway.open({"model": "m $1", "stream": True}) for _ in range(2)]

@@ -2,31 +2,63 @@
 
 import ctypes
 import json
+import os
+import subprocess
+import sys
+import time
 
 import pytest
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import read_state
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import metrics, servers
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.__main__ import gate
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.fail_safe import fail_safe
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.files import Files
-from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.governor import Governor, fail_safe
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.governor import Governor
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.nvml import Cards
 from tests.benchmarks.cooling import lay_out_host
+from tests.rig.cache import REPOSITORY
 from tests.simulator import nvml, write
+from tests.support import eventually
+
+CONFIG, STARTED = "etc/gpufleet/cooling.json", "run/gpufleet-cooling/started"
+STATE, INSTANCE = "run/gpufleet-cooling/state.json", "etc/gpufleet/llama-server/a.json"
+RUNNING = "run/gpufleet-llama/a/process.json"
 
 
 @pytest.fixture
-def turns(tmp_path, monkeypatch):
+def start(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(folder := nvml.binding())
     monkeypatch.setenv("SIMULATED_NVML", str(tmp_path / "nvml"))
     monkeypatch.setattr("pynvml.nvmlLib", ctypes.CDLL(str(folder / "libnvidia-ml.so.1")))
 
-    def turns(mode, count, **values):
-        lay_out_host(tmp_path, 1, mode)
-        write(tmp_path / "etc/gpufleet/llama-server/a.json", json.dumps({"cards": ["GPU-0"]}))
-        nvml.set_values(tmp_path / "nvml", "GPU-0", **values)
-        governor = Governor(Files(tmp_path), Cards(tmp_path), print)
-        return [governor.turn(1) for _ in range(count)][-1]
+    def start(mode="control", values=(), **options):
+        lay_out_host(tmp_path, 1, mode, **options)
+        write(tmp_path / INSTANCE, json.dumps({"format": 1, "cards": ["GPU-0"]}))
+        nvml.set_values(tmp_path / "nvml", "GPU-0", **dict(values))
+        return Governor(Files(tmp_path), Cards(tmp_path), print)
 
-    return turns
+    return start
+
+
+def after(governor, count):
+    return [governor.turn(1) for _ in range(count)][-1]
+
+
+@pytest.fixture
+def turns(start):
+    return lambda mode, count, **values: after(start(mode, values), count)
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """What is asked of systemd, which the scenario tests for real."""
+    monkeypatch.setattr(servers, "systemctl", lambda *words: calls.append(words))
+    return (calls := [])
+
+
+def value(root, name):
+    return int((root / "nvml" / name).read_text())
 
 
 @pytest.mark.parametrize(
@@ -40,10 +72,10 @@ def test_a_card_that_is_only_observed_is_still_stopped(turns, tmp_path, mode, va
     assert 'gpufleet_cooling_level{uuid="GPU-0",card="NVIDIA card"} 4.0' in metrics.as_metrics(report)
 
 
-@pytest.mark.parametrize(("busy", "session"), [(0, "0\n"), (97, "1\n")])
-def test_an_idle_driver_is_released(turns, tmp_path, busy, session):
-    turns("control", 2, busy=busy)
-    assert (tmp_path / "nvml/open").read_text() == session
+@pytest.mark.parametrize(("busy", "persistent", "opened"), [(0, 1, 3), (97, 1, 1), (0, 0, 1)])
+def test_an_idle_driver_is_closed_only_where_reopening_is_free(turns, tmp_path, busy, persistent, opened):
+    turns("control", 3, busy=busy, persistent=persistent)
+    assert (value(tmp_path, "opened"), value(tmp_path, "open")) == (opened, opened == 1)
 
 
 def test_a_crash_does_not_release_a_hot_card(turns, tmp_path):
@@ -52,3 +84,123 @@ def test_a_crash_does_not_release_a_hot_card(turns, tmp_path):
     assert [(tmp_path / "nvml/GPU-0" / name).read_text() for name in ("limit", "fan")] == ["100000\n", "0\n"]
     assert "too hot" in servers.objection(files.config(), files.state(), ["GPU-0"])
     assert turns("control", 3, celsius=50)["instances"] == {"a": "stopped"}  # it has yet to rest
+
+
+def test_a_laptops_card_is_left_asleep_until_a_server_runs(start, tmp_path):
+    governor = start(name="RTX 3060 Laptop GPU")
+    assert after(governor, 20)["instances"] == {"a": "down"}
+    assert not (tmp_path / "nvml/opened").exists()
+    write(tmp_path / RUNNING, "{}")
+    assert after(governor, 1)["cards"]["GPU-0"]["celsius"] == 45
+
+
+def damages(text):
+    """Empty, cut, newer, and wrong in shape at the top and within."""
+    record = json.loads(text)
+    wrong = [[], None, {}, {**record, "format": 99}, {**record, "format": "1"}]
+    wrong += [{**record, "cards": cards} for cards in (None, "GPU-0", [1], {"GPU-0": {}}, {"GPU-0": 3})]
+    return ["", "\0" * 9, text[: len(text) // 2], *map(json.dumps, wrong)]
+
+
+@pytest.mark.parametrize("names", [[CONFIG], [STARTED], [CONFIG, STARTED], [STATE], [INSTANCE]], ids=str)
+@pytest.mark.parametrize(("profile", "celsius"), [("passive", 95), ("passive", 45), ("open_air", 95)])
+def test_no_damaged_file_lets_a_hot_or_fanless_card_serve_unguarded(start, asked, tmp_path, names, profile, celsius):
+    files, running = Files(tmp_path), start(values={"celsius": celsius}, profile=profile, airflow="a blower")
+    write(tmp_path / RUNNING, "{}")
+    after(running, 2)
+    whole = {name: (tmp_path / name).read_text() for name in (CONFIG, STARTED, STATE, INSTANCE)}
+    for damage in damages(whole[names[0]]):
+
+        def damaged(damage=damage):
+            asked.clear()
+            for name, text in whole.items():
+                (tmp_path / name).write_text(damage if name in names else text)
+
+        damaged()
+        assert running.turn(1)["instances"] == {"a": "stopped" if celsius == 95 else "serving"}, damage
+        damaged()
+        fail_safe(files, lambda: Cards(tmp_path), print)
+        assert (asked, gate(files, "a")) == ([("stop", "a")], 1), damage
+        if len(names) == 1:
+            assert Governor(files, Cards(tmp_path), print).turn(1)["cards"]["GPU-0"]["celsius"] == celsius
+        else:
+            with pytest.raises(SystemExit, match=r"cooling\.json"):
+                Governor(files, Cards(tmp_path), print)
+
+
+def test_damaged_settings_do_not_lose_the_cards_own_limit(start, tmp_path):
+    after(start(), 1)
+    (tmp_path / CONFIG).write_text("")
+    assert read_state(tmp_path)["settings"]["GPU-0"]["own_watts"] == 170
+
+
+def test_fans_stay_within_their_range(turns, tmp_path):
+    report = turns("control", 30, celsius=80, slowest_fan=55, fastest_fan=90)
+    assert (value(tmp_path, "GPU-0/fan"), report["cards"]["GPU-0"]["alerts"]) == (90, [])
+
+
+def test_energy_is_counted_or_else_integrated(start, tmp_path):
+    governor = start()
+    write(tmp_path / RUNNING, "{}")
+    assert after(governor, 10)["instance_joules"] == {"a": 1700}
+    # The counter begins, goes on, and starts again with a reload of the driver.
+    for millijoules, joules in ((9_000_000, 1870), (9_200_000, 2070), (1000, 2240)):
+        nvml.set_values(tmp_path / "nvml", "GPU-0", millijoules=millijoules)
+        assert f'joules_total{{uuid="GPU-0",card="NVIDIA card"}} {joules}.0' in metrics.as_metrics(governor.turn(1))
+
+
+def test_a_clock_ceiling_is_held_at_work_and_released_when_idle(start, tmp_path):
+    governor = start(values={"mhz": 2500}, clock_limit_mhz=1800)
+    for values, turns, lock in (({}, 1, 1800), ({"lock": 0}, 1, 1800), ({"busy": 0}, 30, 0), ({"busy": 9}, 1, 1800)):
+        nvml.set_values(tmp_path / "nvml", "GPU-0", **values)
+        after(governor, turns)
+        assert value(tmp_path, "GPU-0/lock") == lock
+
+
+def test_a_trial_only_lowers_and_runs_out(start, tmp_path):
+    governor = start(values={"mhz": 2500})
+    for left, watts, expected in ((9, 120, (120_000, 1500)), (9, 900, (170_000, 1500)), (-1, 120, (170_000, 0))):
+        trial = {"format": 1, "until": time.monotonic() + left, "cards": {"GPU-0": {"watts": watts, "mhz": 1500}}}
+        write(tmp_path / "run/gpufleet-cooling/trial.json", json.dumps(trial))
+        governor.turn(1)
+        assert (value(tmp_path, "GPU-0/limit"), value(tmp_path, "GPU-0/lock")) == expected
+
+
+PROGRAM = """
+import pathlib, sys, tests
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import __main__ as program
+files = program.Files(pathlib.Path(sys.argv[2]))
+cards = lambda: program.Cards(files.root)
+if sys.argv[1] == "fail-safe":
+    sys.exit(program.fail_safe(files, cards, print))
+governor = program.Governor(files, cards(), print)
+while True:
+    governor.turn(30)
+    governor.wait(60)
+"""
+
+
+def test_work_wakes_a_card_and_a_kill_leaves_all_automatic(tmp_path):
+    lay_out_host(tmp_path, 3, "control", clock_limit_mhz=1800, low_power_idle=True)
+    for index, busy in enumerate((97, 0, 0)):
+        nvml.set_values(tmp_path / "nvml", f"GPU-{index}", busy=busy, bus=index + 1, mhz=2500)
+    folder = str(nvml.binding())
+    environment = {**os.environ, "PYTHONPATH": folder, "LD_LIBRARY_PATH": folder, "SIMULATED_NVML": tmp_path / "nvml"}
+
+    def program(verb):
+        return subprocess.Popen([sys.executable, "-c", PROGRAM, verb, tmp_path], cwd=REPOSITORY, env=environment)
+
+    def settings():
+        return [value(tmp_path, name) for name in ("GPU-0/lock", "GPU-1/forced_state", "GPU-2/forced_state")]
+
+    governor = program("run")
+    try:
+        eventually((tmp_path / STATE).exists)
+        assert settings() == [1800, 8, 8]
+        nvml.set_values(tmp_path / "nvml", "GPU-1", busy=50)
+        eventually(lambda: (tmp_path / "nvml/GPU-1/forced_state").read_text() == "16\n", 5)
+    finally:
+        governor.kill()
+        governor.wait()
+    assert settings() == [1800, 16, 8]
+    assert (program("fail-safe").wait(60), settings()) == (0, [0, 16, 16])

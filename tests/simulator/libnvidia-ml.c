@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SUCCESS = 0, NOT_SUPPORTED = 3, NO_PERMISSION = 4, AUTOMATIC = 0 };
+enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NO_PERMISSION = 4, AUTOMATIC = 0 };
 typedef struct { unsigned id, scope; long long time, latency; int type, result; unsigned long long value; } field;
+typedef struct { char old_id[16]; unsigned domain, bus; } address;
 
 static FILE * open_value(const char * card, const char * name, const char * mode) {
     char path[512];
@@ -29,12 +30,17 @@ static int set(const char * card, const char * name, unsigned value) {
     return fclose(file);
 }
 
-int nvmlInitWithFlags(unsigned flags) { return set(".", "open", 1); }
+int nvmlInitWithFlags(unsigned flags) {
+    unsigned count = 0;
+    get(".", "opened", &count);
+    set(".", "opened", count + 1);
+    return set(".", "open", 1);
+}
 int nvmlShutdown(void) { return set(".", "open", 0); }
 const char * nvmlErrorString(int code) { return "simulated"; }
 
+static char known[16][64];
 int nvmlDeviceGetHandleByUUID(const char * uuid, char ** card) {
-    static char known[16][64];
     int index = 0;
     while (known[index][0] && strcmp(known[index], uuid)) index++;
     *card = strncpy(known[index], uuid, 63);
@@ -60,5 +66,41 @@ int nvmlDeviceSetPowerManagementLimit(char * card, unsigned value) { return set(
 int nvmlDeviceGetNumFans(char * card, unsigned * count) { *count = 1; return SUCCESS; }
 int nvmlDeviceGetFanSpeed_v2(char * card, unsigned fan, unsigned * value) { return get(card, "fan", value); }
 int nvmlDeviceGetTargetFanSpeed(char * card, unsigned fan, unsigned * value) { return get(card, "fan", value); }
-int nvmlDeviceSetFanSpeed_v2(char * card, unsigned fan, unsigned value) { return set(card, "fan", value); }
+int nvmlDeviceSetFanSpeed_v2(char * card, unsigned fan, unsigned value) {
+    unsigned low, high;
+    const int has_range = !get(card, "slowest_fan", &low) && !get(card, "fastest_fan", &high);
+    return has_range && (value < low || value > high) ? INVALID_ARGUMENT : set(card, "fan", value);
+}
 int nvmlDeviceSetDefaultFanSpeed_v2(char * card, unsigned fan) { return set(card, "fan", AUTOMATIC); }
+int nvmlDeviceGetMinMaxFanSpeed(char * card, unsigned * low, unsigned * high) {
+    return get(card, "slowest_fan", low) ?: get(card, "fastest_fan", high);
+}
+int nvmlDeviceGetPersistenceMode(char * card, unsigned * value) { return get(card, "persistent", value); }
+int nvmlDeviceGetTotalEnergyConsumption(char * card, unsigned * value) { return get(card, "millijoules", value); }
+int nvmlDeviceSetGpuLockedClocks(char * card, unsigned low, unsigned high) { return set(card, "lock", high); }
+int nvmlDeviceResetGpuLockedClocks(char * card) { return set(card, "lock", AUTOMATIC); }
+int nvmlDeviceGetClockInfo(char * card, int kind, unsigned * value) {
+    unsigned lock;
+    const int result = get(card, "mhz", value);
+    if (get(card, "lock", &lock) == SUCCESS && lock && lock < *value) *value = lock;
+    return result;
+}
+int nvmlDeviceGetPerformanceState(char * card, unsigned * value) {
+    if (get(card, "forced_state", value) != SUCCESS || *value == 16) *value = 0;
+    return SUCCESS;
+}
+int nvmlDeviceGetPciInfo_v3(char * card, address * info) { return get(card, "bus", &info->bus); }
+
+/* The same file also stands in for libnvidia-api.so.1. Its cards come in another order than NVML's. */
+static int nothing(void) { return SUCCESS; }
+static int list_cards(char ** cards, unsigned * count) {
+    *count = 0;
+    for (int index = 15; index >= 0; index--) if (known[index][0]) cards[(*count)++] = known[index];
+    return SUCCESS;
+}
+static int get_bus(char * card, unsigned * bus) { return get(card, "bus", bus); }
+static int force_state(char * card, int state, int fallback) { return set(card, "forced_state", state); }
+void * nvapi_QueryInterface(unsigned id) {
+    return id == 0x0150e828 || id == 0xd22bdd7e ? (void *) nothing : id == 0xe5ac921f ? (void *) list_cards
+         : id == 0x1be0b8e5 ? (void *) get_bus : id == 0x025bfb10 ? (void *) force_state : NULL;
+}

@@ -12,6 +12,7 @@ COOL_AND_BUSY = {"celsius": 45, "milliwatts": 170_000, "limit": 170_000, "busy":
 
 def compile_library(folder):
     run("gcc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", HERE / "libnvidia-ml.c")
+    (folder / "libnvidia-api.so.1").symlink_to("libnvidia-ml.so.1")
 
 
 def binding():

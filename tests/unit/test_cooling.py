@@ -1,13 +1,17 @@
 import random
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.plan import plan_cooling, refuse_uncooled
+from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.plan import plan_card, plan_cooling, refuse_uncooled
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import resting
+from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
+from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.smi_xml import parse_card
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import law, servers
+from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.card import Card, read_settings
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.law import Reading, Settings, Thresholds
-from tests.benchmarks import cooling
+from tests.benchmarks import cooling, cooling_llm
 from tests.support import faults_in, refused
 
 SETTINGS = Settings(Thresholds(75, 86, 90), watts=(100, 250), fans=True)
@@ -82,8 +86,8 @@ def test_thresholds_come_from_each_cards_own_limits(facts_of):
     config = plan_cooling(gpu, {**VARIABLES, "cards": declared}).config
     new, old = config["cards"].values()
     assert (new["core"], old["core"]) == (
-        {"target": 78, "drain": 84, "stop": 88},
-        {"target": 80, "drain": 86, "stop": 90},
+        {"target": 80, "drain": 84, "stop": 88},
+        {"target": 82, "drain": 86, "stop": 90},
     )
     assert (new["watts"], old["watts"], old["case_fans"]) == ([90, 180], [85, 120], [{"chip": "it87", "pwm": 2}])
     assert config["metrics"] == {"host": "127.0.0.1", "port": 9835}
@@ -131,3 +135,81 @@ def test_an_idle_card_gets_its_fans_back_and_a_low_target_does_not_strand_it():
     assert after(after(law.State(), 60, 74), 400, 60, busy=False).fan_percent is None
     low = replace(SETTINGS, core=Thresholds(45, 86, 90))
     assert after(after(law.State(), 1, 95, low), 200, 44, low, busy=False).level != "stop"
+
+
+@pytest.mark.parametrize(
+    ("name", "limits", "thresholds"),
+    [
+        ("GeForce RTX 3060 Laptop GPU", (75, 102, 105), {"target": 89, "drain": 93, "stop": 97}),
+        ("GeForce RTX 4060 Laptop GPU", (87, 89, 99), {"target": 85, "drain": 89, "stop": 93}),
+        ("GeForce GTX 1650", (87, 97, 102), {"target": 85, "drain": 89, "stop": 93}),
+    ],
+)
+def test_a_laptop_serves_at_the_limit_that_it_holds_by_itself(name, limits, thresholds):
+    thermal = dict(zip(("limit_celsius", "slowdown_celsius", "shutdown_celsius"), limits), power_watts=9)
+    planned = plan_card({"name": name, "thermal": thermal}, {}, "")
+    state = after(law.State(), 3600, limits[0], read_settings(planned, True), throttled=True)
+    assert (planned["core"], state.level, state.alerts, state.since_drain > 3600) == (thresholds, "normal", (), True)
+
+
+def test_a_recorded_laptop(samples):
+    card = parse_card(ElementTree.parse(next(samples.rglob("rtx3060-laptop-515.xml"))).find("gpu"))
+    assert plan_card({"name": card.name, "thermal": card.thermal}, {}, "")["core"]["stop"] == 97
+
+
+def test_nested_power_limits_are_read_and_a_missing_range_is_told():
+    limits = "<current_power_limit>240.00 W</current_power_limit><default_power_limit>250.00 W</default_power_limit>"
+    readings = f"<gpu_ceiling_power_limit>{limits}</gpu_ceiling_power_limit><min_power_limit>105.00 W</min_power_limit>"
+    for text, watts, alerts in ((readings, [105, 240], []), ("", None, ["no_power_range"])):
+        gpu = ElementTree.fromstring(
+            f'<gpu id="00000000:01:00.0"><gpu_power_readings>{text}</gpu_power_readings></gpu>'
+        )
+        planned = plan_card({"thermal": parse_card(gpu).thermal}, {}, "")
+        assert (planned["watts"], Card(None, "", planned, True, {}).alerts) == (watts, alerts)
+
+
+def test_throttling_with_a_cool_core_counts_as_hot_memory():
+    settings = replace(SETTINGS, cool_core_celsius=78)
+    hot = after(after(law.State(), 400, 55, settings), 20, 55, settings, throttled=True)
+    assert (hot.level, hot.alerts, hot.cap, hot.fan_percent) == ("power", ("hot_memory",), 200, 100)
+    assert after(hot, 110, 55, settings, throttled=True).level == "drain"
+    assert after(hot, 1200, 55, settings).cap == 250
+    assert after(law.State(), 200, 40, settings, throttled=True, busy=False).alerts == ()
+
+
+def test_a_card_that_is_drained_again_rests_longer():
+    state, levels = law.State(), []
+    for _ in range(2):
+        state = after(after(after(state, 60, 85), 20, 86), 130, 70)
+        levels.append(state.level)
+    assert (levels, state.drain_rest) == (["power", "drain"], 240)
+
+
+@pytest.mark.parametrize("kind", cooling_llm.HOT)
+def test_a_die_that_jumps_stays_near_its_target(kind):
+    case = (cooling_llm.HOT[kind], (20, 1, 50), "agent")
+    run, fixed = cooling_llm.simulate(*case), cooling_llm.simulate(*case, cooling_llm.best_fixed_cap(*case))
+    assert (run.overshoot < 3, run.work > 0.98 * fixed.work) == (True, True)
+
+
+def test_a_healthy_card_keeps_its_work_and_a_clock_ceiling_spares_the_drains():
+    healthy, case = cooling_llm.HEALTHY["RTX 3090"], ((20, 1, 50), "batch")
+    assert cooling_llm.simulate(healthy, *case).work > 0.97 * cooling_llm.simulate(healthy, *case, healthy.rated).work
+    drains = [cooling_llm.simulate(cooling_llm.HOT_5090, *case, lower_clock=on).drains for on in (True, False)]
+    assert drains[0] == 0 < drains[1]
+
+
+def test_pascal_takes_no_clock_ceiling(facts_of):
+    with refused("before Volta", "clock_limit_mhz"):
+        plan_card(facts_of("attic")["cards"][1], {"clock_limit_mhz": 1200}, "")
+
+
+def test_a_card_that_idles_high_is_named_with_its_cost(facts_of):
+    gpu = facts_of("attic")
+    gpu["cards"][1]["thermal"]["power_watts"], gpu["cards"][1]["activity"]["utilization_percent"] = 50, 0
+    (finding,) = (one for one in diagnose(gpu) if one["code"] == "idle_power_high")
+    assert ("P40" in finding["subject"], "438 kWh" in finding["cause"], "low_power_idle" in finding["fix"]) == (
+        True,
+    ) * 3
+    gpu["cooling"] = {"cards": {gpu["cards"][1]["uuid"]: {"level": "normal", "alerts": [], "idle_seconds": 3}}}
+    assert "idle_power_high" not in [one["code"] for one in diagnose(gpu)]

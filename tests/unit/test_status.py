@@ -238,9 +238,11 @@ def test_the_speed_lies_among_those_of_the_last_five_replies(seed):
 
 
 def test_a_card_without_a_driver_has_no_figures(facts_of):
-    cards = [card_status(card) for card in facts_of(simulator.load("attic", "no_driver"))["cards"]]
+    cards = [card_status(card, None) for card in facts_of(simulator.load("attic", "no_driver"))["cards"]]
     assert all({key for key, value in card.items() if value is None} == set(card["unknown"]) for card in cards)
-    assert "?/? GiB  ?/? W  ?/? °C  no_driver" in as_tables(build_status({"attic": {**host(), "cards": cards}}, "now"))
+    assert "?/? GiB  ?/? W  ? kWh   ?/? °C  no_driver" in as_tables(
+        build_status({"attic": {**host(), "cards": cards}}, "now")
+    )
 
 
 def test_a_restart_a_stale_tuning_and_kept_routes_wait(layout, tmp_path):

@@ -10,19 +10,23 @@ from typing import TypedDict
 from .._core import records
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
+from .._core.versions import parse_pair
 from .._gpu.selection import is_index, label, matches, own_cards
+from .._gpu.thermal import regulates_itself, too_hot_celsius
 from .._model.facts import Card, Facts
 from .._model.governor_facts import CardSettings, CaseFan, Cooling, GovernorConfig, Limits, MetricsAddress
 
 MODES = ("auto", "control", "observe", "off")
-# How far below the card's ceiling each profile holds it. A blower is built to run hot.
-PROFILES = {"open_air": 17, "blower": 12, "passive": 17, "chilled": 27}
+# How far below the card's ceiling each profile holds it. A healthy card with fans of its own stays below that unaided.
+PROFILES = {"open_air": 10, "blower": 10, "passive": 17, "chilled": 27}
 CARD_KEYS = (
     "profile", "airflow", "target_celsius", "memory_target_celsius", "power_limit_watts", "fans", "case_fans",
-    "intake_celsius", "dew_point_celsius", "rest_seconds", "drain_seconds",
+    "intake_celsius", "dew_point_celsius", "rest_seconds", "drain_seconds", "clock_limit_mhz", "lower_clock",
+    "low_power_idle",
 )  # fmt: skip
 # For a card that tells no limit: the lowest that a desktop card is known to have.
 _ASSUMED_CEILING = 83
+_FIRST_WITH_CLOCK_LOCKS = (7, 0)
 
 
 class CoolingVariables(TypedDict):
@@ -92,6 +96,10 @@ def refuse_uncooled(card: Card, declared: object, where: str) -> None:
         )
 
 
+def takes_clock_ceiling(card: Card) -> bool:
+    return (parse_pair(card.get("compute_capability")) or _FIRST_WITH_CLOCK_LOCKS) >= _FIRST_WITH_CLOCK_LOCKS
+
+
 def plan_cooling(gpu: Facts, variables: CoolingVariables) -> CoolingPlan:
     mode, cards = read_mode(variables["mode"], gpu), own_cards(gpu, variables["ignored_cards"])
     if mode == "off" or not cards:
@@ -124,7 +132,8 @@ def plan_card(
     profile = str(options.get("profile", "passive" if thermal.get("passive") else "open_air")).strip().replace("-", "_")
     if profile not in PROFILES:
         raise FleetError(f"{where}: profile must be one of {', '.join(PROFILES)}, not '{profile}'.")
-    limits = (thermal.get("limit_celsius"), (slowdown := thermal.get("slowdown_celsius")) and slowdown - 3)
+    laptop, slowdown = regulates_itself(card.get("name"), thermal), thermal.get("slowdown_celsius")
+    limits = (too_hot_celsius(card.get("name"), thermal), None if laptop else slowdown and slowdown - 3)
     ceiling = min(filter(None, limits), default=_ASSUMED_CEILING)
     # A limit that is worked out from two rounded readings wanders by a degree.
     ceiling = stored["ceiling"] if stored and abs(stored["ceiling"] - ceiling) <= 3 else ceiling
@@ -136,7 +145,7 @@ def plan_card(
     watts, lowest, default = None, thermal.get("min_power_limit_watts"), thermal.get("default_power_limit_watts")
     # The owner may have capped the card by hand, for the power supply's sake. Later readings are the governor's own.
     own = (stored["own_watts"] if stored else None) or thermal.get("power_limit_watts") or default
-    if lowest and default:
+    if lowest and default and (not laptop or "power_limit_watts" in options):
         watts = [
             lowest,
             number("power_limit_watts", own or default, lowest, thermal.get("max_power_limit_watts") or default),
@@ -144,6 +153,12 @@ def plan_card(
     elif "power_limit_watts" in options and card.get("state") == "ok":
         raise FleetError(f"{where}: this card reports no range for its power limit. Remove power_limit_watts.")
     chilled, passive = profile == "chilled", bool(thermal.get("passive")) or profile == "passive"
+    clock = number("clock_limit_mhz", 0, 300, 4000) or None
+    lower_clock = as_bool(options.get("lower_clock", False), f"{where}: lower_clock")
+    if (clock or lower_clock) and not takes_clock_ceiling(card):
+        raise FleetError(f"{where}: cards before Volta take no clock ceiling. Remove clock_limit_mhz and lower_clock.")
+    # A card's own target may be below its limit. A limit that is worked out from headroom can be either.
+    throttles_from = min(filter(None, (thermal.get("target_celsius"), ceiling, _ASSUMED_CEILING)))
     return {
         "label": label(card),
         "passive": passive,
@@ -159,6 +174,11 @@ def plan_card(
         "drain_seconds": number("drain_seconds", 120, 1, 3600),
         "intake_celsius": number("intake_celsius", 16, 0, 40) if chilled else None,
         "dew_point_celsius": number("dew_point_celsius", 15, 0, 35) if chilled else None,
+        "regulates_itself": laptop,
+        "cool_core_celsius": None if laptop else throttles_from - 5,
+        "clock_limit_mhz": clock,
+        "lower_clock": lower_clock,
+        "low_power_idle": as_bool(options.get("low_power_idle", False), f"{where}: low_power_idle"),
     }
 
 

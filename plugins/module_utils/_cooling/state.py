@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
 
 from .._core import paths, records
 from .._core.files import hash_file
-from .._model.governor_facts import Cooling, GovernorState, Installation, InstalledFile
+from .._model.governor_facts import Cooling, Installation, InstalledFile
 from .levels import effect_on_server, is_running
+from .stored import read_config, read_published
 
 FILES = (paths.COOLING_PROGRAM, paths.COOLING_CONFIG, paths.COOLING_UNIT, paths.COOLING_GATE)
 
 
 def read_state(root: Path) -> Cooling | None:
     """None on a host that has no governor."""
-    if not (config := records.COOLING_CONFIG.read(paths.under(root, paths.COOLING_CONFIG))):
+    path = paths.under(root, paths.COOLING_CONFIG)
+    if not os.access(path, os.R_OK):
         return None
-    state = cast(GovernorState, records.COOLING_STATE.read(paths.under(root, paths.COOLING_STATE)) or {})
+    records.COOLING_CONFIG.read(path)  # refuses a later release's
+    # The copy in use still has the limits that the cards had before the governor.
+    config = read_config(root) or read_config(root, paths.COOLING_STARTED) or {"mode": "control", "cards": {}}
+    state = read_published(root) or {}
     running = is_running(state)
     return {
         "running": running,

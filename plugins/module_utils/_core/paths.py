@@ -64,6 +64,7 @@ COOLING_GATE = SERVER_DROP_INS / "cooling.conf"
 COOLING_RUN = Path("/run/gpufleet-cooling")
 COOLING_STATE = COOLING_RUN / "state.json"
 COOLING_STARTED = COOLING_RUN / "started"
+COOLING_TRIAL = COOLING_RUN / "trial.json"
 COOLING_STOPPED_SERVERS = COOLING_RUN / "held"
 
 GATEWAY_CONFIG = CONFIG / "gateway"

@@ -14,6 +14,26 @@ _ALERTS = {
     "warm_intake": ("chilled_air_warm", "It is warmer than chilled air would leave it.", "Check the air conditioner."),
     "condensation": ("condensation_risk", "It is as cold as the declared dew point.", "Raise the intake temperature."),
     "unreadable": ("temperature_unreadable", "The governor cannot read it, and takes it for hot.", "Check nvidia-smi."),
+    "hot_memory": (
+        "hot_memory",
+        "It throttles for heat while its core is cool, so its memory is too hot.",
+        "Blow air over its back plate, or renew its thermal pads.",
+    ),
+    "no_power_range": (
+        "no_power_range",
+        "It reports no range for its power limit, so the governor can only drain and stop its servers.",
+        "Check `nvidia-smi -q -d POWER`. If that shows a range, upgrade the collection.",
+    ),
+    "clock_refused": (
+        "cooling_setting_refused",
+        "It refuses a clock ceiling.",
+        "Remove clock_limit_mhz and lower_clock from gpu_cooling_cards.",
+    ),
+    "idle_refused": (
+        "cooling_setting_refused",
+        "It cannot be put into its low-power state, or taken out of it.",
+        "Install the driver's libnvidia-api.so.1 (libnvidia-api1 on Debian), or remove low_power_idle.",
+    ),
     "power_refused": ("cooling_setting_refused", "It refuses a power limit.", "None: it is still stopped when hot."),
     "fans_refused": ("cooling_setting_refused", "It refuses a fan speed.", "Remove `fans` from gpu_cooling_cards."),
     "case_fan_refused": (

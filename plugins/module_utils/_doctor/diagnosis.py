@@ -10,7 +10,7 @@ from .._driver.step_types import DriverChoice
 from .._gpu.selection import label
 from .._model.facts import Facts
 from .._status.status_types import HostStatus
-from . import container, cooling, hardware, programs, servers, sleep, startup, support, unlock, xids
+from . import container, cooling, energy, hardware, programs, servers, sleep, startup, support, unlock, xids
 from .driver import check_driver, symptom
 from .findings import SEVERITIES, Finding, section
 from .programs import BinaryResult
@@ -53,6 +53,7 @@ def _check_host(situation: Situation, binaries: Sequence[BinaryResult]) -> list[
     bad_links = {finding.subject for finding in found if finding.code == "pcie_errors" and finding.severity != "note"}
     for card in situation.cards:
         found += [*hardware.check_heat(card, situation), *unlock.check_unlock(card, situation)]
+        found += energy.check_idle_power(card, situation)
         # A link with errors falls back to fewer lanes or a lower speed by itself.
         if label(card) not in bad_links or section(card.get("link")).get("expected"):
             found += hardware.check_link(card)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._gpu.selection import label
+from .._gpu.thermal import regulates_itself, too_hot_celsius
 from .._model.facts import Card
 from .advice import less_power
 from .findings import Finding, section
@@ -30,7 +31,7 @@ def check_heat(card: Card, situation: Situation) -> Iterator[Finding]:
             "temperature_unreadable", "warning", name, cause, "Take the load off it, and power the host off and on."
         )
 
-    parts = {"core": (celsius, thermal.get("limit_celsius"))}
+    parts = {"core": (celsius, too_hot_celsius(card.get("name"), thermal))}
     parts["memory"] = (thermal.get("memory_celsius"), thermal.get("memory_limit_celsius"))
     hot = [
         f"Its {part} is at {now} °C, against a limit of {limit} °C."
@@ -38,6 +39,8 @@ def check_heat(card: Card, situation: Situation) -> Iterator[Finding]:
         if now and limit and now >= limit
     ]
     yield from (Finding("too_hot", "error", name, cause, airflow) for cause in hot)
+    if regulates_itself(card.get("name"), thermal):
+        reasons.discard("sw_thermal_slowdown")
     if reasons & {"sw_thermal_slowdown", "hw_thermal_slowdown"}:
         yield Finding(
             "thermal_throttling",

@@ -30,6 +30,10 @@ def check_server(server: ServerProcess, situation: Situation) -> Iterator[Findin
         )
         fix = "Put UUIDs from `nvidia-smi -L` in CUDA_VISIBLE_DEVICES, and set CUDA_DEVICE_ORDER=PCI_BUS_ID."
         yield Finding("server_picks_by_index", "warning", subject, cause, fix)
+    if server.get("unused_prediction_layers"):
+        cause = "Its model has layers that predict several tokens at once, and they are not used."
+        how = "Give it options: {spec-type: draft-mtp}" if server.get("instance") else "Add --spec-type draft-mtp"
+        yield Finding("prediction_layers_unused", "note", subject, cause, f"{how}, which can make it write faster.")
     if server.get("tensor_split") == "set":
         cards = [card for card in _cards_of(server, counted) if card in situation.cards]
         yield from _check_tensor_split(subject, cards, is_ours=bool(server.get("instance")))

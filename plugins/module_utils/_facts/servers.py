@@ -10,9 +10,11 @@ from .._core import paths, records
 from .._core.files import read_text
 from .._gpu.processes import maps_a_gpu
 from .._model.facts import ServerProcess
+from .._models.gguf import Cut, Damaged, read_header
 
 _CPU_BY_CHOICE = {("--device", "none"), ("-dev", "none"), ("-ngl", "0"), ("--gpu-layers", "0"), ("--n-gpu-layers", "0")}
 _CPU_BY_VARIABLE = {("LLAMA_ARG_DEVICE", "none"), ("LLAMA_ARG_N_GPU_LAYERS", "0"), ("CUDA_VISIBLE_DEVICES", "")}
+_DRAFTING = {"--spec-type", "LLAMA_ARG_SPEC_TYPE", "-md", "--model-draft", "--spec-draft-model"}
 # Options that count cards by their place in CUDA's order: short form, variable, and the parts of the value to keep.
 _BY_POSITION = {
     "--tensor-split": ("-ts", "LLAMA_ARG_TENSOR_SPLIT", r"[0-9]*\.?[0-9]+"),
@@ -51,7 +53,21 @@ def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> Serve
         # Without its environment, nobody can say whether the order is pinned.
         "by_position": None if environment is None else _by_position(words, variables),
         "instance": instance,
+        "unused_prediction_layers": _could_predict(root, words, variables),
     }
+
+
+def _could_predict(root: Path, words: Sequence[str], variables: Mapping[str, str]) -> bool:
+    """Its model has layers that predict further tokens, and it drafts neither with them nor with another model."""
+    given = {**variables, **dict(zip(words, words[1:]))}
+    model = given.get("--model") or given.get("-m") or given.get("LLAMA_ARG_MODEL") or ""
+    if not model.startswith("/") or _DRAFTING & given.keys():
+        return False
+    file = paths.under(root, Path(model))
+    try:
+        return file.is_file() and read_header(file).number("nextn_predict_layers") > 0
+    except (OSError, Cut, Damaged):
+        return False
 
 
 def _by_position(words: Sequence[str], variables: Mapping[str, str]) -> dict[str, list[str]]:

@@ -110,6 +110,7 @@ def _temperatures(gpu: Element) -> Thermal:
     return {
         "celsius": celsius,
         "limit_celsius": threshold("max_gpu") or threshold("slow"),
+        "target_celsius": _whole(gpu, "temperature/gpu_target_temperature"),
         "slowdown_celsius": threshold("slow"),
         "shutdown_celsius": threshold("max"),
         "memory_celsius": _whole(gpu, "temperature/memory_temp"),
@@ -119,9 +120,9 @@ def _temperatures(gpu: Element) -> Thermal:
 
 def _cooling(gpu: Element) -> Thermal:
     def watts(*names: str) -> float | None:
-        return _number(
-            gpu, *(f"{group}/{name}" for group in ("gpu_power_readings", "power_readings") for name in names)
-        )
+        # From driver 610, the limits may be one level further down, under the "GPU Ceiling Power Limit".
+        groups = ("gpu_power_readings", "gpu_power_readings/*", "power_readings")
+        return _number(gpu, *(f"{group}/{name}" for group in groups for name in names))
 
     reasons = [*gpu.findall("clocks_event_reasons/*"), *gpu.findall("clocks_throttle_reasons/*")]
     active = [reason.tag.partition("_reason_")[2] for reason in reasons if (reason.text or "").strip() == "Active"]

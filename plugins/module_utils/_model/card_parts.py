@@ -8,6 +8,7 @@ from typing import TypedDict
 class Thermal(TypedDict, total=False):
     celsius: int | None
     limit_celsius: int | None
+    target_celsius: int | None
     slowdown_celsius: int | None
     shutdown_celsius: int | None
     memory_celsius: int | None

@@ -128,6 +128,7 @@ class ServerProcess(TypedDict, total=False):
     tensor_split: str | None  # set or tuned
     by_position: dict[str, list[str]] | None
     instance: str | None
+    unused_prediction_layers: bool
 
 
 class Compiler(TypedDict, total=False):

@@ -16,7 +16,17 @@ class CaseFan(TypedDict):
     pwm: int
 
 
-class CardSettings(TypedDict):
+class LaterSettings(TypedDict, total=False):
+    """The first release's cooling.json lacks these."""
+
+    regulates_itself: bool
+    cool_core_celsius: int | None  # throttling below this is for the heat of its memory
+    clock_limit_mhz: int | None
+    lower_clock: bool
+    low_power_idle: bool
+
+
+class CardSettings(LaterSettings):
     label: str
     passive: bool
     core: Limits
@@ -58,6 +68,12 @@ class GovernedCard(TypedDict, total=False):
     watts: float | None
     throttled: bool
     busy: bool
+    clock_limit_mhz: int | None
+    low_power_idle: bool  # it is held in that state now
+    idle_seconds: float
+    joules: float | None  # since the governor started
+    working_watts: float | None  # the mean draw of its last seconds of work
+    mhz: float | None
 
 
 class GovernorState(TypedDict, total=False):
@@ -66,6 +82,19 @@ class GovernorState(TypedDict, total=False):
     mode: str
     cards: dict[str, GovernedCard]  # by UUID
     instances: dict[str, str]  # serving, draining, stopped or down
+    instance_joules: dict[str, float]  # of each one's cards
+
+
+class Ceilings(TypedDict):
+    watts: int | None
+    mhz: int | None
+
+
+class Trial(TypedDict):
+    """What tuning asks the governor to set for a while. It can only lower a card's limits."""
+
+    until: float  # by the monotonic clock
+    cards: dict[str, Ceilings]  # by UUID
 
 
 class InstalledFile(TypedDict):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._gpu.selection import shown_name
 from .._model.facts import Card
+from .._model.governor_facts import Cooling
 from .status_types import CardStatus
 
 _IN_THE_FACTS = {
@@ -17,7 +18,8 @@ _IN_THE_FACTS = {
 }
 
 
-def card_status(card: Card) -> CardStatus:
+def card_status(card: Card, cooling: Cooling | None) -> CardStatus:
+    joules = (cooling["cards"] if cooling else {}).get(card["uuid"] or "", {}).get("joules")
     thermal, unknown = card["thermal"], card["unknown"]
     return CardStatus(
         name=shown_name(card),
@@ -28,7 +30,9 @@ def card_status(card: Card) -> CardStatus:
         memory_mib=card["memory_mib"],
         watts=thermal["power_watts"],
         limit_watts=thermal["power_limit_watts"],
+        joules=None if joules is None else round(joules),
         celsius=thermal["celsius"],
         limit_celsius=thermal["limit_celsius"],
-        unknown={key: unknown[fact] for key, fact in _IN_THE_FACTS.items() if fact in unknown},
+        unknown={key: unknown[fact] for key, fact in _IN_THE_FACTS.items() if fact in unknown}
+        | ({"joules": "no running governor has measured it"} if joules is None else {}),
     )

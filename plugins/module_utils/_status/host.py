@@ -40,7 +40,7 @@ def read_status(question: Question, gpu: Facts | None) -> HostStatus:
     return HostStatus(
         state="reachable",
         reason=None,
-        cards=[card_status(card) for card in gpu["cards"]],
+        cards=[card_status(card, cooling) for card in gpu["cards"]],
         instances={name: instance.result() for name, instance in instances.items()},
         governor=_governor(cooling) if cooling else None,
         gateway=of_gateway.result(),

@@ -22,7 +22,18 @@ from .asking import Question, may_read
 from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, InstanceStatus, State
 
 Verdict = tuple[State, "Fault | None", "str | None"]
-_VALUES = ("state", "models", "loaded", "cards", "busy_slots", "slots", "tokens_per_second", "build", "endpoint")
+_VALUES = (
+    "state",
+    "models",
+    "loaded",
+    "cards",
+    "busy_slots",
+    "slots",
+    "tokens_per_second",
+    "tokens_per_joule",
+    "build",
+    "endpoint",
+)
 
 
 def read_instance(services: Services, name: str, cooling: Cooling | None, question: Question) -> InstanceStatus:
@@ -57,6 +68,7 @@ def read_instance(services: Services, name: str, cooling: Cooling | None, questi
     elif state in ("serving", "draining"):
         _add_activity(status, read_activity(client), services.of(name).log())
         status["loaded"] = [] if status["state"] == "idle" else status["models"]
+    _add_efficiency(status, cooling)
     values = dict(status)
     status["unknown"] = {key: why for key, why in status["unknown"].items() if values[key] is None}
     return status
@@ -74,6 +86,7 @@ def _without_record(state: State | None, fault: Fault | None, reason: str | None
         busy_slots=None,
         slots=None,
         tokens_per_second=None,
+        tokens_per_joule=None,
         build=None,
         endpoint=None,
         log=None,
@@ -151,3 +164,11 @@ def _add_activity(status: InstanceStatus, activity: Activity, log: str) -> None:
         dict.fromkeys(("slots", "busy_slots", "build", "loaded"), activity.why_unknown or "it does not report it"),
         tokens_per_second="the end of its log shows no finished reply",
     )
+
+
+def _add_efficiency(status: InstanceStatus, cooling: Cooling | None) -> None:
+    cards = cooling["cards"] if cooling else {}
+    watts = [cards.get(uuid, {}).get("working_watts") or 0 for uuid in status["cards"] or ()]
+    if (speed := status["tokens_per_second"]) and watts and all(watts):
+        status["tokens_per_joule"] = round(speed / sum(watts), 3)
+    status["unknown"]["tokens_per_joule"] = "it takes a recent reply, and a governor that has seen its cards work"

@@ -21,6 +21,7 @@ class CardStatus(TypedDict):
     memory_mib: int | None
     watts: float | None
     limit_watts: float | None
+    joules: float | None  # since the governor started
     celsius: int | None
     limit_celsius: int | None
     unknown: dict[str, str]
@@ -37,6 +38,7 @@ class InstanceStatus(TypedDict):
     busy_slots: int | None
     slots: int | None
     tokens_per_second: float | None
+    tokens_per_joule: float | None
     build: str | None
     endpoint: str | None
     log: str | None  # the command that shows it

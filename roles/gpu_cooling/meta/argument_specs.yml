@@ -23,8 +23,8 @@ argument_specs:
         options:
           profile:
             description:
-              - How the card is cooled, which sets its target temperature. The target is 17 °C below the card's ceiling
-                for V(open_air) and V(passive), 12 °C for V(blower), and 27 °C for V(chilled), which is for
+              - How the card is cooled, which sets its target temperature. The target is 10 °C below the card's ceiling
+                for V(open_air) and V(blower), 17 °C for V(passive), and 27 °C for V(chilled), which is for
                 air-conditioned intake air.
               - The default is V(passive) for a card that has no fan, such as a Tesla, and V(open_air) for any other.
                 V(passive) also marks a card as fanless.
@@ -51,6 +51,22 @@ argument_specs:
               - The governor sets its limit again after a reboot, after a reload of the driver, and after you change it
                 by hand.
             type: int
+          clock_limit_mhz:
+            description:
+              - The highest core clock while the card works, for Volta and later cards. It is released when the card idles.
+            type: int
+          lower_clock:
+            description:
+              - Let the governor lower the core clock of a card that is too hot at its lowest power limit, for Volta and
+                later cards.
+            type: bool
+            default: false
+          low_power_idle:
+            description:
+              - Force the card into its low-power state, P8, while it has no work. This is for the P40 and the CMP 90HX.
+              - It uses an undocumented call of the driver, and has not been run on a real card.
+            type: bool
+            default: false
           fans:
             description: Let the governor control the card's own fans.
             type: bool
@@ -84,7 +100,7 @@ argument_specs:
             type: int
             default: 16
           rest_seconds:
-            description: The shortest time for which a hot card's servers stay stopped, or drained.
+            description: The shortest time for which a hot card's servers stay stopped, or drained. It doubles if the card overheats again soon.
             type: int
             default: 120
           drain_seconds:

@@ -74,8 +74,12 @@ def status(runtime: Path, governor: dict[str, Any]) -> bytes:
     """In the words of HAProxy's agent check."""
     now = time.monotonic()
     marked = now < read_json(runtime.parent / ".drain" / runtime.name).get("until", 0)
-    hot = governor.get("instances", {}).get(runtime.name) in ("draining", "stopped")
-    return b"drain\n" if marked or (hot and now - governor["monotonic"] < LAST_WORD_SECONDS) else b"ready\n"
+    hot = False
+    # The governor replaces a damaged state within a second. If it is gone, its fail-safe has stopped this server.
+    with contextlib.suppress(LookupError, TypeError):
+        fresh = now - governor["monotonic"] < LAST_WORD_SECONDS
+        hot = fresh and governor["instances"][runtime.name] in ("draining", "stopped")
+    return b"drain\n" if marked or hot else b"ready\n"
 
 
 def listen(config: dict[str, Any]) -> socket.socket:

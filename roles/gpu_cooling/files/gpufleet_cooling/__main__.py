@@ -13,11 +13,11 @@ from functools import partial
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.levels import is_running
 
 from . import metrics, servers
+from .fail_safe import fail_safe
 from .files import Files
-from .governor import Governor, fail_safe
+from .governor import Governor
 from .nvml import Cards
 
-# With no work on any card, the driver is released between turns, so that it can be reloaded.
 _SECONDS, _IDLE_SECONDS = 1, 4
 
 say = partial(print, flush=True)
@@ -30,7 +30,8 @@ def _notify(message: str) -> None:
 
 
 def run(files: Files) -> None:
-    governor, address = Governor(files, Cards(), say), files.config()["metrics"]
+    governor = Governor(files, Cards(), say)
+    address = governor.config.get("metrics")
     last, report = time.monotonic(), governor.turn(_SECONDS)
     if address:
         try:
@@ -41,17 +42,18 @@ def run(files: Files) -> None:
     try:
         while True:
             _notify("READY=1\nWATCHDOG=1")
-            time.sleep(_IDLE_SECONDS if governor.is_idle else _SECONDS)
+            governor.wait(_IDLE_SECONDS if governor.is_idle else _SECONDS)
             seconds, last = time.monotonic() - last, time.monotonic()
             report = governor.turn(seconds)
     finally:
         # After a driver update this session is the last that can reach the cards. No new process can.
-        governor.give_fans_back()
+        governor.release_cards()
 
 
 def gate(files: Files, instance: str) -> int:
     """As an ExecCondition, 1 skips the start without a failure."""
-    if not (why := servers.objection(files.config(), files.state(), files.instances().get(instance, []))):
+    config = files.config()
+    if not (why := servers.objection(config, files.state(), files.cards_of(instance, config))):
         (files.stopped_servers / instance).unlink(missing_ok=True)
         return 0
     servers.mark_for_start(files, instance)
@@ -60,7 +62,7 @@ def gate(files: Files, instance: str) -> int:
 
 
 def status(files: Files, as_json: bool) -> int:
-    state = files.state()
+    state = files.state() or {}
     if not is_running(state):
         say("The governor is not running: see `journalctl -u gpufleet-cooling`.")
         return 1

@@ -7,7 +7,7 @@ import json
 import socket
 import socketserver
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.levels import LEVELS
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import GovernorState
@@ -20,13 +20,17 @@ _GAUGES = {
     "watts": "Power draw",
     "power_limit_watts": "Power limit, as read back",
     "fan_percent": "The speed asked of the fans, while the governor has them",
+    "mhz": "Core clock",
+    "clock_limit_mhz": "The clock ceiling, while the governor has set one",
+    "low_power_idle": "1 while the governor holds the card in its low-power state",
     "throttled": "1 while the card slows itself down for heat",
     "level": "The step: 0 normal, 1 fans, 2 power, 3 drain, 4 stop",
 }
 
 
-def _gauge(name: str, meaning: str, samples: list[tuple[Mapping[str, str], object]]) -> str:
-    lines = [f"# HELP gpufleet_cooling_{name} {meaning}", f"# TYPE gpufleet_cooling_{name} gauge"]
+def _metric(name: str, meaning: str, samples: Sequence[tuple[Mapping[str, str], object]]) -> str:
+    kind = "counter" if name.endswith("_total") else "gauge"
+    lines = [f"# HELP gpufleet_cooling_{name} {meaning}", f"# TYPE gpufleet_cooling_{name} {kind}"]
     for labels, value in samples:
         if isinstance(value, (int, float)):
             pairs = ",".join(f"{key}={json.dumps(text, ensure_ascii=False)}" for key, text in labels.items())
@@ -38,13 +42,17 @@ def as_metrics(state: GovernorState) -> str:
     cards = [({"uuid": uuid, "card": card["label"]}, card) for uuid, card in state["cards"].items()]
     values = [(labels, {**card, "level": LEVELS.index(card["level"])}) for labels, card in cards]
     text = "".join(
-        _gauge(name, meaning, [(labels, card[name]) for labels, card in values]) for name, meaning in _GAUGES.items()
+        _metric(name, meaning, [(labels, card.get(name)) for labels, card in values])
+        for name, meaning in _GAUGES.items()
     )
-    text += _gauge(
+    text += _metric(
         "alert", "1 for each alert", [({**labels, "alert": a}, 1) for labels, card in cards for a in card["alerts"]]
     )
+    text += _metric("joules_total", "Energy used", [(labels, card.get("joules")) for labels, card in cards])
+    used = [({"name": name}, joules) for name, joules in state.get("instance_joules", {}).items()]
+    text += _metric("instance_joules_total", "Energy used by an instance's cards while it runs", used)
     instances = state["instances"].items()
-    return text + _gauge(
+    return text + _metric(
         "accepting", "1 if the instance takes new work", [({"name": n}, s == "serving") for n, s in instances]
     )
 

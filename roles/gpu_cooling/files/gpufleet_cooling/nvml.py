@@ -1,4 +1,4 @@
-"""The cards, through NVIDIA's management library. A setting counts only if it reads back."""
+"""The cards, through NVIDIA's management library."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from .law import Reading
 
 T = TypeVar("T")
-_THERMAL_THROTTLING = 0x08 | 0x20 | 0x40
+# Not 0x08, which the power supply's brake also sets.
+_THERMAL_THROTTLING = 0x20 | 0x40
 _DRIVER_SIGNS = ("proc/driver/nvidia/version", "sys/module/nvidia", "dev/dxg")
 
 
@@ -38,8 +39,16 @@ class Cards:
             self._handles[uuid] = self._nvml.nvmlDeviceGetHandleByUUID(uuid)
         return self._handles[uuid]
 
-    def _ask(self, name: str, uuid: str, *arguments: object) -> Any:
+    def ask(self, name: str, uuid: str, *arguments: object) -> Any:
         return self._try(lambda: getattr(self._nvml, f"nvmlDevice{name}")(self._handle(uuid), *arguments))
+
+    def tell(self, name: str, uuid: str, *arguments: object) -> bool:
+        """For the calls that return nothing. Gives whether the card took it."""
+        return bool(self._try(lambda: [getattr(self._nvml, f"nvmlDevice{name}")(self._handle(uuid), *arguments)]))
+
+    def is_busy(self, uuid: str) -> bool:
+        use = self.ask("GetUtilizationRates", uuid)
+        return bool(use is None or use.gpu > 0)
 
     def release(self) -> None:
         """An open session keeps the driver from being unloaded."""
@@ -50,41 +59,16 @@ class Cards:
 
     def read(self, uuid: str, memory: bool) -> Reading:
         # The older call goes away with CUDA 14, and drivers before 570 have no other.
-        celsius = self._ask("GetTemperature", uuid, 0) or self._ask("GetTemperatureV", uuid, 0)
+        celsius = self.ask("GetTemperature", uuid, 0) or self.ask("GetTemperatureV", uuid, 0)
         if celsius is None:
             return Reading()
-        fields = self._ask("GetFieldValues", uuid, [self._nvml.NVML_FI_DEV_MEMORY_TEMP]) if memory else None
-        milliwatts, use = self._ask("GetPowerUsage", uuid), self._ask("GetUtilizationRates", uuid)
+        fields = self.ask("GetFieldValues", uuid, [self._nvml.NVML_FI_DEV_MEMORY_TEMP]) if memory else None
+        milliwatts = self.ask("GetPowerUsage", uuid)
         return Reading(
             celsius=celsius,
             memory_celsius=fields[0].value.uiVal if fields and fields[0].nvmlReturn == 0 else None,
             watts=None if milliwatts is None else milliwatts / 1000,
-            throttled=bool((self._ask("GetCurrentClocksThrottleReasons", uuid) or 0) & _THERMAL_THROTTLING),
-            busy=use is None or use.gpu > 0,
+            throttled=bool((self.ask("GetCurrentClocksThrottleReasons", uuid) or 0) & _THERMAL_THROTTLING),
+            busy=self.is_busy(uuid),
+            mhz=self.ask("GetClockInfo", uuid, self._nvml.NVML_CLOCK_GRAPHICS),
         )
-
-    def power_limit(self, uuid: str) -> float | None:
-        milliwatts = self._ask("GetPowerManagementLimit", uuid)
-        return None if milliwatts is None else float(milliwatts / 1000)
-
-    def set_power_limit(self, uuid: str, watts: float) -> bool:
-        self._ask("SetPowerManagementLimit", uuid, round(watts * 1000))
-        return abs((self.power_limit(uuid) or 0) - watts) <= 1
-
-    def fan_percent(self, uuid: str) -> int:
-        return int(self._ask("GetFanSpeed_v2", uuid, 0) or 0)
-
-    def set_fans(self, uuid: str, percent: int | None) -> bool:
-        """None gives them back to the card."""
-        fans = range(self._ask("GetNumFans", uuid) or 0)
-        for fan in fans:
-            if percent is None:
-                self._ask("SetDefaultFanSpeed_v2", uuid, fan)
-            else:
-                self._ask("SetFanSpeed_v2", uuid, fan, percent)
-        return bool(fans) and (percent is None or self.fan_target(uuid) == percent)
-
-    def fan_target(self, uuid: str) -> int | None:
-        """The speed itself takes seconds to follow."""
-        percent = self._ask("GetTargetFanSpeed", uuid, 0)
-        return None if percent is None else int(percent)

@@ -40,14 +40,16 @@ def start(instance: str) -> None:
     systemctl("start", instance)
 
 
-def objection(config: GovernorConfig, state: GovernorState, cards: Sequence[str]) -> str | None:
-    """Why a server must not start on these cards now."""
+def objection(config: GovernorConfig, state: GovernorState | None, cards: Sequence[str]) -> str | None:
+    """Why a server must not start on these cards now, nor go on without a governor."""
+    if not config or state is None:
+        return f"the governor's {'state' if config else 'settings'} cannot be read" if cards else None
     age = time.monotonic() - state.get("monotonic", -math.inf)
     alive = is_running(state)
     for uuid in (uuid for uuid in cards if uuid in config.get("cards", {})):
         name = config["cards"][uuid]["label"]
         if not alive and config["cards"][uuid]["passive"]:
             return f"{name} has no fan, and the governor is not running"
-        if age < _LAST_WORD_SECONDS and too_hot_to_serve(state["cards"].get(uuid)):
+        if age < _LAST_WORD_SECONDS and too_hot_to_serve(state.get("cards", {}).get(uuid)):
             return f"{name} is too hot, or its temperature is unknown"
     return None
