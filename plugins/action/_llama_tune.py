@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.files import write_atomically
+from ..module_utils._llama.tuning_results import Result
 from ..module_utils._model.server import label_of
 from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
 from ..plugin_utils._actions import FollowingAction, say
 from ..plugin_utils._servers import ServersAction, host_arguments
+from ..plugin_utils._sweep_plot import plot
 from ..plugin_utils._typed import as_typed
 
 
@@ -35,7 +41,20 @@ class ActionModule(FollowingAction, ServersAction):
         result = self.follow(call)
         if not (result.get("failed") or self.args.get("quiet")):
             _show(result, self.host)
+            self._draw(result["instances"])
         return result
+
+    def _draw(self, results: Mapping[str, Result]) -> None:
+        folder = Path(self.args["plots"]).expanduser()
+        for name, record in results.items():
+            if (sweep := record.get("sweep")) and not self._task.check_mode:
+                file = folder / f"{quote(self.host, safe='')}-{name}.svg"
+                try:
+                    folder.mkdir(parents=True, exist_ok=True)
+                    write_atomically(file, plot(f"{name} on {self.host}", sweep))
+                except OSError as error:
+                    raise FleetError(f"llama_tune_plots_dir: {file} cannot be written: {error.strerror}.") from None
+                say(f"The sweep is drawn in {file}.")
 
 
 def _show(result: Mapping[str, Any], host: str) -> None:

@@ -58,7 +58,14 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     due = [tuner for tuner in tuners if tuner.is_due()]
     state: dict[str, object] = {"changed": bool(due) or params["joined"], "finished": True}
     if state["changed"] and not check_mode:
-        work = [params["servers"], request.names, request.prompt_tokens, request.output_tokens]
+        work = [
+            params["servers"],
+            request.names,
+            request.prompt_tokens,
+            request.output_tokens,
+            request.clients,
+            request.sweep,
+        ]
         state.update(measure(due, work, params["poll_seconds"], params["joined"]))
     return {**state, **results(tuners, due if check_mode else []), "warnings": warnings}
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
+from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
+from ansible_collections.gpufleet.lab.plugins.module_utils._facts.servers import read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.memory import Load
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import canonical
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuned import with_tuning
@@ -30,10 +32,12 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.choice import
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.heat import Thermometer
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.search import OutOfTime, Samples, Search, Unusable
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.summary import summary
+from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.sweep import choose, power_limits
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Host, Tuner
 from tests import simulator
+from tests.simulator import write
 from tests.simulator.facts import gather
-from tests.support import ansible, deployed, refused, server
+from tests.support import ansible, deployed, gguf, refused, server
 
 # Five CMP 90HX with a 27 B model, from habr.com/ru/articles/1082724.
 X16 = [
@@ -318,3 +322,38 @@ def test_a_candidate_may_not_cost_an_instance_its_context(tmp_path):
     try_larger_batches(context=4096)
     with pytest.raises(Unusable, match=r"12,712 of the 12,000 MiB .* Set context"):
         try_larger_batches()
+
+
+@pytest.mark.parametrize(
+    ("layers", "flags", "unused"), [(1, "", True), (1, " --spec-type draft-mtp", False), (0, "", False)]
+)
+def test_prediction_layers_that_are_not_used_are_noted(tmp_path, layers, flags, unused):
+    write(tmp_path / "proc/7/comm", "llama-server")
+    write(tmp_path / "proc/7/cmdline", f"llama-server --model /m.gguf{flags}".replace(" ", "\0"))
+    (tmp_path / "m.gguf").write_bytes(gguf(**{"general.architecture": "a", "a.nextn_predict_layers": layers}))
+    findings = diagnose({"cards": [], "servers": read_servers(tmp_path, ())})
+    assert any("draft-mtp" in finding["fix"] for finding in findings) == unused
+
+
+def test_slots_are_tried_for_many_clients_unless_they_are_set():
+    def tried(clients, options):
+        first = Candidates(Load(Path("/b"), {}, [], options, {}), [], 100, clients).stages[0]
+        return [one["parallel"] for one in first({}) if one]
+
+    assert (tried(16, {}), tried(20, {}), tried(4, {}), tried(16, {"parallel": "2"})) == (
+        ["16", "8"],
+        ["20", "10", "5"],
+        [],
+        [],
+    )
+
+
+def test_the_sweep_stays_in_range_and_chooses_by_its_goal():
+    assert [cards["a"]["watts"] for cards in power_limits({"a": [400, 575]})] == [489, 402, 400]
+    measured = [(100, 350), (99, 300), (96, 250), (80, 150), (60, 140)]
+    points = [
+        {"prefill": {"speed": 10 * speed, "watts": watts}, "decode": {"speed": speed, "watts": watts}}
+        for speed, watts in measured
+    ]
+    goals = [("speed", 50), ("efficiency", 0), ("efficiency", 5), ("efficiency", 50)]
+    assert [choose(points, Workload(2000, 500), *goal) for goal in goals] == [1, 0, 2, 3]

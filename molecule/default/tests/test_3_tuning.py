@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests import simulator
+from tests.rig import governor
 from tests.support import eventually
 
 pytestmark = pytest.mark.slow
@@ -87,3 +89,42 @@ def test_a_job_that_is_ended_leaves_no_load_and_no_server_down(hosts, real_serve
         assert desk.sh("ps -o stat= -C llama-bench | grep -v Z; true") == ""
     assert "Paris" in desk.request()
     assert desk.serve({}).code == 0
+
+
+def test_slots_for_many_clients_and_a_sweep_through_the_governor(hosts, desk, real_server, tmp_path):
+    hot, other = (card["uuid"] for card in simulator.load("desk")["cards"])
+    governor.plug_in(desk, hot, other)
+    governor.set_values(desk, hot, mhz=2000)
+    # llama-bench cannot measure this type of cache.
+    small = {**SMALL, "cards": hot, "options": {"threads": 1, "cache-type-k": "f32", "flash-attn": "off"}}
+    variables = {
+        "llama_server_instances": {"small": small},
+        **real_server,
+        **WORKLOAD,
+        "llama_tune_plots_dir": str(tmp_path),
+    }
+    assert desk.serve({"small": small}, **real_server).code == 0
+    assert desk.play(TUNE, **variables).changed == 1
+    assert (
+        "needs an instance on cards, and the governor" in desk.play(TUNE, **variables, llama_tune_sweep="speed").error
+    )
+    assert desk.role("gpu_cooling", gpu_cooling_mode="control").code == 0
+    try:
+        run = desk.play(TUNE, **variables, llama_tune_clients=8, llama_tune_sweep="efficiency")
+        print(run.output)
+        record = json.loads(desk.file(RESULT).content_string)
+        assert [(one["options"], one["decode"] > 0) for one in record["results"]] == [
+            ({}, True),
+            ({"parallel": "8"}, True),
+        ]
+        asked = [point["cards"][hot] for point in record["sweep"]["points"][1:]]
+        assert [one["watts"] or one["mhz"] for one in asked] == [153, 126, 99, 90, 1800, 1600, 1400, 1200, 1000]
+        assert "1400 MHz" in (tmp_path / "desk-small.svg").read_text()
+        assert desk.sh(f"cd /run/rig-nvml/{hot}; cat limit lock").split() == ["180000", "0"]
+
+        desk.sh("echo %s > %s", json.dumps({**record, "options": {"parallel": "8"}}), RESULT)
+        assert desk.serve({"small": small}, **real_server).changed == 1
+        assert "--kv-unified --parallel 8" in desk.sh("ps -ww -o args= %s", *desk.pids())
+        assert "stale" not in desk.serve({"small": {**small, "parallel": 8}}, **real_server).output
+    finally:
+        assert desk.role("gpu_cooling", gpu_cooling_mode="off").code == 0

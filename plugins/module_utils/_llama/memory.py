@@ -11,7 +11,7 @@ from pathlib import Path
 from .._core.errors import FleetError
 from .._core.process import last_lines, run
 from .._models.spec import parts_of
-from .options import SWITCHES, Options, shares, split_mode
+from .options import Options, as_words, shares, split_mode
 
 # An allowance for each process's CUDA context, which the estimate leaves out.
 PROCESS_MIB = 512
@@ -73,8 +73,14 @@ def estimate(load: Load, user: str, alone: bool) -> dict[str, int]:
     if by_tensor:
         # llama.cpp shows a tensor split as one device, so its total is taken from a layer split.
         options["split-mode"] = "layer"
-    words = [word for name, value in options.items() for word in (f"--{name}", value)[: 1 if name in SWITCHES else 2]]
-    argv = [str(program), "--model", load.files["model"], "--device", ",".join(load.devices) or "none", *words]
+    argv = [
+        str(program),
+        "--model",
+        load.files["model"],
+        "--device",
+        ",".join(load.devices) or "none",
+        *as_words(options),
+    ]
     result = run([*argv, "--fit-print", "on"], _TIMEOUT, environment=load.environment, user=user)
     if unknown := re.search(r"unknown model architecture: '(.*)'", result.output):
         raise UnknownArchitecture(f"this llama.cpp does not know the architecture '{unknown[1]}'. {NEWER_BUILD}")

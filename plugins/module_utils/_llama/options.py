@@ -104,4 +104,16 @@ def under(explicit: Options, tuned: Options, measured_mode: str) -> dict[str, st
 
 
 def describe(options: Options) -> str:
-    return ", ".join(f"{name} {options[name]}" for name in TUNABLE if name in options) or "defaults"
+    return ", ".join(f"{name} {options[name]}" for name in ("parallel", *TUNABLE) if name in options) or "defaults"
+
+
+def as_words(options: Options) -> list[str]:
+    return [word for name, value in options.items() for word in (f"--{name}", value)[: 1 if name in SWITCHES else 2]]
+
+
+def shares_context(model: Model) -> bool:
+    """Among its slots. llama-server does so by default only while it also chooses their number."""
+    for name in ("kv-unified", "kvu"):
+        if name in model.options or f"no-{name}" in model.options:
+            return is_on(model.options, name)
+    return not of_model(model).get("parallel", "").isdigit()

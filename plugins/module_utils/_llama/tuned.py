@@ -10,8 +10,8 @@ from .._core import paths
 from .._model.facts import Card
 from .._model.model import Model
 from .._model.server import Server
-from .options import generates, of_model, split_mode, under
-from .tuning_results import Result, changes, conditions, read_result
+from .options import generates, of_model, shares_context, split_mode, under
+from .tuning_results import Result, conditions, outdated, read_result
 
 
 def tuned_options(model: Model, result: Result) -> dict[str, str]:
@@ -29,12 +29,15 @@ def with_tuning(
         model = member.model
         if not generates(model) or not (result := read_result(member.label, folder)):
             return model
-        if changed := changes(result["conditions"], conditions(member, binary, cards)):
+        if changed := outdated(result, conditions(member, binary, cards)):
             warnings.append(
                 f"The tuning of '{member.label}' is stale and not applied: its {' and '.join(changed)} changed. "
                 "Run tune.yml again, or with llama_tune_state=absent to forget it."
             )
             return model
-        return replace(model, options={**tuned_options(model, result), **model.options})
+        options: dict[str, object] = {**tuned_options(model, result)}
+        if "parallel" in options and shares_context(model) and "kvu" not in model.options:
+            options["kv-unified"] = True
+        return replace(model, options={**options, **model.options})
 
     return server.with_models(tuned), warnings

@@ -9,6 +9,7 @@ from typing import TypedDict, cast
 from .._core import paths, records
 from .._core.files import fingerprint
 from .._model.facts import Card
+from .._model.governor_facts import Ceilings
 from .._model.server import Server
 from .._models.spec import parts_of
 from .options import TUNABLE, of_model
@@ -27,6 +28,27 @@ class Asked(TypedDict, total=False):
     prompt_tokens: int
     output_tokens: int
     explicit: dict[str, str]
+    # Each only if it is asked for, so that earlier results stay current.
+    clients: int
+    sweep: str
+    speed_loss: int
+
+
+class Phase(TypedDict):
+    speed: float  # tokens a second
+    watts: float
+
+
+class Point(TypedDict):
+    kind: str  # stock, power or clock
+    cards: dict[str, Ceilings]  # by UUID
+    prefill: Phase
+    decode: Phase
+
+
+class Sweep(TypedDict):
+    points: list[Point]
+    chosen: int
 
 
 class Measured(TypedDict, total=False):
@@ -48,6 +70,7 @@ class Result(TypedDict, total=False):
     conditions: Conditions
     notes: list[str]
     time: str
+    sweep: Sweep
 
 
 def record_file(name: str, folder: Path = paths.TUNING) -> Path:
@@ -78,6 +101,14 @@ def changes(before: Conditions, now: Conditions) -> list[str]:
     old = before.get("links") or {}
     relinked = any(link and old.get(uuid) and link != old[uuid] for uuid, link in now["links"].items())
     return [key for key, value in now.items() if (relinked if key == "links" else before.get(key) != value)]
+
+
+def outdated(result: Result, now: Conditions) -> list[str]:
+    """Writing the chosen number of slots into the inventory is no change."""
+    slots = ("parallel", result["options"].get("parallel"))
+    return changes(
+        result["conditions"], {**now, "settings": dict(item for item in now["settings"].items() if item != slots)}
+    )
 
 
 def steady_link(card: Card) -> str | None:

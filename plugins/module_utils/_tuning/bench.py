@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import json
 import math
-import os
 import re
-import signal
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._core.process import OUTPUT_LIMIT, as_user, kill_group, last_lines
+from .._core.process import last_lines
 from .._llama.memory import Load
 from .._llama.options import Options
 from .choice import Workload
-from .search import OutOfTime, Samples, Unusable
+from .program import started
+from .search import Samples, Unusable
 
 PROGRAM = "llama-bench"
 REPEATS = 3
 # Decode speed hardly changes within a reply, so a short one stands for a long one.
 DECODE_TOKENS = 64
 _ALL_LAYERS = "999"
-_PR_SET_PDEATHSIG = 1
 _SAME_FLAGS = (
     "split-mode", "ubatch-size", "batch-size", "flash-attn", "cache-type-k", "cache-type-v", "n-cpu-moe", "main-gpu",
     "load-mode", "numa",
@@ -75,11 +70,6 @@ def parse_speeds(text: str) -> list[float]:
     raise Unusable(f"{PROGRAM} gave no speeds: {last_lines(text, 1)[:200] or 'it printed nothing'}")
 
 
-def _end_with_parent() -> None:
-    """If the tuning job is killed, nothing watches the cards' heat."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-
 @dataclass(frozen=True)
 class Bench:
     workload: Workload
@@ -94,36 +84,13 @@ class Bench:
         return Samples(*(parse_speeds(self._run(load, test, give_up, deadline)) for test in tests))
 
     def _run(self, load: Load, test: list[str], give_up: float, deadline: float) -> str:
-        with tempfile.TemporaryFile() as output:
-            process = subprocess.Popen(
-                [*arguments(load), *test],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                cwd="/",
-                env=dict(load.environment),
-                start_new_session=True,
-                preexec_fn=_end_with_parent,  # noqa: PLW1509 (the job has one thread)
-                **as_user(self.user),
-            )
-            try:
-                while process.poll() is None:
-                    self.watch()
-                    if time.monotonic() > deadline:
-                        raise OutOfTime
-                    if time.monotonic() > give_up or os.fstat(output.fileno()).st_size > OUTPUT_LIMIT:
-                        raise Unusable("it is far slower than the current setting, and was stopped")
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(0.5)
-            finally:
-                if process.poll() is None:
-                    kill_group(process)
-                    # Its memory on the cards must be free before anything else starts.
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(20)
-            output.seek(0)
-            text = output.read(OUTPUT_LIMIT).decode(errors="replace")
-        if process.returncode:
-            said = re.search(r"(?im)^.*(\berror\b|assert).*$", text)
-            raise Unusable(said[0][:200] if said else f"{PROGRAM} ended with status {process.returncode}")
-        return text
+        with started([*arguments(load), *test], load.environment, self.user) as program:
+            program.wait_until(program.has_ended, self.watch, give_up, deadline)
+            if program.process.returncode:
+                raise program.failure()
+            return program.output()
+
+
+def can_measure(load: Load) -> bool:
+    """llama-bench lacks one of the server's cache types."""
+    return "f32" not in (load.options.get("cache-type-k"), load.options.get("cache-type-v"))

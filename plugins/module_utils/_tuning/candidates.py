@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from .._llama.tuning_results import steady_link
 from .._model.facts import Card
 
 _MICRO_BATCHES, _MICRO_BATCH, _BATCH = (512, 2048, 1024, 4096, 256), 512, 2048
+_SLOTS = 4
 # How much more than its due a favoured kind of card is given.
 _LEAN = 1.5
 
@@ -25,11 +27,12 @@ class Candidates:
     load: Load  # with the explicit options alone
     cards: Sequence[Card]
     prompt_tokens: int
+    clients: int = 1
 
     @property
     def stages(self) -> list[Callable[[Options], Iterator[Options]]]:
         """The largest effects first, in case the budget runs out."""
-        return [self._split_modes, self._micro_batches, self._ratios, self._flash_attention]
+        return [self._slots, self._split_modes, self._micro_batches, self._ratios, self._flash_attention]
 
     @property
     def why_no_tensor(self) -> str | None:
@@ -42,6 +45,13 @@ class Candidates:
             "it needs the instance's context to be set": "ctx-size" not in explicit,
         }
         return next((reason for reason, holds in obstacles.items() if holds), None)
+
+    def _slots(self, tuned: Options) -> Iterator[Options]:
+        """One for each client, and then half as many each time, since memory or the context may not allow that."""
+        if "parallel" in self.load.options:
+            return
+        counts = [count for halvings in range(6) if (count := math.ceil(self.clients / 2**halvings)) > _SLOTS]
+        yield from (_changed(tuned, {"parallel": count}) for count in (*counts, None))
 
     def _split_modes(self, tuned: Options) -> Iterator[Options]:
         if len(self.cards) > 1 and "split-mode" not in self.load.options and not self.why_no_tensor:

@@ -16,6 +16,7 @@ from .._gpu.cards import is_loaded
 from .._gpu.selection import label
 from .._gpu.smi import find_smi, parse_report
 from .._gpu.smi_xml import SmiCard
+from .._gpu.thermal import too_hot_celsius
 from .._model.facts import Card
 from .search import OutOfTime
 
@@ -24,6 +25,7 @@ COOL_MARGIN, _USUAL_LIMIT = 25, 90
 LONGEST_WAIT_SECONDS = 300
 # nvidia-smi takes the driver's locks, so it is asked seldom while a measurement runs.
 _ASK_SECONDS = 10
+_WATCH_SECONDS = 0.5
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Thermometer:
     report: Report
     root: Path = Path("/")
     _asked: float = 0
+    _watched: float = 0
 
     def await_cool(self, deadline: float) -> None:
         give_up = time.monotonic() + LONGEST_WAIT_SECONDS
@@ -49,7 +52,9 @@ class Thermometer:
 
     def watch(self) -> None:
         """Called while a measurement runs. The governor can stop a server, but not llama-bench."""
-        hot = [*self._governor_objections()]
+        if time.monotonic() < self._watched + _WATCH_SECONDS:
+            return
+        hot, self._watched = [*self._governor_objections()], time.monotonic()
         if time.monotonic() > self._asked + _ASK_SECONDS:
             hot += [
                 f"{label(card)} has reached its limit, at {celsius} °C"
@@ -90,4 +95,4 @@ class Thermometer:
 
 
 def _limit(seen: SmiCard) -> int:
-    return int(seen.thermal["limit_celsius"] or _USUAL_LIMIT)
+    return int(too_hot_celsius(seen.name, seen.thermal) or _USUAL_LIMIT)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_list, suggestion
-from .._llama.options import generates, is_on, of_model
+from .._llama.options import generates, of_model, shares_context
 from .._model.server import Server
 from .choice import as_tokens
 
@@ -24,6 +24,9 @@ class Request:
     budget: int
     cool_celsius: int | None
     force: bool
+    clients: int = 1
+    sweep: str = "off"
+    speed_loss: int = 5  # in percent
 
 
 def as_seconds(value: object, where: str) -> int:
@@ -47,6 +50,13 @@ def read_names(value: object, known: Collection[str] | None) -> list[str]:
     return names
 
 
+def _read_goal(value: object) -> str:
+    # YAML reads an unquoted off as false.
+    if (goal := "off" if value is False else str(value).strip().lower()) not in ("off", "speed", "efficiency"):
+        raise FleetError(f"llama_tune_sweep must be off, speed or efficiency, not '{value}'.")
+    return goal
+
+
 def read_request(given: Mapping[str, object], servers: Sequence[Server], names: Collection[str]) -> Request:
     chosen = [
         one
@@ -62,6 +72,9 @@ def read_request(given: Mapping[str, object], servers: Sequence[Server], names: 
         budget=as_seconds(given["budget"], "llama_tune_budget"),
         cool_celsius=None if cool in ("auto", None) else as_int(cool, "llama_tune_cool_celsius", 20, 100),
         force=as_bool(given["force"], "llama_tune_force"),
+        clients=as_int(given.get("clients", 1), "llama_tune_clients", 1, 256),
+        sweep=_read_goal(given.get("sweep", "off")),
+        speed_loss=as_int(str(given.get("speed_loss", 5)).strip(" %"), "llama_tune_speed_loss, in percent,", 0, 90),
     )
     for server in chosen:
         _check(server, request.prompt_tokens + request.output_tokens)
@@ -76,9 +89,7 @@ def _check(server: Server, tokens: int) -> None:
         )
     options, where = of_model(server.model), server.where
     context, slots = (int(text) if (text := options.get(key, "")).isdigit() else 0 for key in ("ctx-size", "parallel"))
-    # A set number of slots divides the context among them, unless they are told to share it.
-    shared = any(is_on(server.model.options, name) for name in ("kv-unified", "kvu"))
-    if context and tokens > (room := context // (1 if shared else slots or 1)):
+    if context and tokens > (room := context // (1 if shares_context(server.model) else slots or 1)):
         raise FleetError(
             f"llama_tune_prompt_tokens and llama_tune_output_tokens come to {tokens}, and {where} has room for "
             f"{room} in a request. Lower them, raise its context, or name other instances in llama_tune_instances."

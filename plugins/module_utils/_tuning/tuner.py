@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,20 +16,23 @@ from .._core.errors import FleetError
 from .._core.jobs import Report
 from .._gpu.selection import label
 from .._llama.memory import Load, needs, together
-from .._llama.options import TUNABLE, Options, describe, of_model
+from .._llama.options import TUNABLE, Options, describe, of_model, shares_context
 from .._llama.tuned import tuned_options
-from .._llama.tuning_results import Asked, Conditions, Result, changes, conditions, read_result, record_file
+from .._llama.tuning_results import Asked, Conditions, Result, conditions, outdated, read_result, record_file
 from .._model.facts import Card
 from .._model.server import START_SECONDS, Server
 from .._serving.deployed import Deployed
 from .._serving.maintenance import out_of_service
 from .._serving.services import Services
-from .bench import PROGRAM, Bench
+from .bench import PROGRAM, Bench, can_measure
 from .candidates import Candidates
 from .choice import Workload
 from .heat import Thermometer
 from .request import Request
-from .search import Samples, Search, Unusable
+from .search import OutOfTime, Samples, Search, Unusable
+from .server_bench import ServerBench
+from .sweep import choose
+from .sweeper import Sweeper, power_ranges
 
 
 @dataclass(frozen=True)
@@ -81,16 +85,19 @@ class Tuner:
     @cached_property
     def _asked(self) -> Asked:
         explicit = {name: value for name, value in self.load.options.items() if name in TUNABLE}
-        return {
-            "prompt_tokens": self.request.prompt_tokens,
-            "output_tokens": self.request.output_tokens,
-            "explicit": explicit,
-        }
+        request = self.request
+        asked = Asked(prompt_tokens=request.prompt_tokens, output_tokens=request.output_tokens, explicit=explicit)
+        if request.clients > 1:
+            asked["clients"] = request.clients
+        if request.sweep != "off":
+            power_ranges(self._cards)  # refuses before any server is stopped
+            asked.update({"sweep": request.sweep, "speed_loss": request.speed_loss})
+        return asked
 
     @cached_property
     def _fresh(self) -> Result | None:
         record = read_result(self.name, self.folder)
-        return record if record and not changes(record["conditions"], self._conditions) else None
+        return record if record and not outdated(record, self._conditions) else None
 
     @cached_property
     def neighbours(self) -> dict[str, Deployed]:
@@ -109,8 +116,10 @@ class Tuner:
         workload = Workload(self.request.prompt_tokens, self.request.output_tokens)
         current = tuned_options(self.server.model, self._fresh) if self._fresh else {}
         thermometer = Thermometer(self._cards, self.request.cool_celsius, report)
-        bench = Bench(workload, host.services.layout.user, thermometer.watch)
-        candidates = Candidates(self.load, self._cards, workload.prompt_tokens)
+        user, clients = host.services.layout.user, self.request.clients
+        by_server = ServerBench(workload, clients, shares_context(self.server.model), user, thermometer.watch)
+        bench = Bench(workload, user, thermometer.watch) if clients == 1 and can_measure(self.load) else by_server
+        candidates = Candidates(self.load, self._cards, workload.prompt_tokens, clients)
 
         def measure(tuned: Options, limit: float, deadline: float) -> Samples:
             thermometer.await_cool(deadline)
@@ -121,20 +130,48 @@ class Tuner:
 
         # A card that is in trouble already is no reason to stop a server.
         thermometer.watch()
+        sweeps = self.request.sweep != "off"
         stopped = [self.server.name, *self.neighbours]
         report(f"draining {', '.join(stopped)}")
         timeouts = {name: host.start_timeouts.get(name, START_SECONDS) for name in stopped}
-        with out_of_service(host.services, timeouts, host.drain_timeout, budget) as warnings:
+        with out_of_service(host.services, timeouts, host.drain_timeout, budget * (1 + sweeps)) as warnings:
             if host.services.layout.read_all() != host.deployed:
                 raise FleetError("another run has changed this host's instances meanwhile. Tune again.")
             found = Search(workload, measure, time.monotonic, budget).run(current, candidates.stages)
             notes = [f"Tensor split was not tried: {why}." for why in [candidates.why_no_tensor] if why]
+            if sweeps:
+                notes += self._sweep(found, by_server, thermometer)
             record = {**found, "previous": current, "request": self._asked, "conditions": self._conditions}
             when = datetime.now(timezone.utc).isoformat(timespec="seconds")
             records.TUNING.write(
                 record_file(self.name, self.folder), {**record, "notes": notes + warnings, "time": when}
             )
             report("starting again")
+
+    def _sweep(self, found: Result, bench: ServerBench, thermometer: Thermometer) -> list[str]:
+        """Adds it to the result, and gives notes. It has a budget of its own."""
+        request, sweeper = self.request, Sweeper(self._cards, thermometer.report)
+        deadline = time.monotonic() + request.budget
+
+        def watch() -> None:
+            thermometer.watch()
+            sweeper.renew()
+
+        try:
+            thermometer.await_cool(deadline)
+            with dataclasses.replace(bench, watch=watch).running(
+                self._with(found["options"]), math.inf, deadline
+            ) as server:
+                sweeper.run(server)
+        except (Unusable, OutOfTime) as error:
+            found["complete"] = False
+            sweeper.notes.append(f"The sweep was cut short: {str(error) or 'no time was left'}.")
+        if points := sweeper.points:
+            found["sweep"] = {
+                "points": points,
+                "chosen": choose(points, bench.workload, request.sweep, request.speed_loss),
+            }
+        return sweeper.notes
 
     def _with(self, tuned: Options) -> Load:
         return dataclasses.replace(self.load, options={**tuned, **self.load.options})

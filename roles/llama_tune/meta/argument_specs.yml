@@ -28,6 +28,25 @@ argument_specs:
         description: The length of a typical reply, reasoning included.
         type: raw
         default: 500
+      llama_tune_clients:
+        description: How many clients send such a request at once. With more than four, the number of slots is tuned too.
+        type: raw
+        default: 1
+      llama_tune_sweep:
+        description:
+          - Also measure under lower power limits and clock ceilings, and name the best. V(efficiency) looks for the least
+            energy within C(llama_tune_speed_loss), and V(speed) for the least energy that costs no measurable speed.
+          - It needs the governor in V(control) mode, and has a C(llama_tune_budget) of its own. V(off) sweeps nothing.
+        type: raw
+        default: "off"
+      llama_tune_speed_loss:
+        description: How much speed a sweep for V(efficiency) may give up, in whole percent.
+        type: raw
+        default: 5%
+      llama_tune_plots_dir:
+        description: The folder on the controller in which each sweep is drawn, as C(HOST-INSTANCE.svg).
+        type: str
+        default: ~/.cache/gpufleet/plots
       llama_tune_budget:
         description:
           - The longest time to spend on each instance, waiting included. Give seconds, or a time such as V(10m) or

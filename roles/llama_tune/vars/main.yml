@@ -6,6 +6,10 @@ __llama_tune_arguments:
   budget: "{{ llama_tune_budget }}"
   cool_celsius: "{{ llama_tune_cool_celsius }}"
   force: "{{ llama_tune_force }}"
+  clients: "{{ llama_tune_clients }}"
+  sweep: "{{ llama_tune_sweep }}"
+  speed_loss: "{{ llama_tune_speed_loss }}"
+  plots: "{{ llama_tune_plots_dir }}"
   gpu: "{{ ansible_facts.gpu }}"
   inventory:
     instances: "{{ llama_server_instances }}"

@@ -1,0 +1,112 @@
+"""Measure with a llama-server of its own, for what llama-bench cannot do: several clients, and a sweep on one load."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import random
+import secrets
+import socket
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+from .._llama.client import Client
+from .._llama.memory import Load
+from .._llama.options import as_words
+from .._model.server import Endpoint
+from .bench import REPEATS
+from .choice import Workload
+from .program import Program, started
+from .search import OutOfTime, Samples, Unusable
+
+# Long enough for the clients' replies to overlap as longer ones would.
+REPLY_TOKENS = 256
+# Every vocabulary has these.
+_TOKENS = range(100, 250)
+
+
+@dataclass(frozen=True)
+class Round:
+    """One request from each client, all at once."""
+
+    seconds: float
+    prefill_share: float  # of the time that the slots worked
+
+
+@dataclass(frozen=True)
+class Running:
+    bench: ServerBench
+    program: Program
+    client: Client
+    pool: ThreadPoolExecutor
+    give_up: float
+    deadline: float
+
+    def wait_until(self, is_done: Callable[[], bool]) -> None:
+        self.program.wait_until(
+            lambda: self.program.has_ended() or is_done(), self.bench.watch, self.give_up, self.deadline
+        )
+        if self.program.has_ended():
+            raise self.program.failure()
+
+    def round(self, prompt_tokens: int, reply_tokens: int, cached: bool = False) -> Round:
+        start = time.monotonic()
+
+        def ask(number: int) -> tuple[int, str, float]:
+            prompt = random.Random(number).choices(_TOKENS, k=prompt_tokens)
+            body = {"prompt": prompt, "n_predict": reply_tokens, "ignore_eos": True, "cache_prompt": cached}
+            # Without the text, which for such a prompt may not be valid.
+            reply = self.client.request(
+                "/completion", {**body, "response_fields": ["timings"]}, self.deadline - start + 5
+            )
+            return (*reply, time.monotonic())
+
+        self.bench.watch()
+        if start > self.deadline:
+            raise OutOfTime
+        replies = [self.pool.submit(ask, number) for number in range(self.bench.clients)]
+        self.wait_until(lambda: not wait(replies, 0.5).not_done)
+        results = [reply.result() for reply in replies]
+        if refusal := next((text for code, text, end in results if code != 200), None):
+            hint = ". Give the instance a context that holds all their requests" if "ontext" in refusal else ""
+            raise Unusable(f"the server failed {self.bench.clients} clients at once: {refusal[:160]}{hint}")
+        timings = [json.loads(text)["timings"] for code, text, end in results]
+        prefill, decode = (sum(max(one[key], 0.001) for one in timings) for key in ("prompt_ms", "predicted_ms"))
+        return Round(max(end for code, text, end in results) - start, prefill / (prefill + decode))
+
+
+@dataclass(frozen=True)
+class ServerBench:
+    workload: Workload
+    clients: int
+    shares_context: bool
+    user: str
+    watch: Callable[[], None]
+
+    @contextlib.contextmanager
+    def running(self, load: Load, give_up: float, deadline: float) -> Iterator[Running]:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port, key = free.getsockname()[1], secrets.token_hex(16)
+        flags = {"model": load.files["model"], "device": ",".join(load.devices) or "none", "n-gpu-layers": "all"}
+        flags |= {**load.options, "host": "127.0.0.1", "port": str(port), "cache-ram": "0", "verbosity": "1"}
+        argv = [str(load.binary), *as_words(flags), *["--kv-unified"] * self.shares_context]
+        # The server ends first, and that ends the clients' requests.
+        with ThreadPoolExecutor(self.clients) as pool:  # noqa: SIM117 (Python 3.9 has no parentheses here)
+            with started(argv, {**load.environment, "LLAMA_API_KEY": key}, self.user) as program:
+                client = Client(Endpoint("127.0.0.1", port, 0), key)
+                server = Running(self, program, client, pool, give_up, deadline)
+                server.wait_until(client.is_ready)
+                server.round(1, 2)
+                yield server
+
+    def measure(self, load: Load, limit: float, deadline: float) -> Samples:
+        """The speeds are those of all clients together."""
+        prompt, reply = self.workload.prompt_tokens, min(self.workload.output_tokens, REPLY_TOKENS)
+        with self.running(load, time.monotonic() + limit, deadline) as server:
+            rounds = [server.round(prompt, reply) for __ in range(REPEATS)]
+        return Samples(
+            [self.clients * prompt / (one.seconds * one.prefill_share) for one in rounds],
+            [self.clients * reply / (one.seconds * (1 - one.prefill_share)) for one in rounds],
+        )
