@@ -108,6 +108,15 @@ def test_one_without_a_context_keeps_a_card_that_it_fills_to_itself(place):
     assert place(a=(10, {"context": None}), b=(1, {})) == {"a": "small", "b": "big"}
 
 
+def test_a_shelf_is_placed_though_a_model_spills_or_cannot_be_estimated(place, tmp_path):
+    place(a=5, b=(60, {"options": {"ngl": "auto"}}))
+    small, large = (str(tmp_path / f"{gb}.gguf") for gb in (5, 60))
+    spilling = {"model": large, "options": {"ngl": "auto"}}
+    assert len(place(c=(5, {"model": None, "models": {"x": small, "y": spilling}}))["c"].split()) == 3
+    (tmp_path / "bad").touch()
+    assert place(d=(5, {"model": None, "models": {"x": small, "y": str(tmp_path / "bad")}})) == {"d": "small"}
+
+
 def test_one_that_fits_nowhere(place):
     with refused("llama_server_instances.a.cards", "60,868 MiB", "big 24,276"):
         place(a=60)

@@ -62,6 +62,8 @@ def test_killed_runs_leave_a_service_answering_and_the_next_finishes(hosts, repa
 
 def test_two_runs_at_once_and_pruning(hosts):
     one, previous = hosts["one"], hosts["one"].manifest()["fingerprint"]
+    # Until the instance has moved on, a rollback would still need the build before that.
+    for_rollback = one.sh(f"basename $(readlink {BUILDS}/previous)")
     command = one.command(llama_cpp_cmake_options={"PROBE_VERSION": "3", "PROBE_PAUSE": "5"})
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(lambda _: ansible(*command), range(2)))
@@ -70,7 +72,7 @@ def test_two_runs_at_once_and_pruning(hosts):
     manifest = one.manifest()
     sums = "".join(f"{file['sha256']}  {name}\n" for name, file in manifest["files"].items())
     one.sh(f"cd {BUILDS}/current && printf %s | sha256sum --check", sums)
-    assert sorted(one.sh(f"ls -A {BUILDS}/builds").split()) == sorted([previous, manifest["fingerprint"]])
+    assert set(one.sh(f"ls -A {BUILDS}/builds").split()) - {for_rollback} == {previous, manifest["fingerprint"]}
     assert one.sh(f"readlink {BUILDS}/previous").endswith(previous)
 
 
