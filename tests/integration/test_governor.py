@@ -99,6 +99,9 @@ def damages(text):
     record = json.loads(text)
     wrong = [[], None, {}, {**record, "format": 99}, {**record, "format": "1"}]
     wrong += [{**record, "cards": cards} for cards in (None, "GPU-0", [1], {"GPU-0": {}}, {"GPU-0": 3})]
+    if isinstance(record["cards"], dict):
+        wrong += [{**record, "cards": {"GPU-0": {**record["cards"]["GPU-0"]}}}]
+        del wrong[-1]["cards"]["GPU-0"]["stop" if "running" in record else "watts"]
     return ["", "\0" * 9, text[: len(text) // 2], *map(json.dumps, wrong)]
 
 
@@ -155,6 +158,19 @@ def test_a_clock_ceiling_is_held_at_work_and_released_when_idle(start, tmp_path)
         nvml.set_values(tmp_path / "nvml", "GPU-0", **values)
         after(governor, turns)
         assert value(tmp_path, "GPU-0/lock") == lock
+
+
+def test_a_card_that_its_clock_ceiling_kept_cool_does_not_serve_without_it(start, asked, tmp_path):
+    write(tmp_path / RUNNING, "{}")
+    after(start(values={"mhz": 2500, "celsius": 85, "milliwatts": 95_000}, lower_clock=True), 20)
+    assert (0 < value(tmp_path, "GPU-0/lock") < 2500, asked) == (True, [])
+    # What was set is also known without the settings.
+    for names in ([], [CONFIG, STARTED]):
+        nvml.set_values(tmp_path / "nvml", "GPU-0", lock=1500, fan=95)
+        for name in names:
+            (tmp_path / name).write_text("")
+        fail_safe(Files(tmp_path), lambda: Cards(tmp_path), print)
+        assert (value(tmp_path, "GPU-0/lock"), value(tmp_path, "GPU-0/fan"), asked.pop()) == (0, 0, ("stop", "a"))
 
 
 def test_a_trial_only_lowers_and_runs_out(start, tmp_path):

@@ -142,6 +142,7 @@ def test_an_idle_card_gets_its_fans_back_and_a_low_target_does_not_strand_it():
     [
         ("GeForce RTX 3060 Laptop GPU", (75, 102, 105), {"target": 89, "drain": 93, "stop": 97}),
         ("GeForce RTX 4060 Laptop GPU", (87, 89, 99), {"target": 85, "drain": 89, "stop": 93}),
+        ("GeForce RTX 4070 Laptop GPU", (87, 89, 92), {"target": 82, "drain": 89, "stop": 90}),
         ("GeForce GTX 1650", (87, 97, 102), {"target": 85, "drain": 89, "stop": 93}),
     ],
 )
@@ -173,6 +174,7 @@ def test_throttling_with_a_cool_core_counts_as_hot_memory():
     hot = after(after(law.State(), 400, 55, settings), 20, 55, settings, throttled=True)
     assert (hot.level, hot.alerts, hot.cap, hot.fan_percent) == ("power", ("hot_memory",), 200, 100)
     assert after(hot, 110, 55, settings, throttled=True).level == "drain"
+    assert after(after(hot, 3600, 55, settings, throttled=True), 5, 40, settings, busy=False).level != "drain"
     assert after(hot, 1200, 55, settings).cap == 250
     assert after(law.State(), 200, 40, settings, throttled=True, busy=False).alerts == ()
 

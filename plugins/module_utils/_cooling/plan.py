@@ -138,6 +138,8 @@ def plan_card(
     # A limit that is worked out from two rounded readings wanders by a degree.
     ceiling = stored["ceiling"] if stored and abs(stored["ceiling"] - ceiling) <= 3 else ceiling
     target = number("target_celsius", ceiling - PROFILES[profile], 40, ceiling - 10)
+    # A laptop's shutdown may be so near its limit that the usual distances would reach below that.
+    drain = max(ceiling - 6, (thermal.get("limit_celsius") or 0) + 2 if laptop else 0)
     memory: Limits | None = None
     if thermal.get("memory_celsius") and (limit := thermal.get("memory_limit_celsius")):
         memory_target = number("memory_target_celsius", limit - 12, 40, limit - 10)
@@ -162,7 +164,7 @@ def plan_card(
     return {
         "label": label(card),
         "passive": passive,
-        "core": {"target": target, "drain": ceiling - 6, "stop": ceiling - 2},
+        "core": {"target": target, "drain": drain, "stop": max(ceiling - 2, drain + 1)},
         "memory": memory,
         "watts": watts,
         "own_watts": own,

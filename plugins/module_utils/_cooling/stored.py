@@ -23,6 +23,7 @@ _SETTINGS = {
     "clock_limit_mhz": (int, None),
 }  # fmt: skip
 _CONFIG = {"mode": ("control", "observe"), "metrics": ({"host": str, "port": int}, None), "cards": {str: _SETTINGS}}
+_OPTIONAL = ("metrics", "cool_core_celsius", "clock_limit_mhz")
 _CARD = {"label": str, "level": LEVELS, "alerts": [str], "stop": ({"rest": _NUMBER, "at_level": _NUMBER}, None)}
 _STATE = {"running": bool, "monotonic": _NUMBER, "cards": {str: _CARD}, "instances": {str: str}}
 _TRIAL = {"until": _NUMBER, "cards": {str: {"watts": (int, None), "mhz": (int, None)}}}
@@ -35,7 +36,8 @@ def _fits(value: object, shape: object) -> bool:
         return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
     if isinstance(shape, dict):
         return isinstance(value, dict) and all(
-            _fits(value.get(key), shape.get(key, shape.get(str))) for key in (value if str in shape else shape)
+            _fits(value[key], shape.get(key, shape.get(str))) if key in value else key in _OPTIONAL
+            for key in (value if str in shape else shape)
         )
     return isinstance(value, shape) if isinstance(shape, type) else value == shape
 

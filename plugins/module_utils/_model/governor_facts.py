@@ -69,6 +69,7 @@ class GovernedCard(TypedDict, total=False):
     throttled: bool
     busy: bool
     clock_limit_mhz: int | None
+    needs_clock_ceiling: bool  # its lowest power limit alone would leave it too hot
     low_power_idle: bool  # it is held in that state now
     idle_seconds: float
     joules: float | None  # since the governor started

@@ -43,9 +43,9 @@ class Card:
             self.state = law.State("stop", since_stop=0.0, rest=stop["rest"], at_level=stop["at_level"])
         self.controls: dict[str, Control] = {
             "power": PowerLimit(nvml, uuid, config),
-            "fans": Fans(nvml, uuid, config),
-            "clock": ClockCeiling(nvml, uuid, config),
-            "idle": PerformanceState(nvml, uuid, config),
+            "fans": Fans(nvml, uuid),
+            "clock": ClockCeiling(nvml, uuid),
+            "idle": PerformanceState(nvml, uuid),
         }
         self.refused: dict[str, float] = {}  # a setting: seconds since
         self.meter, self.last_joules, self.idle_seconds, self.is_asleep = Meter(), 0.0, 0.0, False
@@ -141,6 +141,7 @@ class Card:
             "busy": self.reading.busy,
             "mhz": self.reading.mhz,
             "clock_limit_mhz": int(clock) if clock else None,
+            "needs_clock_ceiling": self.state.level == "power" and self.state.mhz is not None,
             "low_power_idle": self.is_held_idle,
             "idle_seconds": self.idle_seconds,
             "joules": self.meter.joules,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import CardSettings
 
@@ -19,8 +19,7 @@ _CLOCK_STEP_MHZ = 15
 class Control(ABC):
     nvml: Cards
     uuid: str
-    config: CardSettings
-    held: float | None = None  # what was last set; None once it is restored
+    held: float | None = field(default=None, init=False)  # what was last set; None once it is restored
 
     @abstractmethod
     def read(self) -> float | None:
@@ -49,7 +48,10 @@ class Control(ABC):
         return wanted == now or self.set(wanted)
 
 
+@dataclass
 class PowerLimit(Control):
+    config: CardSettings
+
     def read(self) -> float | None:
         milliwatts = self.nvml.ask("GetPowerManagementLimit", self.uuid)
         return None if milliwatts is None else float(milliwatts / 1000)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.governor_facts import CardSettings, GovernedCard
+
 from . import case_fans, servers
 from .controls import ClockCeiling, Fans, PerformanceState, PowerLimit
 from .files import Files
@@ -22,19 +24,28 @@ def fail_safe(files: Files, nvml: Callable[[], Cards], log: Callable[[str], None
     for name, uuids in files.instances(config).items():
         if not restore_power and servers.objection(config, state, uuids):
             servers.stop(files, name)
-    session = nvml()
-    for uuid, card in cards.items():
-        last = (state or {}).get("cards", {}).get(uuid)
-        # A lock that the owner has set by hand stays. Tuning can have set one on any card.
-        locked = card.get("clock_limit_mhz") or card.get("lower_clock") or not last or last.get("clock_limit_mhz")
-        used = {Fans: card["fans"], PerformanceState: card.get("low_power_idle")}
-        restored = [kind(session, uuid, card).restore() for kind, is_used in used.items() if is_used]
+    session, seen = nvml(), state["cards"] if state and state.get("mode") == "control" else {}
+    # Either file is enough to tell what may have been set. A lock that the owner has set by hand stays.
+    for uuid in {**cards, **seen}:
+        card, last = cards.get(uuid), seen.get(uuid)
+        used = _used(card, last)
+        restored = [kind(session, uuid).restore() for kind, is_used in used.items() if is_used]
         if not all(restored):
-            log(f"{card['label']}: cannot be reached. A fan speed or idle state that was set stays until a reboot")
-        if locked:
-            ClockCeiling(session, uuid, card).restore()
+            log(f"{uuid}: cannot be reached. Any fan speed, clock ceiling or idle state stays until a reboot")
         # A hot card keeps the limit that it was given. Any other goes on serving at its fixed cap.
-        if card["watts"] and restore_power:
+        if card and card["watts"] and restore_power:
             PowerLimit(session, uuid, card).restore()
-        elif card["watts"] and last and last["level"] in ("normal", "fans"):
+        elif card and card["watts"] and last and last["level"] in ("normal", "fans"):
             PowerLimit(session, uuid, card).set(card["watts"][1])
+
+
+def _used(
+    card: CardSettings | None, last: GovernedCard | None
+) -> dict[type[Fans | ClockCeiling | PerformanceState], bool]:
+    allowed, held = dict(card or {}), dict(last or {})
+    return {
+        Fans: bool(allowed.get("fans", held.get("fan_percent"))),
+        # Tuning can have set one on any card.
+        ClockCeiling: bool(allowed.get("clock_limit_mhz") or allowed.get("lower_clock") or held.get("clock_limit_mhz")),
+        PerformanceState: bool(allowed.get("low_power_idle") or held.get("low_power_idle")),
+    }

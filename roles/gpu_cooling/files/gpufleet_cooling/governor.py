@@ -27,7 +27,6 @@ class Governor:
         self.config, earlier = files.config(), (files.state() or {}).get("cards", {})
         if not self.config:
             raise SystemExit(f"{paths.COOLING_CONFIG} is damaged, or a later release's. Run the gpu_cooling role.")
-        files.note_start(self.config)
         self._said, self._joules = dict[str, object](), dict[str, float]()
         self._instances: dict[str, list[str]] = {}
         self._running: set[str] = set()
@@ -35,6 +34,7 @@ class Governor:
             uuid: Card(nvml, uuid, card, self.config["mode"] == "control", earlier.get(uuid, {}))
             for uuid, card in self.config["cards"].items()
         }
+        files.note_start(self.config)
 
     @property
     def is_idle(self) -> bool:

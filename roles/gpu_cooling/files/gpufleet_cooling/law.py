@@ -134,7 +134,7 @@ def _track_memory(settings: Settings, state: State, reading: Reading, seconds: f
     lowest, highest = settings.watts or (0.0, 0.0)
     if reading.throttled and reading.busy and (reading.celsius or 0) < (settings.cool_core_celsius or 0):
         cap = max(min(state.memory_cap, reading.watts or highest) - MEMORY_FALL * highest * seconds, lowest)
-        return replace(state, hot_memory=state.hot_memory + seconds, memory_cap=cap)
+        return replace(state, hot_memory=min(state.hot_memory + seconds, settings.drain_seconds + 1), memory_cap=cap)
     cap = state.memory_cap + MEMORY_RISE * highest * seconds
     return replace(state, hot_memory=max(state.hot_memory - seconds, 0.0), memory_cap=cap)
 

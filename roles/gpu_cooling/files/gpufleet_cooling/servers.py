@@ -50,6 +50,9 @@ def objection(config: GovernorConfig, state: GovernorState | None, cards: Sequen
         name = config["cards"][uuid]["label"]
         if not alive and config["cards"][uuid]["passive"]:
             return f"{name} has no fan, and the governor is not running"
-        if age < _LAST_WORD_SECONDS and too_hot_to_serve(state.get("cards", {}).get(uuid)):
+        last = state.get("cards", {}).get(uuid)
+        if not alive and last and last.get("needs_clock_ceiling"):
+            return f"{name} needs its clock ceiling to stay cool, and the governor is not running"
+        if age < _LAST_WORD_SECONDS and too_hot_to_serve(last):
             return f"{name} is too hot, or its temperature is unknown"
     return None
