@@ -24,7 +24,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._status import gatewa
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.activity import recent_speed
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.asking import Question
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.cards import card_status
-from ansible_collections.gpufleet.lab.plugins.module_utils._status.instances import read_instance
+from ansible_collections.gpufleet.lab.plugins.module_utils._status.instances import _add_efficiency, read_instance
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.status_types import empty_host
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_page, build_report
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._status_report import as_tables, build_status
@@ -271,3 +271,13 @@ def test_an_updated_driver_waits_for_a_reboot(tmp_path, monkeypatch, faults, kin
     monkeypatch.setenv("PATH", f"{tmp_path}/usr/sbin:/usr/bin:/bin")
     gpu = gather(simulator.load("desk", *faults), tmp_path)[0]
     assert [due["kind"] for due in waiting.of_cards(tmp_path, gpu, None)] == kinds
+
+
+def test_tokens_for_each_joule_count_all_of_an_instances_cards():
+    status = {"cards": ["a", "b"], "tokens_per_second": 60, "tokens_per_joule": None, "unknown": {}}
+    for cards, expected in (
+        ({"a": {"working_watts": 100}}, None),
+        ({uuid: {"working_watts": 150} for uuid in "ab"}, 0.2),
+    ):
+        _add_efficiency(status, {"cards": cards})
+        assert status["tokens_per_joule"] == expected

@@ -54,7 +54,8 @@ def test_what_runs_is_shown(desk):
     assert "Paris" in desk.request(8080, VARIABLES["llama_server_api_key"])
     seen, shown = status(desk, llama_server_instances={"one": SERVER, "new": {"cards": "{{ ansible_facts.gpu.x }}"}})
     one, new = seen["instances"]["one"], seen["instances"]["new"]
-    assert (one["state"], one["busy_slots"], one["slots"], one["unknown"]) == ("serving", 0, 4, {})
+    assert (one["state"], one["busy_slots"], one["slots"], *one["unknown"]) == ("serving", 0, 4, "tokens_per_joule")
+    assert all(card["joules"] > 0 for card in seen["cards"])
     assert one["tokens_per_second"] > 0
     assert one["endpoint"] == "http://10.89.7.11:8080/v1"
     assert (new["state"], new["fault"]) == ("down", "missing")
