@@ -68,5 +68,5 @@ def read_instance_cards(root: Path, name: str) -> list[str] | None:
 
 def read_trial(root: Path) -> dict[str, Ceilings]:
     """It runs out, so a tuning that is killed leaves nothing set."""
-    trial = cast("Trial | None", _read(root, paths.COOLING_TRIAL, records.COOLING_TRIAL, _TRIAL))
+    trial = cast(Trial, _read(root, paths.COOLING_TRIAL, records.COOLING_TRIAL, _TRIAL) or {})
     return trial["cards"] if trial and time.monotonic() < trial["until"] else {}

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypedDict
+from typing import Optional, TypedDict
 
 from .._cooling.state import resting_now
 from .._core.errors import FleetError
@@ -18,7 +18,7 @@ from .observe import observe
 from .pauses import read_pauses
 from .services import Services
 
-Stored = Mapping[str, "Deployed | None"]
+Stored = Mapping[str, Optional[Deployed]]
 
 
 class ToStay(TypedDict):
