@@ -37,7 +37,7 @@ def root(tmp_path, gpu):
     (link := paths.under(tmp_path, paths.COOLING_ENABLED)).parent.mkdir()
     link.symlink_to(paths.COOLING_UNIT)
     write(paths.under(tmp_path, paths.COOLING_STARTED), "")
-    card = {"label": "RTX 3060", "level": "power", "alerts": ["airflow"]}
+    card = {"label": "RTX 3060", "level": "power", "alerts": ["airflow"], "stop": None}
     state = {"format": 1, "running": True, "monotonic": time.monotonic(), "cards": {"a": card}, "instances": {}}
     write(paths.under(tmp_path, paths.COOLING_STATE), json.dumps(state))
     return tmp_path
