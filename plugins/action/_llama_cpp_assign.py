@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from ..module_utils._build.assignment import Origin
 from ..module_utils._build.changes import build_changes, is_proven, reason_of
 from ..plugin_utils._actions import Action, is_summarised, say
-from ..plugin_utils._builds import assignment_of
+from ..plugin_utils._builds import assignment_of, refuse_unlike_sources
+from ..plugin_utils._loans import read_loans
 from ..plugin_utils._summary import PROGRESS
 
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
+        refuse_unlike_sources(self.host, read_loans(self.variables["hostvars"]))
         # A host that cannot wait for another's compile plans alone, with the controller's cache.
         member, assignment = assignment_of(
             self.host, self.variables["ansible_play_batch"] if self.in_lockstep else [self.host]

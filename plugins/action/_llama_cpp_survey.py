@@ -12,7 +12,10 @@ from ..module_utils._build.member import hardware_so_far
 from ..module_utils._build.request import read_named_builds, read_source
 from ..module_utils._core import records
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import as_mapping, as_words
 from ..module_utils._cuda.plan import refuse_under_any_driver
+from ..module_utils._rpc.loans import BUILD_OPTIONS, BUILD_TARGET
+from ..plugin_utils._loans import read_loans
 from ..plugin_utils._patches import PatchingAction
 from ..plugin_utils._tags import record_file, resolve
 from ..plugin_utils._typed import as_typed
@@ -39,8 +42,17 @@ class ActionModule(PatchingAction):
             if build == name or not name
         }
         hardware = hardware_so_far(self.args["gpu"], self.args["overrides"].get("ignored_cards"))
-        call = {**self.args["options"], "source": plans[name]["build"], "hardware": hardware, "name": name}
-        return {**self.follow(call), "source": plans[name], "new_tags": new_tags}
+        for_rpc = self._for_remote_cards(name)
+        call = {**self.args["options"], **for_rpc, "source": plans[name]["build"], "hardware": hardware, "name": name}
+        return {**self.follow(call), "source": plans[name], "new_tags": new_tags, "for_rpc": for_rpc}
+
+    def _for_remote_cards(self, build: str) -> dict[str, object]:
+        """Only on the hosts that borrow or lend a card, so that no other host compiles anew."""
+        loans, options = read_loans(self.variables["hostvars"]), self.args["options"]
+        if not any(self.host in (loan.head, loan.lender) and loan.build == build for loan in loans):
+            return {}
+        cmake_options = {**as_mapping(options["cmake_options"], "llama_cpp_cmake_options"), **BUILD_OPTIONS}
+        return {"targets": [*as_words(options["targets"]), BUILD_TARGET], "cmake_options": cmake_options}
 
     def _commit(self, build: str, new_tags: list[dict[str, str]], tag: Tag) -> str:
         """A host keeps the commit that it was first given, so a moved tag rebuilds nothing."""

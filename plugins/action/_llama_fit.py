@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.sizes import shown_size
-from ..module_utils._gpu.selection import require_working
+from ..module_utils._gpu.selection import own_cards, require_working, shown_name
 from ..module_utils._llama.capacity import Fit
+from ..module_utils._rpc.loans import CPU
+from ..module_utils._rpc.network import slow_network
 from ..module_utils._serving.fitting import Quantisation
+from ..module_utils._serving.inventory import choose_cards
+from ..module_utils._serving.placement import usable_mib
 from ..plugin_utils._actions import say
-from ..plugin_utils._servers import ServersAction
+from ..plugin_utils._loans import value_of
+from ..plugin_utils._operating import OVERVIEWS
+from ..plugin_utils._servers import ServersAction, query
 from ..plugin_utils._tables import table
+
+
+@dataclass(frozen=True)
+class _Borrowed:
+    name: str
+    mib: int
+    link_mbit: int | None
 
 
 class ActionModule(ServersAction):
@@ -21,10 +35,35 @@ class ActionModule(ServersAction):
             raise FleetError("gpufleet_fit: name a model, as in make fit MODEL=unsloth/Qwen3-8B-GGUF.")
         cards = require_working(self.args["gpu"], self.args["ignored_cards"])
         call = {"model": model, "binary": self.args["binary"], "cards": cards, **self.hub_arguments}
+        borrowed, notes = self._borrowed()
+        call["remote"] = [[card.name, card.mib] for card in borrowed]
         found: list[Quantisation] = self.call_module("gpufleet.lab._llama_fit", call)["quantisations"]
         rows = [{"quantisation": one["name"], "size": shown_size(one["size"]), "fits": _verdict(one)} for one in found]
-        say("\n  ".join([f"{self.host}, with nothing else loaded:", *table(("quantisation", "size", "fits"), rows)]))
+        notes += self._slow_loads(found, borrowed, sum(map(usable_mib, cards)))
+        lines = [f"{self.host}, with nothing else loaded:", *table(("quantisation", "size", "fits"), rows), *notes]
+        say("\n  ".join(lines))
         return {"quantisations": found, "is_report": True}
+
+    def _borrowed(self) -> tuple[list[_Borrowed], list[str]]:
+        """Each card that an instance of this host has in its remote_cards, once. And notes."""
+        fleet, borrowed, notes = OVERVIEWS.read(), {}, []
+        for loan in (one for one in self.loans if one.head == self.host and one.selection not in (None, [CPU])):
+            if loan.lender not in fleet:
+                notes.append(f"The cards of {loan.lender} are not counted, since that host is not in this run.")
+            elif loan.lender != self.host:
+                overview, cards = fleet[loan.lender]
+                ignored = value_of(self.variables["hostvars"], loan.lender, "gpufleet_ignored_cards")
+                for card in choose_cards(loan.selection, own_cards({"cards": cards}, ignored), loan.where, query):
+                    name = f"{shown_name(card)} on {loan.lender}"
+                    borrowed[loan.lender, card["address"]] = _Borrowed(name, usable_mib(card), overview["link_mbit"])
+        return list(borrowed.values()), sorted(set(notes))
+
+    def _slow_loads(self, found: Sequence[Quantisation], borrowed: Sequence[_Borrowed], own_mib: int) -> Iterator[str]:
+        total = own_mib + sum(card.mib for card in borrowed)
+        for one in (one for one in found if borrowed and one["fits"] and borrowed[0].name in one["fits"][-1]["cards"]):
+            parts = [(one["size"] * card.mib / total, card.link_mbit) for card in borrowed]
+            if slow := slow_network(parts, OVERVIEWS.read()[self.host][0]["link_mbit"]):
+                yield f"With remote cards, for {one['name']}, {slow}."
 
 
 def _verdict(one: Quantisation) -> str:

@@ -33,7 +33,7 @@ class ActionModule(OperatingAction):
         instances = {**as_mapping(as_typed(self.args["instances"]), VARIABLE), "": {}}
         arguments = {**self.service_arguments(), "api_keys": api_keys(instances, self.args["api_key"])}
         with runs_of_play(self.variables) as runs:
-            if refusal := begin_turn(runs, {self.host}):
+            if refusal := begin_turn(runs, self.host):
                 raise FleetError(refusal)
         result = self.try_module(None, arguments)
         note_outcome(self.variables, outcome_of(result))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._serving.rollout import begin_turn, hosts_in_turn
+from ..module_utils._serving.rollout import begin_turn
 from ..plugin_utils._run import one_host_at_a_time, runs_of_play
-from ..plugin_utils._servers import ServersAction, outcome_of
+from ..plugin_utils._servers import ServersAction, note_outcome, outcome_of
 
 
 class ActionModule(ServersAction):
@@ -17,14 +17,11 @@ class ActionModule(ServersAction):
 
     def _take_turn(self) -> Mapping[str, object]:
         wanted = self.read_inventory()
-        hosts = hosts_in_turn(self.host, wanted.servers)
         with runs_of_play(self.variables) as runs:
-            refusal = begin_turn(runs, hosts)
+            refusal = begin_turn(runs, self.host)
         if refusal:
             self.point_back()
             raise FleetError(refusal)
         result = self.deploy(wanted, has_turn=True)
-        with runs_of_play(self.variables) as runs:
-            for host in hosts:
-                runs[host].outcome = outcome_of(result)
+        note_outcome(self.variables, outcome_of(result))
         return result

@@ -8,6 +8,6 @@ from ..plugin_utils._plans import PlanAction
 
 class ActionModule(PlanAction):
     def preview(self) -> None:
-        self.add(map(Change.from_json, self.args.get("changes", [])))
+        self.add(map(Change.from_json, self.args.get("changes", [])), self.args.get("notes", []))
         if self.args.get("packages"):
             self.add_packages(self.args["packages"], self.args["reason"])

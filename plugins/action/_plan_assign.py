@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..plugin_utils._actions import Action
-from ..plugin_utils._builds import assignment_of
+from ..plugin_utils._builds import assignment_of, refuse_unlike_sources
+from ..plugin_utils._loans import read_loans
 
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
+        refuse_unlike_sources(self.host, read_loans(self.variables["hostvars"]))
         __, assignment = assignment_of(self.host, self.variables["ansible_play_batch"])
         return {**vars(assignment), "origin": assignment.origin.value}

@@ -43,6 +43,13 @@ class ActionModule(PlanAction, ServersAction):
         self.add([_upload(file) for file in missing if uploads_of(file)])
         self.add(map(Change.from_json, found["downloads"]), found["notes"])
         changes = [Change.from_json(change) for change in found["changes"]]
+        changes += [
+            Change(
+                Action.START, f"instance {server.name}", f"it is compared once that is possible: {delay}", certain=False
+            )
+            for server in wanted.servers
+            for delay in [lender.delay for lender in server.lenders if lender.delay][:1]
+        ]
         if not self.args["present"]:
             if not self.ask("_download_size", path=str(paths.SERVER_CONFIG))["missing"]:
                 changes.append(Change(Action.REMOVE, "the instances' launcher, units and user", ""))

@@ -9,7 +9,7 @@ module: _llama_await
 short_description: Wait for llama-server instances that start at boot
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
-  names: {type: list, elements: str, required: true, description: The instances.}
+  names: {type: list, elements: str, required: true, description: The instances and the workers.}
 """
 
 EXAMPLES = r"""
@@ -21,13 +21,15 @@ from typing import Any
 from ..module_utils._core.module import run_module
 from ..module_utils._model.server import START_SECONDS
 from ..module_utils._serving.drain import await_return
-from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.layout import STANDARD, WORKERS
+from ..module_utils._serving.workers import await_heads
 
 ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return {"missing": await_return(STANDARD, params["names"], START_SECONDS)}
+    workers = [name for name in WORKERS.names() if name in params["names"]]
+    return {"missing": await_return(STANDARD, params["names"], START_SECONDS) + await_heads(workers)}
 
 
 def main() -> None:

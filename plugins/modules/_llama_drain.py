@@ -19,8 +19,8 @@ EXAMPLES = r"""
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._serving import drain
-from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving import drain, workers
+from ..module_utils._serving.layout import STANDARD, WORKERS
 
 ARGUMENTS = {
     "drain_timeout": {"type": "int", "required": True},
@@ -31,9 +31,15 @@ _SHUTDOWN_SECONDS = 300
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     running = [name for name in STANDARD.names() if STANDARD.running(name)]
-    watched = [name for name in running if drain.is_watched(STANDARD, name)]
-    warnings = [] if check_mode else drain.drain(STANDARD, running, params["drain_timeout"], _SHUTDOWN_SECONDS)
-    return {"changed": bool(running), "watched": watched, "warnings": warnings}
+    waiting = [name for name in running if (head := STANDARD.supervised(name)) and head.state == "waiting"]
+    watched = [name for name in running if drain.is_watched(STANDARD, name) and name not in waiting]
+    used, patience, warnings = workers.in_use(WORKERS.names()), params["drain_timeout"], []
+    if not check_mode:
+        # Their heads drain while this host's own instances do.
+        drain.mark(WORKERS, WORKERS.names(), 2 * patience + _SHUTDOWN_SECONDS)
+        warnings = drain.drain(STANDARD, running, patience, patience + _SHUTDOWN_SECONDS)
+        warnings += workers.await_release(used, patience)
+    return {"changed": bool(running or used), "watched": watched + used, "warnings": warnings}
 
 
 def main() -> None:

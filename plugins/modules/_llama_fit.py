@@ -12,6 +12,7 @@ options:
   model: {type: str, required: true, description: A name on the hub or a path.}
   binary: {type: path, required: true, description: The llama-server program.}
   cards: {type: list, elements: dict, required: true, description: The usable cards.}
+  remote: {type: list, elements: list, default: [], description: The name and the MiB of each borrowed card.}
 """
 
 EXAMPLES = r"""
@@ -32,6 +33,7 @@ ARGUMENTS = {
     "model": {"type": "str", "required": True},
     "binary": {"type": "path", "required": True},
     "cards": {"type": "list", "elements": "dict", "required": True},
+    "remote": {"type": "list", "elements": "list", "default": []},
 }
 
 
@@ -39,7 +41,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not (binary := Path(params["binary"])).with_name("llama-fit-params").is_file():
         raise FleetError(f"{binary.parent} has no llama-fit-params, which makes the estimates. Run site.yml first.")
     patient = replace(hub.Hub.of(params), report=lambda __: None)
-    return {"quantisations": list(Fitting(binary, params["cards"], "nobody").of(params["model"], patient))}
+    fitting = Fitting(binary, params["cards"], "nobody", [(name, mib) for name, mib in params["remote"]])
+    return {"quantisations": list(fitting.of(params["model"], patient))}
 
 
 def main() -> None:

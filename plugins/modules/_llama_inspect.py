@@ -28,7 +28,7 @@ from ..module_utils._core.process import has_account
 from ..module_utils._models.ledger import Ledger
 from ..module_utils._models.store import pending
 from ..module_utils._serving import assess
-from ..module_utils._serving.layout import STANDARD
+from ..module_utils._serving.layout import STANDARD, WORKERS
 from ..module_utils._serving.proof import prove_untouched
 
 # Without a binary, only what needs no build is checked.
@@ -61,6 +61,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     return {
         "due": due,
         "has_user": has_user,
+        "has_workers": bool(WORKERS.names()),
         "outdated_files": files,
         "model_is_missing": is_missing,
         "paused": found.paused,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ..module_utils._build.assignment import Assignment, Origin, assign
 from ..module_utils._build.member import Member
 from ..module_utils._core.errors import FleetError
+from ..module_utils._rpc.loans import Loan
 from ._build_cache import BuildCache
 from ._run import Shared
 
@@ -34,3 +35,17 @@ def assignment_of(name: str, hosts: Sequence[str]) -> tuple[Member, Assignment]:
             f"Build {build} in {cache.folder} is damaged, and is not used." for build in cache.damaged
         ]
     return me, assignment
+
+
+def refuse_unlike_sources(name: str, loans: Sequence[Loan]) -> None:
+    """Before a head compiles. The llama_server role compares the finished builds again."""
+    members = MEMBERS.read()
+    ours = members[name]
+    for loan in (loan for loan in loans if (loan.head, loan.build, loan.enabled) == (name, ours.build_name, True)):
+        if (theirs := members.get(loan.lender)) and theirs.build_name == loan.build:
+            asked = [(one.survey["request"]["source"], one.survey["request"]["patches"]) for one in (ours, theirs)]
+            if asked[0] != asked[1]:
+                raise FleetError(
+                    f"llama_server_instances.{loan.instance}.remote_cards: {name} and {loan.lender} would build unlike "
+                    "sources or patches. Give both the same llama_cpp_source and llama_cpp_patches."
+                )

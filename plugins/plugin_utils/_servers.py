@@ -17,13 +17,16 @@ from ..module_utils._core.inputs import as_absolute_path, as_bool, as_int, as_ma
 from ..module_utils._model.facts import Card, Facts
 from ..module_utils._model.model import Model, ModelFile
 from ..module_utils._model.outcome import HostOutcome
+from ..module_utils._model.remote import Lender
 from ..module_utils._model.server import Server
 from ..module_utils._models.spec import Meaning, parts_of, uploads_of
+from ..module_utils._rpc.loans import Loan
 from ..module_utils._serving.entries import short_names
 from ..module_utils._serving.inventory import Settings, Wanted, read_servers
 from ._access import Access
 from ._actions import Action, say_last
 from ._endpoints import instance_lines, with_addresses
+from ._loans import OFFERS, read_loans, value_of
 from ._run import Shared, name_of_run, own_run
 from ._summary import Section
 from ._typed import as_typed
@@ -80,10 +83,13 @@ class ServersAction(Action):
             _MEANINGS.publish(asked, self.call_module("gpufleet.lab._llama_names", {**call, **hub})["meanings"])
         return _MEANINGS.read()[asked] if names else {}
 
-    def read_inventory(self, driver_to_come: bool = False) -> Wanted:
-        given, gpu = self.inventory, self.args["gpu"]
-        as_int(given["drain_timeout"], "llama_server_drain_timeout", 0, 86400)
-        settings = Settings(
+    @functools.cached_property
+    def loans(self) -> list[Loan]:
+        return read_loans(self.variables["hostvars"])
+
+    def settings(self, driver_to_come: bool) -> Settings:
+        given = self.inventory
+        return Settings(
             models_dir=self.models_dir,
             api_key=given["api_key"],
             pdl=as_bool(given["pdl"], "llama_server_pdl"),
@@ -93,9 +99,32 @@ class ServersAction(Action):
             driver_to_come=driver_to_come,
             builds=self.named_builds,
             meanings=self.meanings(),
+            hosts=self.variables["groups"]["all"],
+            loans=[loan for loan in self.loans if loan.lender == self.host and loan.enabled and loan.selection],
         )
-        wanted = read_servers(self.host, given["instances"], gpu, settings)
-        return replace(wanted, servers=[self._with_files_found(server) for server in wanted.servers])
+
+    def read_inventory(self, driver_to_come: bool = False) -> Wanted:
+        as_int(self.inventory["drain_timeout"], "llama_server_drain_timeout", 0, 86400)
+        wanted = read_servers(self.host, self.inventory["instances"], self.args["gpu"], self.settings(driver_to_come))
+        servers = [self._with_files_found(server) for server in wanted.servers]
+        return replace(
+            wanted,
+            servers=[replace(one, lenders=[self._offer(one, lender) for lender in one.lenders]) for one in servers],
+        )
+
+    def _offer(self, server: Server, lender: Lender) -> Lender:
+        where, loan = f"{server.where}.remote_cards", (self.host, server.name, lender.host, lender.selection)
+        if loan not in [(one.head, one.instance, one.lender, one.selection) for one in self.loans]:
+            raise FleetError(
+                f"{where}: {lender.host} has to read this too. Set llama_server_instances in the inventory, not in a "
+                "play or a role, and write remote_cards without facts."
+            )
+        if value_of(self.variables["hostvars"], lender.host, "llama_server_state") == "absent":
+            raise FleetError(f"{where}: {lender.host} has llama_server_state: absent, and so runs no worker.")
+        in_run = lender.host in self.variables["ansible_play_batch"]
+        if in_run and lender.host != self.host and not self.in_lockstep:
+            raise FleetError(f"{where} needs its hosts to wait for each other. Use the strategy linear.")
+        return OFFERS.read().get(lender.host, {}).get((self.host, server.name)) or replace(lender, in_run=in_run)
 
     def _with_files_found(self, server: Server) -> Server:
         def found(file: ModelFile) -> ModelFile:
@@ -109,12 +138,14 @@ class ServersAction(Action):
 
         return server.with_models(with_files)
 
-    def arguments(self, wanted: Wanted) -> dict[str, object]:
+    def named_binary(self, build: str) -> str:
         # In a dry run, a build's link does not yet lead to it.
         folders = self.variables.get("llama_cpp_result", {}).get("builds", {})
-        named = {name: folders.get(name, Store(paths.BUILDS, name).link) for s in wanted.servers if (name := s.build)}
+        return f"{folders.get(build, Store(paths.BUILDS, build).link)}/bin/llama-server"
+
+    def arguments(self, wanted: Wanted) -> dict[str, object]:
         return {
-            "named_binaries": {name: f"{folder}/bin/llama-server" for name, folder in named.items()},
+            "named_binaries": {one.build: self.named_binary(one.build) for one in wanted.servers if one.build},
             "disabled": wanted.disabled,
             "host": self.host,
             "servers": [asdict(server) for server in wanted.servers],

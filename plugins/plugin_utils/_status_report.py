@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from ..module_utils._status.fleet import with_own_states
-from ..module_utils._status.status_types import CardStatus, HostStatus, InstanceStatus, ReplicaStatus
+from ..module_utils._status.status_types import CardStatus, HostStatus, InstanceStatus, ReplicaStatus, WorkerStatus
 from ._collected import Collected
 from ._tables import table
 
@@ -76,8 +76,18 @@ def _instance_row(name: str, instance: InstanceStatus) -> dict[str, str]:
     return {**row, "busy": busy, **rates}
 
 
+def _worker_row(name: str, worker: WorkerStatus) -> dict[str, str]:
+    row = {"service": f"({name})", "state": worker["state"] or "?", "reason": worker["reason"] or ""}
+    if not worker["card"]:
+        return row
+    card = worker["card"].removeprefix("NVIDIA ").removeprefix("GeForce ")
+    place = {"models": f"{worker['instance']} on {worker['head']}", "endpoint": f"port {worker['port']}"}
+    return {**row, **place, "service": f"(worker: {card})"}
+
+
 def service_rows(status: HostStatus) -> list[dict[str, str]]:
     rows = [_instance_row(name, instance) for name, instance in status["instances"].items()]
+    rows += [_worker_row(name, worker) for name, worker in status["workers"].items()]
     if governor := status["governor"]:
         reason = "it is not running, so the cards are unguarded" if governor["state"] == "down" else ""
         rows.append({"service": "(governor)", "state": governor["state"], "reason": reason})

@@ -18,7 +18,7 @@ LAYERS = [
     "_cuda",
     "_binary _driver",
     "_build _models _cooling _unlock _reboot",
-    "_llama _facts",
+    "_llama _facts _rpc",
     "_serving _probe",
     "_gateway _tuning",
     "_status _plan",

@@ -161,7 +161,7 @@ def server():
 
 
 def test_which_quantisations_fit(server, binary, monkeypatch):
-    monkeypatch.setattr(fitting, "_ram_mib", lambda: 64_000)
+    monkeypatch.setattr(fitting, "ram_mib", lambda: 64_000)
     del server.files["new/Q2_K.gguf"]
     found = {one["name"]: one["fits"] for one in Fitting(binary, CARDS[::2], None).of("o/r", Hub(server.url, None))}
     assert [(fit["cards"], fit["context"], fit["host_mib"]) for fit in found["Q4_0"]] == [

@@ -22,7 +22,6 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.observe impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout import (
     Member,
     begin_turn,
-    hosts_in_turn,
     units,
 )
 from ansible_collections.gpufleet.lab.plugins.modules import _llama_deploy, _llama_inspect
@@ -100,15 +99,11 @@ def test_a_removed_instance_outlasts_its_successors_start_unless_it_is_in_the_wa
     assert order(member("old", 1, removed=True), member("new", 1, running=False)) == [["old", "new"]]
 
 
-def test_a_unit_spans_the_hosts_of_its_devices():
-    lender, other = member("b", 1, "y", host="attic"), member("c", 1, "y", host="rack")
-    wide = replace(member("a", 1), devices=frozenset([Device("here", "x"), Device("attic", "y")]))
-    assert order(wide, lender, other) == [["a", "b"], ["c"]]
-    hosts = hosts_in_turn("here", [replace(server(), devices=list(wide.devices))])
-    runs = {name: HostRun() for name in ("here", "attic", "rack")}
-    assert begin_turn(runs, hosts) is None
-    assert [run.outcome is HostOutcome.RESTARTING for run in runs.values()] == [True, True, False]
-    assert "is restarting" in begin_turn(runs, {"rack"})
+def test_one_host_has_the_turn_at_a_time():
+    runs = {name: HostRun() for name in ("here", "attic")}
+    assert begin_turn(runs, "here") is None
+    assert [run.outcome is HostOutcome.RESTARTING for run in runs.values()] == [True, False]
+    assert "is restarting" in begin_turn(runs, "attic")
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -128,7 +123,7 @@ def test_no_two_units_claim_the_same_port_or_card(seed):
 def test_only_a_host_that_lacks_a_server_halts_a_rollout(outcome):
     runs = {"a": HostRun(outcome), "b": HostRun(HostOutcome.PENDING)}
     halts = outcome.value in ("restarting", "failed", "degraded")
-    assert (begin_turn(runs, {"b"}) is not None, runs["b"].outcome is HostOutcome.PENDING) == (halts, halts)
+    assert (begin_turn(runs, "b") is not None, runs["b"].outcome is HostOutcome.PENDING) == (halts, halts)
 
 
 @pytest.fixture
@@ -150,8 +145,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(Layout, "running", lambda _, name: Process(1, "", 0, 0) if name in host.up else None)
     monkeypatch.setattr(Layout, "read_all", lambda _: dict(host.files))
     monkeypatch.setattr(Layout, "write", lambda _, name, entry: host.files.update({name: entry}))
-    for module in (deploy, maintenance, proof):
-        monkeypatch.setattr(module, "prove", prove)
+    monkeypatch.setattr(proof, "prove", prove)
     monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
     return host
 

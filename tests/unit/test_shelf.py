@@ -132,7 +132,7 @@ def run(tmp_path, monkeypatch):
     files, layout = {}, Layout(tmp_path, tmp_path, "nobody")
     services = SimpleNamespace(layout=layout, start=len, stop=len, of=lambda _: SimpleNamespace(log=str, log_hint=str))
     monkeypatch.setattr(Layout, "write", lambda _, name, entry: files.update({name: entry}))
-    monkeypatch.setattr(deploy, "prove", lambda *_: None)
+    monkeypatch.setattr(proof, "prove", lambda *_: None)
     monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
 
     def run(models):

@@ -274,7 +274,7 @@ def test_an_updated_driver_waits_for_a_reboot(tmp_path, monkeypatch, faults, kin
 
 
 def test_tokens_for_each_joule_count_all_of_an_instances_cards():
-    status = {"cards": ["a", "b"], "tokens_per_second": 60, "tokens_per_joule": None, "unknown": {}}
+    status = {"cards": ["a", "b"], "remote_cards": [], "tokens_per_second": 60, "tokens_per_joule": None, "unknown": {}}
     for cards, expected in (
         ({"a": {"working_watts": 100}}, None),
         ({uuid: {"working_watts": 150} for uuid in "ab"}, 0.2),

@@ -32,6 +32,7 @@ CODES = (
     "condensation_risk", "passive_card", "exclusive_mode", "idle_power_high",
     "unlock_overridden", "unlock_not_active", "unlock_target_unmatched", "unlock_lost", "unlock_unverified",
     "unlock_available", "link_narrow", "link_slow",
+    "tunnel_certificate_ending", "worker_down", "worker_lost",
     "server_down", "server_frozen", "gateway_down", "gateway_frozen", "replica_down", "service_missing",
     "server_files_missing",
     "services_unseen",

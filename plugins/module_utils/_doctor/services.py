@@ -34,6 +34,15 @@ def check_services(status: HostStatus, situation: Situation, cards_explained: bo
     for due in status["waiting"]:
         if due["kind"] == "files":
             yield Finding("server_files_missing", "warning", "instances", due["why"], due["fix"])
+        elif due["kind"] == "certificate":
+            yield Finding("tunnel_certificate_ending", "warning", "tunnel", due["why"], due["fix"])
+    for name, worker in status["workers"].items():
+        if worker["fault"] in ("stopped", "damaged"):
+            subject = f"worker for {worker['instance']} on {worker['head']}" if worker["head"] else f"worker {name}"
+            fix = f"Read `{worker['log']}` for the cause. Then run site.yml on this host and on its head's."
+            yield Finding(
+                "worker_down", "error", subject, f"Its head cannot serve without it: {worker['reason']}.", fix
+            )
     for name, instance in status["instances"].items():
         yield from _check_instance(name, instance, situation, cards_explained)
     if gateway:
@@ -43,6 +52,12 @@ def check_services(status: HostStatus, situation: Situation, cards_explained: bo
 def _check_instance(
     name: str, instance: InstanceStatus, situation: Situation, cards_explained: bool
 ) -> Iterator[Finding]:
+    if instance["fault"] == "worker":
+        fix = (
+            "It starts by itself once the worker is back. If that host shows no fault, check its firewall and its "
+            "llama_server_worker_address, and run site.yml on both hosts."
+        )
+        yield Finding("worker_lost", "error", f"instance {name}", f"It serves nothing: {instance['reason']}.", fix)
     if instance["fault"] not in ("stopped", "frozen", "damaged"):
         return
     working = {card.get("uuid") for card in situation.gpu.get("cards") or [] if card.get("state") == "ok"}

@@ -82,8 +82,8 @@ def _by_position(words: Sequence[str], variables: Mapping[str, str]) -> dict[str
 
 
 def _instance(root: Path, pid: int) -> str | None:
-    """Its name, if it is one of our instances."""
-    noted = paths.under(root, paths.SERVER_RUN).glob("*/process.json")
+    """Its name, if it is one of our instances. A head notes its llama-server in a file of its own."""
+    noted = paths.under(root, paths.SERVER_RUN).glob("*/*.json")
     return next((path.parent.name for path in noted if (records.PROCESS.read(path) or {}).get("pid") == pid), None)
 
 

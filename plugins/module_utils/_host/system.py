@@ -85,3 +85,9 @@ def clean_environment() -> dict[str, str]:
 
 def proxy_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+
+
+def ram_mib() -> int:
+    """What a model can have: all but a tenth."""
+    total = re.search(r"^MemTotal:\s*([0-9]+) kB", read_text(Path("/proc/meminfo")) or "", re.MULTILINE)
+    return int(total[1]) * 9 // 10240 if total else 0

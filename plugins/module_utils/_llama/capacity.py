@@ -28,15 +28,20 @@ def contexts_up_to(longest: int, shortest: int) -> list[int]:
     return [*itertools.takewhile(lambda tokens: tokens < longest, (shortest << n for n in itertools.count())), longest]
 
 
+def fit_on(demand: Demand, cards: Sequence[tuple[str, int]]) -> Fit | None:
+    """The longest context on all these cards together."""
+    needed = {tokens: mib + demand.each_further_card * (len(cards) - 1) for tokens, mib in demand.on_one_card.items()}
+    if context := max((tokens for tokens, mib in needed.items() if mib <= sum(size for __, size in cards)), default=0):
+        return Fit(cards=[name for name, __ in cards], context=context, mib=needed[context], host_mib=demand.in_ram)
+    return None
+
+
 def fits(demand: Demand, cards: Sequence[tuple[str, int]]) -> Iterator[Fit]:
     """Each kind of card that holds it alone, and then sets of more cards, for as long as they give a longer context."""
     largest_first, best = sorted(cards, key=lambda card: -card[1]), 0
     alone = [[card] for card in dict.fromkeys(largest_first)]
     for chosen in [*alone, *(largest_first[:count] for count in range(2, len(cards) + 1))]:
-        needed = {
-            tokens: mib + demand.each_further_card * (len(chosen) - 1) for tokens, mib in demand.on_one_card.items()
-        }
-        context = max((tokens for tokens, mib in needed.items() if mib <= sum(size for __, size in chosen)), default=0)
-        if context > (best if len(chosen) > 1 else 0):
-            yield Fit(cards=[name for name, __ in chosen], context=context, mib=needed[context], host_mib=demand.in_ram)
-        best = max(best, context)
+        if fit := fit_on(demand, chosen):
+            if len(chosen) == 1 or fit["context"] > best:
+                yield fit
+            best = max(best, fit["context"])

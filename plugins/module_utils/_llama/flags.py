@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._core.errors import FleetError
@@ -114,9 +114,13 @@ def argument_groups(server: Server, flags: Mapping[str, Flag]) -> list[list[str]
         groups = [[flag, model.paths[key]] for key, flag in FILE_FLAGS.items() if key in model.files]
         groups += [["--alias", model.alias], *listener]
         # Without --device, a server that cannot reach its card runs on the CPU and reports good health.
-        groups.append(["--device", ",".join(f"CUDA{index}" for index in range(len(cards))) or "none"])
+        own = [f"CUDA{index}" for index in range(len(cards))]
+        # The last device sends a number for every word of the vocabulary with each token, so that is one of its own.
+        devices = [*(f"RPC{index}" for index in range(len(server.remote_cards))), *own]
+        groups.append(["--device", ",".join(devices) or "none"])
+        groups += _for_remote_cards(model, own) if server.remote_cards else []
         # Left to itself, it would also move layers to the CPU when the card happens to be full.
-        if cards and not _GPU_LAYERS & set(options):
+        if devices and not _GPU_LAYERS & set(options):
             groups.append(["--n-gpu-layers", "all"])
         for flag, number in (("--ctx-size", model.context), ("--parallel", model.parallel)):
             groups += [] if number is None else [[flag, str(number)]]
@@ -126,6 +130,14 @@ def argument_groups(server: Server, flags: Mapping[str, Flag]) -> list[list[str]
         if name not in flags:
             raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
         groups += _option(flags[name], value, f"{where}.{name}")
+    return groups
+
+
+def _for_remote_cards(model: Model, own: Sequence[str]) -> list[list[str]]:
+    # The prompt cache would fetch a conversation's whole KV cache from the workers whenever another takes its slot.
+    groups = [] if {"cache-ram", "cram"} & set(model.options) else [["--cache-ram", "0"]]
+    if "draft" in model.files and not {"spec-draft-device", "device-draft", "devd"} & set(model.options):
+        groups.append(["--device-draft", ",".join(own) or "none"])
     return groups
 
 

@@ -15,6 +15,8 @@ from .options import Options, as_words, shares, split_mode
 
 # An allowance for each process's CUDA context, which the estimate leaves out.
 PROCESS_MIB = 512
+# A card's own compute buffers, beside its CUDA context.
+FURTHER_CARD_MIB = PROCESS_MIB + 256
 # A server with no context set shrinks it to fit, but no further.
 SMALLEST_CONTEXT = 4096
 HOST = "Host"

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._core.network import host_and_port, seen_from_outside
 from .model import Model, ModelFile
+from .remote import Lender, RemoteCard
 
 START_SECONDS = 600
 
@@ -66,6 +67,7 @@ class Server:
     shelf: Shelf | None = None
     shelved: str = ""  # of a member: its model's name on the shelf
     is_auto: bool = False  # if so, its devices are those to choose from
+    lenders: Sequence[Lender] = ()
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Server:
@@ -74,6 +76,7 @@ class Server:
             "devices": [Device(**device) for device in data["devices"]],
             "model": Model.from_json(data["model"]),
             "shelf": Shelf.from_json(data["shelf"]) if data["shelf"] else None,
+            "lenders": [Lender.from_json(lender) for lender in data["lenders"]],
         }
         return cls(**{**data, **parts})
 
@@ -81,6 +84,11 @@ class Server:
     def cards(self) -> list[str]:
         """The UUIDs of its devices on its own host, in CUDA's order."""
         return [device.uuid for device in self.devices if device.host == self.host]
+
+    @property
+    def remote_cards(self) -> list[RemoteCard]:
+        """In the order of the model's layers. Its own cards come after them."""
+        return [card for lender in self.lenders for card in lender.cards]
 
     @property
     def members(self) -> list[Server]:

@@ -32,7 +32,12 @@ class Admission:
 
     def check(self, file: ModelFile, hub: Hub) -> None:
         users = [
-            one for server in self.request.servers for one in server.members if one.model.paths["model"] == file.path
+            one
+            for server in self.request.servers
+            for one in server.members
+            if one.model.paths["model"] == file.path
+            # Before its workers are set up, what they hold is not known.
+            and all(lender.cards for lender in one.lenders)
         ]
         if file.convert or not users:
             return
@@ -48,17 +53,19 @@ class Admission:
     def _check(self, server: Server, parts: Sequence[Path]) -> None:
         cards = [card for card in self.request.cards if card.get("uuid") in server.cards]
         needed, memory = self._least_mib(server, parts), sum(card.get("memory_mib") or 0 for card in cards)
+        memory += sum(card.memory_mib for card in server.remote_cards)
         spills = of_model(server.model).get("n-gpu-layers") in ("auto", "-1")
         if 0 < memory < needed and not spills and "GGML_CUDA_ENABLE_UNIFIED_MEMORY" not in server.environment:
+            names = " and ".join([*map(str, server.remote_cards), *map(label, cards)])
             raise FleetError(
-                f"it was not downloaded, since it needs at least {needed:,} MiB, and {' and '.join(map(label, cards))} "
+                f"it was not downloaded, since it needs at least {needed:,} MiB, and {names} "
                 f"can give {memory:,}. `make fit` shows which quantisations and contexts fit. To run a part of it on "
                 "the CPU, set options: {n-gpu-layers: auto}."
             )
 
     def _least_mib(self, server: Server, parts: Sequence[Path]) -> int:
         """Without any allowance, so that nothing is refused that might fit."""
-        if binary := self.request.binary_of(server):
+        if (binary := self.request.binary_of(server)) and not server.lenders:
             load = replace(load_of(server, binary), files={"model": str(parts[0])})
             with contextlib.suppress(NoEstimate):
                 found = estimate(load, self.request.user, alone=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,11 @@ from .._model.change import Action, Change
 from .._model.facts import Card
 from .._model.server import Server
 from . import checks
+from .borrowing import ask_workers, check_unit, with_known_workers
 from .compare import compare
 from .configure import configure, read_flags
 from .deployed import Deployed
-from .fit import fit_warnings
+from .fit import fit_warnings, network_warning
 from .layout import STANDARD
 from .observe import Observed, observe
 from .pauses import read_pauses
@@ -62,9 +63,13 @@ class Request:
 
     @classmethod
     def from_arguments(cls, params: Mapping[str, Any]) -> Request:
+        servers = [Server.from_json(server) for server in params["servers"]]
         return cls(
             params["host"],
-            [Server.from_json(server) for server in params["servers"]],
+            [
+                with_known_workers(server, STANDARD.read(server.name)) if server.lenders else server
+                for server in servers
+            ],
             params["api_keys"],
             # Each instance is tied to one build, so a switch of the link changes nothing until its flags are checked.
             Path(params["binary"]).resolve() if params["binary"] else None,
@@ -137,24 +142,38 @@ def assess(request: Request, build_to_come: bool = False, driver_to_come: bool =
     placed, wanted, warnings = _wanted(request, build_to_come)
     if request.servers and not request.services.systemd:
         warnings.append(_UNSUPERVISED)
-    hot = resting_now({server.name: server.cards for server in placed})
-    warnings += [f"'{name}' is left as it is while the cooling governor holds it. Run again later." for name in hot]
-    found = {name: observed for name, observed in observe(request.services).items() if name not in hot}
-    servers = [server for server in placed if server.name not in hot]
+    held = resting_now({server.name: server.cards for server in placed})
+    warnings += [f"'{name}' is left as it is while the cooling governor holds it. Run again later." for name in held]
+    delays = {server.name: lender.delay for server in placed for lender in server.lenders if lender.delay}
+    warnings += [f"'{name}' is left as it is, since {why}. Run again later." for name, why in delays.items()]
+    held += delays
+    found = {name: observed for name, observed in observe(request.services).items() if name not in held}
+    servers = [server for server in placed if server.name not in held]
     paused = read_pauses(request.services.layout).among({server.name: server.cards for server in servers})
     changes = compare({server.name: wanted.get(server.name) for server in servers}, found, paused, request.disabled)
     due = [server for server in servers if server.name in changes and server.name in wanted and not driver_to_come]
     for server in due:
         goal, stored = wanted[server.name], found[server.name].deployed if server.name in found else None
         checks.check_flags(server, goal.launch, request.user)
+        if goal.remote and not build_to_come:
+            ask_workers(server.name, goal, request.services.python)
         for member in server.members if server.shelf else ():
             if goal.shelved[member.shelved] != (stored and stored.shelved.get(member.shelved)):
                 checks.check_flags(member, goal.shelved[member.shelved].launch, request.user)
     if due:
         warnings += fit_warnings(wanted, request.cards, request.user)
+    warnings += _of_heads(request, servers, changes)
     return Assessment(
-        found, {name: goal for name, goal in wanted.items() if name not in hot}, changes, warnings, paused
+        found, {name: goal for name, goal in wanted.items() if name not in held}, changes, warnings, paused
     )
+
+
+def _of_heads(request: Request, servers: Sequence[Server], changes: Collection[str]) -> Iterator[str]:
+    for server in (server for server in servers if server.remote_cards):
+        if server.name in changes:
+            yield from network_warning(server, request.cards)
+        elif (head := request.services.layout.supervised(server.name)) and head.rests:
+            yield f"'{server.name}' takes no requests for now, since {head.why}."
 
 
 def _wanted(request: Request, build_to_come: bool) -> tuple[list[Server], dict[str, Deployed], list[str]]:
@@ -169,7 +188,9 @@ def _wanted(request: Request, build_to_come: bool) -> tuple[list[Server], dict[s
             variable = f"{given.where}.build" if given.build else "llama_server_binary"
             missing = request.named_binaries.get(given.build, request.binary)
             raise FleetError(f"{variable}: {missing} does not exist. Run the llama_cpp role first.")
-        server, remarks[given.name] = with_tuning(given, binary, request.cards)
+        if given.lenders and not any(lender.delay for lender in given.lenders):
+            check_unit(given, binary)
+        server, remarks[given.name] = (given, []) if given.lenders else with_tuning(given, binary, request.cards)
         flags = flags_of(binary) if server.model.options or server.shelf else {}
         made = configure(
             server, binary, flags, request.api_keys.get(server.name), layout.key_file(server.name), request.unit

@@ -67,6 +67,10 @@ def check_flags(server: Server, launch: Launch, user: str) -> None:
     # Parsing opens the log file anew, and wants folders to exist, though the instance's own comes with its start.
     words = [os.devnull if flag == "--log-file" else word for flag, word in zip(["", *argv], argv)]
     words = ["/" if word.rstrip("/") == str(cache) else word for word in words]
+    # It would connect to the workers, and wait for as long as the running server has them.
+    if server.remote_cards:
+        place = words.index("--device") + 1
+        words[place] = re.sub(r"RPC[0-9]+,?", "", words[place]) or "none"
     result = run([*words, "--version"], _TIMEOUT, environment=launch.environment, user=user)
     if result.ok:
         return

@@ -72,6 +72,7 @@ def _aspects(deployed: Deployed) -> dict[str, object]:
         "model": settings.files,
         "models": deployed.router and deployed.router.presets,
         "cards": launch.cards,
+        "workers": deployed.remote,
         "address": (launch.host, launch.port, launch.status_port),
         "alias": settings.alias,
         "context": settings.options.get("ctx-size"),

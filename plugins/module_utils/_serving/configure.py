@@ -37,6 +37,9 @@ def configure(
     server: Server, binary: Path, flags: Mapping[str, Flag], api_key: str | None, key_file: Path, unit: str | None
 ) -> Deployed:
     made = _configure(server, binary, flags, api_key, key_file, unit)
+    if remote := server.remote_cards:
+        ties = [(card.name, card.address, card.port, card.authority, card.variant) for card in remote]
+        return replace(made, stamp=fingerprint([made.stamp, ties]), remote=remote)
     if not (shelf := server.shelf):
         return made
     # What a model is tested for does not depend on the key or the unit.

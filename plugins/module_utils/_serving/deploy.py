@@ -10,9 +10,10 @@ from .._core.errors import FleetError
 from .._core.process import outlive_the_run
 from .._model.server import START_SECONDS, Device
 from .assess import Assessment
+from .borrowing import WorkerRests
 from .deployed import Deployed
 from .drain import drained
-from .proof import Proof, explain_failure, prove, prove_shelved, shelf_faults
+from .proof import Proof, explain_failure, prove_instance, prove_shelved, shelf_faults
 from .proven import read_proven, store_proven
 from .rollout import Member, units
 from .services import Services
@@ -91,7 +92,12 @@ class Deployment:
                 if name in self.assessment.paused:
                     continue
                 try:
-                    proofs[name] = prove(goal, pid, self.timeouts.get(name, START_SECONDS))
+                    proofs[name] = prove_instance(
+                        self.services.layout, name, goal, pid, self.timeouts.get(name, START_SECONDS)
+                    )
+                except WorkerRests as rest:
+                    self.warnings.append(f"{rest} Its new settings are untried.")
+                    continue
                 except FleetError as error:
                     raise explain_failure(name, error, self.services.of(name)) from None
                 self._prove_shelved(name, goal, pid)
@@ -121,7 +127,10 @@ class Deployment:
         if not (before := self._before(name)):
             return f"'{name}' is DOWN: the record of its previous settings was damaged."
         try:
-            prove(before, self.services.start(name), self.timeouts.get(name, START_SECONDS))
+            pid = self.services.start(name)
+            prove_instance(self.services.layout, name, before, pid, self.timeouts.get(name, START_SECONDS))
+        except WorkerRests as rest:
+            return str(rest)
         except FleetError as error:
             return f"'{name}' is DOWN: with its previous settings, too, {error}."
         return f"'{name}' answers again with its previous settings and build."

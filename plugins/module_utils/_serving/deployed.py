@@ -7,13 +7,16 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, cast
 
+from .._core import paths
 from .._core.files import as_json
 from .._core.network import without_secrets
 from .._llama.client import Client
 from .._llama.flags import FILE_FLAGS
 from .._llama.memory import Load
 from .._llama.options import Task, canonical, takes_value, task_of
+from .._model.remote import RemoteCard
 from .._model.server import Endpoint
+from .._rpc.certificates import Keys
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Deployed:
     router: Router | None = None
     # A shelf's models, each as if it ran alone.
     shelved: Mapping[str, Deployed] = field(compare=False, default_factory=dict)
+    remote: Sequence[RemoteCard] = field(default_factory=list)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], api_key: str | None) -> Deployed | None:
@@ -73,6 +77,8 @@ class Deployed:
             given = record.get("settings")
             settings = Settings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
             made = cls(launch, record["stamp"], api_key, settings, dict(record.get("inventory") or {}))
+            if record.get("remote"):
+                return replace(made, remote=[RemoteCard(**card) for card in record["remote"]["workers"]])
             if not record.get("router"):
                 return made
             shelved = {key: cls.from_record(one, None) for key, one in dict(record["shelved"]).items()}
@@ -89,11 +95,15 @@ class Deployed:
         notes = {"settings": asdict(self.settings), "inventory": self.inventory}
         if self.router:
             notes.update(router=asdict(self.router), shelved={key: one.record() for key, one in self.shelved.items()})
+        if self.remote:
+            identity = str(Keys(paths.TUNNEL_KEYS).identity("head"))
+            notes["remote"] = {"identity": identity, "workers": [asdict(card) for card in self.remote]}
         return {**asdict(self.launch), "stamp": self.stamp, **notes}
 
     def shown(self, note: str = "") -> str:
         """For --diff. The key never shows, nor the stamp that is derived from it."""
         text = as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
+        text += "".join(f"worker: {card}, {card.address}, port {card.port}, {card.source}\n" for card in self.remote)
         return f"{text}unload after: {self.router.unload_after}\n{self.router.presets}" if self.router else text
 
     @property

@@ -21,7 +21,8 @@ MODEL_KEYS = ("model", "mmproj", "draft")
 _SHELF_KEYS = ("max_loaded", "unload_after")
 INSTANCE_KEYS = (
     *MODEL_KEYS, "cards", "context", "parallel", "host", "port", "alias", "api_key", "allow_unauthenticated",
-    "pdl", "options", "environment", "start_timeout", "status_port", "enabled", "build", "models", *_SHELF_KEYS,
+    "pdl", "options", "environment", "start_timeout", "status_port", "enabled", "build", "remote_cards", "models",
+    *_SHELF_KEYS,
 )  # fmt: skip
 # These concern the router's own port.
 _OF_THE_ROUTER = r"ssl-.*|api-prefix|(no-)?cors-.*|path|(no-)?(web)?ui(-.*)?|threads-http|to|timeout|(no-)?log-.*"

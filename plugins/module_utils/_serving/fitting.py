@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
-from .._core.files import read_text
 from .._gpu.selection import shown_name
-from .._llama.capacity import Demand, Fit, contexts_up_to, fits
-from .._llama.memory import HOST, PROCESS_MIB, SMALLEST_CONTEXT, Load, NoEstimate, estimate
+from .._host.system import ram_mib
+from .._llama.capacity import Demand, Fit, contexts_up_to, fit_on, fits
+from .._llama.memory import FURTHER_CARD_MIB, HOST, SMALLEST_CONTEXT, Load, NoEstimate, estimate
 from .._model.facts import Card
 from .._models.gguf import read_header, require_whole
 from .._models.headers import without_weights
@@ -22,9 +21,6 @@ from .._models.spec import parts_of
 from .._models.web import Web
 from .configure import pinned_environment
 from .placement import usable_mib
-
-# A card's own compute buffers, beside its CUDA context.
-_FURTHER_CARD_MIB = PROCESS_MIB + 256
 
 
 class Quantisation(TypedDict):
@@ -39,6 +35,7 @@ class Fitting:
     binary: Path
     cards: Sequence[Card]
     user: str
+    remote: Sequence[tuple[str, int]] = ()  # the name and the usable MiB of each card that its instances borrow
 
     def of(self, text: str, hub: Hub) -> Iterator[Quantisation]:
         if text.startswith(("/", "~")):
@@ -72,16 +69,21 @@ class Fitting:
             result["fits"] = self._fits(least + extra, growth[shape], 0)
             if self.cards and not result["fits"] and header.number("expert_count"):
                 on_card, in_ram = self._estimate(file, contexts[0], **{"cpu-moe": "on"})
-                result["fits"] = self._fits(on_card + extra, growth[shape], in_ram) if in_ram < _ram_mib() else []
+                result["fits"] = self._fits(on_card + extra, growth[shape], in_ram) if in_ram < ram_mib() else []
         except NoEstimate as error:
             result["unknown"] = str(error)
         return result
 
     def _fits(self, least: int, growth: dict[int, int], in_ram: int) -> list[Fit]:
-        demand = Demand({tokens: least + more for tokens, more in growth.items()}, _FURTHER_CARD_MIB, in_ram)
-        if self.cards:
-            return list(fits(demand, [(shown_name(card), usable_mib(card)) for card in self.cards]))
-        return [{**fit, "cards": [], "mib": 0, "host_mib": fit["mib"]} for fit in fits(demand, [("", _ram_mib())])]
+        demand = Demand({tokens: least + more for tokens, more in growth.items()}, FURTHER_CARD_MIB, in_ram)
+        own = [(shown_name(card), usable_mib(card)) for card in self.cards]
+        if own:
+            found = list(fits(demand, own))
+        else:
+            found = [{**fit, "cards": [], "mib": 0, "host_mib": fit["mib"]} for fit in fits(demand, [("", ram_mib())])]
+        across = fit_on(demand, [*self.remote, *own]) if self.remote else None
+        best = max((fit["context"] for fit in found if own), default=0)
+        return [*found, across] if across and across["context"] > best else found
 
     def _estimate(self, file: Path, context: int, **more: str) -> tuple[int, int]:
         """MiB on one card, or on the CPU of a host that has none, and MiB in the host's memory."""
@@ -95,9 +97,3 @@ class Fitting:
         )
         found = estimate(load, self.user, alone=True)
         return found[cards[0] if cards else HOST], found[HOST]
-
-
-def _ram_mib() -> int:
-    """Less a tenth, for the system."""
-    total = re.search(r"^MemTotal:\s*([0-9]+) kB", read_text(Path("/proc/meminfo")) or "", re.MULTILINE)
-    return int(total[1]) * 9 // 10240 if total else 0

@@ -15,6 +15,7 @@ from .._model.governor_facts import Cooling
 from .._model.server import START_SECONDS
 from .drain import await_return, drained
 from .layout import STANDARD
+from .workers import on_cards, released
 
 _UNIT = paths.COOLING_UNIT.name
 
@@ -36,8 +37,11 @@ def _await_servers() -> Cooling | None:
     return state
 
 
-def _on_passive_cards(state: Cooling | None) -> list[str]:
-    passive = {uuid for uuid, card in state["settings"].items() if card["passive"]} if state else set()
+def _passive_cards(state: Cooling | None) -> set[str]:
+    return {uuid for uuid, card in state["settings"].items() if card["passive"]} if state else set()
+
+
+def _running_on(passive: set[str]) -> list[str]:
     cards = {name: stored.launch.cards for name, stored in STANDARD.read_all().items()}
     return [name for name, uuids in cards.items() if passive.intersection(uuids) and STANDARD.running(name)]
 
@@ -49,7 +53,12 @@ def ensure_service(drain_timeout: int, check_mode: bool) -> dict[str, Any]:
     if due and not check_mode:
         _systemctl("enable")  # also reloads the unit files
         # While no governor runs, nothing serves on a card without a fan.
-        with drained(STANDARD, names := _on_passive_cards(state), drain_timeout, START_SECONDS) as warnings:
+        names, lent = _running_on(_passive_cards(state)), on_cards(_passive_cards(state))
+        with (
+            released(lent, drain_timeout, START_SECONDS + drain_timeout) as cut,
+            drained(STANDARD, names, drain_timeout, START_SECONDS) as warnings,
+        ):
+            warnings.extend(cut)
             _systemctl("restart")
             state = _await_servers()
             await_return(STANDARD, [name for name in names if STANDARD.running(name)], START_SECONDS)

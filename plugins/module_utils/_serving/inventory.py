@@ -11,11 +11,12 @@ from .._cooling.plan import is_uncooled, refuse_uncooled
 from .._core.errors import FleetError
 from .._core.inputs import as_bool, as_int, as_line, as_mapping, suggestion
 from .._gpu import selection
-from .._llama.options import of_model
+from .._llama.options import of_model, split_mode
 from .._model.facts import Card, Facts
 from .._model.model import ModelFile
 from .._model.server import START_SECONDS, Device, Server
 from .._models.spec import Meaning
+from .._rpc.loans import CPU, Loan, check_hosts, read_lenders
 from .endpoints import VARIABLE, api_keys, check_name, enabled_instances, read_offer
 from .entries import ModelReader, given_keys
 
@@ -42,6 +43,8 @@ class Settings:
     driver_to_come: bool = False  # if so, cards that lack a driver are matched in a later check
     builds: Collection[str] = ()  # the names in llama_cpp_builds
     meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of the short names
+    hosts: Collection[str] = ()  # of the inventory
+    loans: Sequence[Loan] = ()  # of this host's cards
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,7 @@ def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -
     keys = api_keys(given, settings.api_key)
     cards = _usable_cards(gpu, settings) if given else []
     servers = [_server(host, name, value, cards, name in keys, settings) for name, value in given.items()]
-    # A guest's cards are cooled by its host.
-    for card in (cards or []) if (gpu.get("driver") or {}).get("ours") is not False else []:
+    for card in (cards or []) if _cools_its_cards(gpu) else []:
         for server in (server for server in servers if card.get("uuid") in server.cards):
             refuse_uncooled(card, settings.cooling, server.where)
     _refuse_shared_ports(servers)
@@ -109,8 +111,12 @@ def _server(
     if is_auto:
         # With only uncooled cards, the refusal of the first says what to do.
         chosen = [card for card in cards or [] if not is_uncooled(card, settings.cooling)] or list(cards or [])
+        lent = [card for loan in settings.loans for card in lent_cards(loan, cards, settings)] if cards else []
+        chosen = [card for card in chosen if card not in lent] or chosen
     else:
-        chosen = [] if cards is None else _cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
+        chosen = (
+            [] if cards is None else choose_cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
+        )
     environment = _environment(given.get("environment"), f"{where}.environment")
     if not as_bool(given.get("pdl", settings.pdl), f"{where}.pdl"):
         environment["GGML_CUDA_PDL"] = "0"
@@ -119,13 +125,64 @@ def _server(
     build = as_line(given["build"], f"{where}.build") if "build" in given else ""
     if build and build not in settings.builds:
         raise FleetError(f"{where}.build: llama_cpp_builds has no '{build}'.{suggestion(build, settings.builds)}")
+    lenders = read_lenders(given.get("remote_cards"), f"{where}.remote_cards")
     as_written = {key: item for key, item in given.items() if key != "api_key"}
     server = Server(
-        host, name, offer.endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto
+        host, name, offer.endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto, lenders
     )
+    if lenders:
+        _check_head(server, settings)
     for member in server.members:
         _check_shares(member)
     return server
+
+
+def _check_head(server: Server, settings: Settings) -> None:
+    where, options = server.where, server.model.options
+    check_hosts(server.lenders, settings.hosts, f"{where}.remote_cards")
+    conflicts = {
+        "models: give it one model": bool(server.shelf),
+        "cards: auto: name its own cards": server.is_auto,
+        "options.rpc: remove that": "rpc" in options,
+        # A request would wait for the whole model to cross the network again.
+        "options.sleep-idle-seconds: use `make pause` instead": "sleep-idle-seconds" in options,
+        # The others make workers talk to each other, on a port outside the tunnel.
+        "any split-mode but layer: remove that option": split_mode(of_model(server.model)) != "layer",
+    }
+    if conflict := next((text for text, holds in conflicts.items() if holds), None):
+        raise FleetError(f"{where}.remote_cards does not go with {conflict}.")
+
+
+def lent_cards(loan: Loan, cards: Sequence[Card], settings: Settings) -> list[Card]:
+    """Empty only where the CPU is asked for."""
+    if loan.selection == [CPU]:
+        return []
+    if not cards:
+        raise FleetError(f"{loan.where}: {loan.lender} has no usable NVIDIA card. To lend its CPU, write `cpu`.")
+    chosen = choose_cards(loan.selection, cards, loan.where, settings.query)
+    for card in chosen:
+        _uuid(card, loan.where)
+    return chosen
+
+
+def read_lent(gpu: Facts, settings: Settings) -> list[tuple[Loan, list[Card]]] | None:
+    """Each loan with its cards. None while they wait for their driver."""
+    if (cards := _usable_cards(gpu, settings) if settings.loans else []) is None:
+        return None
+    lent = [(loan, lent_cards(loan, cards, settings)) for loan in settings.loans]
+    for loan, chosen in lent if _cools_its_cards(gpu) else []:
+        for card in chosen:
+            refuse_uncooled(card, settings.cooling, loan.where)
+    for loan in (loan for loan in settings.loans if loan.build and loan.build not in settings.builds):
+        raise FleetError(
+            f"{loan.where}: the instance runs the build '{loan.build}'. Add it to llama_cpp_builds here too."
+        )
+    return lent
+
+
+def _cools_its_cards(gpu: Facts) -> bool:
+    """A guest's cards are cooled by its host."""
+    return (gpu.get("driver") or {}).get("ours") is not False
 
 
 def _check_shares(server: Server) -> None:
@@ -133,14 +190,14 @@ def _check_shares(server: Server) -> None:
     for flag in (flag for flag in ("tensor-split", "main-gpu") if server.is_auto and flag in options):
         raise FleetError(f"{where}.options.{flag} counts on certain cards. Name them, in place of cards: auto.")
     shares = options.get("tensor-split", "0").split(",")
-    if cards and any(map(float, shares[cards:])):
+    if cards and not server.lenders and any(map(float, shares[cards:])):
         raise FleetError(
             f"{where}.options.tensor-split has {len(shares)} shares for {cards} card(s), and llama-server would drop "
             "the rest. Give one for each card, with a point in a fraction."
         )
 
 
-def _cards(value: object, cards: Sequence[Card], where: str, query: Query) -> list[Card]:
+def choose_cards(value: object, cards: Sequence[Card], where: str, query: Query) -> list[Card]:
     if isinstance(value, Mapping):
         expression = str(as_mapping(value, where, ("where",)).get("where") or "")
         try:

@@ -23,10 +23,28 @@ class Process:
 
 
 @dataclass(frozen=True)
+class Supervised:
+    """What a head, or a worker, says of itself."""
+
+    state: str  # waiting, loading, serving or draining. A worker repeats its head's, or is free
+    pid: int | None  # of llama.cpp's process
+    cause: str | None  # hot, leaving, paused or lost
+    why: str
+    losses: int  # of a worker, since the head's own start
+
+    @property
+    def rests(self) -> bool:
+        """A worker has asked for that, so it is no fault."""
+        return self.cause in ("hot", "leaving", "paused")
+
+
+@dataclass(frozen=True)
 class Layout:
     config_dir: Path
     run_dir: Path
     user: str
+    # Workers share the folders and the unit, so that the governor guards them like any instance.
+    of_workers: bool = False
 
     @property
     def lock(self) -> Path:
@@ -54,7 +72,7 @@ class Layout:
         return self.config_dir / f"{name}.key"
 
     def names(self) -> list[str]:
-        return sorted(path.stem for path in self.config_dir.glob("*.json"))
+        return sorted(path.stem for path in self.config_dir.glob("_*.json" if self.of_workers else "[!_]*.json"))
 
     def read(self, name: str) -> Deployed | None:
         return Deployed.from_record(records.INSTANCE.read(self.config_file(name)) or {}, read_text(self.key_file(name)))
@@ -91,6 +109,16 @@ class Layout:
         pid = record.get("pid")
         return pid if isinstance(pid, int) and self._is_ours(pid) and start_time(pid) == record.get("started") else None
 
+    def supervised(self, name: str) -> Supervised | None:
+        """None unless it is a running head or worker."""
+        record = records.RPC_STATE.read(self.run_dir / name / "rpc.json")
+        if not (record and self.running(name)):
+            return None
+        pid = pid if isinstance(pid := record.get("pid"), int) and self._is_ours(pid) else None
+        return Supervised(
+            str(record.get("state")), pid, record.get("cause"), str(record.get("why")), record.get("losses", 0)
+        )
+
     def _is_ours(self, pid: int) -> bool:
         """The service's user writes the records, so it must not be able to point root at anyone else's process."""
         status = read_text(Path(f"/proc/{pid}/status")) or ""
@@ -116,6 +144,8 @@ class Layout:
 
 
 STANDARD = Layout(paths.SERVER_CONFIG, paths.SERVER_RUN, "gpufleet-llama")
+# A user of their own, since whoever reaches a worker's port can run code in it.
+WORKERS = Layout(paths.SERVER_CONFIG, paths.SERVER_RUN, "gpufleet-worker", of_workers=True)
 
 
 def start_time(pid: int) -> int | None:

@@ -9,11 +9,13 @@ from .._cooling.state import resting_now
 from .._core.errors import FleetError
 from .._core.locks import locked
 from .._model.server import START_SECONDS
+from .borrowing import WorkerRests
 from .deployed import Deployed
 from .drain import drained
 from .pauses import paused_now
-from .proof import prove
+from .proof import prove_instance
 from .services import Services
+from .workers import on_cards, released
 
 
 @contextlib.contextmanager
@@ -28,7 +30,13 @@ def out_of_service(
     with locked(layout.lock, 1800):
         stored = layout.read_all()
         running = [name for name in timeouts if name in stored and layout.running(name)]
-        with drained(layout, running, drain_timeout, seconds + sum(timeouts.values())) as warnings:
+        lent = on_cards([uuid for name in timeouts if name in stored for uuid in stored[name].launch.cards])
+        absence = seconds + sum(timeouts.values())
+        with (
+            released(lent, drain_timeout, absence + drain_timeout) as cut,
+            drained(layout, running, drain_timeout, absence) as warnings,
+        ):
+            warnings.extend(cut)
             try:
                 for name in running:
                     services.stop(name)
@@ -46,7 +54,9 @@ def bring_back(instances: Mapping[str, Deployed], timeouts: Mapping[str, int], s
             # A start on a hot card is put off by the governor, which then makes it itself.
             pid = process.pid if (process := services.layout.running(name)) else services.start(name)
             if not resting_now({name: stored.launch.cards}):
-                prove(stored, pid, timeouts.get(name, START_SECONDS))
+                prove_instance(services.layout, name, stored, pid, timeouts.get(name, START_SECONDS))
+        except WorkerRests:
+            continue
         except (FleetError, OSError) as error:
             faults.append(f"'{name}' did not come back: {error}. See {services.of(name).log_hint()}")
     if faults:

@@ -28,10 +28,13 @@ def _observe(services: Services, name: str) -> Observed:
     deployed, process = services.layout.read(name), services.layout.running(name)
     if not (deployed and process):
         return Observed(deployed, process, waiting=bool(services.layout.waiting(name)))
+    # A head has no port while it waits for a worker.
+    head = services.layout.supervised(name)
+    should_answer = process.stamp == deployed.stamp and not (head and head.state in ("waiting", "loading"))
     return Observed(
         deployed,
         process,
         starts_at_boot=services.of(name).starts_at_boot(),
         has_status_port=has_socket(process.status_port, LISTENING),
-        hung=process.stamp == deployed.stamp and deployed.client.is_hung(),
+        hung=should_answer and deployed.client.is_hung(),
     )

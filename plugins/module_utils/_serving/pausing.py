@@ -8,8 +8,9 @@ from .._core.process import outlive_the_run
 from .._model.change import Action, Change
 from .drain import NOTICE_SECONDS, drained
 from .maintenance import bring_back
-from .pauses import Pauses, paused_now
+from .pauses import Pauses, paused_now, read_pauses
 from .services import Services
+from .workers import await_heads, await_release, on_cards
 
 _STOP_SECONDS = 60
 
@@ -25,17 +26,20 @@ def pause(services: Services, pauses: Pauses, drain_timeout: int) -> list[str]:
             services.stop(name)
             # Its launcher now waits for the pause's end, and holds no card.
             services.start(name)
-    return warnings
+    # A worker reads the record itself, and tells its head.
+    return warnings + await_release(on_cards(pauses.cards), drain_timeout)
 
 
 def resume(services: Services, pauses: Pauses, timeouts: Mapping[str, int], freed: Collection[str]) -> None:
     outlive_the_run()
+    lent = on_cards(read_pauses(services.layout).cards.keys() - pauses.cards.keys())
     # First, or their launchers would see the pause end, and start them at the same time.
     for name in freed:
         services.stop(name)
     pauses.store(services.layout)
     stored = services.layout.read_all()
     bring_back({name: stored[name] for name in freed}, timeouts, services)
+    await_heads(lent)
 
 
 def changes_between(before: Mapping[str, str], after: Mapping[str, str], kind: str) -> list[Change]:

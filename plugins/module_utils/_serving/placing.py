@@ -13,6 +13,7 @@ from .._model.facts import Card
 from .._model.server import Server
 from .._models.spec import parts_of
 from .deployed import Deployed
+from .fit import needs_of
 from .placement import Need, Placement, Room
 
 # What would be stored for a server. None while its build is still to come.
@@ -56,7 +57,7 @@ def place_all(
     for goal in (made[server.name] for server in servers if server not in autos):
         room.take(
             together(
-                [needs(one.load, user, False) or _all_of(one.load, room) for one in goal.members.values()],
+                [needs_of(one, cards, user, False) or _all_of(one.load, room) for one in goal.members.values()],
                 goal.max_loaded,
             )
         )

@@ -19,8 +19,9 @@ from .._llama.client import QUESTION, Client, example_request
 from .._llama.memory import NEWER_BUILD
 from .._llama.options import Task
 from .assess import Assessment
+from .borrowing import WorkerRests, await_head
 from .deployed import Deployed
-from .layout import start_time
+from .layout import Layout, start_time
 from .proven import read_proven, store_proven
 from .services import Services
 
@@ -55,6 +56,15 @@ def prove(deployed: Deployed, pid: int, timeout: float) -> Proof:
         return {"question": "", "answer": "", "pid": pid, "runs_on": runs_on}
     answer = _ask(client, deployed.settings.task, deployed.settings.alias, timeout)
     return {"question": QUESTION, "answer": answer, "pid": pid, "runs_on": _runs_on(deployed.launch.cards, pid)}
+
+
+def prove_instance(layout: Layout, name: str, deployed: Deployed, pid: int, timeout: float) -> Proof:
+    """Raises WorkerRests for a head that has good reason to wait."""
+    if not deployed.remote:
+        return prove(deployed, pid, timeout)
+    proof = prove(deployed, await_head(layout, name, pid, timeout), timeout)
+    own = [proof["runs_on"]] if deployed.launch.cards else []
+    return {**proof, "runs_on": ", ".join([*map(str, deployed.remote), *own])}
 
 
 def prove_shelved(services: Services, name: str, goal: Deployed, pid: int, timeout: float) -> dict[str, str]:
@@ -96,7 +106,9 @@ def prove_untouched(services: Services, assessment: Assessment, timeouts: Mappin
     for name, goal in assessment.wanted.items():
         if name not in assessment.changes and (process := assessment.found[name].process):
             try:
-                proofs[name] = prove(goal, process.pid, timeouts[name])
+                proofs[name] = prove_instance(services.layout, name, goal, process.pid, timeouts[name])
+            except WorkerRests:
+                continue
             except FleetError as error:
                 raise explain_failure(name, error, services.of(name)) from None
             if faults := prove_shelved(services, name, goal, process.pid, timeouts[name]):

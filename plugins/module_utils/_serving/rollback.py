@@ -11,6 +11,7 @@ from typing import Optional, TypedDict
 from .._cooling.state import resting_now
 from .._core.errors import FleetError
 from .assess import Assessment
+from .borrowing import ask_workers
 from .compare import compare
 from .deployed import Deployed
 from .last_change import LastChange
@@ -53,6 +54,14 @@ def assess_rollback(services: Services, last: LastChange, keys: Mapping[str, str
         raise FleetError(f"The cooling governor holds '{hot[0]}'. Nothing was changed. Try again when it is cool.")
     paused = read_pauses(services.layout).among(cards)
     changes = compare(wanted, found, paused)
+    for name in (name for name in changes if name in wanted and wanted[name].remote):
+        try:
+            ask_workers(name, wanted[name], services.python)
+        except FleetError as error:
+            raise FleetError(
+                f"'{name}' cannot go back without the workers that it had. Nothing was changed. If remote_cards has "
+                f"changed, put its earlier value into the inventory, and run site.yml.\n{error}"
+            ) from None
     reason = f"it goes back to how it was before {last.run}"
     return Assessment(found, wanted, {name: replace(one, reason=reason) for name, one in changes.items()}, [], paused)
 

@@ -1,15 +1,15 @@
 """Which servers restart together, and whether their turn may begin. No I/O.
 
-Units take turns, so that replicas keep serving. A unit may span hosts, since a server's devices may.
+Units take turns, so that replicas keep serving. A head's workers restart with it, so they need no turn of their own.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .._model.outcome import HostOutcome, Runs
-from .._model.server import Device, Server
+from .._model.server import Device
 
 
 @dataclass(frozen=True)
@@ -37,23 +37,18 @@ def units(members: Iterable[Member]) -> list[list[Member]]:
     return sorted(found, key=lambda unit: (all(one.removed for one in unit), any(one.running for one in unit)))
 
 
-def hosts_in_turn(host: str, servers: Sequence[Server]) -> set[str]:
-    return {host, *(device.host for server in servers for device in server.devices)}
-
-
-def begin_turn(runs: Runs, hosts: Collection[str]) -> str | None:
-    """Give these hosts the turn, or say why they cannot have it."""
+def begin_turn(runs: Runs, host: str) -> str | None:
+    """Give this host the turn, or say why it cannot have it."""
     for name, run in runs.items():
-        if name not in hosts and run.outcome is HostOutcome.RESTARTING:
+        if name != host and run.outcome is HostOutcome.RESTARTING:
             return (
                 f"{name} is restarting, and only the strategy linear waits for that. This host's servers were left "
                 "as they were. Run again."
             )
-        if name not in hosts and run.outcome.lacks_a_server:
+        if name != host and run.outcome.lacks_a_server:
             return (
                 f"The rollout stopped at {name}. This host's servers were left as they were. "
                 "Mend that host, or leave it out with --limit."
             )
-    for name in hosts:
-        runs[name].begin_turn()
+    runs[host].begin_turn()
     return None

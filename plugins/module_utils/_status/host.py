@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from .._cooling.state import read_state
@@ -11,13 +12,14 @@ from .._facts.gather import Gatherer
 from .._host.system import read_host
 from .._model.facts import Facts
 from .._model.governor_facts import Cooling
-from .._serving.layout import STANDARD
+from .._serving.layout import STANDARD, WORKERS
 from .._serving.services import Services
 from . import gateway, waiting
 from .asking import Question
 from .cards import card_status
 from .instances import read_instance
 from .status_types import GovernorStatus, HostStatus
+from .workers import read_worker_status
 
 _ROOT = Path("/")
 _SMI_SECONDS = 8
@@ -35,6 +37,7 @@ def read_status(question: Question, gpu: Facts | None) -> HostStatus:
         due = [
             *waiting.of_cards(_ROOT, gpu, question.ignored_cards),
             *waiting.of_instances(STANDARD, gpu["cards"]),
+            *waiting.of_tunnel(STANDARD),
             *waiting.of_gateway(gateway.STANDARD),
         ]
     return HostStatus(
@@ -42,6 +45,9 @@ def read_status(question: Question, gpu: Facts | None) -> HostStatus:
         reason=None,
         cards=[card_status(card, cooling) for card in gpu["cards"]],
         instances={name: instance.result() for name, instance in instances.items()},
+        workers={
+            name: read_worker_status(replace(services, layout=WORKERS), name, cooling) for name in WORKERS.names()
+        },
         governor=_governor(cooling) if cooling else None,
         gateway=of_gateway.result(),
         waiting=due,

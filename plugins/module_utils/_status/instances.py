@@ -14,7 +14,7 @@ from .._model.governor_facts import Cooling
 from .._model.server import START_SECONDS
 from .._serving.deployed import Deployed
 from .._serving.drain import LISTENING, has_socket
-from .._serving.layout import Layout
+from .._serving.layout import Layout, Supervised
 from .._serving.pauses import read_pauses, until
 from .._serving.services import Services
 from .activity import Activity, read_activity, recent_speed
@@ -49,19 +49,22 @@ def read_instance(services: Services, name: str, cooling: Cooling | None, questi
 
     process, client = layout.running(name), deployed.client
     too_hot = name in resting(cooling, {name: deployed.launch.cards})
-    if process:
+    if (head := layout.supervised(name)) and (verdict := _of_head(head)):
+        state, fault, reason = verdict
+    elif process:
         # Until its restart, it has the port of its earlier settings.
         client = replace(client, endpoint=replace(client.endpoint, port=process.port))
         state, fault, reason = _of_running(layout, name, client, too_hot, question.patience)
     elif end := read_pauses(layout).end_of(name, deployed.launch.cards):
         state, fault, reason = "paused", None, f"it is paused {until(end)}"
     else:
-        state, fault, reason = _of_stopped(layout, name, cooling, too_hot)
+        state, fault, reason = of_stopped(layout, name, cooling, too_hot)
     status = _without_record(state, fault, reason)
     aliases = ",".join(one.settings.alias for one in deployed.members.values())
     status["models"] = [model.strip() for model in aliases.split(",") if model.strip()]
     status["on_demand"], status["loaded"] = bool(deployed.router), None if process else []
     status["cards"], status["build"] = list(deployed.launch.cards), _build(deployed)
+    status["remote_cards"] = [{"host": card.host, "card": card.label, "worker": card.name} for card in deployed.remote]
     status["endpoint"], status["log"] = question.url(client.endpoint), services.of(name).log_hint()
     if state in ("serving", "draining") and deployed.router:
         _add_shelf(status, client, deployed, services.of(name).log())
@@ -83,6 +86,7 @@ def _without_record(state: State | None, fault: Fault | None, reason: str | None
         on_demand=False,
         loaded=None,
         cards=None,
+        remote_cards=[],
         busy_slots=None,
         slots=None,
         tokens_per_second=None,
@@ -98,7 +102,17 @@ def _is_marked(layout: Layout, name: str) -> bool:
     return bool(time.monotonic() < (records.DRAIN_MARK.read(layout.drain_mark(name)) or {}).get("until", 0))
 
 
-def _of_stopped(layout: Layout, name: str, cooling: Cooling | None, too_hot: bool) -> Verdict:
+def _of_head(head: Supervised) -> Verdict | None:
+    """None where its workers are well, so that llama-server is asked."""
+    if head.state == "draining":
+        return "draining", None, f"{head.why}, so a gateway sends it no new requests"
+    if head.state != "waiting":
+        return ("loading", None, "it is loading its model") if head.state == "loading" else None
+    states: dict[str | None, State] = {"paused": "paused", "leaving": "paused", "hot": "hot", "starting": "loading"}
+    return (states[head.cause], None, head.why) if head.cause in states else ("down", "worker", head.why)
+
+
+def of_stopped(layout: Layout, name: str, cooling: Cooling | None, too_hot: bool) -> Verdict:
     if cooling and not cooling["running"] and too_hot:
         return "down", "unguarded", "its card has no fan, and the governor is not running"
     if cooling and (too_hot or name in cooling["held"]):
@@ -169,6 +183,9 @@ def _add_activity(status: InstanceStatus, activity: Activity, log: str) -> None:
 def _add_efficiency(status: InstanceStatus, cooling: Cooling | None) -> None:
     cards = cooling["cards"] if cooling else {}
     watts = [cards.get(uuid, {}).get("working_watts") or 0 for uuid in status["cards"] or ()]
+    if status["remote_cards"]:
+        status["unknown"]["tokens_per_joule"] = "the power of its remote cards is measured on other hosts"
+        return
     if (speed := status["tokens_per_second"]) and watts and all(watts):
         status["tokens_per_joule"] = round(speed / sum(watts), 3)
     status["unknown"]["tokens_per_joule"] = "it takes a recent reply, and a governor that has seen its cards work"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -11,10 +12,12 @@ from .._gateway.layout import CONFIG
 from .._gateway.service import service_of
 from .._host.supervisor import Service, Systemd
 from .._host.system import read_host
+from .._rpc.network import link_mbit
 from .._serving.last_change import read_last_change
-from .._serving.layout import STANDARD
+from .._serving.layout import STANDARD, WORKERS
 from .._serving.pauses import read_pauses
 from .._serving.services import Services
+from .._serving.workers import read_workers
 from . import gateway
 
 
@@ -24,12 +27,14 @@ class Overview(TypedDict):
     paused_cards: list[str]
     last_run: str  # that changed the instances; empty if none has
     can_roll_back: bool
+    link_mbit: int | None
 
 
 def services_here() -> list[tuple[str, Service]]:
-    """Not a mapping, since an instance may be called gateway too."""
+    """Not a mapping, since an instance may be called gateway too, and its workers go by its name."""
     instances = Services(STANDARD, read_host(Path("/"))["systemd"], sys.executable)
     found = [(name, instances.of(name)) for name in STANDARD.names()]
+    found += [(worker.instance, replace(instances, layout=WORKERS).of(name)) for name, worker in read_workers().items()]
     if (gateway.STANDARD.config / CONFIG).exists():
         found.append(("gateway", service_of(gateway.STANDARD)))
     if paths.COOLING_UNIT.exists():
@@ -45,4 +50,5 @@ def read_overview() -> Overview:
         paused_cards=list(read_pauses(STANDARD).cards),
         last_run=last.run if last else "",
         can_roll_back=bool(last and last.before),
+        link_mbit=link_mbit(),
     )

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 State = Literal["serving", "idle", "loading", "draining", "hot", "paused", "down"]
 # Why a service is down. `unguarded` is an instance that may not run while the governor does not.
-Fault = Literal["missing", "damaged", "stopped", "frozen", "unguarded"]
+Fault = Literal["missing", "damaged", "stopped", "frozen", "unguarded", "worker"]
 
 NEEDS_ROOT = "only root can read it"
 NOT_SET_UP = "the inventory has it, and it is not set up on the host"
@@ -27,6 +27,12 @@ class CardStatus(TypedDict):
     unknown: dict[str, str]
 
 
+class RemoteCardStatus(TypedDict):
+    host: str
+    card: str
+    worker: str  # its key in that host's workers
+
+
 class InstanceStatus(TypedDict):
     state: State | None
     fault: Fault | None
@@ -35,6 +41,7 @@ class InstanceStatus(TypedDict):
     on_demand: bool  # it is a shelf
     loaded: list[str] | None  # the models that are in memory now
     cards: list[str] | None  # UUIDs
+    remote_cards: list[RemoteCardStatus]
     busy_slots: int | None
     slots: int | None
     tokens_per_second: float | None
@@ -43,6 +50,17 @@ class InstanceStatus(TypedDict):
     endpoint: str | None
     log: str | None  # the command that shows it
     unknown: dict[str, str]
+
+
+class WorkerStatus(TypedDict):
+    state: State | None
+    fault: Fault | None
+    reason: str | None
+    head: str | None  # the host of its instance. This and the next three are None if its record cannot be read
+    instance: str | None
+    card: str | None
+    port: int | None
+    log: str
 
 
 class GovernorStatus(TypedDict):
@@ -73,7 +91,7 @@ class GatewayStatus(TypedDict):
 
 
 class Due(TypedDict):
-    kind: Literal["reboot", "console", "restart", "files", "tuning", "routes"]
+    kind: Literal["reboot", "console", "restart", "files", "tuning", "routes", "certificate"]
     why: str
     fix: str
 
@@ -84,10 +102,13 @@ class HostStatus(TypedDict):
     # The rest is empty unless the host is reachable.
     cards: list[CardStatus]
     instances: dict[str, InstanceStatus]
+    workers: dict[str, WorkerStatus]
     governor: GovernorStatus | None
     gateway: GatewayStatus | None
     waiting: list[Due]
 
 
 def empty_host(state: Literal["reachable", "unreachable", "unreadable"], reason: str | None) -> HostStatus:
-    return HostStatus(state=state, reason=reason, cards=[], instances={}, governor=None, gateway=None, waiting=[])
+    return HostStatus(
+        state=state, reason=reason, cards=[], instances={}, workers={}, governor=None, gateway=None, waiting=[]
+    )

@@ -17,13 +17,15 @@ from .._llama.tuning_results import changes, conditions, read_result
 from .._model.facts import Card, Facts
 from .._model.model import Model, ModelFile
 from .._model.server import Device, Server, label_of
+from .._rpc.certificates import Keys, is_valid_for
 from .._serving.deployed import Deployed
-from .._serving.layout import Layout
+from .._serving.layout import WORKERS, Layout
 from .._unlock import outcome as unlock_outcome
 from .status_types import Due
 
 # The others are the inventory's options and variables, which the host stores only mixed with its own.
 _SHOWN_BY_THE_HOST = ("cards", "links", "build", "model")
+_WARNING_DAYS = 90
 
 
 def of_cards(root: Path, gpu: Facts, ignored_cards: object) -> Iterator[Due]:
@@ -53,7 +55,7 @@ def of_instances(layout: Layout, cards: Sequence[Card], tuning: Path = paths.TUN
             why = f"'{name}' cannot start again without {' and '.join(gone)}."
             yield Due(kind="files", why=why, fix="Run site.yml, or put back a file of your own.")
             continue
-        for key, member in deployed.members.items():
+        for key, member in () if deployed.remote else deployed.members.items():
             if stale := _stale_tuning(label := label_of(name, key), member, cards, tuning):
                 why = f"The tuning of '{label}' is stale: its {' and '.join(stale)} changed."
                 fix = "Run tune.yml again, or with llama_tune_state=absent to forget it."
@@ -68,6 +70,14 @@ def _stale_tuning(name: str, deployed: Deployed, cards: Sequence[Card], folder: 
     server = Server("", name, deployed.client.endpoint, [Device("", uuid) for uuid in deployed.launch.cards], model)
     now = conditions(server, Path(settings.binary), cards)
     return [key for key in changes(result["conditions"], now) if key in _SHOWN_BY_THE_HOST]
+
+
+def of_tunnel(layout: Layout) -> Iterator[Due]:
+    used = {"head": any(one.remote for one in layout.read_all().values()), "worker": bool(WORKERS.names())}
+    for end in (end for end in used if used[end]):
+        if os.access(file := Keys(paths.TUNNEL_KEYS).identity(end), os.R_OK) and not is_valid_for(file, _WARNING_DAYS):
+            why = f"The tunnel's certificate for {end}s is damaged, has ended, or ends within {_WARNING_DAYS} days."
+            yield Due(kind="certificate", why=why, fix="Run site.yml, which renews it and restarts nothing.")
 
 
 def of_gateway(layout: GatewayLayout) -> Iterator[Due]:

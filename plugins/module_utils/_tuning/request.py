@@ -62,7 +62,7 @@ def read_request(given: Mapping[str, object], servers: Sequence[Server], names: 
         one
         for server in servers
         for one in server.members
-        if one.label in names or (generates(one.model) and (one.name in names or not names))
+        if one.label in names or (generates(one.model) and not one.lenders and (one.name in names or not names))
     ]
     cool = given["cool_celsius"]
     request = Request(
@@ -82,6 +82,10 @@ def read_request(given: Mapping[str, object], servers: Sequence[Server], names: 
 
 
 def _check(server: Server, tokens: int) -> None:
+    if server.lenders:
+        raise FleetError(
+            f"llama_tune_instances: '{server.name}' has remote_cards, and tuning measures one host. Leave it out."
+        )
     if not generates(server.model):
         raise FleetError(
             f"llama_tune_instances: '{server.label}' writes no replies, and its micro-batch limits the "

@@ -6,7 +6,7 @@
     survey: "{{ __llama_cpp_surveyed.survey }}"
     build_host: "{{ llama_cpp_build_host }}"
     one_binary: "{{ llama_cpp_one_binary | bool }}"
-    serves: "{{ llama_server_instances | default({}, true) | length > 0 }}"
+    serves: "{{ llama_server_instances | default({}, true) | length > 0 or __llama_cpp_surveyed.for_rpc | length > 0 }}"
     cache_dir: "{{ llama_cpp_cache_dir }}"
     fetches_source: "{{ __llama_cpp_source.fetch is not none }}"
     build_name: "{{ __llama_cpp_label }}"

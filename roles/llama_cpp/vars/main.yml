@@ -29,7 +29,7 @@ __llama_cpp_packages: >-
      + (['libssl-dev'] if llama_cpp_openssl | bool else []) }}
 
 __llama_cpp_source: "{{ __llama_cpp_surveyed.source }}"
-__llama_cpp_arguments: "{{ __llama_cpp_options | combine({'source': __llama_cpp_source.build}) }}"
+__llama_cpp_arguments: "{{ __llama_cpp_options | combine(__llama_cpp_surveyed.for_rpc, {'source': __llama_cpp_source.build}) }}"
 __llama_cpp_options:
   patches: "{{ __llama_cpp_asked.patches }}"
   targets: "{{ __llama_cpp_asked.targets }}"

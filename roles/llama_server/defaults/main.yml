@@ -8,3 +8,6 @@ llama_server_pdl: true
 llama_server_drain_timeout: 300
 llama_server_hf_token: null
 llama_server_hf_endpoint: https://huggingface.co
+llama_server_worker_address: null
+llama_server_worker_port: 9840
+llama_server_worker_cache_gib: auto

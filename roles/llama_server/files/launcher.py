@@ -3,6 +3,9 @@
     launcher.py wait CONFIG    as root, before the server: wait for its cards, model files and address
     launcher.py serve CONFIG   as the service's user: become llama-server, beside a child that answers the status port;
                                while the instance is paused, wait instead
+    launcher.py ask CONFIG     print what the workers of an instance with remote cards answer
+
+An instance with remote cards, and each of its workers, keeps this process as the parent of llama.cpp's.
 
 Users' text reaches the server through the configuration and exec, so no shell or unit file ever parses it.
 """
@@ -10,6 +13,7 @@ Users' text reaches the server through the configuration and exec, so no shell o
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import os
 import select
@@ -18,6 +22,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn
 
 FORMAT = 1
@@ -25,6 +30,8 @@ WAIT_SECONDS = 120
 GOVERNOR_STATE = Path("/run/gpufleet-cooling/state.json")
 # A governor that has died is believed for this long.
 LAST_WORD_SECONDS = 300
+# HAProxy keeps a remark only after a word on health.
+PAUSED = b"up drain #paused\n"
 
 
 def output_of(*argv: str) -> str:
@@ -70,16 +77,31 @@ def read_json(path: Path) -> dict[str, Any]:
         return {}
 
 
-def status(runtime: Path, governor: dict[str, Any]) -> bytes:
-    """In the words of HAProxy's agent check."""
+def rpc() -> ModuleType:
+    """It is installed only on hosts that borrow or lend a card."""
+    sys.path.append(str(Path(__file__).parent))
+    sys.dont_write_bytecode = True
+    return importlib.import_module("gpufleet_rpc.services")
+
+
+def reason_to_drain(runtime: Path, governor: dict[str, Any]) -> str | None:
     now = time.monotonic()
-    marked = now < read_json(runtime.parent / ".drain" / runtime.name).get("until", 0)
-    hot = False
+    if now < read_json(runtime.parent / ".drain" / runtime.name).get("until", 0):
+        return "leaving"
     # The governor replaces a damaged state within a second. If it is gone, its fail-safe has stopped this server.
     with contextlib.suppress(LookupError, TypeError):
         fresh = now - governor["monotonic"] < LAST_WORD_SECONDS
-        hot = fresh and governor["instances"][runtime.name] in ("draining", "stopped")
-    return b"drain\n" if marked or hot else b"ready\n"
+        if fresh and governor["instances"][runtime.name] in ("draining", "stopped"):
+            return "hot"
+    return None
+
+
+def status(runtime: Path, governor: dict[str, Any]) -> bytes:
+    """In the words of HAProxy's agent check."""
+    head = read_json(runtime / "rpc.json")
+    if (head.get("state"), head.get("cause")) == ("waiting", "paused"):
+        return PAUSED
+    return b"drain\n" if head.get("cause") or reason_to_drain(runtime, governor) else b"ready\n"
 
 
 def listen(config: dict[str, Any]) -> socket.socket:
@@ -110,8 +132,7 @@ def sit_out_pause(file: Path, config: dict[str, Any], runtime: Path) -> None:
         listener.settimeout(1)
         while is_paused(file, config):
             with contextlib.suppress(OSError), listener.accept()[0] as gateway:
-                # HAProxy keeps a remark only after a word on health.
-                gateway.send(b"up drain #paused\n")
+                gateway.send(PAUSED)
     (runtime / "waiting.json").unlink()
     # The checks that systemd makes before a start, of the cards and of their heat, are as old as the pause.
     if "INVOCATION_ID" in os.environ:
@@ -136,8 +157,20 @@ def answer_status(config: dict[str, Any], runtime: Path) -> None:
     os._exit(0)
 
 
+def lend(file: Path, config: dict[str, Any]) -> None:
+    runtime = Path(os.environ["RUNTIME_DIRECTORY"])
+    note_process(runtime / "process.json", stamp=config["stamp"], port=config["worker"]["port"])
+
+    def obstacle() -> str | None:
+        return "paused" if is_paused(file, config) else reason_to_drain(runtime, read_json(GOVERNOR_STATE))
+
+    rpc().run_worker(file, obstacle, runtime)
+
+
 def serve(file: Path, config: dict[str, Any]) -> NoReturn:
     runtime = Path(os.environ["RUNTIME_DIRECTORY"])
+    # Without systemd, the folder outlasts the last process.
+    (runtime / "rpc.json").unlink(missing_ok=True)
     if is_paused(file, config):
         sit_out_pause(file, config, runtime)
     argv, environment, router = list(config["argv"]), dict(config["environment"]), config.get("router")
@@ -160,18 +193,24 @@ def serve(file: Path, config: dict[str, Any]) -> NoReturn:
     # Tells the role which configuration this process really runs.
     note_process(runtime / "process.json", **{key: config[key] for key in ("stamp", "port", "status_port")})
     cache = os.environ["CACHE_DIRECTORY"]
-    os.execve(argv[0], argv, {"HOME": cache, "LLAMA_CACHE": cache, **environment})
+    environment = {"HOME": cache, "LLAMA_CACHE": cache, **environment}
+    if config.get("remote"):
+        rpc().run_head(config, argv, environment, runtime)
+    os.execve(argv[0], argv, environment)
 
 
 def main() -> None:
-    if len(sys.argv) != 3 or sys.argv[1] not in ("wait", "serve"):
+    if len(sys.argv) != 3 or sys.argv[1] not in ("wait", "serve", "ask"):
         sys.exit(__doc__)
     config = json.loads((file := Path(sys.argv[2])).read_text())
     if config["format"] > FORMAT:
         sys.exit(f"{sys.argv[2]} was written by a newer release of gpufleet.lab. Run its llama_server role.")
-    if sys.argv[1] == "serve":
-        serve(file, config)
-    elif not is_paused(file, config):
+    if sys.argv[1] == "ask":
+        rpc().ask_workers(config["remote"])
+    elif sys.argv[1] == "serve":
+        (lend if "worker" in config else serve)(file, config)
+    # A worker goes on after a pause without a new start.
+    elif "worker" in config or not is_paused(file, config):
         wait(config)
 
 

@@ -100,6 +100,12 @@ argument_specs:
                 JMESPath expression over each card's facts.
             type: raw
             default: all
+          remote_cards:
+            description:
+              - Cards of other hosts to run the model on too, as a mapping from each host's name in the inventory to its
+                cards. They are written like C(cards), or as V(cpu) to lend that host's CPU.
+              - It does not go with C(models) or C(cards=auto).
+            type: dict
           context:
             description: The size of the context, in tokens, such as V(32768) or V(32k). By default llama.cpp chooses it.
             type: raw
@@ -176,6 +182,21 @@ argument_specs:
         description: How many seconds running requests get to finish before a restart or a reboot.
         type: int
         default: 300
+      llama_server_worker_address:
+        description:
+          - The name or IP address at which other hosts find the cards that this host lends. By default it is
+            C(llama_gateway_replica_address), then C(ansible_host), then the host's name.
+        type: raw
+      llama_server_worker_port:
+        description: The first of 64 ports, of which each card that this host lends takes one for its tunnel.
+        type: int
+        default: 9840
+      llama_server_worker_cache_gib:
+        description:
+          - How many GiB of weights each worker of this host may keep on disk. V(auto) is as much as its card has, and
+            V(0) keeps none.
+        type: raw
+        default: auto
       llama_server_hf_token:
         description:
           - A Hugging Face token, for gated and private repositories. It is sent only to the hub, and is not stored.

@@ -3,6 +3,9 @@
   ansible.builtin.import_role:
     name: gpufleet.lab.host_facts
 
+- name: Stop and remove every worker
+  ansible.builtin.import_tasks: unlend.yml
+
 - name: Stop and remove every instance
   gpufleet.lab._llama_remove:
     gpu: "{{ ansible_facts.gpu }}"
@@ -22,10 +25,11 @@
     daemon_reload: true
   when: ansible_facts.gpu.host.systemd and __llama_server_removal is changed
 
-- name: Remove the service's user
+- name: Remove the service's users
   ansible.builtin.user:
-    name: "{{ __llama_server_user }}"
+    name: "{{ item }}"
     state: absent
+  loop: ["{{ __llama_server_user }}", "{{ __llama_server_worker_user }}"]
 
 - name: Tidy up
   ansible.builtin.import_role:

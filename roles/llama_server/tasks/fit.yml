@@ -1,7 +1,6 @@
 ---
-- name: Gather what is missing
-  ansible.builtin.import_role:
-    name: gpufleet.lab.host_facts
+- name: Tell the other hosts which cards this one has
+  ansible.builtin.import_tasks: overview.yml
 
 - name: Read each quantisation's header, and estimate its memory
   gpufleet.lab._llama_fit:

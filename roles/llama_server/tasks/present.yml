@@ -3,6 +3,10 @@
   ansible.builtin.include_tasks: preflight.yml
   when: not __gpufleet_playbook_checks | default(false)
 
+- name: Set up the tunnel and the workers, on the hosts that borrow or lend a card
+  ansible.builtin.include_tasks: remote.yml
+  when: __llama_server_checked.ends | length > 0
+
 - name: Compare the instances with the inventory, and get an answer from each if nothing is due
   gpufleet.lab._llama_inspect:
     inventory: "{{ __llama_server_inventory }}"
@@ -14,6 +18,10 @@
 - name: Make the changes
   ansible.builtin.include_tasks: apply.yml
   when: __llama_server_found.due
+
+- name: Take back the cards that are no longer lent
+  ansible.builtin.import_tasks: unlend.yml
+  when: __llama_server_found.has_workers | default(false)
 
 - name: Keep the endpoints and answers, unless the driver waits for a reboot
   ansible.builtin.set_fact:

@@ -1,5 +1,6 @@
 ---
 __llama_server_user: gpufleet-llama
+__llama_server_worker_user: gpufleet-worker
 __llama_server_config: "{{ lookup('gpufleet.lab._path', 'SERVER_CONFIG') }}"
 __llama_server_launcher: "{{ lookup('gpufleet.lab._path', 'SERVER_LAUNCHER') }}"
 __llama_server_python: "{{ ansible_facts.gpu.tools.python3 | default('/usr/bin/python3', true) }}"
@@ -15,6 +16,9 @@ __llama_server_inventory:
   ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
   cooling: "{{ gpu_cooling_cards | default({}) }}"
   builds: "{{ llama_cpp_builds | default({}) }}"
+  worker_address: "{{ llama_server_worker_address }}"
+  worker_port: "{{ llama_server_worker_port }}"
+  worker_cache_gib: "{{ llama_server_worker_cache_gib }}"
 __llama_server_storage:
   hf_endpoint: "{{ llama_server_hf_endpoint }}"
   hf_token: "{{ llama_server_hf_token }}"
@@ -30,6 +34,9 @@ __llama_server_all_files:
   - ["{{ lookup('gpufleet.lab._path', 'SERVER_DEVICES_UNIT') }}", "{{ lookup('ansible.builtin.template', 'devices_unit.j2') }}"]
   - ["{{ lookup('gpufleet.lab._path', 'SERVER_UNIT') }}", "{{ lookup('ansible.builtin.template', 'unit.j2') }}"]
 __llama_server_files: "{{ dict(__llama_server_all_files if ansible_facts.gpu.host.systemd else __llama_server_all_files[:2]) }}"
+__llama_server_rpc_sources: "{{ query('ansible.builtin.fileglob', role_path ~ '/files/gpufleet_rpc/*.py') | sort }}"
+__llama_server_rpc_paths: "{{ [lookup('gpufleet.lab._path', 'SERVER_RPC')] | product(__llama_server_rpc_sources | map('basename')) | map('path_join') }}"
+__llama_server_rpc_files: "{{ dict(__llama_server_rpc_paths | zip(query('ansible.builtin.file', *__llama_server_rpc_sources, rstrip=false))) }}"
 
 __llama_server_converter_dir: "{{ lookup('gpufleet.lab._path', 'CONVERTER') }}"
 __llama_server_converter_packages:

@@ -1,0 +1,106 @@
+"""The head's side of remote cards: which workers it has, whether they suit it, and the wait for them at a start."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from .._core import paths, records
+from .._core.errors import FleetError
+from .._core.process import require, run
+from .._llama.options import of_model
+from .._model.remote import Lender
+from .._model.server import Server
+from .._rpc.loans import MOST_DEVICES, read_lenders
+from .._rpc.programs import source_of, worker_program
+from .deployed import Deployed
+from .layout import Layout, start_time
+
+# The head asks again for a lost worker within 20 s.
+_WAITING_SECONDS = 35
+_ADVICE = (
+    "On that host, check the firewall, llama_server_worker_address, the clock, and `make logs NAME={name}`. "
+    "If one of the hosts was set up anew, run site.yml on all of them together."
+)
+
+
+class WorkerRests(FleetError):
+    """A worker is hot, paused or needed on its own host. Its head starts by itself afterwards."""
+
+
+def with_known_workers(server: Server, stored: Deployed | None) -> Server:
+    """A host that the run leaves out goes on lending what it did."""
+
+    def known(lender: Lender) -> Lender:
+        if lender.in_run:
+            return lender
+        before = read_lenders(stored.as_written.get("remote_cards"), "") if stored and stored.remote else []
+        if not stored or Lender(lender.host, lender.selection) not in before:
+            raise FleetError(
+                f"{server.where}.remote_cards: {lender.host} has no such workers yet, and it has failed or is not in "
+                f"this run. Run site.yml on {server.host} and {lender.host} together."
+            )
+        return replace(lender, cards=[card for card in stored.remote if card.host == lender.host])
+
+    return replace(server, lenders=[known(lender) for lender in server.lenders])
+
+
+def check_unit(server: Server, binary: Path) -> None:
+    """What needs no word with the workers."""
+    worker_program(binary)
+    for lender in server.lenders:
+        if not lender.cards:
+            raise FleetError(
+                f"{server.where}.remote_cards: {lender.host} has not set its workers up. Give it the llama_server role "
+                f"in the same play as {server.host}."
+            )
+        if (theirs := lender.cards[0].source) and theirs != (ours := source_of(binary)):
+            fix = "Give both the same source and patches." if lender.in_run else f"Take {lender.host} into this run."
+            raise FleetError(
+                f"{server.where}.remote_cards: its llama.cpp would be {ours}, and that of its workers on {lender.host} "
+                f"is {theirs}. {fix}"
+            )
+    devices = [*map(str, server.remote_cards), *(["a card of its own"] * len(server.cards))]
+    if len(devices) > MOST_DEVICES:
+        raise FleetError(f"{server.where} has {len(devices)} cards, and llama.cpp takes {MOST_DEVICES}. Name fewer.")
+    shares = of_model(server.model).get("tensor-split")
+    if shares and len(shares.split(",")) != len(devices):
+        raise FleetError(f"{server.where}.options.tensor-split needs a share for each of: {', '.join(devices)}.")
+
+
+def ask_workers(name: str, goal: Deployed, python: str) -> None:
+    """Through the tunnel, before anything is stopped. It does not disturb a worker that is in use."""
+    with tempfile.TemporaryDirectory() as folder:
+        records.INSTANCE.write(file := Path(folder, "head.json"), goal.record(), 0o600)
+        answer = run([python, "-I", paths.SERVER_LAUNCHER, "ask", file], 30 * len(goal.remote))
+    for reply in map(json.loads, require(answer, "Asking the workers").splitlines()):
+        if reply["state"] == "lost":
+            raise FleetError(f"llama_server_instances.{name}.remote_cards: {reply['why']}. {_ADVICE.format(name=name)}")
+
+
+def await_head(layout: Layout, name: str, pid: int, timeout: float) -> int:
+    """Until its workers are there and it has loaded. Gives llama-server's process."""
+    began = waits_since = time.monotonic()
+    losses = None
+    while start_time(pid) is not None:
+        now, head = time.monotonic(), layout.supervised(name)
+        if head and head.state in ("serving", "draining") and head.pid:
+            return head.pid
+        if head and head.state == "waiting" and head.rests and now > waits_since + 5:
+            raise WorkerRests(f"'{name}' starts by itself later, since {head.why}.")
+        losses = head.losses if head and losses is None else losses
+        waits_since = now if head and head.state == "loading" else waits_since
+        if head and (head.losses != losses or now > waits_since + _WAITING_SECONDS):
+            raise FleetError(f"{head.why}. {_ADVICE.format(name=name).rstrip('.')}")
+        if now > began + timeout:
+            raise FleetError(f"the server was not ready after {timeout} s; raise start_timeout if it loads slowly")
+        time.sleep(0.2)
+    raise FleetError("the server exited while starting")
+
+
+def variants_in_use(*records_of_heads: Mapping[str, Deployed | None]) -> list[str]:
+    return sorted({card.variant for heads in records_of_heads for one in heads.values() if one for card in one.remote})

@@ -1,0 +1,123 @@
+"""The workers of this host: what is stored of each, and how one gets its card back from its head."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import TypedDict
+
+from .._core import records
+from .._core.files import fingerprint
+from .._core.process import account
+from .._model.server import START_SECONDS
+from .drain import NOTICE_SECONDS, mark, unmark
+from .layout import WORKERS
+
+# A head that has lost a worker asks for it again within this time.
+_RETURN_SECONDS = 30
+
+
+class Variant(TypedDict):
+    argv: Sequence[str]
+    environment: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Worker:
+    head: str
+    instance: str
+    label: str
+    address: str  # to listen on
+    port: int
+    identity: str
+    authority: str  # of the head's host
+    unit: str  # a fingerprint of its text
+    # The worker reads these anew whenever its head starts, so a change of them cuts nothing off.
+    cache_bytes: int
+    variants: Mapping[str, Variant]
+    cards: Sequence[str]  # one UUID, or none for the CPU
+
+    @property
+    def stamp(self) -> str:
+        return fingerprint([self.address, self.port, self.identity, self.authority, self.unit])
+
+    @property
+    def subject(self) -> str:
+        return f"the worker of {self.label} for {self.instance} on {self.head}"
+
+    def record(self) -> dict[str, object]:
+        # The launcher and the governor read the outer keys of every record in this folder.
+        return {"cards": self.cards, "files": [], "host": "127.0.0.1", "stamp": self.stamp, "worker": asdict(self)}
+
+    def store(self, name: str) -> None:
+        records.WORKER.write(WORKERS.config_file(name), self.record(), 0o640, account(WORKERS.user).pw_gid)
+
+
+def read_worker(name: str) -> Worker | None:
+    """None if its record is damaged."""
+    record = records.WORKER.read(WORKERS.config_file(name)) or {}
+    try:
+        worker = Worker(**{key.name: record["worker"][key.name] for key in fields(Worker)})
+        whole = (record["stamp"], record["cards"]) == (worker.stamp, worker.cards) and isinstance(worker.variants, dict)
+    except (LookupError, TypeError):
+        return None
+    return worker if whole else None
+
+
+def read_workers() -> dict[str, Worker]:
+    return {name: worker for name in WORKERS.names() if (worker := read_worker(name))}
+
+
+def on_cards(uuids: Collection[str]) -> list[str]:
+    return [name for name, worker in read_workers().items() if set(worker.cards) & set(uuids)]
+
+
+def in_use(names: Collection[str]) -> list[str]:
+    return [name for name in names if (state := WORKERS.supervised(name)) and state.pid]
+
+
+def await_release(names: Collection[str], patience: float) -> list[str]:
+    """Of workers that are marked or paused. Each head drains, and then lets go. Gives warnings."""
+    deadline = time.monotonic() + NOTICE_SECONDS + patience + 5
+    while (busy := in_use(names)) and time.monotonic() < deadline:
+        time.sleep(0.25)
+    for name in busy:
+        if (state := WORKERS.supervised(name)) and state.pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(state.pid, signal.SIGKILL)
+    return [
+        f"'{worker.instance}' on {worker.head} still had clients after {patience:.0f} s, and they were cut off. "
+        "Raise llama_server_drain_timeout."
+        for name, worker in read_workers().items()
+        if name in busy
+    ]
+
+
+def release(names: Collection[str], patience: float, absence: float) -> list[str]:
+    """Keep their heads away for `absence` seconds after the drain. Gives warnings."""
+    mark(WORKERS, names, NOTICE_SECONDS + patience + absence)
+    return await_release(names, patience)
+
+
+def await_heads(names: Collection[str]) -> list[str]:
+    """Until each serves again. Gives the instances that do not, which may wait for another worker."""
+    began = time.monotonic()
+    while True:
+        states = {name: state.state if (state := WORKERS.supervised(name)) else "free" for name in names}
+        late = [name for name, state in states.items() if state != "serving"]
+        if not late or time.monotonic() > began + (START_SECONDS if "loading" in states.values() else _RETURN_SECONDS):
+            time.sleep(NOTICE_SECONDS * bool(names))
+            return sorted({f"{one.instance} on {one.head}" for name, one in read_workers().items() if name in late})
+        time.sleep(0.5)
+
+
+@contextlib.contextmanager
+def released(names: Collection[str], patience: float, absence: float) -> Iterator[list[str]]:
+    try:
+        yield release(names, patience, absence)
+    finally:
+        unmark(WORKERS, names)

@@ -1,0 +1,80 @@
+#!/usr/bin/python
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _llama_tunnel
+short_description: Keep the programs and the keys of a host that borrows or lends cards
+extends_documentation_fragment: gpufleet.lab._common.private
+options:
+  ends: {type: list, elements: str, required: true, choices: [head, worker], description: What runs on the host.}
+  files: {type: dict, required: true, description: The text of each program and unit.}
+"""
+
+EXAMPLES = r"""
+[]
+"""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._core import paths
+from ..module_utils._core.files import write_atomically
+from ..module_utils._core.locks import locked
+from ..module_utils._core.module import run_module
+from ..module_utils._core.process import SYSTEM_PATH, has_account
+from ..module_utils._model.change import Action, Change
+from ..module_utils._rpc.certificates import Keys
+from ..module_utils._serving.assess import outdated
+from ..module_utils._serving.borrowing import variants_in_use
+from ..module_utils._serving.last_change import read_last_change
+from ..module_utils._serving.layout import STANDARD, WORKERS
+
+ARGUMENTS = {
+    "ends": {"type": "list", "elements": "str", "required": True, "choices": ["head", "worker"]},
+    "files": {"type": "dict", "required": True},
+}
+_USERS = {"head": STANDARD.user, "worker": WORKERS.user}
+
+
+def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    keys, users = Keys(paths.TUNNEL_KEYS), {end: _USERS[end] for end in params["ends"]}
+    programs = [name for name in ("haproxy", "openssl", "python3") if not shutil.which(name, path=SYSTEM_PATH)]
+    accounts = [user for user in users.values() if not has_account(user)]
+    files = outdated(params["files"])
+    due = {
+        end: why
+        for end, user in users.items()
+        if (why := "it has none" if user in accounts else keys.why_due(end, user))
+    }
+    changes = [Change(Action.CONFIGURE, "the programs for remote cards", "they are missing or outdated")] * bool(files)
+    changes += [Change(Action.CONFIGURE, f"the tunnel's key for {end}s", why) for end, why in due.items()]
+    # The role calls again, once it has added what the host lacks.
+    if (programs or accounts) and not check_mode:
+        changes = []
+    if changes and not check_mode:
+        with locked(STANDARD.lock, 1800):
+            for path in map(Path, files):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, params["files"][str(path)])
+            for end in due:
+                keys.renew(end, users[end])
+    last = read_last_change(STANDARD)
+    return {
+        "changed": bool(changes),
+        "changes": [change.as_json() for change in changes],
+        "lacks": {"programs": programs, "users": accounts},
+        "authority": keys.authority(),
+        "variants_in_use": variants_in_use(STANDARD.read_all(), last.before if last else {}),
+    }
+
+
+def main() -> None:
+    run_module(ARGUMENTS, act)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""What the actions around a host's workers share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import as_int, as_line
+from ..module_utils._core.network import is_loopback
+from ..module_utils._model.facts import Card
+from ..module_utils._rpc.loans import Loan
+from ..module_utils._serving.inventory import read_lent
+from ..module_utils._serving.lending import PORTS
+from ._loans import value_of
+from ._servers import ServersAction
+
+
+class LendingAction(ServersAction):
+    def lent(self, driver_to_come: bool) -> Sequence[tuple[Loan, Sequence[Card]]] | None:
+        """None while the cards wait for their driver."""
+        return read_lent(self.args["gpu"], self.settings(driver_to_come))
+
+    def worker_settings(self) -> dict[str, int | None]:
+        cache = self.inventory["worker_cache_gib"]
+        is_auto = str(cache).strip().lower() == "auto"
+        return {
+            "first_port": as_int(self.inventory["worker_port"], "llama_server_worker_port", 1024, 65536 - PORTS),
+            "cache_gib": None
+            if is_auto
+            else as_int(cache, "llama_server_worker_cache_gib, unless it is auto,", 0, 65536),
+        }
+
+    def place_for(self, head: str) -> tuple[str, str]:
+        """The address at which that host finds this one, and the address to listen on."""
+        if head == self.host:
+            return "127.0.0.1", "127.0.0.1"
+        others = (
+            value_of(self.variables["hostvars"], self.host, name)
+            for name in ("llama_gateway_replica_address", "ansible_host")
+        )
+        given = self.inventory["worker_address"] or next(filter(None, others), self.host)
+        address = as_line(given, "llama_server_worker_address").strip("[]")
+        if is_loopback(address) or address in ("0.0.0.0", "::"):
+            raise FleetError(
+                f"llama_server_worker_address: {head} cannot find {self.host} at {address}. "
+                "Give its address in your network."
+            )
+        return address, "::" if ":" in address else "0.0.0.0"

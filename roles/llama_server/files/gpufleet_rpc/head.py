@@ -1,0 +1,136 @@
+"""Run llama-server for as long as all its workers are well, and start it again once they are back.
+
+llama-server itself notices nothing: with a dead worker it reports good health, and with a frozen one it waits for ever.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from . import tunnel
+from .link import Answer, Link
+from .system import ESTABLISHED, StateFile, child, ending, free_ports, has_socket
+
+_POLL_SECONDS = 0.5
+# A gateway has acted on a drain after this long.
+_NOTICE_SECONDS = 3
+_WORKER_START_SECONDS = 120
+_LONGEST_BACKOFF, _STEADY_SECONDS = 20, 300
+# With each of these, a worker still computes and asks for no new requests. The last two also want their card back.
+_DRAINS, _RELEASES = ("hot", "leaving", "paused"), ("leaving", "paused")
+
+
+class Interrupted(Exception):
+    def __init__(self, answer: Answer) -> None:
+        super().__init__(answer.why)
+        self.answer = answer
+
+
+@dataclass
+class Head:
+    argv: Sequence[str]
+    environment: Mapping[str, str]
+    port: int
+    links: Sequence[Link]
+    identity: str
+    runtime: Path
+    is_ready: Callable[[], bool]
+
+    def __post_init__(self) -> None:
+        self._file, self._losses, self._has_served = StateFile(self.runtime), 0, False
+
+    def run(self) -> NoReturn:
+        backoff, last = 1, Answer("starting", "it is asking its workers")
+        while True:
+            self._await_workers(last)
+            began = time.monotonic()
+            try:
+                self._serve()
+            except Interrupted as interruption:
+                last = interruption.answer
+            except tunnel.TunnelError as error:
+                last = Answer("lost", str(error))
+            for link in self.links:
+                link.close()
+            self._losses += last.state == "lost"
+            self._tell("waiting", last)
+            # A worker that crashes at every load must not have the weights sent without a break.
+            backoff = 1 if time.monotonic() > began + _STEADY_SECONDS else min(2 * backoff, _LONGEST_BACKOFF)
+            time.sleep(backoff * (last.state == "lost"))
+
+    def _tell(self, state: str, cause: Answer | None = None, pid: int | None = None) -> None:
+        reason = {"cause": cause and cause.state, "why": cause and cause.why}
+        message = f"Head: {state}{f', since {cause.why}' if cause else ''}."
+        self._file.write(message, state=state, pid=pid, losses=self._losses, **reason)
+
+    def _await_workers(self, last: Answer) -> None:
+        while True:
+            self._tell("waiting", last)
+            answers = (link.ask("waiting") for link in self.links)
+            if not (obstacle := next((answer for answer in answers if answer.state != "free"), None)):
+                return
+            last = obstacle
+            time.sleep(1)
+
+    def _ask_all(self, head: str) -> list[Answer]:
+        answers = []
+        for link in self.links:
+            if (answer := link.ask(head)).state == "lost":
+                raise Interrupted(answer)
+            answers.append(answer)
+        return answers
+
+    def _start_workers(self) -> None:
+        deadline = time.monotonic() + _WORKER_START_SECONDS
+        self._tell("loading")
+        while late := [answer for answer in self._ask_all("loading") if answer.state != "ready"]:
+            if late[0].state in _DRAINS:
+                raise Interrupted(late[0])
+            if time.monotonic() > deadline:
+                raise Interrupted(Answer("lost", f"{late[0].why} after {_WORKER_START_SECONDS} s"))
+            time.sleep(0.1)
+
+    @contextlib.contextmanager
+    def _tunnel(self) -> Iterator[tuple[str, Callable[[], None]]]:
+        """Gives the value of --rpc, and the tunnel's check."""
+        ports, peers = free_ports(len(self.links)), []
+        for index, link in enumerate(self.links):
+            (authority := self.runtime / f"worker-{index}.crt").write_text(link.worker["authority"])
+            peers.append(tunnel.Peer(link.address, link.worker["port"], authority))
+        with tunnel.opened(tunnel.head_config(self.identity, list(zip(ports, peers))), ports, self.runtime) as check:
+            yield ",".join(f"127.0.0.1:{port}" for port in ports), check
+
+    def _serve(self) -> NoReturn:
+        self._start_workers()
+        program, *flags = self.argv
+        # --rpc has to come before --device, which names what it finds.
+        with self._tunnel() as (workers, check), child([program, "--rpc", workers, *flags], self.environment) as server:
+            state, in_rotation_at = "loading", 0.0
+            while server.poll() is None:
+                check()
+                drains = [answer for answer in self._ask_all(state) if answer.state in _DRAINS]
+                if state == "loading" and self.is_ready():
+                    state, self._has_served = "serving", True
+                cause = min(drains, key=lambda answer: answer.state not in _RELEASES, default=None)
+                self._tell("draining" if cause else state, cause, server.pid)
+                if not cause:
+                    in_rotation_at = time.monotonic()
+                elif cause.state in _RELEASES and (state == "loading" or self._is_idle(in_rotation_at)):
+                    raise Interrupted(cause)
+                time.sleep(_POLL_SECONDS)
+            # A worker's end or the tunnel's is the likelier cause, and the better message.
+            time.sleep(_POLL_SECONDS)
+            check()
+            self._ask_all(state)
+        if self._has_served:
+            raise Interrupted(Answer("lost", f"llama-server {ending(server.returncode)}"))
+        sys.exit(f"llama-server {ending(server.returncode)} before it served.")
+
+    def _is_idle(self, in_rotation_at: float) -> bool:
+        return time.monotonic() > in_rotation_at + _NOTICE_SECONDS and not has_socket(self.port, ESTABLISHED)

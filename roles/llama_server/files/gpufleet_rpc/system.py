@@ -1,0 +1,71 @@
+"""Child processes, sockets and the state file."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import json
+import os
+import resource
+import signal
+import socket
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+FORMAT = 1
+ESTABLISHED, LISTENING = "01", "0A"
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def _prepare_child() -> None:
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    # llama.cpp aborts whenever it loses a peer, and a dump would be as large as the model.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@contextlib.contextmanager
+def child(
+    argv: Sequence[str], environment: Mapping[str, str], log: IO[str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """It ends with the block, or with this process. It is killed, since a clean exit would wait for its peer."""
+    quiet_abort = {**environment, "GGML_NO_BACKTRACE": "1"}
+    process = subprocess.Popen(argv, env=quiet_abort, stderr=log, preexec_fn=_prepare_child)  # noqa: PLW1509
+    try:
+        yield process
+    finally:
+        process.kill()
+        # One that is stuck in the driver ignores even that.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(15)
+
+
+def ending(code: int) -> str:
+    return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+
+
+def free_ports(count: int) -> list[int]:
+    with contextlib.ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for __ in range(count)]
+
+
+def has_socket(port: int, state: str) -> bool:
+    """One of this user's, so that no other program can pass for ours."""
+    rows = (line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:])
+    return any(row[1].endswith(f":{port:04X}") and row[3] == state and int(row[7]) == os.getuid() for row in rows)
+
+
+class StateFile:
+    """Read by the status port, by `make status` and by a run."""
+
+    def __init__(self, runtime: Path) -> None:
+        self._path, self._written = runtime / "rpc.json", dict[str, object]()
+
+    def write(self, message: str, **state: object) -> None:
+        """Each change is also logged."""
+        if state != self._written:
+            self._written = state
+            (new := self._path.with_suffix(".new")).write_text(json.dumps({"format": FORMAT, **state}))
+            new.replace(self._path)
+            print(message, flush=True)

@@ -1,0 +1,43 @@
+---
+# Heads and lenders go through these tasks together, and each step reads what the other hosts told in the one before.
+- name: Keep the tunnel's programs and keys
+  gpufleet.lab._llama_tunnel: &tunnel
+    ends: "{{ __llama_server_checked.ends }}"
+    files: "{{ __llama_server_files | combine(__llama_server_rpc_files) }}"
+    inventory: "{{ __llama_server_inventory }}"
+    gpu: "{{ ansible_facts.gpu }}"
+  register: __llama_server_tunnel
+
+- name: Add what the host lacks for that, and try again
+  when: __llama_server_tunnel.lacks.values() | flatten | length > 0 and not ansible_check_mode
+  block:
+    - name: Install HAProxy
+      ansible.builtin.include_role:
+        name: gpufleet.lab.host_haproxy
+      when: "'haproxy' in __llama_server_tunnel.lacks.programs"
+
+    - name: Install the other programs
+      ansible.builtin.include_role:
+        name: gpufleet.lab.host_packages
+      vars:
+        host_packages_names: "{{ __llama_server_tunnel.lacks.programs | reject('eq', 'haproxy') }}"
+      when: __llama_server_tunnel.lacks.programs | reject('eq', 'haproxy') | length > 0
+
+    - name: Add the users
+      ansible.builtin.include_tasks: user.yml
+      vars:
+        __llama_server_new_user: "{{ item }}"
+      loop: "{{ __llama_server_tunnel.lacks.users }}"
+
+    - name: Write the tunnel's programs and keys
+      gpufleet.lab._llama_tunnel: *tunnel
+
+- name: Run a worker for each card that is lent
+  gpufleet.lab._llama_lend:
+    inventory: "{{ __llama_server_inventory }}"
+    gpu: "{{ ansible_facts.gpu }}"
+    binary: "{{ llama_server_binary }}"
+    files: "{{ __llama_server_files }}"
+  throttle: 1
+  register: __llama_server_lent
+  when: "'worker' in __llama_server_checked.ends"

@@ -1,0 +1,76 @@
+"""A head and a worker, run by the role's own launcher from a folder of the caller's, without systemd."""
+
+import contextlib
+import getpass
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
+from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.certificates import Keys
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure, read_flags
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.lending import Order, Terms
+from tests.rig.cache import REPOSITORY
+
+LAUNCHER = REPOSITORY / "roles/llama_server/files/launcher.py"
+WORKER = "_worker"
+
+
+@contextlib.contextmanager
+def process_group(words, environment, log=subprocess.DEVNULL):
+    with subprocess.Popen(words, env=environment, start_new_session=True, stdout=log, stderr=log) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+class Unit:
+    def __init__(self, folder, binary, address, port, card=None, environment=None):
+        self.folder, self.binary, self.cards = folder, binary, [card] if card else []
+        self.environment, self.keys = (
+            environment or {},
+            {end: Keys(folder / f"{end}-keys") for end in ("head", "worker")},
+        )
+        for end, keys in self.keys.items():
+            keys.renew(end, getpass.getuser())
+        place, authority = (address, address), self.keys["head"].authority()
+        order = Order(
+            WORKER, "here", "giant", "its card", self.cards, None, *place, authority, binary, self.environment, []
+        )
+        worker, offer = Terms("there", None, port, [], None).worker(order, port, False)
+        self.worker = replace(worker, identity=str(self.keys["worker"].identity("worker")))
+        self.offer = replace(offer, authority=self.keys["worker"].authority())
+
+    def stored(self, instance, remote=True):
+        gpu = {"cards": [{"uuid": uuid} for uuid in self.cards]}
+        given = {**instance, "environment": self.environment, "remote_cards": {"there": "all"} if remote else None}
+        settings = Settings("/", None, True, [], None, hosts=["there"])
+        (server,) = read_servers("here", {"giant": given}, gpu, settings).servers
+        server = replace(server, lenders=[replace(lender, cards=[self.offer]) for lender in server.lenders])
+        return configure(server, self.binary, read_flags(self.binary, None), None, self.folder / "key", None)
+
+    def state(self, name):
+        return records.RPC_STATE.read(self.folder / name / "rpc.json") or {}
+
+    @contextlib.contextmanager
+    def _launched(self, name, record, prefix=()):
+        records.INSTANCE.write(config := self.folder / f"{name}.json", record)
+        (own := self.folder / name).mkdir(exist_ok=True)
+        (own / "rpc.json").unlink(missing_ok=True)
+        environment = {"PATH": os.environ["PATH"], "RUNTIME_DIRECTORY": str(own), "CACHE_DIRECTORY": str(own)}
+        words = [*prefix, sys.executable, "-I", LAUNCHER, "serve", config]
+        with (self.folder / f"{name}.log").open("a") as log, process_group(words, environment, log) as process:
+            yield process
+
+    def running_worker(self, prefix=()):
+        return self._launched(WORKER, self.worker.record(), prefix)
+
+    def running_head(self, stored):
+        record = stored.record()
+        record["remote"]["identity"] = str(self.keys["head"].identity("head"))
+        return self._launched("giant", record)
