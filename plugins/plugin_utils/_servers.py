@@ -113,6 +113,9 @@ class ServersAction(Action):
         )
 
     def _offer(self, server: Server, lender: Lender) -> Lender:
+        # site.yml checks the instances of a host that is about to remove them, too.
+        if self.inventory.get("state") == "absent":
+            return lender
         where, loan = f"{server.where}.remote_cards", (self.host, server.name, lender.host, lender.selection)
         if loan not in [(one.head, one.instance, one.lender, one.selection) for one in self.loans]:
             raise FleetError(

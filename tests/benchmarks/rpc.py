@@ -33,6 +33,12 @@ def seconds_until(condition, limit=900):
     return round(time.monotonic() - began, 1)
 
 
+def seconds_to_start(process, stored):
+    taken = seconds_until(lambda: process.poll() is not None or stored.client.is_ready())
+    assert process.poll() is None, f"{process.args} did not start"
+    return taken
+
+
 def complete(stored, tokens, prompt="Once"):
     # The random model's single bytes are no text, which the server would refuse to send.
     body = {"prompt": prompt, "n_predict": tokens, "temperature": 0, "ignore_eos": True}
@@ -105,8 +111,8 @@ class Bench:
     @contextlib.contextmanager
     def by_hand(self, stored, *first_flags):
         program, *flags = stored.launch.argv
-        with process_group([program, *first_flags, *flags], stored.launch.environment):
-            seconds_until(stored.client.is_ready)
+        with process_group([program, *first_flags, *flags], stored.launch.environment) as server:
+            seconds_to_start(server, stored)
             yield stored
 
     @contextlib.contextmanager
@@ -115,19 +121,19 @@ class Bench:
         words = [*self.prefix, *variant["argv"], "--host", self.address, "--port", str(PLAIN_PORT)]
         with process_group(words, variant["environment"]) as worker:
             seconds_until(lambda: f":{PLAIN_PORT:04X} " in Path(f"/proc/{worker.pid}/net/tcp").read_text())
-            with self.by_hand(self.stored(18081), "--rpc", f"{self.address}:{PLAIN_PORT}") as stored:
+            with self.by_hand(self.stored(19851), "--rpc", f"{self.address}:{PLAIN_PORT}") as stored:
                 yield stored
 
     @contextlib.contextmanager
     def ours(self, **options):
-        with self.unit.running_head(stored := self.stored(18080, **options)):
-            self.load_seconds = seconds_until(stored.client.is_ready)
+        with self.unit.running_head(stored := self.stored(19850, **options)) as head:
+            self.load_seconds = seconds_to_start(head, stored)
             yield stored
         seconds_until(lambda: self.unit.state(WORKER)["state"] == "free")
 
     def compare(self):
         tokens = self.options.tokens
-        with self.by_hand(self.stored(18082, remote=False)) as alone:
+        with self.by_hand(self.stored(19852, remote=False)) as alone:
             text, local = complete(alone, tokens)["content"], speed(alone, tokens)
         with self.plain() as plain, self.ours() as ours:
             same, pairs = complete(ours, tokens)["content"] == text != "", []

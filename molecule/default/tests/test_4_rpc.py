@@ -95,6 +95,11 @@ def answers():
         return False
 
 
+def cut_off(load):
+    """Requests that failed in any way but the gateway's refusal to take them."""
+    return [request for request in load.faults if "no_replica" not in request.fault]
+
+
 @contextlib.contextmanager
 def fault():
     """A request gets an error while it lasts, and the model is back within a minute of its end."""
@@ -116,6 +121,7 @@ def lab(hosts, real_server, tmp_path_factory):
         run("podman", "cp", lab.folder / "rpc", f"gpufleet-{name}:/srv")
     governor.plug_in(hosts["desk"], LENT, OTHER)
     yield lab
+    hosts["desk"].sh("rm -f /etc/gpufleet/llama-server/.state/pauses.json")
     for name in UNIT:
         hosts[name].sh("rm -rf /srv/rpc /srv/newer")
     assert hosts["desk"].role("gpu_cooling", gpu_cooling_mode="off").code == 0
@@ -176,7 +182,7 @@ def test_pausing_a_lent_card_drains_the_head_and_frees_every_card(hosts, lab):
     with Load(URL, KEY, "giant").running(1) as load:
         load.await_a_new_answer()
         assert lab.play("playbooks/pause.yml", "-e", f"gpufleet_pause={LENT}", on=["desk"]).changed == 1
-    assert all("no_replica" in request.fault for request in load.faults)
+    assert cut_off(load) == []
     assert (hosts["attic"].pids(), lab.workers(), lab.workers("cpu")) == ([], [], [])
     assert lab.states() == ("paused", "paused", "paused")
     assert lab.play("playbooks/resume.yml", on=["desk"]).changed == 1
@@ -216,7 +222,7 @@ def test_a_workers_heat_drains_its_head(hosts, lab):
         governor.heat_steadily(desk, LENT, 85)
         governor.heat(desk, LENT, 86, "drain")
         eventually(lambda: load.faults)
-    assert all("no_replica" in request.fault for request in load.faults)
+    assert cut_off(load) == []
     assert (lab.states(), hosts["attic"].pids()) == (("draining", "draining", "draining"), before)
     with fault() as gives_an_error:
         governor.heat(desk, LENT, 91, "stop")
@@ -240,7 +246,7 @@ def test_a_reboot_of_a_lender_drains_the_head_and_waits_for_it(hosts, lab, tmp_p
     with Load(URL, KEY, "giant").running(1) as load:
         load.await_a_new_answer()
         assert worker in task("_llama_drain", drain_timeout=120).output
-    assert all("no_replica" in request.fault for request in load.faults)
+    assert cut_off(load) == []
     assert (hosts["attic"].pids(), lab.workers()) == ([], [])
     hosts["desk"].restart()
     governor.plug_in(hosts["desk"], LENT, OTHER)

@@ -25,8 +25,8 @@ _LEASE_SECONDS = 10
 _PHASE_SECONDS = 5
 
 
-def power_ranges(cards: Sequence[Card], root: Path = Path("/")) -> dict[str, list[float]]:
-    state, uuids = read_state(root), [card["uuid"] or "" for card in cards]
+def power_ranges(cards: Sequence[Card]) -> dict[str, list[float]]:
+    state, uuids = read_state(Path("/")), [card["uuid"] or "" for card in cards]
     if not (uuids and state and state["mode"] == "control" and set(uuids) <= state["settings"].keys()):
         raise FleetError(
             "llama_tune_sweep needs an instance on cards, and the governor in control mode to set their limits. "
@@ -39,7 +39,6 @@ def power_ranges(cards: Sequence[Card], root: Path = Path("/")) -> dict[str, lis
 class Sweeper:
     cards: Sequence[Card]
     report: Report
-    root: Path = Path("/")
     points: list[Point] = field(default_factory=list)  # the first is of the cards as they are
     notes: list[str] = field(default_factory=list)
     _asked: Mapping[str, Ceilings] = field(default_factory=dict)
@@ -48,7 +47,9 @@ class Sweeper:
     def renew(self) -> None:
         if self._asked and time.monotonic() > self._renewed + 1:
             self._renewed = time.monotonic()
-            records.COOLING_TRIAL.write(self._file, {"until": self._renewed + _LEASE_SECONDS, "cards": self._asked})
+            records.COOLING_TRIAL.write(
+                paths.COOLING_TRIAL, {"until": self._renewed + _LEASE_SECONDS, "cards": self._asked}
+            )
 
     def run(self, server: Running) -> None:
         try:
@@ -62,7 +63,7 @@ class Sweeper:
                 uuid: mhz for uuid, card in self._seen()[1].items() if uuid in lockable and (mhz := card.get("mhz"))
             }
             for kind, settings in (
-                ("power", power_limits(power_ranges(self.cards, self.root))),
+                ("power", power_limits(power_ranges(self.cards))),
                 ("clock", clock_ceilings(stock)),
             ):
                 try:
@@ -71,14 +72,10 @@ class Sweeper:
                     self.notes.append(f"The sweep of the {kind} was cut short: {error}.")
         finally:
             self._asked = {}
-            self._file.unlink(missing_ok=True)
-
-    @property
-    def _file(self) -> Path:
-        return paths.under(self.root, paths.COOLING_TRIAL)
+            paths.COOLING_TRIAL.unlink(missing_ok=True)
 
     def _seen(self) -> tuple[float, dict[str, GovernedCard]]:
-        state, ours = read_published(self.root) or {}, {card["uuid"] for card in self.cards}
+        state, ours = read_published(Path("/")) or {}, {card["uuid"] for card in self.cards}
         return state.get("monotonic", 0), {uuid: card for uuid, card in state.get("cards", {}).items() if uuid in ours}
 
     def _is_set(self, since: float) -> bool:

@@ -90,7 +90,6 @@ class Tuner:
         if request.clients > 1:
             asked["clients"] = request.clients
         if request.sweep != "off":
-            power_ranges(self._cards)  # refuses before any server is stopped
             asked.update({"sweep": request.sweep, "speed_loss": request.speed_loss})
         return asked
 
@@ -108,6 +107,8 @@ class Tuner:
         }
 
     def is_due(self) -> bool:
+        if self.request.sweep != "off":
+            power_ranges(self._cards)  # refuses before any server is stopped
         asked, record = self._asked, self._fresh
         return self.request.force or not (record and record["request"] == asked and record.get("complete"))
 

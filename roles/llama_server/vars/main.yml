@@ -6,6 +6,7 @@ __llama_server_launcher: "{{ lookup('gpufleet.lab._path', 'SERVER_LAUNCHER') }}"
 __llama_server_python: "{{ ansible_facts.gpu.tools.python3 | default('/usr/bin/python3', true) }}"
 
 __llama_server_inventory:
+  state: "{{ llama_server_state }}"
   instances: "{{ llama_server_instances }}"
   models_dir: "{{ llama_server_models_dir }}"
   api_key: "{{ llama_server_api_key }}"

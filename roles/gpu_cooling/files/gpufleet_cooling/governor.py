@@ -91,7 +91,7 @@ class Governor:
     def _report(self) -> GovernorState:
         cards = {uuid: card.report() for uuid, card in self.cards.items()}
         instances = {
-            name: effect_on_server(cards, uuids) or ("serving" if self._files.is_running(name) else "down")
+            name: effect_on_server(cards, uuids) or ("serving" if name in self._running else "down")
             for name, uuids in self._instances.items()
         }
         return {
