@@ -14,11 +14,11 @@ from ..plugin_utils._servers import ServersAction, host_arguments
 class ActionModule(ServersAction):
     def act(self) -> Mapping[str, object]:
         call = {"drain_timeout": self.args["drain_timeout"], **host_arguments(self.args["gpu"])}
-        remove, warnings = {}, []
-        for name, owner in self.call_module("gpufleet.lab._llama_unlend", call)["workers"].items():
+        found, remove, warnings = self.call_module("gpufleet.lab._llama_unlend", call), {}, []
+        for name, owner in found["workers"].items():
             head, instance = owner or ("", "")
             if not self.args["present"]:
-                self._refuse_to_split(head, instance)
+                self._refuse_to_split(head, instance, name in found["in_use"])
                 remove[name] = "llama_server_state is absent"
             elif self._is_wanted(name, head, instance):
                 continue
@@ -49,8 +49,10 @@ class ActionModule(ServersAction):
             unchanged or head not in self.variables["ansible_play_batch"]
         )
 
-    def _refuse_to_split(self, head: str, instance: str) -> None:
-        if self._is_lent(head, instance) and head not in self.variables["ansible_play_hosts_all"]:
+    def _refuse_to_split(self, head: str, instance: str, in_use: bool) -> None:
+        """An extra variable makes the head's state look absent too, so a worker that is in use counts as lent."""
+        left_out = head in self.variables["groups"]["all"] and head not in self.variables["ansible_play_hosts_all"]
+        if left_out and (in_use or self._is_lent(head, instance)):
             raise FleetError(
                 f"'{instance}' on {head} runs on cards of {self.host}, and {head} is not in this run. Nothing was "
                 "removed. Take it in, or change its remote_cards and run site.yml first."

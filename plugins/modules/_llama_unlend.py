@@ -24,7 +24,7 @@ from ..module_utils._core.module import run_module
 from ..module_utils._serving import services
 from ..module_utils._serving.layout import WORKERS
 from ..module_utils._serving.lending import Lending
-from ..module_utils._serving.workers import read_worker
+from ..module_utils._serving.workers import in_use, read_worker
 
 ARGUMENTS = {**services.ARGUMENTS, "remove": {"type": "dict", "default": {}}}
 
@@ -38,6 +38,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "changed": bool(lending.changes),
         "changes": [change.as_json() for change in lending.changes],
         "workers": {name: (one := read_worker(name)) and [one.head, one.instance] for name in WORKERS.names()},
+        "in_use": in_use(WORKERS.names()),
         "warnings": lending.warnings,
     }
 

@@ -97,7 +97,7 @@ def answers():
 
 def cut_off(load):
     """Requests that failed in any way but the gateway's refusal to take them."""
-    return [request for request in load.faults if "no_replica" not in request.fault]
+    return [request for request in load.faults if "Every replica of this model is down" not in request.fault]
 
 
 @contextlib.contextmanager
