@@ -3,6 +3,11 @@
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false
+  pre_tasks:
+    - name: Stop at a host whose cards another host still runs on
+      ansible.builtin.import_role:
+        name: gpufleet.lab.llama_server
+        tasks_from: check_removal
   roles:
     - role: gpufleet.lab.llama_gateway
       llama_gateway_state: absent

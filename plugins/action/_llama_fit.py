@@ -47,8 +47,10 @@ class ActionModule(ServersAction):
     def _borrowed(self) -> tuple[list[_Borrowed], list[str]]:
         """Each card that an instance of this host has in its remote_cards, once. And notes."""
         fleet, borrowed, notes = OVERVIEWS.read(), {}, []
-        for loan in (one for one in self.loans if one.head == self.host and one.selection not in (None, [CPU])):
-            if loan.lender not in fleet:
+        for loan in (one for one in self.loans if one.head == self.host and one.selection):
+            if loan.selection == [CPU]:
+                notes.append(f"The CPU of {loan.lender} is not counted.")
+            elif loan.lender not in fleet:
                 notes.append(f"The cards of {loan.lender} are not counted, since that host is not in this run.")
             elif loan.lender != self.host:
                 overview, cards = fleet[loan.lender]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._model.outcome import HostOutcome
-from ..plugin_utils._loans import OFFERS
+from ..plugin_utils._loans import HELD, OFFERS
 from ..plugin_utils._run import outcomes
 from ..plugin_utils._servers import ServersAction, host_arguments
 
@@ -22,7 +22,7 @@ class ActionModule(ServersAction):
                 remove[name] = "llama_server_state is absent"
             elif self._is_wanted(name, head, instance):
                 continue
-            elif self._may_still_use(head):
+            elif self._may_still_use(head) or instance in HELD.read().get(head, ()):
                 warnings.append(f"A worker that '{instance}' no longer wants stays until a run has changed {head} too.")
             else:
                 remove[name] = "its card is no longer lent" if owner else "its record is damaged"

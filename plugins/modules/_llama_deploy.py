@@ -62,6 +62,7 @@ def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str
     return {
         "changed": changed,
         "changes": changes,
+        "held": found.held,
         "paused": found.paused,
         "diff": found.diff(),
         "instances": {name: proofs[name] for name in found.wanted if name in proofs},

@@ -64,6 +64,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         "has_workers": bool(WORKERS.names()),
         "outdated_files": files,
         "model_is_missing": is_missing,
+        "held": found.held,
         "paused": found.paused,
         "changes": [change.as_json() for change in found.changes.values()],
         "instances": proofs,

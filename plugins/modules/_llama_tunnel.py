@@ -26,6 +26,7 @@ from ..module_utils._core.files import write_atomically
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import SYSTEM_PATH, has_account
+from ..module_utils._host.haproxy import find_haproxy, require_recent
 from ..module_utils._model.change import Action, Change
 from ..module_utils._rpc.certificates import Keys
 from ..module_utils._serving.assess import outdated
@@ -43,6 +44,8 @@ _USERS = {"head": STANDARD.user, "worker": WORKERS.user}
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     keys, users = Keys(paths.TUNNEL_KEYS), {end: _USERS[end] for end in params["ends"]}
     programs = [name for name in ("haproxy", "openssl", "python3") if not shutil.which(name, path=SYSTEM_PATH)]
+    if haproxy := find_haproxy():
+        require_recent(haproxy, "The tunnel for remote cards")
     accounts = [user for user in users.values() if not has_account(user)]
     files = outdated(params["files"])
     due = {
@@ -55,6 +58,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     # The role calls again, once it has added what the host lacks.
     if (programs or accounts) and not check_mode:
         changes = []
+    authority = keys.authority()
     if changes and not check_mode:
         with locked(STANDARD.lock, 1800):
             for path in map(Path, files):
@@ -62,13 +66,18 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
                 write_atomically(path, params["files"][str(path)])
             for end in due:
                 keys.renew(end, users[end])
-    last = read_last_change(STANDARD)
+    last, heads = read_last_change(STANDARD), STANDARD.read_all()
+    is_known_to_others = WORKERS.names() or any(head.remote for head in heads.values())
+    replaced = (
+        "This host has a new signing key. A host that shares cards with it and is not in this run needs a run too."
+    )
     return {
         "changed": bool(changes),
         "changes": [change.as_json() for change in changes],
+        "warnings": [replaced] if is_known_to_others and keys.authority() != authority else [],
         "lacks": {"programs": programs, "users": accounts},
         "authority": keys.authority(),
-        "variants_in_use": variants_in_use(STANDARD.read_all(), last.before if last else {}),
+        "variants_in_use": variants_in_use(heads, last.before if last else {}),
     }
 
 

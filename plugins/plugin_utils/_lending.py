@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_int, as_line
-from ..module_utils._core.network import is_loopback
+from ..module_utils._core.network import ip_address, is_loopback
 from ..module_utils._model.facts import Card
 from ..module_utils._rpc.loans import Loan
 from ..module_utils._serving.inventory import read_lent
@@ -40,6 +41,8 @@ class LendingAction(ServersAction):
         )
         given = self.inventory["worker_address"] or next(filter(None, others), self.host)
         address = as_line(given, "llama_server_worker_address").strip("[]")
+        if not (ip_address(address) or re.fullmatch(r"\w[\w.-]*", address, re.ASCII)):
+            raise FleetError(f"llama_server_worker_address must be a host's name or an IP address, not '{address}'.")
         if is_loopback(address) or address in ("0.0.0.0", "::"):
             raise FleetError(
                 f"llama_server_worker_address: {head} cannot find {self.host} at {address}. "

@@ -27,6 +27,8 @@ class Borrower:
 BORROWERS: Shared[Borrower] = Shared("borrowers")
 # Of each lender, by the head's host and the instance.
 OFFERS: Shared[Mapping[tuple[str, str], Lender]] = Shared("offers")
+# Each host's instances that the run has left as they are.
+HELD: Shared[Sequence[str]] = Shared("held")
 
 
 def value_of(hostvars: Mapping[str, Any], host: str, name: str) -> object:

@@ -26,7 +26,7 @@ from ..module_utils._serving.inventory import Settings, Wanted, read_servers
 from ._access import Access
 from ._actions import Action, say_last
 from ._endpoints import instance_lines, with_addresses
-from ._loans import OFFERS, read_loans, value_of
+from ._loans import HELD, OFFERS, read_loans, value_of
 from ._run import Shared, name_of_run, own_run
 from ._summary import Section
 from ._typed import as_typed
@@ -160,7 +160,10 @@ class ServersAction(Action):
         }
 
     def call(self, module: str, wanted: Wanted, **more: object) -> dict[str, Any]:
-        return self.try_module(f"gpufleet.lab.{module}", {**self.arguments(wanted), **more})
+        result = self.try_module(f"gpufleet.lab.{module}", {**self.arguments(wanted), **more})
+        if "held" in result:
+            HELD.publish(self.host, result.pop("held"))
+        return result
 
     def deploy(self, wanted: Wanted, has_turn: bool) -> dict[str, Any]:
         chosen = {name: self._templar.template(self.variables.get(name)) for name in _BUILD_VARIABLES}

@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.control import wait_for
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.service import find_haproxy
+from ansible_collections.gpufleet.lab.plugins.module_utils._host.haproxy import find_haproxy
 from tests.integration.gateway_load import beside_a_queue, bursts
 from tests.integration.gateway_rig import DEFAULTS, KEY, free_port, temporary_gateway
 from tests.rig.cache import require_packages, run

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S python3 -S
 """A simulated nvidia-smi. It answers from the scenario beside it, whose `fault` key can break it."""
 
 import contextlib
@@ -6,8 +6,8 @@ import json
 import re
 import sys
 import time
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import escape
 
 SCENARIO = json.loads(Path(__file__).with_suffix(".json").read_text())
 CARDS = [card for card in SCENARIO["cards"] if card.get("kernel_driver", "nvidia") == "nvidia" and not card.get("lost")]
@@ -19,7 +19,7 @@ def bus_id(card):
 
 def elements(**children):
     return "".join(
-        f"<{tag}>{elements(**value) if isinstance(value, dict) else escape(str(value))}</{tag}>"
+        f"<{tag}>{elements(**value) if isinstance(value, dict) else escape(str(value), False)}</{tag}>"
         for tag, value in children.items()
     )
 

@@ -10,6 +10,7 @@ import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.plan import toolchain_plan
+from ansible_collections.gpufleet.lab.plugins.module_utils._driver import components
 from ansible_collections.gpufleet.lab.plugins.module_utils._driver.steps import Steps
 from ansible_collections.gpufleet.lab.plugins.module_utils._driver.survey import survey
 from ansible_collections.gpufleet.lab.plugins.module_utils._host.dnf import parse_download_size
@@ -44,6 +45,8 @@ def host(tmp_path, monkeypatch):
         scenario |= {"files": {f"lib/modules/{KERNEL}/modules.dep": ""}, **(changes or {})}
         gpu = gather(scenario, tmp_path)[0]
         monkeypatch.setenv("PATH", f"{tmp_path}/usr/sbin:/usr/bin:/bin")
+        # It would ask this machine's own apt.
+        monkeypatch.setattr(components, "official_suites", set)
         return Steps(gpu, {**SETTINGS, "hold": False, **settings}, survey(tmp_path, gpu), archive or SizedArchive(), [])
 
     return host

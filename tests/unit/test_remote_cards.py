@@ -21,6 +21,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving import borro
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed import Deployed
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_lent, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import note_change, read_last_change
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Supervised
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._loans import read_loans
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import weights
 from tests.support import refused
@@ -79,6 +81,7 @@ def test_a_list_of_cards_however_it_is_typed(cards):
             for cards in (None, [], True, "none", "auto")
         ),
         ({"remote_cards": {"attic": ["cpu", "P40"]}}, "remote_cards.attic must be"),
+        ({"remote_cards": {"attic": {}}}, "remote_cards.attic.where must be"),
         ({"remote_cards": {"atic": "all"}}, "Did you mean 'attic'"),
         ({"cards": "auto"}, "name its own cards"),
         ({"model": None, "models": {"a": "/a.gguf"}}, "give it one model"),
@@ -160,19 +163,34 @@ def test_only_what_ties_a_head_to_its_worker_restarts_it():
         assert stored(head([replace(REMOTE, **change)])).stamp != made.stamp
 
 
+def test_a_change_of_a_worker_alone_can_be_rolled_back(tmp_path):
+    old, new, layout = stored(head()), stored(head([replace(REMOTE, variant="next")])), Layout(tmp_path, tmp_path, USER)
+    applied = SimpleNamespace(changes=["giant"], found={"giant": SimpleNamespace(deployed=old)}, wanted={"giant": new})
+    note_change(layout, applied, "run")
+    assert read_last_change(layout).before == {"giant": old}
+
+
+def test_the_longest_name_leaves_room_for_a_workers_socket():
+    assert len(f"/run/gpufleet-llama/{Loan('desk', 'x' * 63, 'attic', []).worker_name('GPU-a')}/control") < 100
+
+
 def test_a_host_that_is_left_out_lends_what_it_did(build):
     def alone(**keys):
         server = head((), **keys)
         return replace(server, lenders=[replace(lender, in_run=False) for lender in server.lenders])
 
-    known = borrowing.with_known_workers(alone(remote_cards={"attic": ["ALL"]}), stored(head()))
+    known = borrowing.with_known_workers(alone(remote_cards={"attic": ["ALL"]}), stored(head()), None)
     assert known.remote_cards == [REMOTE]
     borrowing.check_unit(known, build("commit:a"))
     with refused("commit:b", "Take attic into this run"):
         borrowing.check_unit(known, build("commit:b"))
+    lost = Supervised("waiting", None, "lost", "the worker for P40 on attic cannot be reached", 1)
+    assert [lender.delay for lender in borrowing.with_known_workers(alone(), stored(head()), lost).lenders] == [
+        lost.why
+    ]
     for server, before in ((alone(), None), (alone(remote_cards={"attic": "P40"}), stored(head()))):
         with refused("Run site.yml on desk and attic together"):
-            borrowing.with_known_workers(server, before)
+            borrowing.with_known_workers(server, before, None)
 
 
 def test_a_split_needs_a_share_for_each_card(build):
@@ -271,9 +289,9 @@ def cache(tmp_path, monkeypatch):
     disk = SimpleNamespace(free=1 << 40)
     monkeypatch.setattr(weights.shutil, "disk_usage", lambda _: disk)
 
-    def load(limit, files, ends_well=True, free=1 << 40):
+    def load(limit, files, ends_well=True, free=1 << 40, model="m"):
         """Gives the files that a load with this limit finds. It then writes more."""
-        disk.free, one = 1 << 40, weights.WeightCache(tmp_path, limit)
+        disk.free, one = 1 << 40, weights.WeightCache(tmp_path, limit, model)
         one.open()
         found, disk.free = sorted(file.name for file in (tmp_path / "rpc").iterdir()), free
         for name in files:
@@ -289,7 +307,8 @@ def cache(tmp_path, monkeypatch):
 
 
 def test_the_weight_cache_stays_within_its_limit(cache):
-    assert (cache(30, "ab"), cache(30, "cd"), cache(30, ""), cache(0, "")) == ([], ["a", "b"], ["b", "c", "d"], [])
+    assert (cache(30, "ab"), cache(30, "cd"), cache(30, ""), cache(0, "")) == ([], ["a", "b"], ["a", "b", "c"], [])
+    assert (cache(30, "ab"), cache(30, "", model="another")) == ([], [])
 
 
 def test_the_weight_cache_trusts_no_file_that_may_be_cut(cache, tmp_path):

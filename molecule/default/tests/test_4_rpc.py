@@ -197,10 +197,18 @@ def test_a_worker_that_is_cut_off_is_named_by_the_doctor(hosts, lab):
         try:
             assert gives_an_error()
             told = lab.play("playbooks/doctor.yml", "-e", f"gpu_doctor_report_dir={lab.folder}", on=["attic"]).output
+            assert "'giant' is left as it is" in " ".join(lab.serve(on=["attic"]).output.split())
             eventually(lambda: not lab.workers(), 30)
         finally:
             desk.sh("ip link set eth0 up; ip route replace default via 10.89.7.1")
     assert "on desk" in " ".join(told.split()).partition("It serves nothing: the worker for")[2][:200]
+
+
+@pytest.mark.slow
+def test_a_frozen_tunnel_ends_the_wait_too(hosts, lab):
+    with fault() as gives_an_error:
+        hosts["attic"].sh("kill -STOP %s", hosts["attic"].sh("pgrep -x haproxy"))
+        assert gives_an_error()
 
 
 @pytest.mark.slow
@@ -295,10 +303,10 @@ def test_a_renewal_restarts_nothing_and_a_new_host_key_is_taken_up(hosts, lab):
     desk.sh(f"truncate -s 100 {KEYS}/worker.pem")
     assert [due["kind"] for due in lab.report("status", "gpufleet_status_file")["desk"]["waiting"]] == ["certificate"]
     assert (lab.serve(on=["desk"]).changed, hosts["attic"].pids()) == (1, before)
-    hosts["attic"].sh(f"rm -r {KEYS}")
-    desk.sh(f"rm -r {KEYS}")
-    assert lab.serve().changed > 0
-    eventually(answers)
+    for host in (desk, hosts["attic"]):
+        host.sh(f"rm -r {KEYS}")
+        assert lab.serve().changed > 0
+        eventually(answers)
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from .._core.errors import FleetError
 from .._core.files import read_text, write_atomically
 from .._core.network import is_taken
 from .._core.process import last_lines, run
+from .._host.haproxy import require_recent
 from .config import render
 from .control import Running
 from .layout import AUTHORITY, CERTIFICATE, CONFIG, Layout
@@ -68,9 +69,7 @@ def check_config(haproxy: str, plan: Plan, layout: Layout, files: Mapping[str, s
         result = run([haproxy, "-c", "-f", trial.config / CONFIG], 60)
     if result.ok:
         return
-    version = re.search(r"version (\d+)\.(\d+)", run([haproxy, "-v"], 60).output)
-    if version and (int(version[1]), int(version[2])) < (2, 4):
-        raise FleetError(f"{haproxy} is {version[0]}. The gateway needs HAProxy 2.4 or newer: upgrade it.")
+    require_recent(haproxy, "The gateway")
     if lacking := re.findall(r"(?<=\s)-(LUA|PROMEX)\b", run([haproxy, "-vv"], 60).output):
         raise FleetError(f"{haproxy} was built without {' and '.join(lacking)}. Install the distribution's HAProxy.")
     raise FleetError(f"HAProxy refuses the new configuration, so nothing was changed:\n{last_lines(result.output)}")

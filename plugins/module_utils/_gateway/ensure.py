@@ -13,6 +13,7 @@ from .._core.errors import FleetError
 from .._core.files import fingerprint, remove_tree, write_atomically
 from .._core.locks import locked
 from .._core.process import last_lines, outlive_the_run
+from .._host.haproxy import find_haproxy
 from .._model.change import Action, Change
 from .._model.outcome import HostOutcome
 from .._serving.layout import STANDARD as INSTANCES
@@ -96,7 +97,7 @@ def _ensure(plan: Plan, retained: list[str], layout: Layout, scripts: Mapping[st
         CONFIG: render(plan, layout),
         **certificates(plan.settings),
     }
-    if not (haproxy := service.find_haproxy()):
+    if not (haproxy := find_haproxy()):
         first = [
             Change(Action.INSTALL, "haproxy", "the gateway needs it"),
             Change(Action.START, "the gateway", "it is new"),

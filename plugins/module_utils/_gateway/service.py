@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .._core.files import read_text
 from .._core.process import SYSTEM_PATH, require, run
+from .._host.haproxy import find_haproxy
 from .._host.supervisor import Detached, Service, Systemd
 from .layout import CONFIG, SAVER, STARTER, Layout
 
@@ -88,10 +89,6 @@ def service_of(layout: Layout) -> Service:
 
     argv: list[str | Path] = [find_haproxy() or "haproxy", "-W", "-db", "-f", config, "-p", pid_file]
     return Detached([*_script(layout, STARTER), *argv], {"PATH": SYSTEM_PATH}, layout.log, master)
-
-
-def find_haproxy() -> str | None:
-    return shutil.which("haproxy", path=SYSTEM_PATH)
 
 
 def load(layout: Layout, answers: bool) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._core.errors import FleetError
 from .._core.files import fingerprint
-from .._core.inputs import as_mapping, suggestion
+from .._core.inputs import as_line, as_mapping, suggestion
 from .._gpu.selection import read_selectors
 from .._model.remote import Lender
 
@@ -31,8 +31,8 @@ class Loan:
         return f"llama_server_instances.{self.instance}.remote_cards.{self.lender} of {self.head}"
 
     def worker_name(self, card: str) -> str:
-        """No instance's name starts with an underscore."""
-        return f"_worker-{self.instance}-{fingerprint([self.head, self.instance, card])[:8]}"
+        """No instance's name starts with an underscore. It is short, since it is part of a socket's path."""
+        return f"_worker-{self.instance[:32]}-{fingerprint([self.head, self.instance, card])[:8]}"
 
 
 def read_lenders(value: object, where: str) -> list[Lender]:
@@ -44,7 +44,7 @@ def read_lenders(value: object, where: str) -> list[Lender]:
 def _selection(value: object, where: str) -> object:
     """In one form, so that another spelling of the same cards is no change."""
     if isinstance(value, Mapping):
-        return {key: str(item) for key, item in as_mapping(value, where, ("where",)).items()}
+        return {"where": as_line(as_mapping(value, where, ("where",)).get("where"), f"{where}.where")}
     selectors = [] if isinstance(value, bool) else read_selectors(value)
     words = [selector.lower() for selector in selectors]
     if not words or {"none", "auto"} & set(words) or (len(words) > 1 and {"all", CPU} & set(words)):

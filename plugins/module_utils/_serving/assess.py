@@ -67,7 +67,9 @@ class Request:
         return cls(
             params["host"],
             [
-                with_known_workers(server, STANDARD.read(server.name)) if server.lenders else server
+                with_known_workers(server, STANDARD.read(server.name), STANDARD.supervised(server.name))
+                if server.lenders
+                else server
                 for server in servers
             ],
             params["api_keys"],
@@ -99,6 +101,7 @@ class Assessment:
     changes: Mapping[str, Change]
     warnings: Sequence[str]
     paused: Mapping[str, str] = field(default_factory=dict)  # each with how long
+    held: Sequence[str] = ()  # left as they are, whatever the inventory says
 
     @property
     def interrupts(self) -> bool:
@@ -155,7 +158,7 @@ def assess(request: Request, build_to_come: bool = False, driver_to_come: bool =
     for server in due:
         goal, stored = wanted[server.name], found[server.name].deployed if server.name in found else None
         checks.check_flags(server, goal.launch, request.user)
-        if goal.remote and not build_to_come:
+        if goal.remote and not build_to_come and server.name not in paused:
             ask_workers(server.name, goal, request.services.python)
         for member in server.members if server.shelf else ():
             if goal.shelved[member.shelved] != (stored and stored.shelved.get(member.shelved)):
@@ -164,7 +167,7 @@ def assess(request: Request, build_to_come: bool = False, driver_to_come: bool =
         warnings += fit_warnings(wanted, request.cards, request.user)
     warnings += _of_heads(request, servers, changes)
     return Assessment(
-        found, {name: goal for name, goal in wanted.items() if name not in held}, changes, warnings, paused
+        found, {name: goal for name, goal in wanted.items() if name not in held}, changes, warnings, paused, held
     )
 
 

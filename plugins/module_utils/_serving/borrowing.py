@@ -18,10 +18,12 @@ from .._model.server import Server
 from .._rpc.loans import MOST_DEVICES, read_lenders
 from .._rpc.programs import source_of, worker_program
 from .deployed import Deployed
-from .layout import Layout, start_time
+from .layout import Layout, Supervised, start_time
 
 # The head asks again for a lost worker within 20 s.
 _WAITING_SECONDS = 35
+# By then it has heard of a pause that another host of this run is ending.
+_NEWS_SECONDS = 5
 _ADVICE = (
     "On that host, check the firewall, llama_server_worker_address, the clock, and `make logs NAME={name}`. "
     "If one of the hosts was set up anew, run site.yml on all of them together."
@@ -32,8 +34,8 @@ class WorkerRests(FleetError):
     """A worker is hot, paused or needed on its own host. Its head starts by itself afterwards."""
 
 
-def with_known_workers(server: Server, stored: Deployed | None) -> Server:
-    """A host that the run leaves out goes on lending what it did."""
+def with_known_workers(server: Server, stored: Deployed | None, head: Supervised | None) -> Server:
+    """A host that the run leaves out goes on lending what it did. If it is off, other changes need not wait for it."""
 
     def known(lender: Lender) -> Lender:
         if lender.in_run:
@@ -44,7 +46,9 @@ def with_known_workers(server: Server, stored: Deployed | None) -> Server:
                 f"{server.where}.remote_cards: {lender.host} has no such workers yet, and it has failed or is not in "
                 f"this run. Run site.yml on {server.host} and {lender.host} together."
             )
-        return replace(lender, cards=[card for card in stored.remote if card.host == lender.host])
+        cards = [card for card in stored.remote if card.host == lender.host]
+        is_lost = head and head.cause == "lost" and any(f"{card} " in head.why for card in cards)
+        return replace(lender, cards=cards, delay=head.why if head and is_lost else "")
 
     return replace(server, lenders=[known(lender) for lender in server.lenders])
 
@@ -55,8 +59,8 @@ def check_unit(server: Server, binary: Path) -> None:
     for lender in server.lenders:
         if not lender.cards:
             raise FleetError(
-                f"{server.where}.remote_cards: {lender.host} has not set its workers up. Give it the llama_server role "
-                f"in the same play as {server.host}."
+                f"{server.where}.remote_cards: {lender.host} has not set its workers up. Either it has failed, or "
+                f"it needs the llama_server role in the same play as {server.host}."
             )
         if (theirs := lender.cards[0].source) and theirs != (ours := source_of(binary)):
             fix = "Give both the same source and patches." if lender.in_run else f"Take {lender.host} into this run."
@@ -85,19 +89,22 @@ def ask_workers(name: str, goal: Deployed, python: str) -> None:
 def await_head(layout: Layout, name: str, pid: int, timeout: float) -> int:
     """Until its workers are there and it has loaded. Gives llama-server's process."""
     began = waits_since = time.monotonic()
-    losses = None
+    faults = None
     while start_time(pid) is not None:
         now, head = time.monotonic(), layout.supervised(name)
-        if head and head.state in ("serving", "draining") and head.pid:
-            return head.pid
-        if head and head.state == "waiting" and head.rests and now > waits_since + 5:
-            raise WorkerRests(f"'{name}' starts by itself later, since {head.why}.")
-        losses = head.losses if head and losses is None else losses
-        waits_since = now if head and head.state == "loading" else waits_since
-        if head and (head.losses != losses or now > waits_since + _WAITING_SECONDS):
-            raise FleetError(f"{head.why}. {_ADVICE.format(name=name).rstrip('.')}")
         if now > began + timeout:
             raise FleetError(f"the server was not ready after {timeout} s; raise start_timeout if it loads slowly")
+        if head and head.state in ("serving", "draining") and head.pid:
+            return head.pid
+        faults = head.faults if head and faults is None else faults
+        if not head or head.state != "waiting":
+            waits_since = now
+        elif head.cause == "failed":
+            raise FleetError("the server exited while starting")
+        elif head.rests and now > waits_since + _NEWS_SECONDS:
+            raise WorkerRests(f"'{name}' starts by itself later, since {head.why}.")
+        elif head.faults != faults or now > waits_since + _WAITING_SECONDS:
+            raise FleetError(f"{head.why}. {_ADVICE.format(name=name).rstrip('.')}")
         time.sleep(0.2)
     raise FleetError("the server exited while starting")
 

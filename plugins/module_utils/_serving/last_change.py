@@ -38,7 +38,7 @@ def note_change(layout: Layout, applied: Assessment, run: str) -> None:
     before = {}
     for name in applied.changes:
         old, new = applied.found[name].deployed if name in applied.found else None, applied.wanted.get(name)
-        if (old and (old.launch, old.router)) != (new and (new.launch, new.router)):
+        if (old and (old.launch, old.router, old.remote)) != (new and (new.launch, new.router, new.remote)):
             before[name] = old
     if before and applied.found:
         LastChange(run, before).store(layout)

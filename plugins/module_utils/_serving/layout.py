@@ -28,9 +28,9 @@ class Supervised:
 
     state: str  # waiting, loading, serving or draining. A worker repeats its head's, or is free
     pid: int | None  # of llama.cpp's process
-    cause: str | None  # hot, leaving, paused or lost
+    cause: str | None  # hot, leaving or paused; lost, or failed for a load of its own
     why: str
-    losses: int  # of a worker, since the head's own start
+    faults: int  # since the head's own start
 
     @property
     def rests(self) -> bool:
@@ -116,7 +116,7 @@ class Layout:
             return None
         pid = pid if isinstance(pid := record.get("pid"), int) and self._is_ours(pid) else None
         return Supervised(
-            str(record.get("state")), pid, record.get("cause"), str(record.get("why")), record.get("losses", 0)
+            str(record.get("state")), pid, record.get("cause"), str(record.get("why")), record.get("faults", 0)
         )
 
     def _is_ours(self, pid: int) -> bool:

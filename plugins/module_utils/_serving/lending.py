@@ -105,6 +105,7 @@ class Terms:
             port=port,
             identity=str(keys.identity("worker")),
             authority=order.authority,
+            signer=fingerprint(keys.authority()),
             unit=fingerprint([self.unit, _DROP_IN]),
             cache_bytes=memory << 20 if self.cache_gib is None else self.cache_gib << 30,
             variants=variants,
@@ -142,7 +143,7 @@ class Lending:
         if not (process := WORKERS.running(name)):
             return "it is not running"
         if process.stamp != worker.stamp or (self.services.systemd and read_text(_drop_in(name)) != _DROP_IN.strip()):
-            return "there is a change to its port, its unit or its head's key"
+            return "there is a change to its port, its unit or a host's keys"
         return None if self.services.of(name).starts_at_boot() else "it would not start at boot"
 
     def _apply(self, name: str, worker: Worker) -> None:

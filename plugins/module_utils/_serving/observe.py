@@ -28,13 +28,13 @@ def _observe(services: Services, name: str) -> Observed:
     deployed, process = services.layout.read(name), services.layout.running(name)
     if not (deployed and process):
         return Observed(deployed, process, waiting=bool(services.layout.waiting(name)))
-    # A head has no port while it waits for a worker.
+    # A head has no port while it waits for a worker. One whose load has failed need not wait for its next try.
     head = services.layout.supervised(name)
-    should_answer = process.stamp == deployed.stamp and not (head and head.state in ("waiting", "loading"))
+    is_excused = head and head.state in ("waiting", "loading") and head.cause != "failed"
     return Observed(
         deployed,
         process,
         starts_at_boot=services.of(name).starts_at_boot(),
         has_status_port=has_socket(process.status_port, LISTENING),
-        hung=should_answer and deployed.client.is_hung(),
+        hung=process.stamp == deployed.stamp and not is_excused and deployed.client.is_hung(),
     )

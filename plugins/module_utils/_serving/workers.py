@@ -35,6 +35,7 @@ class Worker:
     port: int
     identity: str
     authority: str  # of the head's host
+    signer: str  # a fingerprint of this host's own authority
     unit: str  # a fingerprint of its text
     # The worker reads these anew whenever its head starts, so a change of them cuts nothing off.
     cache_bytes: int
@@ -43,7 +44,7 @@ class Worker:
 
     @property
     def stamp(self) -> str:
-        return fingerprint([self.address, self.port, self.identity, self.authority, self.unit])
+        return fingerprint([self.address, self.port, self.identity, self.authority, self.signer, self.unit])
 
     @property
     def subject(self) -> str:

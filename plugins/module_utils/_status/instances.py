@@ -109,6 +109,8 @@ def _of_head(head: Supervised) -> Verdict | None:
     if head.state != "waiting":
         return ("loading", None, "it is loading its model") if head.state == "loading" else None
     states: dict[str | None, State] = {"paused": "paused", "leaving": "paused", "hot": "hot", "starting": "loading"}
+    if head.cause == "failed":
+        return "down", "stopped", f"{head.why} while it loaded the model, and is tried again within 5 minutes"
     return (states[head.cause], None, head.why) if head.cause in states else ("down", "worker", head.why)
 
 

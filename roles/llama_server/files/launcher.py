@@ -206,7 +206,7 @@ def main() -> None:
     if config["format"] > FORMAT:
         sys.exit(f"{sys.argv[2]} was written by a newer release of gpufleet.lab. Run its llama_server role.")
     if sys.argv[1] == "ask":
-        rpc().ask_workers(config["remote"])
+        rpc().ask_workers(config)
     elif sys.argv[1] == "serve":
         (lend if "worker" in config else serve)(file, config)
     # A worker goes on after a pause without a new start.

@@ -6,7 +6,6 @@ llama-server itself notices nothing: with a dead worker it reports good health, 
 from __future__ import annotations
 
 import contextlib
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +20,9 @@ _POLL_SECONDS = 0.5
 # A gateway has acted on a drain after this long.
 _NOTICE_SECONDS = 3
 _WORKER_START_SECONDS = 120
-_LONGEST_BACKOFF, _STEADY_SECONDS = 20, 300
+# The longest wait before the next load: after a lost worker, and after a load that failed by itself.
+_BACKOFF_SECONDS = {"lost": 20, "failed": 300}
+_STEADY_SECONDS = 300
 # With each of these, a worker still computes and asks for no new requests. The last two also want their card back.
 _DRAINS, _RELEASES = ("hot", "leaving", "paused"), ("leaving", "paused")
 
@@ -43,10 +44,10 @@ class Head:
     is_ready: Callable[[], bool]
 
     def __post_init__(self) -> None:
-        self._file, self._losses, self._has_served = StateFile(self.runtime), 0, False
+        self._file, self._faults = StateFile(self.runtime), 0
 
     def run(self) -> NoReturn:
-        backoff, last = 1, Answer("starting", "it is asking its workers")
+        backoff, last = 1.0, Answer("starting", "it is asking its workers")
         while True:
             self._await_workers(last)
             began = time.monotonic()
@@ -58,16 +59,17 @@ class Head:
                 last = Answer("lost", str(error))
             for link in self.links:
                 link.close()
-            self._losses += last.state == "lost"
+            self._faults += last.state in _BACKOFF_SECONDS
             self._tell("waiting", last)
-            # A worker that crashes at every load must not have the weights sent without a break.
-            backoff = 1 if time.monotonic() > began + _STEADY_SECONDS else min(2 * backoff, _LONGEST_BACKOFF)
-            time.sleep(backoff * (last.state == "lost"))
+            # A fault that comes with every load must not have the weights sent without a break.
+            backoff = 1 if time.monotonic() > began + _STEADY_SECONDS else 2 * backoff
+            backoff = min(backoff, _BACKOFF_SECONDS.get(last.state, 0.5))
+            time.sleep(backoff)
 
     def _tell(self, state: str, cause: Answer | None = None, pid: int | None = None) -> None:
         reason = {"cause": cause and cause.state, "why": cause and cause.why}
         message = f"Head: {state}{f', since {cause.why}' if cause else ''}."
-        self._file.write(message, state=state, pid=pid, losses=self._losses, **reason)
+        self._file.write(message, state=state, pid=pid, faults=self._faults, **reason)
 
     def _await_workers(self, last: Answer) -> None:
         while True:
@@ -116,7 +118,7 @@ class Head:
                 check()
                 drains = [answer for answer in self._ask_all(state) if answer.state in _DRAINS]
                 if state == "loading" and self.is_ready():
-                    state, self._has_served = "serving", True
+                    state = "serving"
                 cause = min(drains, key=lambda answer: answer.state not in _RELEASES, default=None)
                 self._tell("draining" if cause else state, cause, server.pid)
                 if not cause:
@@ -128,9 +130,10 @@ class Head:
             time.sleep(_POLL_SECONDS)
             check()
             self._ask_all(state)
-        if self._has_served:
-            raise Interrupted(Answer("lost", f"llama-server {ending(server.returncode)}"))
-        sys.exit(f"llama-server {ending(server.returncode)} before it served.")
+        # Not left to systemd, which gives up: a lender may be short of memory only for a while.
+        raise Interrupted(
+            Answer("failed" if state == "loading" else "lost", f"llama-server {ending(server.returncode)}")
+        )
 
     def _is_idle(self, in_rotation_at: float) -> bool:
         return time.monotonic() > in_rotation_at + _NOTICE_SECONDS and not has_socket(self.port, ESTABLISHED)

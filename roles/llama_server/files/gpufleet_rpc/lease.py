@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from .system import LISTENING, child, ending, has_socket
+from .system import LISTENING, Progress, child, ending, has_socket
 from .weights import WeightCache
-
-# By the letter in /proc. A slow disk or driver can hold a process for a while, and a signal for ever.
-_STUCK_SECONDS = {"T": 5, "t": 5, "D": 60}
 
 
 class Variant(TypedDict):
@@ -23,12 +19,12 @@ class Variant(TypedDict):
 
 
 class Lease:
-    def __init__(self, variant: Variant, port: int, home: Path, cache_bytes: int) -> None:
-        self._port, self._cache, self._stack = port, WeightCache(home, cache_bytes), contextlib.ExitStack()
+    def __init__(self, variant: Variant, port: int, home: Path, cache: WeightCache) -> None:
+        self._port, self._cache, self._stack = port, cache, contextlib.ExitStack()
         argv = [*variant["argv"], "--host", "127.0.0.1", "--port", str(port), *["--cache"] * self._cache.open()]
         environment = {"HOME": str(home), **variant["environment"], "LLAMA_CACHE": str(home)}
         self.process = self._stack.enter_context(child(argv, environment))
-        self._progress, self._listens = ("", time.monotonic()), False
+        self._progress, self._listens = Progress(self.process.pid), False
 
     def end(self) -> None:
         self._stack.close()
@@ -37,7 +33,7 @@ class Lease:
         """Its state, and that in words."""
         if (code := self.process.poll()) is not None:
             return "lost", f"has failed: ggml-rpc-server {ending(code)}"
-        if self._is_stuck():
+        if self._progress.is_stuck():
             return "lost", "is frozen"
         if head == "loading":
             self._cache.trim()
@@ -45,10 +41,3 @@ class Lease:
             self._cache.seal()
         self._listens = self._listens or has_socket(self._port, LISTENING)
         return ("ready", "is ready") if self._listens else ("starting", "is still starting")
-
-    def _is_stuck(self) -> bool:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        # The state, and the CPU time so far.
-        if (now := " ".join([fields[0], *fields[11:13]])) != self._progress[0]:
-            self._progress = now, time.monotonic()
-        return fields[0] in _STUCK_SECONDS and time.monotonic() > self._progress[1] + _STUCK_SECONDS[fields[0]]

@@ -26,6 +26,13 @@ class Worker(TypedDict):
     variant: str
 
 
+class Question(TypedDict):
+    worker: str
+    variant: str
+    model: str  # tells one model's cached weights from another's
+    head: str  # waiting, which takes nothing; or loading or serving
+
+
 @dataclass(frozen=True)
 class Answer:
     state: str  # free, starting, ready; hot, leaving, paused; or lost
@@ -33,14 +40,13 @@ class Answer:
 
 
 class Link:
-    def __init__(self, worker: Worker, identity: str) -> None:
-        self.worker, self._identity = worker, identity
+    def __init__(self, worker: Worker, identity: str, model: str) -> None:
+        self.worker, self._identity, self._model = worker, identity, model
         self._socket: ssl.SSLSocket | None = None
         self.address = ""  # that the worker's name has led to
 
     def ask(self, head: str) -> Answer:
-        """`head` is waiting, which takes nothing, or loading or serving."""
-        question = {"worker": self.worker["name"], "variant": self.worker["variant"], "head": head}
+        question = Question(worker=self.worker["name"], variant=self.worker["variant"], model=self._model, head=head)
         try:
             self._socket = self._socket or self._connect()
             self._socket.sendall(json.dumps(question).encode() + b"\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import http.client
 import json
 import os
@@ -33,8 +34,10 @@ def _end_cleanly() -> None:
     signal.signal(signal.SIGTERM, leave)
 
 
-def _links(remote: Config) -> list[Link]:
-    return [Link(worker, remote["identity"]) for worker in remote["workers"]]
+def _links(config: Config) -> list[Link]:
+    files = [(file, Path(file).exists() and Path(file).stat().st_mtime_ns) for file in config["files"]]
+    model = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]
+    return [Link(worker, config["remote"]["identity"], model) for worker in config["remote"]["workers"]]
 
 
 def _is_ready(config: Config) -> bool:
@@ -52,10 +55,8 @@ def _is_ready(config: Config) -> bool:
 
 def run_head(config: Config, argv: Sequence[str], environment: Mapping[str, str], runtime: Path) -> NoReturn:
     _end_cleanly()
-    remote = config["remote"]
-    Head(
-        argv, environment, config["port"], _links(remote), remote["identity"], runtime, lambda: _is_ready(config)
-    ).run()
+    identity = config["remote"]["identity"]
+    Head(argv, environment, config["port"], _links(config), identity, runtime, lambda: _is_ready(config)).run()
 
 
 def run_worker(file: Path, obstacle: Callable[[], str | None], runtime: Path) -> NoReturn:
@@ -64,9 +65,9 @@ def run_worker(file: Path, obstacle: Callable[[], str | None], runtime: Path) ->
     Worker(file.stem, lambda: json.loads(file.read_text())["worker"], obstacle, runtime, home).run()
 
 
-def ask_workers(remote: Config) -> None:
+def ask_workers(config: Config) -> None:
     """Print each one's answer. It takes no worker, and so disturbs no head that uses one."""
-    for link in _links(remote):
+    for link in _links(config):
         deadline = time.monotonic() + _ASK_SECONDS
         while (answer := link.ask("waiting")).state == "lost" and time.monotonic() < deadline:
             time.sleep(1)

@@ -10,6 +10,7 @@ import resource
 import signal
 import socket
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -17,6 +18,8 @@ from typing import IO
 FORMAT = 1
 ESTABLISHED, LISTENING = "01", "0A"
 _SET_PARENT_DEATH_SIGNAL = 1
+# By the letter in /proc. A slow disk or driver can hold a process for a while, and a signal for ever.
+_STUCK_SECONDS = {"T": 5, "t": 5, "D": 60}
 
 
 def _prepare_child() -> None:
@@ -39,6 +42,20 @@ def child(
         # One that is stuck in the driver ignores even that.
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(15)
+
+
+class Progress:
+    """Tells when a process has stopped running, though it is still there."""
+
+    def __init__(self, pid: int) -> None:
+        self._file, self._seen, self._since = Path(f"/proc/{pid}/stat"), [""], time.monotonic()
+
+    def is_stuck(self) -> bool:
+        fields = self._file.read_text().rpartition(")")[2].split()
+        # The state, and the CPU time so far.
+        if (now := [fields[0], *fields[11:13]]) != self._seen:
+            self._seen, self._since = now, time.monotonic()
+        return fields[0] in _STUCK_SECONDS and time.monotonic() > self._since + _STUCK_SECONDS[fields[0]]
 
 
 def ending(code: int) -> str:

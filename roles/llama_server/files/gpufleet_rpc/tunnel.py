@@ -10,11 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import LISTENING, child, has_socket
+from .system import LISTENING, Progress, child, has_socket
 
 # One port carries both. TLS tells them apart.
 CONTROL, DATA = "gpufleet-control", "gpufleet-rpc"
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# For a path that loses only large packets, and so lets the head's questions through.
+_UNACKNOWLEDGED = "tcp-ut 120s"
 # No idle timeout: llama.cpp never reconnects. Keepalives hold a NAT's entry, and clear away a peer that has vanished.
 _COMMON = """\
 global
@@ -49,7 +51,7 @@ def head_config(identity: str, entries: Sequence[tuple[int, Peer]]) -> str:
     return "".join(
         f"listen to-{port}\n    bind 127.0.0.1:{port}\n"
         f"    server worker {peer.address}:{peer.port} ssl verify required ca-file '{peer.authority}'"
-        f" crt '{identity}' alpn {DATA}\n"
+        f" crt '{identity}' alpn {DATA} {_UNACKNOWLEDGED}\n"
         for port, peer in entries
     )
 
@@ -58,7 +60,7 @@ def worker_config(identity: str, listener: Peer, control: Path, data_port: int) 
     return f"""\
 frontend head
     bind {listener.address}:{listener.port} ssl crt '{identity}' ca-file '{listener.authority}' verify required \
-alpn {CONTROL},{DATA}
+alpn {CONTROL},{DATA} {_UNACKNOWLEDGED}
     # A stranger's unfinished handshakes must not take all connections.
     stick-table type ipv6 size 1k expire 1m store conn_cur
     tcp-request connection track-sc0 src
@@ -74,18 +76,21 @@ backend control
 
 @contextlib.contextmanager
 def opened(config: str, ports: Sequence[int], runtime: Path) -> Iterator[Callable[[], None]]:
-    """Gives a check, which raises TunnelError once HAProxy has ended."""
+    """Gives a check, which raises TunnelError once HAProxy has ended or is frozen."""
     (file := runtime / "tunnel.cfg").write_text(_COMMON + config)
     # Its log is shown only at a fault, since it always warns of the missing timeouts.
     with (runtime / "tunnel.log").open("w+") as log:
         argv = [shutil.which("haproxy", path=_PATH) or "haproxy", "-db", "-f", os.fspath(file)]
         with child(argv, {}, log) as haproxy:
+            progress = Progress(haproxy.pid)
 
             def check() -> None:
                 if haproxy.poll() is not None:
                     log.seek(0)
                     alerts = [line.partition(": ")[2].strip() for line in log if "[ALERT]" in line]
                     raise TunnelError(f"the tunnel's HAProxy has ended. {' '.join(alerts[:2])}".strip())
+                if progress.is_stuck():
+                    raise TunnelError("the tunnel's HAProxy is frozen")
 
             deadline = time.monotonic() + 30
             while not all(has_socket(port, LISTENING) for port in ports):

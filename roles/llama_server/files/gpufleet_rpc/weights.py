@@ -1,4 +1,4 @@
-"""Bound ggml-rpc-server's cache of weights, and keep cut files out of it. It does neither itself."""
+"""Bound ggml-rpc-server's cache of weights, and keep cut files and other models out of it. It does none of that."""
 
 from __future__ import annotations
 
@@ -17,23 +17,23 @@ _SYNC_SECONDS = 0.2
 
 
 class WeightCache:
-    def __init__(self, home: Path, limit: int) -> None:
+    def __init__(self, home: Path, limit: int, model: str) -> None:
         self._folder, self._list = home / "rpc", home / "whole.json"
-        self._limit, self._disk_was_full = limit, False
+        self._limit, self._model, self._disk_was_full = limit, model, False
         self._whole: dict[str, int] = {}
         self._unsynced: list[tuple[Path, int]] | None = None
         self._folder.mkdir(exist_ok=True)
 
     def _files(self) -> list[tuple[Path, int]]:
-        """With their sizes, the newest first."""
+        """With their sizes, the oldest first."""
         found = [(file.stat(), file) for file in self._folder.iterdir()]
-        return [(file, status.st_size) for status, file in sorted(found, key=lambda one: -one[0].st_mtime_ns)]
+        return [(file, status.st_size) for status, file in sorted(found, key=lambda one: one[0].st_mtime_ns)]
 
     def open(self) -> bool:
         """Before a load, which would take a cut file for the whole tensor. Gives whether to use the cache."""
         noted = {}
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            noted = dict(json.loads(self._list.read_text()))
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            noted = dict(json.loads(self._list.read_text())[self._model])
         for file, size in self._files():
             if noted.get(file.name) == size:
                 self._whole[file.name] = size
@@ -43,6 +43,7 @@ class WeightCache:
         return self._limit > 0 and shutil.disk_usage(self._folder).free > RESERVE
 
     def trim(self) -> None:
+        """The newest go first. A load reads in order, so the oldest are what the next one starts with."""
         files, free = self._files(), shutil.disk_usage(self._folder).free
         self._disk_was_full |= free < _FULL
         excess = max(sum(size for __, size in files) - self._limit, RESERVE - free)
@@ -69,4 +70,4 @@ class WeightCache:
                 with file.open("rb") as content:
                     os.fsync(content.fileno())
                 self._whole[file.name] = size
-            self._list.write_text(json.dumps(self._whole))
+            self._list.write_text(json.dumps({self._model: self._whole}))

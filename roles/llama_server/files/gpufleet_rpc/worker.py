@@ -16,7 +16,9 @@ from typing import NoReturn, TypedDict
 
 from . import tunnel
 from .lease import Lease, Variant
+from .link import Question
 from .system import StateFile, free_ports
+from .weights import WeightCache
 
 # Longer than a head waits for any one of its other workers.
 _SILENCE_SECONDS = 20
@@ -81,26 +83,28 @@ class Worker:
             connection.settimeout(2)
             with connection.makefile() as questions:
                 question = json.loads(questions.readline(4096))
-            state, why = self._answer(connection, question["worker"], question["variant"], question["head"])
+            state, why = self._answer(connection, question)
             connection.sendall(json.dumps({"state": state, "why": why}).encode() + b"\n")
             self._heard[connection] = time.monotonic()
         except (OSError, ValueError, LookupError, TypeError):
             self._drop(connection)
 
-    def _answer(self, connection: socket.socket, name: str, variant: str, head: str) -> tuple[str, str]:
-        if name != self.name:
+    def _answer(self, connection: socket.socket, question: Question) -> tuple[str, str]:
+        head = question["head"]
+        if question["worker"] != self.name:
             return "lost", "has been removed, and another has its port"
         obstacle = self.obstacle()
         if not self._lease or self._lease[0] is not connection:
             settings = self.read_settings()
-            if not (wanted := settings["variants"].get(variant)) or not Path(wanted["argv"][0]).exists():
+            if not (wanted := settings["variants"].get(question["variant"])) or not Path(wanted["argv"][0]).exists():
                 return "lost", "does not have the build that goes with this one"
             if obstacle or head == "waiting":
                 return (obstacle, _WHY[obstacle]) if obstacle else ("free", "is free")
             # An earlier holder is this same head, from before a crash of its host.
             self._release()
             try:
-                self._lease = connection, Lease(wanted, self._data_port, self.home, settings["cache_bytes"])
+                cache = WeightCache(self.home, settings["cache_bytes"], question["model"])
+                self._lease = connection, Lease(wanted, self._data_port, self.home, cache)
             except OSError as error:
                 return "lost", f"cannot start: {error}"
         state, why = self._lease[1].look(head)

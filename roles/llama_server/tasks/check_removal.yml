@@ -1,0 +1,12 @@
+---
+- name: Gather what is missing
+  ansible.builtin.import_role:
+    name: gpufleet.lab.host_facts
+
+- name: Make a dry run of the workers' removal
+  gpufleet.lab._llama_unlend:
+    present: false
+    gpu: "{{ ansible_facts.gpu }}"
+    drain_timeout: "{{ llama_server_drain_timeout }}"
+  check_mode: true
+  changed_when: false
