@@ -168,13 +168,13 @@ class Bench:
 
     def on_a_gigabit(self):
         self.cable.hold_to_a_gigabit()
-        shutil.rmtree(self.unit.folder / WORKER / "rpc")
         with self.ours() as ours:
-            first, tokens = self.load_seconds, self.options.tokens
+            cached, tokens = self.load_seconds, self.options.tokens
             rates = [speed(ours, tokens) for _ in range(3)]
             one, more = (self.cable.carried_by(lambda count=count: complete(ours, count)) for count in (1, tokens + 1))
+        self.unit.turn_the_cache_off()
         with self.ours():
-            loads = {"seconds_to_load": first, "seconds_to_load_again": self.load_seconds}
+            loads = {"seconds_to_load": self.load_seconds, "seconds_to_load_from_cache": cached}
         rate = {"tokens_per_second": round(statistics.median(rates), 1)}
         return {"bytes_per_token": round((more - one) / tokens), "at_1_gbit": {**rate, **loads}}
 

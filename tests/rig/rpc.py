@@ -70,6 +70,9 @@ class Unit:
     def running_worker(self, prefix=()):
         return self._launched(WORKER, self.worker.record(), prefix)
 
+    def turn_the_cache_off(self):
+        records.WORKER.write(self.folder / f"{WORKER}.json", replace(self.worker, cache_bytes=0).record())
+
     def running_head(self, stored):
         record = stored.record()
         record["remote"]["identity"] = str(self.keys["head"].identity("head"))
