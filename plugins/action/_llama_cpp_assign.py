@@ -14,7 +14,7 @@ from ..plugin_utils._summary import PROGRESS
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
-        refuse_unlike_sources(self.host, read_loans(self.variables["hostvars"]))
+        refuse_unlike_sources(self.host, read_loans(self._templar))
         # A host that cannot wait for another's compile plans alone, with the controller's cache.
         member, assignment = assignment_of(
             self.host, self.variables["ansible_play_batch"] if self.in_lockstep else [self.host]

@@ -48,7 +48,7 @@ class ActionModule(PatchingAction):
 
     def _for_remote_cards(self, build: str) -> dict[str, object]:
         """Only on the hosts that borrow or lend a card, so that no other host compiles anew."""
-        loans, options = read_loans(self.variables["hostvars"]), self.args["options"]
+        loans, options = read_loans(self._templar), self.args["options"]
         if not any(self.host in (loan.head, loan.lender) and loan.build == build for loan in loans):
             return {}
         cmake_options = {**as_mapping(options["cmake_options"], "llama_cpp_cmake_options"), **BUILD_OPTIONS}

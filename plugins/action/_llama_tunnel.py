@@ -14,4 +14,5 @@ class ActionModule(ServersAction):
         heads = [server for server in self.read_inventory(driver_to_come=True).servers if server.lenders]
         environments = {server.name: server.environment for server in heads}
         BORROWERS.publish(self.host, Borrower(result.pop("authority"), environments, result.pop("variants_in_use")))
-        return result
+        # In a plan, the variable ansible_check_mode is false.
+        return {**result, "is_blocked": any(result["lacks"].values()) and not self._task.check_mode}

@@ -11,6 +11,6 @@ from ..plugin_utils._loans import read_loans
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
-        refuse_unlike_sources(self.host, read_loans(self.variables["hostvars"]))
+        refuse_unlike_sources(self.host, read_loans(self._templar))
         __, assignment = assignment_of(self.host, self.variables["ansible_play_batch"])
         return {**vars(assignment), "origin": assignment.origin.value}

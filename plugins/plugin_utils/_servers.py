@@ -85,7 +85,7 @@ class ServersAction(Action):
 
     @functools.cached_property
     def loans(self) -> list[Loan]:
-        return read_loans(self.variables["hostvars"])
+        return read_loans(self._templar)
 
     def settings(self, driver_to_come: bool) -> Settings:
         given = self.inventory

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from ansible_collections.gpufleet.lab.plugins.filter._loans import loans as collect
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.capacity import Demand, fit_on
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import Flag
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.remote import Lender, RemoteCard
@@ -23,7 +24,6 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed imp
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_lent, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import note_change, read_last_change
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Supervised
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._loans import read_loans
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import weights
 from tests.support import refused
 
@@ -123,9 +123,10 @@ def test_a_lender_reads_what_its_head_does_and_survives_anything_else(seed):
         "a": dice.choice(values),
         "b": {"remote_cards": dice.choice(values[:9])},
     }
-    loans = read_loans(
+    given = collect(
         {"desk": {"llama_server_instances": instances}, "rack": {"llama_server_instances": dice.choice(values)}}
     )
+    loans = [Loan(**loan) for loan in given]
     assert [loan.lender for loan in loans] == list(remote)
     for loan in loans:
         if loan.selection:

@@ -24,7 +24,8 @@ GIANT = {
     "remote_cards": {"desk": "RTX 3060", "cpu": "cpu"},
     "host": "0.0.0.0",
     "api_key": KEY,
-    "context": 1024,
+    # A lender reads remote_cards also where the head is left out, and so has no facts.
+    "context": "{{ 1024 if ansible_facts.gpu.cards else 512 }}",
     "options": {"threads": 1},
 }
 OWN_BUILD = {"llama_server_binary": "/srv/{{ release | default('rpc') }}/bin/llama-server"}
@@ -284,7 +285,7 @@ def test_the_unit_upgrades_and_rolls_back_as_one_and_no_limit_splits_it(hosts, l
 @pytest.mark.slow
 def test_a_change_that_fails_keeps_the_workers_that_the_head_goes_back_to(hosts, lab):
     try:
-        lab.write(remote_cards={"desk": "5060 Ti"}, options={"chat-template": "{% broken"})
+        lab.write(remote_cards={"desk": "5060 Ti"}, model="/srv/upstream/tiny.gguf")
         plan = lab.report("plan", "gpufleet_plan_file")
         assert [change["action"] for change in plan["desk"]["changes"] if "worker" in change["subject"]] == [
             "start",

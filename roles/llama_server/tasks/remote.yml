@@ -9,7 +9,7 @@
   register: __llama_server_tunnel
 
 - name: Add what the host lacks for that, and try again
-  when: __llama_server_tunnel.lacks.values() | flatten | length > 0 and not ansible_check_mode
+  when: __llama_server_tunnel.is_blocked
   block:
     - name: Install HAProxy
       ansible.builtin.include_role:
