@@ -5,7 +5,7 @@
 
 - name: Set up the tunnel and the workers, on the hosts that borrow or lend a card
   ansible.builtin.include_tasks: remote.yml
-  when: __llama_server_checked.ends | length > 0
+  when: __llama_server_checked.ends | default([]) | length > 0
 
 - name: Compare the instances with the inventory, and get an answer from each if nothing is due
   gpufleet.lab._llama_inspect:
