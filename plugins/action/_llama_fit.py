@@ -12,8 +12,8 @@ from ..module_utils._gpu.selection import own_cards, require_working, shown_name
 from ..module_utils._llama.capacity import Fit
 from ..module_utils._rpc.loans import CPU
 from ..module_utils._rpc.network import slow_network
+from ..module_utils._serving.card_choice import choose_cards
 from ..module_utils._serving.fitting import Quantisation
-from ..module_utils._serving.inventory import choose_cards
 from ..module_utils._serving.placement import usable_mib
 from ..plugin_utils._actions import say
 from ..plugin_utils._loans import value_of

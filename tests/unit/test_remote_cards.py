@@ -21,9 +21,10 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.loans import Loa
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving import borrowing, checks, fit, lending
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed import Deployed
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_lent, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import note_change, read_last_change
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Supervised
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.lent import read_lent
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import weights
 from tests.support import refused
 

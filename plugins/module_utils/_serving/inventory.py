@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._cooling.plan import is_uncooled, refuse_uncooled
@@ -16,7 +16,8 @@ from .._model.facts import Card, Facts
 from .._model.model import ModelFile
 from .._model.server import START_SECONDS, Device, Server
 from .._models.spec import Meaning
-from .._rpc.loans import CPU, Loan, check_hosts, read_lenders
+from .._rpc.loans import Loan, check_hosts, read_lenders
+from .card_choice import Query, choose_cards, lent_cards, uuid_of
 from .endpoints import VARIABLE, api_keys, check_name, enabled_instances, read_offer
 from .entries import ModelReader, given_keys
 
@@ -27,9 +28,6 @@ _MANAGED_VARIABLES = {
     r"GGML_CUDA_PDL": "pdl",
     r"LLAMA_ARG_.*|XDG_CONFIG_HOME": "options",
 }
-
-# Whether a card meets a JMESPath expression. The library is on the controller only.
-Query = Callable[[str, Card], object]
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,9 @@ class Wanted:
 def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -> Wanted:
     given = enabled_instances(instances)
     keys = api_keys(given, settings.api_key)
-    cards = _usable_cards(gpu, settings) if given else []
+    cards = usable_cards(gpu, settings) if given else []
     servers = [_server(host, name, value, cards, name in keys, settings) for name, value in given.items()]
-    for card in (cards or []) if _cools_its_cards(gpu) else []:
+    for card in (cards or []) if cools_its_cards(gpu) else []:
         for server in (server for server in servers if card.get("uuid") in server.cards):
             refuse_uncooled(card, settings.cooling, server.where)
     _refuse_shared_ports(servers)
@@ -86,7 +84,7 @@ def _refuse_shared_ports(servers: Sequence[Server]) -> None:
             raise FleetError(f"{VARIABLE}: {owner} and {claimant} both use port {port}. Give each its own.")
 
 
-def _usable_cards(gpu: Facts, settings: Settings) -> list[Card] | None:
+def usable_cards(gpu: Facts, settings: Settings) -> list[Card] | None:
     states = {card.get("state") for card in selection.own_cards(gpu, settings.ignored_cards)}
     if settings.driver_to_come and "no_driver" in states and "lost" not in states:
         return None
@@ -111,7 +109,7 @@ def _server(
     if is_auto:
         # With only uncooled cards, the refusal of the first says what to do.
         chosen = [card for card in cards or [] if not is_uncooled(card, settings.cooling)] or list(cards or [])
-        lent = [card for loan in settings.loans for card in lent_cards(loan, cards, settings)] if cards else []
+        lent = [card for loan in settings.loans for card in lent_cards(loan, cards, settings.query)] if cards else []
         chosen = [card for card in chosen if card not in lent] or chosen
     else:
         chosen = (
@@ -121,7 +119,7 @@ def _server(
     if not as_bool(given.get("pdl", settings.pdl), f"{where}.pdl"):
         environment["GGML_CUDA_PDL"] = "0"
     timeout = as_int(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout", 1, 86400)
-    devices = [Device(host, _uuid(card, where)) for card in chosen]
+    devices = [Device(host, uuid_of(card, where)) for card in chosen]
     build = as_line(given["build"], f"{where}.build") if "build" in given else ""
     if build and build not in settings.builds:
         raise FleetError(f"{where}.build: llama_cpp_builds has no '{build}'.{suggestion(build, settings.builds)}")
@@ -153,34 +151,7 @@ def _check_head(server: Server, settings: Settings) -> None:
         raise FleetError(f"{where}.remote_cards does not go with {conflict}.")
 
 
-def lent_cards(loan: Loan, cards: Sequence[Card], settings: Settings) -> list[Card]:
-    """Empty only where the CPU is asked for."""
-    if loan.selection == [CPU]:
-        return []
-    if not cards:
-        raise FleetError(f"{loan.where}: {loan.lender} has no usable NVIDIA card. To lend its CPU, write `cpu`.")
-    chosen = choose_cards(loan.selection, cards, loan.where, settings.query)
-    for card in chosen:
-        _uuid(card, loan.where)
-    return chosen
-
-
-def read_lent(gpu: Facts, settings: Settings) -> list[tuple[Loan, list[Card]]] | None:
-    """Each loan with its cards. None while they wait for their driver."""
-    if (cards := _usable_cards(gpu, settings) if settings.loans else []) is None:
-        return None
-    lent = [(loan, lent_cards(loan, cards, settings)) for loan in settings.loans]
-    for loan, chosen in lent if _cools_its_cards(gpu) else []:
-        for card in chosen:
-            refuse_uncooled(card, settings.cooling, loan.where)
-    for loan in (loan for loan in settings.loans if loan.build and loan.build not in settings.builds):
-        raise FleetError(
-            f"{loan.where}: the instance runs the build '{loan.build}'. Add it to llama_cpp_builds here too."
-        )
-    return lent
-
-
-def _cools_its_cards(gpu: Facts) -> bool:
+def cools_its_cards(gpu: Facts) -> bool:
     """A guest's cards are cooled by its host."""
     return (gpu.get("driver") or {}).get("ours") is not False
 
@@ -195,33 +166,6 @@ def _check_shares(server: Server) -> None:
             f"{where}.options.tensor-split has {len(shares)} shares for {cards} card(s), and llama-server would drop "
             "the rest. Give one for each card, with a point in a fraction."
         )
-
-
-def choose_cards(value: object, cards: Sequence[Card], where: str, query: Query) -> list[Card]:
-    if isinstance(value, Mapping):
-        expression = str(as_mapping(value, where, ("where",)).get("where") or "")
-        try:
-            found = [card for card in cards if query(expression, card)]
-        except (ValueError, TypeError) as error:
-            raise FleetError(f"{where}.where is not a JMESPath expression over a card: {error}") from None
-        if not found:
-            raise FleetError(f"{where}.where fits no card; numbers need backticks. {selection.choices(cards)}")
-        return found
-    selectors = selection.read_selectors(value)
-    words = [str(selector).strip().lower() for selector in selectors]
-    if words == ["all"]:
-        return list(cards)
-    if words == ["none"]:
-        return []
-    if not selectors:
-        raise FleetError(f"{where} is empty. Write `all`, `auto`, a list of cards, or `none` to use the CPU.")
-    return selection.pick(cards, selectors, where)
-
-
-def _uuid(card: Card, where: str) -> str:
-    if not card.get("uuid"):
-        raise FleetError(f"{where}: {selection.label(card)} has no UUID to pin it by. Check `nvidia-smi -L`.")
-    return str(card["uuid"])
 
 
 def _environment(value: object, where: str) -> dict[str, str]:
