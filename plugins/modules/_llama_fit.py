@@ -41,7 +41,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not (binary := Path(params["binary"])).with_name("llama-fit-params").is_file():
         raise FleetError(f"{binary.parent} has no llama-fit-params, which makes the estimates. Run site.yml first.")
     patient = replace(hub.Hub.of(params), report=lambda __: None)
-    fitting = Fitting(binary, params["cards"], "nobody", [(name, mib) for name, mib in params["remote"]])
+    fitting = Fitting(binary, params["cards"], "nobody", params["remote"])
     return {"quantisations": list(fitting.of(params["model"], patient))}
 
 

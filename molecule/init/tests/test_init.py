@@ -55,6 +55,8 @@ def test_one_key_spreads_a_model_and_rebuilds_only_its_hosts(folder):
     assert "worker" not in make("plan", folder).output
 
     assert "is not in this run" in " ".join(make("down", folder, "HOST=second").output.split())
+    # The rig shares this cache among its scenarios.
+    run("podman", "exec", "gpufleet-init-cpu", "umount", "/var/cache/gpufleet/llama.cpp/ccache")
     down = make("down", folder)
     assert down.code == 0, down.output
     left = (

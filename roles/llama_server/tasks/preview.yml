@@ -8,7 +8,7 @@
     - name: Note their changes
       gpufleet.lab._plan_add:
         packages: "{{ __llama_server_tunnel.lacks.programs }}"
-        reason: the tunnel for remote cards needs them
+        reason: the tunnel for remote cards needs that
         changes: "{{ __llama_server_tunnel.changes + __llama_server_lent.changes | default([]) }}"
         notes: "{{ __llama_server_lent.notes | default([]) }}"
 

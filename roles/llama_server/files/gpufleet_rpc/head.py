@@ -111,8 +111,10 @@ class Head:
     def _serve(self) -> NoReturn:
         self._start_workers()
         program, *flags = self.argv
-        # --rpc has to come before --device, which names what it finds.
-        with self._tunnel() as (workers, check), child([program, "--rpc", workers, *flags], self.environment) as server:
+        with contextlib.ExitStack() as stack:
+            workers, check = stack.enter_context(self._tunnel())
+            # --rpc has to come before --device, which names what it finds.
+            server = stack.enter_context(child([program, "--rpc", workers, *flags], self.environment))
             state, in_rotation_at = "loading", 0.0
             while server.poll() is None:
                 check()
