@@ -24,7 +24,7 @@
 - name: Look for workers to remove
   ansible.builtin.import_tasks: unlend.yml
 
-- name: Note their removal
+- name: Note their removal  # noqa: no-handler
   gpufleet.lab._plan_add:
     changes: "{{ __llama_server_unlent.changes }}"
   when: __llama_server_unlent is changed
