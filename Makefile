@@ -134,7 +134,7 @@ sanity: .venv-dev/installed
 	$(DEV) python -m tests.sanity
 
 test-unit: .venv-dev/installed
-	$(DEV) pytest -q tests/unit
+	$(DEV) pytest -q --numprocesses=2 tests/unit
 
 test-integration: .venv-dev/installed
 	$(DEV) pytest -q tests/integration
