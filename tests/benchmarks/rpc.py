@@ -66,23 +66,9 @@ class Cable:
                 run(*side, "ip", "link", "set", device, "up")
 
     def hold_to_a_gigabit(self):
+        limit = ("tbf", "rate", "1gbit", "burst", "16k", "latency", "50ms")
         for side in ([], self.prefix):
-            run(
-                *side,
-                "tc",
-                "qdisc",
-                "add",
-                "dev",
-                "cable",
-                "root",
-                "tbf",
-                "rate",
-                "1gbit",
-                "burst",
-                "16k",
-                "latency",
-                "50ms",
-            )
+            run(*side, "tc", "qdisc", "add", "dev", "cable", "root", *limit)
 
     def carried_by(self, work):
         def so_far():

@@ -1,0 +1,71 @@
+"""The tunnel for remote cards, with the distribution's HAProxy. libfaketime makes a night pass in seconds."""
+
+import getpass
+import shutil
+import socket
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.certificates import Keys
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import tunnel
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc.system import free_ports
+from tests.rig.cache import require_packages
+
+
+@pytest.fixture
+def clock(tmp_path, monkeypatch):
+    """The file that sets the speed of HAProxy's clock."""
+    require_packages("haproxy", "openssl", "libfaketime")
+    (file := tmp_path / "clock").write_text("+0 x1")
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))
+    (wrapper := tmp_path / "haproxy").write_text(
+        f"#!/bin/sh\nLD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE={file} FAKETIME_NO_CACHE=1 FAKETIME_XRESET=1 "
+        f'exec {shutil.which("haproxy", path=tunnel._PATH)} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    monkeypatch.setattr(tunnel, "_PATH", str(tmp_path))
+    return file
+
+
+@contextmanager
+def connection(folder):
+    """Gives the sockets of a head and of its worker."""
+    head, worker = (Keys(folder / end) for end in ("head", "worker"))
+    for keys in (head, worker):
+        keys.renew(keys.folder.name, getpass.getuser())
+        (keys.folder / "crt").write_text(keys.authority())
+    with socket.create_server(("127.0.0.1", 0)) as backend:
+        backend.settimeout(60)
+        entry, port = free_ports(2)
+        to_head, to_worker = (tunnel.Peer("127.0.0.1", port, keys.folder / "crt") for keys in (head, worker))
+        far = tunnel.worker_config(str(worker.identity("worker")), to_head, Path("/none"), backend.getsockname()[1])
+        near = tunnel.head_config(str(head.identity("head")), [(entry, to_worker)])
+        with (
+            tunnel.opened(far, [port], worker.folder),
+            tunnel.opened(near, [entry], head.folder),
+            socket.create_connection(("127.0.0.1", entry), 60) as client,
+            backend.accept()[0] as server,
+        ):
+            server.settimeout(60)
+            yield client, server
+
+
+def carries(client, server):
+    client.sendall(b"!")
+    return server.recv(1) == b"!"
+
+
+def test_an_idle_night_does_not_break_it(clock, tmp_path, monkeypatch):
+    with connection(tmp_path / "ours") as ours:
+        # A second tunnel tells when the hours have passed.
+        monkeypatch.setattr(tunnel, "_COMMON", tunnel._COMMON + "    timeout tunnel 12h\n")
+        with connection(tmp_path / "limited") as limited:
+            assert (carries(*ours), carries(*limited)) == (True, True)
+            (faster := tmp_path / "faster").write_text("+0 x30000")
+            faster.replace(clock)
+            # This wakes them from a wait that began at the usual speed.
+            assert (carries(*ours), carries(*limited)) == (True, True)
+            assert limited[1].recv(1) == b""
+        assert carries(*ours)
