@@ -58,8 +58,8 @@ class Lab:
     def serve(self, *words, on=UNIT):
         return self.play(SITE, "--tags", "llama_server", *words, on=on)
 
-    def report(self, playbook, variable):
-        run = self.play(f"playbooks/{playbook}.yml", "-e", f"{variable}={self.folder}/report.json")
+    def report(self, playbook, variable, *words):
+        run = self.play(f"playbooks/{playbook}.yml", *words, "-e", f"{variable}={self.folder}/report.json")
         assert run.code == 0, run.output
         return json.loads((self.folder / "report.json").read_text())["hosts"]
 
@@ -286,11 +286,9 @@ def test_the_unit_upgrades_and_rolls_back_as_one_and_no_limit_splits_it(hosts, l
 def test_a_change_that_fails_keeps_the_workers_that_the_head_goes_back_to(hosts, lab):
     try:
         lab.write(remote_cards={"desk": "5060 Ti"}, model="/srv/upstream/tiny.gguf")
-        plan = lab.report("plan", "gpufleet_plan_file")
-        assert [change["action"] for change in plan["desk"]["changes"] if "worker" in change["subject"]] == [
-            "start",
-            "remove",
-        ]
+        plan = lab.report("plan", "gpufleet_plan_file", "--tags", "llama_server")
+        actions = [change["action"] for change in plan["desk"]["changes"] if "worker" in change["subject"]]
+        assert actions == ["start", "remove"], json.dumps(plan)
         assert "answers again with its previous settings" in lab.serve().error
         assert answers()
     finally:
