@@ -52,6 +52,17 @@ def speed(stored, tokens):
     return complete(stored, tokens)["timings"]["predicted_per_second"]
 
 
+@contextlib.contextmanager
+def on_one_core():
+    """A process keeps to its core, and one core of a virtual machine can be a fifth slower for minutes."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 class Cable:
     address = "10.99.0.2"
 
@@ -86,6 +97,9 @@ class Bench:
         self.address = cable.address if cable else "127.0.0.1"
         environment = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
         self.unit = Unit(folder, options.binary, self.address, TUNNEL_PORT, options.card, environment)
+        (self.variant,) = self.unit.worker.variants.values()
+        if not options.card:
+            self.variant["argv"] += ["--threads", "1"]
 
     def stored(self, port, remote=True, **more):
         # A head without a card keeps the last step, as one with a card does. A worker's CPU does not repack weights.
@@ -103,9 +117,8 @@ class Bench:
 
     @contextlib.contextmanager
     def plain(self):
-        (variant,) = self.unit.worker.variants.values()
-        words = [*self.prefix, *variant["argv"], "--host", self.address, "--port", str(PLAIN_PORT)]
-        with process_group(words, variant["environment"]) as worker:
+        words = [*self.prefix, *self.variant["argv"], "--host", self.address, "--port", str(PLAIN_PORT)]
+        with process_group(words, self.variant["environment"]) as worker:
             seconds_until(lambda: f":{PLAIN_PORT:04X} " in Path(f"/proc/{worker.pid}/net/tcp").read_text())
             with self.by_hand(self.stored(19851), "--rpc", f"{self.address}:{PLAIN_PORT}") as stored:
                 yield stored
@@ -165,8 +178,10 @@ class Bench:
         return {"bytes_per_token": round((more - one) / tokens), "at_1_gbit": {**rate, **loads}}
 
     def figures(self):
+        with contextlib.nullcontext() if self.options.card else on_one_core(), self.unit.running_worker(self.prefix):
+            found = self.compare()
         with self.unit.running_worker(self.prefix):
-            found = self.compare() | self.recover() | (self.on_a_gigabit() if self.cable else {})
+            found |= self.recover() | (self.on_a_gigabit() if self.cable else {})
             changes = {
                 "default": self.change_of_conversation(),
                 "with_prompt_cache": self.change_of_conversation(cram=8192),
