@@ -181,6 +181,8 @@ class Bench:
         with contextlib.nullcontext() if self.options.card else on_one_core(), self.unit.running_worker(self.prefix):
             found = self.compare()
         with self.unit.running_worker(self.prefix):
+            # The worker's own start is no part of a load.
+            seconds_until(lambda: self.unit.state(WORKER))
             found |= self.recover() | (self.on_a_gigabit() if self.cable else {})
             changes = {
                 "default": self.change_of_conversation(),
