@@ -20,8 +20,11 @@ def clock(tmp_path, monkeypatch):
     require_packages("haproxy", "openssl", "libfaketime")
     (file := tmp_path / "clock").write_text("+0 x1")
     library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))
+    # HAProxy's watchdog reads the clock in a signal handler, where libfaketime can deadlock in malloc.
+    # With no room for pending signals, HAProxy gets no timer and runs without the watchdog.
     (wrapper := tmp_path / "haproxy").write_text(
-        f"#!/bin/sh\nLD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE={file} FAKETIME_NO_CACHE=1 FAKETIME_XRESET=1 "
+        "#!/bin/bash -e\nulimit -i 0\n"
+        f"LD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE={file} FAKETIME_NO_CACHE=1 FAKETIME_XRESET=1 "
         f'exec {shutil.which("haproxy", path=tunnel._PATH)} "$@"\n'
     )
     wrapper.chmod(0o755)
