@@ -56,8 +56,10 @@ def connection(folder):
 
 
 def carries(client, server):
-    client.sendall(b"!")
-    return server.recv(1) == b"!"
+    """Both ways, since a timeout may close only one."""
+    client.sendall(b"?")
+    server.sendall(b"!")
+    return (server.recv(1), client.recv(1)) == (b"?", b"!")
 
 
 def test_an_idle_night_does_not_break_it(clock, tmp_path, monkeypatch):
