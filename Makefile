@@ -27,7 +27,7 @@ SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu mo
 	molecule-release molecule-init
 
 COMMANDS := init up plan status doctor tune pause resume logs rollback fit models prune down
-OTHERS := help test test-fast lint test-unit test-integration test-all test-molecule test-ubuntu test-uefi sanity images \
+OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity images \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-rpc bench-rerun reference \
 	screenshot lock
 .PHONY: $(COMMANDS) $(OTHERS)
@@ -40,17 +40,25 @@ TAKES_logs := NAME LINES
 TAKES_fit := MODEL
 TAKES_prune := CONFIRM
 ASKED := $(filter $(COMMANDS),$(MAKECMDGOALS))
-TAKEN := INVENTORY ARGS $(if $(filter init,$(ASKED)),,HOST) $(foreach command,$(ASKED),$(TAKES_$(command)))
-GIVEN := $(foreach name,$(.VARIABLES),$(if $(call given,$(name)),$(name)))
-SLIPS := $(filter-out $(TAKEN) PYTHON ANSIBLE_% PIP_% %_KEY %_TOKEN %_proxy %_PROXY,$(GIVEN)) \
-	$(filter-out $(COMMANDS) $(OTHERS),$(MAKECMDGOALS)) $(if $(call given,INVENTORY),,$(if $(inventory),inventory))
-# Before `make`, these would be passed over too. Some shells set them to this machine's name, and conda to its compiler's.
-misplaced = $(if $(filter environment,$(origin $1)),$(if $(filter-out %-linux-gnu $(shell uname -n),$(value $1)),$1))
-MISPLACED = $(if $(filter down pause resume rollback prune,$(ASKED)),$(foreach name,$(filter HOST NAME FOR,$(TAKEN)),$(call misplaced,$(name))))
+TAKEN := INVENTORY ARGS $(if $(filter init,$(ASKED)),,HOST) $(foreach .word,$(ASKED),$(TAKES_$(.word)))
+# The loops' variable has a name that no user would give, since it hides theirs.
+GIVEN := $(foreach .word,$(.VARIABLES),$(if $(call given,$(.word)),$(.word)))
+UNKNOWN := $(filter-out $(TAKEN) PYTHON ANSIBLE_% PIP_% %_KEY %_TOKEN %_proxy %_PROXY,$(GIVEN)) \
+	$(filter-out $(COMMANDS) $(OTHERS),$(MAKECMDGOALS))
+# Another Makefile that calls or includes this one has words of its own. Of those, only the likes of ours are slips.
+IS_WRAPPED := $(filter-out 0,$(MAKELEVEL))$(word 2,$(MAKEFILE_LIST))
+LIKE_OURS := INVEN%Y inven%y Inventory HOST HOSTS host hosts Host LIMIT limit NAME NAMES name Name FOR for ARG args
+SLIPS := $(if $(IS_WRAPPED),$(filter $(LIKE_OURS),$(UNKNOWN)),$(UNKNOWN)) $(if $(call given,INVENTORY),,$(if $(inventory),inventory))
+# Before `make`, these would be passed over too. conda sets HOST to its compiler's name, and web servers to 0.0.0.0.
+# Some shells set HOST or NAME to this machine's name, which can be a slip only if the inventory knows that name.
+THIS_MACHINE = $(shell name=$$(uname -n); { echo "$(INVENTORY)"; cat "$(INVENTORY)" "$(INVENTORY)"/*; } 2>/dev/null \
+	| { [ $1 != HOST ] || ! grep -qwF -- "$$name"; } && echo "$$name")
+misplaced = $(if $(filter environment,$(origin $1)),$(if $(filter-out %-linux-gnu 0.0.0.0 $(THIS_MACHINE),$(value $1)),$1))
+MISPLACED = $(foreach .word,$(filter HOST NAME FOR,$(TAKEN)) $(if $(call given,HOST),,host) $(if $(filter NAME,$(TAKEN)),name),$(call misplaced,$(.word)))
 ifneq ($(ASKED),)
 $(if $(strip $(MISPLACED)),$(error $(strip $(MISPLACED)) is set in the environment. Give it after `make $(ASKED)`, or unset it))
 $(if $(strip $(SLIPS)),$(error `make $(ASKED)` does not know $(sort $(SLIPS)). It takes $(addsuffix =,$(TAKEN))))
-$(foreach name,$(filter INVENTORY HOST NAME FOR,$(GIVEN) INVENTORY),$(if $(strip $(value $(name))),,$(error $(name) is empty)))
+$(foreach .word,$(filter INVENTORY HOST NAME FOR,$(GIVEN) INVENTORY),$(if $(strip $(value $(.word))),,$(error $(.word) is empty)))
 endif
 
 define HELP
@@ -119,7 +127,7 @@ test: test-fast
 	@$(SIDE_BY_SIDE) test-integration test-ubuntu sanity
 	@$(MAKE) --no-print-directory test-molecule
 
-test-all: test-fast sanity test-integration $(SCENARIOS) test-uefi bench-toolchains bench-rerun
+test-all: test-fast sanity test-integration test-interruptions $(SCENARIOS) test-uefi bench-toolchains bench-rerun
 
 test-fast: .venv-dev/installed
 	@$(SIDE_BY_SIDE) lint test-unit
@@ -137,7 +145,10 @@ test-unit: .venv-dev/installed
 	$(DEV) pytest -q --numprocesses=2 tests/unit
 
 test-integration: .venv-dev/installed
-	$(DEV) pytest -q tests/integration
+	$(DEV) pytest -q -m "not slow" tests/integration
+
+test-interruptions: .venv-dev/installed
+	$(DEV) pytest -q -m slow tests/integration
 
 images: .venv-dev/installed
 	$(DEV) python -m tests.rig python -m tests.rig.images 12 13

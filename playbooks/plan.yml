@@ -16,6 +16,15 @@
         - name: Look for misspelt variables
           gpufleet.lab._check_spelling:
             tags: "{{ ansible_run_tags + ansible_skip_tags }}"
+            defer: true
+          register: __gpufleet_spelling
+          tags: [always]
+
+        # Before the gateway's role brings its defaults.
+        - name: Note whether the gateway is enabled, disabled or not mentioned
+          ansible.builtin.set_fact:
+            __gpufleet_gateway_enabled: >-
+              {{ llama_gateway_enabled | bool if llama_gateway_enabled is defined else llama_gateway_state is defined or none }}
           tags: [always]
 
         - name: Reach the host
@@ -46,7 +55,7 @@
           loop: [gpu_unlock, cmp90hx]
           vars:
             __gpufleet_checks_only: true
-          when: lookup('ansible.builtin.vars', item ~ '_enabled', default=false) | bool
+          when: lookup('ansible.builtin.vars', item ~ '_enabled', default=false) | bool and not __gpufleet_spelling.deferred | default(false)
 
         - name: Check the other roles' variables
           ansible.builtin.include_role:
@@ -55,6 +64,8 @@
             apply: {tags: [always]}
           tags: [always]
           loop: [llama_server, llama_cpp, gpu_cooling]
+          vars:
+            __gpufleet_defers_errors: true
 
         - name: Check the gateway's variables
           ansible.builtin.include_role:
@@ -62,7 +73,13 @@
             tasks_from: preflight
             apply: {tags: [llama_gateway]}
           tags: [llama_gateway]
-          when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
+          vars:
+            __gpufleet_defers_errors: true
+          when: __gpufleet_gateway_enabled is true
+
+        - name: Stop at the mistakes
+          gpufleet.lab._check_report:
+          tags: [always]
 
         - name: Plan the changes
           block:
@@ -122,7 +139,7 @@
                 tasks_from: preview
                 apply: {tags: [llama_gateway]}
               tags: [llama_gateway]
-              when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
+              when: __gpufleet_gateway_enabled is true or ansible_facts.gpu.services.gateway
       rescue:
         - name: Note why the run would fail
           gpufleet.lab._plan_stop: *failure

@@ -7,61 +7,79 @@
     __gpufleet_playbook_checks: true
     __gpufleet_playbook_reboots: true
   tasks:
-    - name: Look for misspelt variables
-      gpufleet.lab._check_spelling:
-        tags: "{{ ansible_run_tags + ansible_skip_tags }}"
-      tags: [always]
+    # Mistakes in the inventory show now and all together, not after a driver, a toolkit and an hour of compiling.
+    - name: Check the inventory against the host
+      vars:
+        __gpufleet_defers_errors: true
+      block:
+        - name: Look for misspelt variables
+          gpufleet.lab._check_spelling:
+            tags: "{{ ansible_run_tags + ansible_skip_tags }}"
+            defer: true
+          register: __gpufleet_spelling
+          tags: [always]
 
-    # Always read anew: a fact cache may be older than the last driver update.
-    - name: Read the host
-      ansible.builtin.import_role:
-        name: gpufleet.lab.host_facts
-        tasks_from: read
-      tags: [always]
+        # Before the gateway's role brings its defaults.
+        - name: Note whether the gateway is enabled, disabled or not mentioned
+          ansible.builtin.set_fact:
+            __gpufleet_gateway_enabled: >-
+              {{ llama_gateway_enabled | bool if llama_gateway_enabled is defined else llama_gateway_state is defined or none }}
+          tags: [always]
 
-    # First, since a card that an unlock has killed would stop every later step.
-    - name: Check gpu-unlock's targets, and roll back a failed unlock
-      ansible.builtin.include_role:
-        name: gpufleet.lab.gpu_unlock
-        tasks_from: preflight
-        apply: {tags: [gpu_unlock]}
-      tags: [gpu_unlock]
-      when: gpu_unlock_enabled | default(false) | bool
+        # Always read anew: a fact cache may be older than the last driver update.
+        - name: Read the host
+          ansible.builtin.import_role:
+            name: gpufleet.lab.host_facts
+            tasks_from: read
+          tags: [always]
 
-    - name: Check a CMP 90HX host, and wait for its boot services
-      ansible.builtin.include_role:
-        name: gpufleet.lab.cmp90hx
-        tasks_from: preflight
-        apply: {tags: [cmp90hx]}
-      tags: [cmp90hx]
-      when: cmp90hx_enabled | default(false) | bool
+        # First, since a card that an unlock has killed would stop every later step.
+        - name: Check gpu-unlock's targets, and roll back a failed unlock
+          ansible.builtin.include_role:
+            name: gpufleet.lab.gpu_unlock
+            tasks_from: preflight
+            apply: {tags: [gpu_unlock]}
+          tags: [gpu_unlock]
+          when: gpu_unlock_enabled | default(false) | bool and not __gpufleet_spelling.deferred | default(false)
 
-    # Mistakes in the inventory show now, not after a driver, a toolkit and an hour of compiling.
-    - name: Check the servers' variables
-      ansible.builtin.import_role:
-        name: gpufleet.lab.llama_server
-        tasks_from: preflight
-      tags: [llama_server]
+        - name: Check a CMP 90HX host, and wait for its boot services
+          ansible.builtin.include_role:
+            name: gpufleet.lab.cmp90hx
+            tasks_from: preflight
+            apply: {tags: [cmp90hx]}
+          tags: [cmp90hx]
+          when: cmp90hx_enabled | default(false) | bool and not __gpufleet_spelling.deferred | default(false)
 
-    - name: Check the build's variables
-      ansible.builtin.import_role:
-        name: gpufleet.lab.llama_cpp
-        tasks_from: preflight
-      tags: [llama_cpp]
+        - name: Check the servers' variables
+          ansible.builtin.import_role:
+            name: gpufleet.lab.llama_server
+            tasks_from: preflight
+          tags: [llama_server]
 
-    - name: Check the cooling's variables
-      ansible.builtin.import_role:
-        name: gpufleet.lab.gpu_cooling
-        tasks_from: preflight
-      tags: [gpu_cooling]
+        - name: Check the build's variables
+          ansible.builtin.import_role:
+            name: gpufleet.lab.llama_cpp
+            tasks_from: preflight
+          tags: [llama_cpp]
 
-    - name: Check the gateway's variables
-      ansible.builtin.include_role:
-        name: gpufleet.lab.llama_gateway
-        tasks_from: preflight
-        apply: {tags: [llama_gateway]}
-      tags: [llama_gateway]
-      when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
+        - name: Check the cooling's variables
+          ansible.builtin.import_role:
+            name: gpufleet.lab.gpu_cooling
+            tasks_from: preflight
+          tags: [gpu_cooling]
+
+        - name: Check the gateway's variables
+          ansible.builtin.include_role:
+            name: gpufleet.lab.llama_gateway
+            tasks_from: preflight
+            apply: {tags: [llama_gateway]}
+          tags: [llama_gateway]
+          when: __gpufleet_gateway_enabled is true
+
+      always:
+        - name: Stop at the mistakes
+          gpufleet.lab._check_report:
+          tags: [always]
 
     - name: Bring the host to the state that the inventory describes
       block:
@@ -116,13 +134,14 @@
 
       # Also after a failure: a revoked key must stop working, and the other hosts' changes must be served.
       always:
-        - name: Run the gateway
+        - name: Run or remove the gateway
           ansible.builtin.include_role:
             name: gpufleet.lab.llama_gateway
             apply: {tags: [llama_gateway]}
           tags: [llama_gateway]
-          when: llama_gateway_enabled | default(false) | bool or llama_gateway_state is defined
+          when: __gpufleet_gateway_enabled is true or ansible_facts.gpu.services.gateway
 
     - name: List what waits
       gpufleet.lab._waiting_report:
+        ends_the_run: true
       tags: [always]

@@ -6,6 +6,7 @@ import re
 import struct
 import subprocess
 import time
+from collections import UserDict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -108,6 +109,20 @@ def server(name="a", path="/m.gguf", cards=(), port=8080, environment=None, **mo
 
 def deployed(binary="/bin/llama-server", api_key=None, **keys):
     return configure(server(**keys), Path(binary), {}, api_key, Path("/a.key"), None)
+
+
+class Records(UserDict):
+    """A layout's instances, as a mapping."""
+
+    def __init__(self, layout):
+        self.layout = layout
+
+    @property
+    def data(self):
+        return self.layout.read_all()
+
+    def __setitem__(self, name, stored):
+        self.layout.write(name, stored)
 
 
 def faults_in(facts, *binaries):

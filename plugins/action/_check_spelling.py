@@ -6,24 +6,28 @@ from collections.abc import Mapping
 
 from ansible.utils.display import Display
 
-from ..module_utils._core.errors import FleetError
+from ..module_utils._core.errors import FleetError, all_errors
 from ..plugin_utils._actions import Action
 from ..plugin_utils._misplaced import check_indentation, check_strangers, check_texts
-from ..plugin_utils._spelling import check_spelling, check_tags, public_variables
+from ..plugin_utils._spelling import check_file_names, check_spelling, check_tags
+from ..plugin_utils._typed import BLIND, knows_origins
 
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
+        warnings = list[str]()
         try:
-            check_spelling(self.variables.keys(), public_variables())
-            check_indentation(self.variables)
-            check_texts(self.variables)
-            warnings = check_strangers(self.variables)
+            with all_errors() as check:
+                for look in (check_spelling, check_file_names, check_indentation, check_texts):
+                    with check():
+                        look(self.variables)
+                with check():
+                    check_tags(self.args.get("tags", []))
+                warnings = check_strangers(self.variables)
         except FleetError as error:
             if not self.args.get("only_warn"):
                 raise
             warnings = [f"{self.host}: {error}"]
-        for warning in warnings:
+        for warning in [*warnings, *[BLIND] * (not knows_origins())]:
             Display().warning(warning)
-        check_tags(self.args.get("tags", []))
         return {}

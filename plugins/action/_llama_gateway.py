@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, cast
 
@@ -11,14 +11,15 @@ from ansible.utils.display import Display
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_words
 from ..module_utils._gateway.plan import plan_gateway
+from ..module_utils._gateway.replicas import HostEntry
 from ..module_utils._model.outcome import HostOutcome
 from ..plugin_utils._access import Access
 from ..plugin_utils._actions import Action, say_last
 from ..plugin_utils._endpoints import gateway_lines, listener_of
 from ..plugin_utils._gateway_scripts import read_scripts
 from ..plugin_utils._misplaced import check_indentation
-from ..plugin_utils._run import outcomes
-from ..plugin_utils._spelling import check_spelling, public_variables
+from ..plugin_utils._run import CURRENT_GATEWAYS, outcomes
+from ..plugin_utils._spelling import check_spelling
 from ..plugin_utils._summary import Section
 from ..plugin_utils._typed import as_typed
 
@@ -37,12 +38,13 @@ class ActionModule(Action):
         call.update(asdict(plan), outcomes=self._outcomes(fleet), scripts=read_scripts())
         if "gateway" not in (result := self.try_module(None, call)):
             return result
+        CURRENT_GATEWAYS.publish(self.host, True)
         access, keys = Access.of(self._connection, self.variables), as_words(variables["api_keys"])
         result["gateway"]["endpoint"] = access.url(listener_of(plan))
         lines = gateway_lines(self.host, plan, result["gateway"], keys, access)
         return {**result, **say_last(Section.GATEWAYS, "\n".join(lines))}
 
-    def _outcomes(self, fleet: Collection[str]) -> dict[str, str]:
+    def _outcomes(self, fleet: Mapping[str, HostEntry]) -> dict[str, str]:
         known = outcomes(self.variables)
         # Where hosts do not wait for each other, the servers' tasks may not even have begun on one.
         ahead = not self.in_lockstep and known[self.host] is not HostOutcome.UNTOUCHED
@@ -52,7 +54,7 @@ class ActionModule(Action):
             if known[host] is not HostOutcome.UNTOUCHED:
                 return known[host]
             doubtful = host in still_to_come or _is_misspelt(host, self.variables["hostvars"].raw_get(host))
-            return HostOutcome.PENDING if doubtful else HostOutcome.UNTOUCHED
+            return HostOutcome.PENDING if doubtful or fleet[host]["instances"] is None else HostOutcome.UNTOUCHED
 
         return {host: outcome(host).value for host in fleet}
 
@@ -60,7 +62,7 @@ class ActionModule(Action):
 def _is_misspelt(host: str, variables: Mapping[str, object]) -> bool:
     """No task has checked a host that the run leaves out, and a typo there would read as "no instances"."""
     try:
-        check_spelling(variables, public_variables())
+        check_spelling(variables)
         check_indentation(variables)
     except FleetError as error:
         Display().warning(f"{host}: {error}")

@@ -40,7 +40,7 @@ class ActionModule(LendingAction):
             "own_cards": {server.name: server.cards for server in own if not server.is_auto},
             "reserved_ports": [port for one in own for port in (one.endpoint.port, one.endpoint.status_port)],
             "unit": self.args["files"].get(str(paths.SERVER_UNIT)),
-            "drain_timeout": self.inventory["drain_timeout"],
+            "drain_timeout": self.drain_seconds(),
         }
         result = self.call_module(
             "gpufleet.lab._llama_lend", {**call, **self.worker_settings(), **host_arguments(self.args["gpu"])}

@@ -42,7 +42,7 @@ class ActionModule(OperatingAction):
                 instances += [name] if name in own["instances"] else []
             elif name == "all":
                 instances += own["instances"]
-                cards += own["paused_cards"] if self.args["resume"] else []
+                cards += own["paused_cards"] if self.args["resume"] else own["lent_cards"]
             elif is_index(name):
                 raise FleetError(f"gpufleet_pause: {name} is an index. Give a card's name, PCI address or UUID.")
             elif found := named(every_card, name):

@@ -28,7 +28,7 @@ class ActionModule(LendingAction):
                 "Set llama_server_state: absent too, or give llama_server_binary a build of your own."
             )
         ends = {"ends": [*["head"] * any(server.lenders for server in wanted.servers), *["worker"] * lends]}
-        if not wanted.servers:
+        if not (wanted.servers or (wanted.is_unset and self.args["gpu"].get("services", {}).get("instances"))):
             return ends
         result = self.call("_llama_inspect", wanted, models_dir=self.models_dir)
         return result if result.get("failed") else {**self.lacking(wanted, result), **ends}

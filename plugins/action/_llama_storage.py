@@ -22,6 +22,7 @@ class ActionModule(ServersAction):
             "folder": self.models_dir,
             "wanted": files_by_instance(self.inventory["instances"], self.models_dir, self.meanings(ask_the_hub=False)),
             "builds": self.named_builds,
+            "unset_for": self.host if pruning and self.inventory["instances"] is None else None,
         }
         remove = pruning and as_bool(self.args["confirm"], "gpufleet_prune_confirm")
         result = self.call_module("gpufleet.lab._llama_storage", {**call, "remove": remove})

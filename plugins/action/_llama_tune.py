@@ -34,7 +34,7 @@ class ActionModule(FollowingAction, ServersAction):
             "request": asdict(request),
             "servers": [asdict(server) for server in servers],
             "cards": self.args["gpu"]["cards"],
-            "drain_timeout": self.args["inventory"]["drain_timeout"],
+            "drain_timeout": self.drain_seconds(),
             "poll_seconds": 10,
             **host_arguments(self.args["gpu"]),
         }

@@ -12,6 +12,6 @@ class ActionModule(PlanAction):
         failure = self.args["failure"]
         message = " ".join(failure.get("argument_errors") or [str(failure.get("msg"))])
         with self.editing() as draft:
-            draft.plan.error = " ".join(filter(None, (draft.plan.error, message)))
+            draft.plan.error = " ".join(filter(None, (draft.plan.error, *self.take_deferred_errors(), message)))
         # So a gateway keeps its routes to the host.
         note_outcome(self.variables, HostOutcome.PENDING)

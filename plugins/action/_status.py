@@ -18,8 +18,8 @@ from ..plugin_utils._typed import as_typed
 _FROM_THE_INVENTORY = {
     "instances": "llama_server_instances | list if llama_server_instances | default(none) is mapping"
     " and llama_server_state | default('present') != 'absent' else []",
-    "gateway": "llama_gateway_state == 'present' if llama_gateway_state is defined"
-    " else llama_gateway_enabled | default(false) | bool",
+    "gateway": "llama_gateway_enabled | default(llama_gateway_state is defined) | bool"
+    " and llama_gateway_state | default('present') == 'present'",
     "ignored_cards": "gpufleet_ignored_cards | default([])",
 }
 _DISABLED = (

@@ -27,6 +27,7 @@ options:
   binary: {type: path, description: The llama-server program.}
   named_binaries: {type: dict, default: {}, description: The same of each named build.}
   disabled: {type: list, elements: str, default: [], description: The instances that are not to run.}
+  is_unset: {type: bool, default: false, description: Whether the inventory says nothing of instances.}
   build_variables: {type: dict, default: {}, description: The variables that chose the builds.}
   unit: {type: str, description: The text of the systemd unit.}
   cards: {type: list, elements: dict, default: [], description: The cards from the facts.}

@@ -46,9 +46,9 @@ def host_entry(host: str, variables: Mapping[str, object]) -> HostEntry:
         # hostvars puts off a template's failure until the value is used, so use it while the host is known.
         return str(found) if isinstance(found, Undefined) else found
 
-    instances = None if value("llama_server_state") == "absent" else value("llama_server_instances")
+    instances = {} if value("llama_server_state") == "absent" else value("llama_server_instances")
     if not instances:
-        return {"instances": {}, "api_key": None, "address": host, "governor": None}
+        return {"instances": None if instances is None else {}, "api_key": None, "address": host, "governor": None}
     if isinstance(instances, Mapping):
         instances = {name: trimmed(instances[name]) for name in instances}
     address = value("llama_gateway_replica_address") or value("ansible_host") or host

@@ -27,7 +27,8 @@ from ..module_utils._serving import assess
 from ..module_utils._serving.answers import garbage_warnings
 from ..module_utils._serving.deploy import Deployment
 from ..module_utils._serving.drain import unmark
-from ..module_utils._serving.last_change import note_change
+from ..module_utils._serving.journal import Journal
+from ..module_utils._serving.last_change import change_to_note
 from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.proof import prove_untouched
 from ..module_utils._serving.served_build import point_back
@@ -42,6 +43,7 @@ ARGUMENTS = {
 
 
 def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str) -> dict[str, Any]:
+    Journal(request.services.layout).recover(request.services, drain_timeout)
     unmark(request.services.layout, request.services.layout.names())
     # Anew, since the host may have changed while it waited for its turn.
     found = assess.assess(request)
@@ -49,8 +51,7 @@ def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str
         return {"needs_turn": True}
     timeouts = {server.name: server.start_timeout for server in request.servers}
     deployment = Deployment(request.host, request.services, found, timeouts, drain_timeout)
-    proofs, changed = deployment.apply(), bool(found.changes)
-    note_change(request.services.layout, found, run)
+    proofs, changed = deployment.apply(change_to_note(found, run)), bool(found.changes)
     changes = [change.as_json() for change in found.changes.values()]
     # Last, so that an untouched instance with a fault of its own holds up no change.
     try:

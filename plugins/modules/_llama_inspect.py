@@ -21,7 +21,7 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._core.errors import FleetError
+from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import has_account
@@ -29,6 +29,7 @@ from ..module_utils._models.ledger import Ledger
 from ..module_utils._models.store import pending
 from ..module_utils._serving import assess
 from ..module_utils._serving.answers import garbage_warnings
+from ..module_utils._serving.journal import Journal
 from ..module_utils._serving.layout import STANDARD, WORKERS
 from ..module_utils._serving.proof import prove_untouched
 
@@ -43,17 +44,20 @@ ARGUMENTS = {
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     request = assess.Request.from_arguments(params)
     models = [file for server in request.servers for file in server.files]
-    missing = pending(models, Ledger(Path(params["models_dir"])))
+    with all_errors() as check:
+        with check():
+            missing = pending(models, Ledger(Path(params["models_dir"])))
+        if not request.binary:
+            assess.check_host(request)
     is_missing, has_user = [model in missing for model in models], has_account(STANDARD.user)
     if not request.binary:
-        assess.check_host(request)
         return {"model_is_missing": is_missing}
     files = assess.outdated(params["files"])
     # Another run, or a tuning, may have instances down for the moment.
     with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():
         found = assess.assess(request, build_to_come=check_mode)
         marked = any(STANDARD.drain_mark(name).exists() for name in STANDARD.names())
-        due = bool(found.changes or missing or files or marked)
+        due = bool(found.changes or missing or files or marked or Journal(STANDARD).folder.exists())
         timeouts = {server.name: server.start_timeout for server in request.servers}
         try:
             proofs = {} if due or check_mode else prove_untouched(request.services, found, timeouts)

@@ -16,6 +16,7 @@ options:
   first_port: {type: int, required: true, description: The lowest port for a worker.}
   reserved_ports: {type: list, elements: int, required: true, description: The ports of the host's own instances.}
   cache_gib: {type: int, description: The limit of each worker's cache.}
+  allows_local_users: {type: bool, required: true, description: Whether a worker may run in the host's network.}
 """
 
 EXAMPLES = r"""
@@ -23,7 +24,7 @@ EXAMPLES = r"""
 """
 
 import contextlib
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from ..module_utils._cooling.state import resting_now
@@ -42,12 +43,13 @@ ARGUMENTS = {
     "first_port": {"type": "int", "required": True},
     "reserved_ports": {"type": "list", "elements": "int", "required": True},
     "cache_gib": {"type": "int"},
+    "allows_local_users": {"type": "bool", "required": True},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     orders, lending = [Order(**order) for order in params["orders"]], Lending.from_arguments(params, check_mode)
-    terms = Terms(params["host"], params["unit"], params["first_port"], params["reserved_ports"], params["cache_gib"])
+    terms = Terms(**{field.name: params[field.name] for field in fields(Terms)})
     with contextlib.nullcontext() if check_mode else locked(WORKERS.lock, 1800):
         offers = lending.lend(orders, terms)
     sharing = shared_cards(orders, params["own_cards"]) if lending.changes else []

@@ -26,6 +26,7 @@ from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._serving import services
 from ..module_utils._serving.deploy import Deployment
+from ..module_utils._serving.journal import Journal
 from ..module_utils._serving.last_change import read_last_change
 from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.rollback import assess_rollback, how_to_stay
@@ -37,13 +38,16 @@ ARGUMENTS = {**services.ARGUMENTS, "api_keys": {"type": "dict", "required": True
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     host = services.Services(STANDARD, params["systemd"], params["python"])
     with contextlib.nullcontext() if check_mode else locked(STANDARD.lock, 1800):
+        if not check_mode:
+            Journal(STANDARD).recover(host, params["drain_timeout"])
         if not (last := read_last_change(STANDARD)):
             raise FleetError(f"{STANDARD.last_change_file} is damaged or missing, so there is nothing to go back to.")
         found, now = assess_rollback(host, last, params["api_keys"]), STANDARD.read_all()
         deployment = Deployment("", host, found, params["timeouts"], params["drain_timeout"])
         if not check_mode:
-            deployment.apply()
-            replace(last, before={}).store(STANDARD)
+            deployment.apply(undone := replace(last, before={}))
+            if not found.changes:
+                undone.store(STANDARD)
             for left in now.values():
                 point_back(STANDARD, Path(left.settings.binary))
     return {

@@ -12,6 +12,7 @@ options:
   folder: {type: path, required: true, description: The folder that holds the models.}
   wanted: {type: dict, required: true, description: The files that each instance names.}
   builds: {type: list, elements: str, required: true, description: The names of the named builds.}
+  unset_for: {type: str, description: The host's name if the inventory says nothing of its instances.}
   remove: {type: bool, default: false, description: Whether to remove what may go.}
 """
 
@@ -27,6 +28,7 @@ from typing import Any
 from ..module_utils._core import paths
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
+from ..module_utils._serving.checks import refuse_unset
 from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.storage import Storage
 
@@ -34,11 +36,14 @@ ARGUMENTS = {
     "folder": {"type": "path", "required": True},
     "wanted": {"type": "dict", "required": True},
     "builds": {"type": "list", "elements": "str", "required": True},
+    "unset_for": {"type": "str"},
     "remove": {"type": "bool", "default": False},
 }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    if params["unset_for"]:
+        refuse_unset(params["unset_for"], STANDARD.names())
     storage = Storage(Path(params["folder"]), STANDARD, params["wanted"], params["builds"])
     removing = params["remove"] and not check_mode
     with contextlib.ExitStack() as held:

@@ -15,6 +15,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError
+from ._run import DEFERRED_ERRORS
 from ._summary import PROGRESS, Section, printable
 from ._typed import place_named_in
 
@@ -51,12 +52,19 @@ class Action(ActionBase):
         self.args, self.variables = dict(self._task.args), task_vars or {}
         # A task may say in words what its module's change is, and why.
         change = self.args.pop("change", None)
+        # A check may leave its error to a later task, which reports them all together.
+        defers = self.args.pop("defer", False)
         try:
             result = {"changed": False, **self.act()}
         except FleetError as error:
             result = {"failed": True, "msg": str(error)}
-        if result.get("failed") and (place := place_named_in(str(result.get("msg")), self.variables)):
-            result["variable_at"] = place
+        if result.get("failed") and defers:
+            with DEFERRED_ERRORS.edit() as errors:
+                errors.setdefault(self.host, []).append(str(result.get("msg")))
+            return {"changed": False, "deferred": True}
+        lines = str(result.get("msg")).splitlines() if result.get("failed") else []
+        if places := dict.fromkeys(place for line in lines if (place := place_named_in(line, self.variables))):
+            result["variable_at"] = ", ".join(places)
         return {**result, "changes": [change]} if change and result.get("changed") else result
 
     @property
@@ -67,6 +75,10 @@ class Action(ActionBase):
     def in_lockstep(self) -> bool:
         """Every host of the batch has ended the previous task before any begins this one."""
         return str(self._task.get_play().strategy).rpartition(".")[2] in ("linear", "debug", "mitogen_linear")
+
+    def take_deferred_errors(self) -> list[str]:
+        with DEFERRED_ERRORS.edit() as errors:
+            return list(dict.fromkeys(errors.pop(self.host, [])))
 
     def try_module(self, name: str | None, args: Mapping[str, object]) -> dict[str, Any]:
         """Without a name, the module that the task names."""

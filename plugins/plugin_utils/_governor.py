@@ -65,6 +65,10 @@ def cooling_changes(plan: CoolingPlan, gpu: Facts) -> list[Change]:
 def warn_of_gaps(host: str, plan: CoolingPlan) -> None:
     if plan.unmatched:
         Display().warning(f"gpu_cooling_cards names no card of {host}: {', '.join(plan.unmatched)}.")
+    if plan.uncapped:
+        Display().warning(
+            f"{host}: gpu_cooling_mode is observe, so the power_limit_watts of {', '.join(plan.uncapped)} is not set."
+        )
     if plan.unguarded:
         Display().warning(
             f"{host}: {', '.join(plan.unguarded)} has no fan, and no governor guards it, since none runs by default in "

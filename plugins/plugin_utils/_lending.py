@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_int, as_line
+from ..module_utils._core.inputs import as_bool, as_int, as_line
 from ..module_utils._core.network import ip_address, is_loopback
 from ..module_utils._model.facts import Card
 from ..module_utils._rpc.loans import Loan
@@ -24,7 +24,9 @@ class LendingAction(ServersAction):
     def worker_settings(self) -> dict[str, int | None]:
         cache = self.inventory["worker_cache_gib"]
         is_auto = str(cache).strip().lower() == "auto"
+        local_users = self.inventory["worker_allow_local_users"]
         return {
+            "allows_local_users": as_bool(local_users, "llama_server_worker_allow_local_users"),
             "first_port": as_int(self.inventory["worker_port"], "llama_server_worker_port", 1024, 65536 - PORTS),
             "cache_gib": None
             if is_auto

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from ..module_utils._cooling.declared import CARD_KEYS
-from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_bool, suggestion
+from ..module_utils._core.errors import FleetError, all_errors
+from ..module_utils._core.inputs import YEAR, as_bool, as_timeout, suggestion
 from ..module_utils._serving.endpoints import VARIABLE
 from ..module_utils._serving.entries import INSTANCE_KEYS
-from ._spelling import defaults, public_variables
+from ._spelling import defaults, public_variables, templates_in, unread
 from ._typed import place_of, text_at
 
 # By a role's prefix: the variable that holds its nested keys, and those keys.
@@ -21,20 +21,13 @@ _PREFIXES = (
 _SET_BY_ROLES = r".*_result|gpu_doctor_findings|cuda_toolchain_(build_order|build_overrides|used_overrides)"
 
 
-def _templates(value: object) -> Iterator[str]:
-    if isinstance(value, str) and re.search(r"\{[{%]", value):
-        yield value
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _templates(item)
-
-
-def _unread(names: list[str], variables: Mapping[str, object]) -> list[str]:
-    """Less the user's own helpers, which another variable refers to."""
-    given = [value for name, value in variables.items() if name not in ("vars", "hostvars", "ansible_facts")]
-    code = re.findall(r"(?s)\{[{%].*?[}%]\}", " ".join(_templates(given))) if names else []
-    # Text in quotes is no reference, unless it is the whole name, as in vars['chat'].
-    text = re.sub(r"""(['"])(?!\w+\1).*?\1""", "", " ".join(code))
-    return [name for name in names if not re.search(rf"\b{re.escape(name)}\b", text)]
+def _is_instance(value: object) -> bool:
+    """Tell an instance from a variable of the user's that has a key `model`, such as one for a UPS."""
+    if not isinstance(value, dict):
+        return False
+    models = [value.get("model"), value.get("models")]
+    is_named = re.search(r"(?i)gguf|['\"](~?/|\{\{)|/[\w.-]+:\w|'(hf_repo|controller)'", repr(models))
+    return bool(is_named or (any(models) and value.keys() & {"cards", "context", "parallel", "remote_cards"}))
 
 
 def check_indentation(variables: Mapping[str, object]) -> None:
@@ -45,8 +38,8 @@ def check_indentation(variables: Mapping[str, object]) -> None:
 
     def is_stray(name: str, value: object) -> bool:
         if name in ("model", "models"):
-            return is_empty
-        if name.startswith("_") or not (isinstance(value, dict) and value.keys() & {"model", "models"}):
+            return is_empty and _is_instance({name: value})
+        if name.startswith("_") or not _is_instance(value):
             return False
         place = place_of(value)
         # With an anchor, it is there to be merged into others.
@@ -55,30 +48,37 @@ def check_indentation(variables: Mapping[str, object]) -> None:
         return is_empty or bool(place and home and place[0] == home[0])
 
     others = {str(name): value for name, value in variables.items() if name not in ("vars", VARIABLE)}
-    for name in _unread([name for name, value in others.items() if is_stray(name, value)], variables):
+    if strays := unread([name for name, value in others.items() if is_stray(name, value)], variables):
         raise FleetError(
-            f"{name} looks like part of an instance, and is not indented under {VARIABLE}, so it would not be served. "
-            "Indent it. To keep an instance without running it, give it enabled: false."
+            "\n".join(
+                f"{name} looks like part of an instance, and is not indented under {VARIABLE}, so it would not be "
+                "served. Indent it. To keep an instance without running it, give it enabled: false."
+                for name in strays
+            )
         )
 
 
 def check_texts(variables: Mapping[str, object]) -> None:
     """An INI file, and -e NAME=VALUE, make text of what YAML would take for nothing or for a list."""
-    for name in sorted(public_variables() & variables.keys()):
-        if not isinstance(value := variables[name], str) or any(_templates(value)):
-            continue
-        if f"{name}={value}#" in text_at(value):
-            raise FleetError(f"{name} is cut short at a '#', which starts a comment in an INI file. Put it in quotes.")
-        if value.strip() in ("null", "~"):
-            raise FleetError(f"{name} is the text '{value.strip()}'. To leave it unset, remove it.")
-        if (
-            isinstance(defaults().get(name), list)
-            and name != "gpufleet_ignored_cards"
-            and value.strip().startswith("[")
-        ):
-            raise FleetError(f"""{name} is text in brackets, and no list. In an INI file, write {name}='["a", "b"]'.""")
-        if name.endswith(("_enabled", "_reboot")):
-            as_bool(value, name)
+    with all_errors() as check:
+        for name in sorted(public_variables() & variables.keys()):
+            if isinstance(value := variables[name], str) and not any(templates_in(value)):
+                with check():
+                    _check_text(name, value)
+
+
+def _check_text(name: str, value: str) -> None:
+    if f"{name}={value}#" in text_at(value):
+        raise FleetError(f"{name} is cut short at a '#', which starts a comment in an INI file. Put it in quotes.")
+    if value.strip() in ("null", "~"):
+        raise FleetError(f"{name} is the text '{value.strip()}'. To leave it unset, remove it.")
+    if isinstance(defaults().get(name), list) and name != "gpufleet_ignored_cards" and value.strip().startswith("["):
+        raise FleetError(f"""{name} is text in brackets, and no list. In an INI file, write {name}='["a", "b"]'.""")
+    if name.endswith(("_enabled", "_reboot")):
+        as_bool(value, name)
+    # No role reads it before the host has drained.
+    if name == "gpufleet_reboot_timeout":
+        as_timeout(value, name, 0, YEAR)
 
 
 def check_strangers(variables: Mapping[str, object]) -> list[str]:
@@ -87,9 +87,12 @@ def check_strangers(variables: Mapping[str, object]) -> list[str]:
     names = [
         name for name in map(str, variables) if re.match(_PREFIXES, name) and not re.fullmatch(_SET_BY_ROLES, name)
     ]
-    unread = _unread(sorted(set(names) - known), variables)
-    for name in unread:
-        for prefix, (home, keys) in _NESTED.items():
-            if (key := name.removeprefix(prefix)) in keys:
-                raise FleetError(f"{name} is not a variable of gpufleet.lab. Set the key {key} under {home}.")
-    return [f"gpufleet.lab does not read the variable {name}.{suggestion(name, known)}" for name in unread]
+    strangers = unread(sorted(set(names) - known), variables)
+    if keys_as_variables := [
+        f"{name} is not a variable of gpufleet.lab. Set the key {key} under {home}."
+        for name in strangers
+        for prefix, (home, keys) in _NESTED.items()
+        if (key := name.removeprefix(prefix)) in keys
+    ]:
+        raise FleetError("\n".join(keys_as_variables))
+    return [f"gpufleet.lab does not read the variable {name}.{suggestion(name, known)}" for name in strangers]

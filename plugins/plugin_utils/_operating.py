@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_int, as_mapping, suggestion
+from ..module_utils._core.inputs import as_mapping, as_timeout, suggestion
 from ..module_utils._model.facts import Card
 from ..module_utils._status.overview import Overview
 from ._actions import Action
@@ -25,9 +25,8 @@ class OperatingAction(Action):
         """A mistake in an instance must not keep it from being paused, so the inventory is not read as a whole."""
         timeouts = {}
         for name, timeout in as_mapping(as_typed(self.args["timeouts"]), "llama_server_instances").items():
-            timeouts[name] = as_int(timeout, f"llama_server_instances.{name}.start_timeout", 1, 86400)
-        patience = as_int(self.args["drain_timeout"], "llama_server_drain_timeout", 0, 86400)
-        return {**host_arguments(self.args["gpu"]), "drain_timeout": patience, "timeouts": timeouts}
+            timeouts[name] = as_timeout(timeout, f"llama_server_instances.{name}.start_timeout")
+        return {**host_arguments(self.args["gpu"]), "drain_timeout": self.args["drain_timeout"], "timeouts": timeouts}
 
 
 def refuse_unknown(variable: str, name: str, known: Collection[str]) -> FleetError:

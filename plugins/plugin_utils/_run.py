@@ -57,6 +57,10 @@ class Shared(Generic[T]):
 
 
 _RUNS: Shared[HostRun] = Shared("outcomes")
+# The hosts whose gateway this run has brought up to date.
+CURRENT_GATEWAYS: Shared[bool] = Shared("gateways")
+# The errors in each host's variables that are still to be reported.
+DEFERRED_ERRORS: Shared[list[str]] = Shared("errors")
 
 
 @contextlib.contextmanager

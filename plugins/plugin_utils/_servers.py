@@ -11,9 +11,9 @@ from typing import Any
 
 from ..module_utils._build.store import Store
 from ..module_utils._core import paths
-from ..module_utils._core.errors import FleetError
+from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.files import fingerprint
-from ..module_utils._core.inputs import as_absolute_path, as_bool, as_int, as_mapping
+from ..module_utils._core.inputs import YEAR, as_absolute_path, as_bool, as_mapping, as_timeout
 from ..module_utils._model.facts import Card, Facts
 from ..module_utils._model.model import Model, ModelFile
 from ..module_utils._model.outcome import HostOutcome
@@ -67,6 +67,9 @@ class ServersAction(Action):
     def models_dir(self) -> str:
         return as_absolute_path(self.inventory["models_dir"], "llama_server_models_dir").rstrip("/")
 
+    def drain_seconds(self) -> int:
+        return as_timeout(self.inventory["drain_timeout"], "llama_server_drain_timeout", 0, YEAR)
+
     @property
     def hub_arguments(self) -> dict[str, object]:
         # The message leaves the value out, where an HTTP library's would quote it.
@@ -98,14 +101,18 @@ class ServersAction(Action):
             cooling=given["cooling"],
             driver_to_come=driver_to_come,
             builds=self.named_builds,
-            meanings=self.meanings(),
             hosts=self.variables["groups"]["all"],
             loans=[loan for loan in self.loans if loan.lender == self.host and loan.enabled and loan.selection],
         )
 
     def read_inventory(self, driver_to_come: bool = False) -> Wanted:
-        as_int(self.inventory["drain_timeout"], "llama_server_drain_timeout", 0, 86400)
-        wanted = read_servers(self.host, self.inventory["instances"], self.args["gpu"], self.settings(driver_to_come))
+        settings = self.settings(driver_to_come)
+        with all_errors() as check:
+            with check():
+                self.drain_seconds()
+            with check():
+                settings = replace(settings, meanings=self.meanings())
+            wanted = read_servers(self.host, self.inventory["instances"], self.args["gpu"], settings)
         servers = [self._with_files_found(server) for server in wanted.servers]
         return replace(
             wanted,
@@ -150,6 +157,7 @@ class ServersAction(Action):
         return {
             "named_binaries": {one.build: self.named_binary(one.build) for one in wanted.servers if one.build},
             "disabled": wanted.disabled,
+            "is_unset": wanted.is_unset and self.inventory.get("state") == "present",
             "host": self.host,
             "servers": [asdict(server) for server in wanted.servers],
             "api_keys": wanted.api_keys,
@@ -167,7 +175,7 @@ class ServersAction(Action):
 
     def deploy(self, wanted: Wanted, has_turn: bool) -> dict[str, Any]:
         chosen = {name: self._templar.template(self.variables.get(name)) for name in _BUILD_VARIABLES}
-        more = {"drain_timeout": self.inventory["drain_timeout"], "build_variables": as_typed(chosen)}
+        more = {"drain_timeout": self.drain_seconds(), "build_variables": as_typed(chosen)}
         return self.shown(self.call("_llama_deploy", wanted, has_turn=has_turn, run=name_of_run(), **more), wanted)
 
     def shown(self, result: dict[str, Any], wanted: Wanted) -> dict[str, Any]:

@@ -1,21 +1,22 @@
-"""Find a variable that is one typo away from a role's own.
-
-Ansible ignores unknown variables, and a misspelt llama_server_instances would remove every instance.
-"""
+"""Find a variable that is one typo away from a role's own. Ansible would pass over it without a word."""
 
 from __future__ import annotations
 
 import difflib
 import functools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ..module_utils._core.errors import FleetError
 
 _ROLES = Path(__file__).parents[2] / "roles"
+# A command that lacks one of these says so, and a name such as gpufleet_git may well be the user's own.
+_ARGUMENTS_WITH_NO_DEFAULT = {"gpufleet_fit", "gpufleet_logs"}
+_ENDINGS = ("", ".yml", ".yaml", ".json")
 
 
 @functools.cache
@@ -38,15 +39,54 @@ def one_slip_apart(first: str, second: str) -> bool:
     return second in (first[1:], first[1::-1] + first[2:]) or second[1:] in (first, first[1:])
 
 
-def check_spelling(names: Collection[str], known: Collection[str]) -> None:
-    for name in sorted(set(names) - set(known)):
+def templates_in(value: object) -> Iterator[str]:
+    if isinstance(value, str) and re.search(r"\{[{%]", value):
+        yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from templates_in(item)
+
+
+def unread(names: list[str], variables: Mapping[str, object]) -> list[str]:
+    """Return those of these variables that no other refers to, as one would to a helper of the user's."""
+    given = [value for name, value in variables.items() if name not in ("vars", "hostvars", "ansible_facts")]
+    code = re.findall(r"(?s)\{[{%].*?[}%]\}", " ".join(templates_in(given))) if names else []
+    # Text in quotes is no reference, unless it is the whole name, as in vars['chat'].
+    text = re.sub(r"""(['"])(?!\w+\1).*?\1""", "", " ".join(code))
+    return [name for name in names if not re.search(rf"\b{re.escape(name)}\b", text)]
+
+
+def check_spelling(variables: Mapping[str, object]) -> None:
+    known, meant = public_variables(), {}
+    watched = sorted(known - _ARGUMENTS_WITH_NO_DEFAULT)
+    for name in sorted(set(map(str, variables)) - known):
         # The roles' private variables, and users' helpers such as llama_server_instances_small, are no typos.
         if name.startswith(("_", *(f"{variable}_" for variable in known))):
             continue
         # By ratio alone, one slip in a short name would pass.
-        close = [variable for variable in sorted(known) if one_slip_apart(name, variable)]
-        if close := close or difflib.get_close_matches(name, list(known), n=1, cutoff=0.94):
-            raise FleetError(f"The variable {name} is not one that gpufleet.lab reads. Did you mean {close[0]}?")
+        close = [variable for variable in watched if one_slip_apart(name, variable)]
+        if close := close or difflib.get_close_matches(name, watched, n=1, cutoff=0.94):
+            meant[name] = close[0]
+    if slips := unread(list(meant), variables):
+        raise FleetError(
+            "\n".join(
+                f"The variable {name} is not one that gpufleet.lab reads. Did you mean {meant[name]}?" for name in slips
+            )
+        )
+
+
+def check_file_names(variables: Mapping[str, Any]) -> None:
+    """Stop at a file of variables that Ansible passes over for its letter case or its ending."""
+    owners = {"host_vars": [variables["inventory_hostname"]], "group_vars": ["all", *variables["group_names"]]}
+    known = {*variables["groups"], *variables["groups"]["all"]}
+    for kind, names in owners.items() if variables.get("inventory_dir") else ():
+        files = sorted(Path(variables["inventory_dir"], kind).glob("*"))
+        taken = [f"{name}{ending}" for name in known for ending in _ENDINGS]
+        for name in (name for name in names if not any(file.name == name + end for file in files for end in _ENDINGS)):
+            for file in (file for file in files if file.name not in taken):
+                if re.fullmatch(rf"(?i){re.escape(name)}(\.(ya?ml|json))?(\.txt)?", file.name):
+                    raise FleetError(
+                        f"Ansible does not read {file}, since no host or group has that name. Call it {name}.yml."
+                    )
 
 
 def check_tags(tags: Collection[str]) -> None:

@@ -12,17 +12,37 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast
 
-from ansible._internal._datatag._tags import Origin
 from ansible.errors import AnsibleError
 from ansible.module_utils.common.yaml import yaml_load
 from ansible.parsing.dataloader import DataLoader
-from ansible.parsing.vault import VaultSecretsContext
+
+try:
+    from ansible._internal._datatag._tags import Origin
+    from ansible.parsing.vault import VaultSecretsContext
+except ImportError:
+    Origin = VaultSecretsContext = None  # type: ignore[assignment, misc]
+
+BLIND = (
+    "gpufleet.lab cannot see how values were typed with this version of ansible-core. Put quotes around any that YAML "
+    "would read as another number, such as 3:2, 3.10 or 0123, or upgrade the collection."
+)
+
+
+def _origin(value: object) -> tuple[str, int, int] | None:
+    """Return the file, the line and the column, unless Ansible has not noted them or has changed how it does."""
+    with contextlib.suppress(AttributeError, TypeError):
+        if (tag := Origin.get_tag(value)) and tag.path and tag.line_num:
+            return tag.path, tag.line_num, tag.col_num or 1
+    return None
+
+
+def knows_origins() -> bool:
+    return _origin(DataLoader().load("- 1", file_name="/trial.yml")[0]) is not None
 
 
 def place_of(value: object) -> tuple[str, int] | None:
     """The file and the line."""
-    origin = Origin.get_tag(value)
-    return (origin.path, origin.line_num) if origin and origin.path and origin.line_num else None
+    return origin[:2] if (origin := _origin(value)) else None
 
 
 def place_named_in(message: str, variables: Mapping[str, object]) -> str | None:
@@ -41,8 +61,8 @@ def place_named_in(message: str, variables: Mapping[str, object]) -> str | None:
 @functools.cache
 def lines_of(path: str) -> list[str]:
     loader = DataLoader()
-    if context := VaultSecretsContext.current(optional=True):
-        loader.set_vault_secrets(cast(Any, context.secrets))
+    with contextlib.suppress(AttributeError, TypeError):
+        loader.set_vault_secrets(cast(Any, VaultSecretsContext.current(optional=True)).secrets)
     with contextlib.suppress(AnsibleError):
         return re.split(r"\r\n?|\n", loader.get_text_file_contents(path))
     return []
@@ -66,9 +86,10 @@ def as_typed(value: object, keeps_json: bool = False) -> object:
 
 def text_at(value: object) -> str:
     """The rest of the line on which it starts. In an INI file, the whole line."""
-    if not (origin := Origin.get_tag(value)) or not (place := place_of(value)):
+    if not (origin := _origin(value)):
         return ""
-    return "".join(lines_of(place[0])[place[1] - 1 : place[1]])[(origin.col_num or 1) - 1 :]
+    file, line, column = origin
+    return "".join(lines_of(file)[line - 1 : line])[column - 1 :]
 
 
 def _text_of(value: object) -> str | None:

@@ -83,12 +83,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
     parser.add_argument("--layers", type=int, default=LAYERS, help="fewer, for a card with under 6 GB")
+    parser.add_argument("--width", type=int, default=WIDTH, choices=[512, 1024, 2048, 4096])
     options = parser.parse_args()
     if options.path.exists() or not options.path.parent.is_dir():
         parser.error(f"{options.path}: name a new file, in a folder that exists.")
     if options.layers < 1:
         parser.error("--layers must be 1 or more.")
-    write_model(options.path, options.layers)
+    write_model(options.path, options.layers, options.width)
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ def temporary_gateway():
         try:
             yield gateway
         finally:
-            remove_gateway(gateway.layout, False)
+            remove_gateway(gateway.layout, False, "the test is over")
 
 
 class Status(socketserver.BaseRequestHandler):
@@ -144,6 +144,17 @@ class Api(BaseHTTPRequestHandler):
             parts.append(self.rfile.read(size + 2)[:-2])
         self.rfile.readline()
         return b"".join(parts)
+
+    def parse_request(self):
+        """Refuse what a llama-server with cors-origins does."""
+        if not super().parse_request():
+            return False
+        is_local = self.headers.get("Host", "").partition(":")[0] in ("localhost", "127.0.0.1")
+        if is_local and "Origin" not in self.headers and self.headers["Sec-Fetch-Site"] != "cross-site":
+            return True
+        self.close_connection = True
+        self.reply(403, {})
+        return False
 
     def do_GET(self):
         replica = self.server.replica

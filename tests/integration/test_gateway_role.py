@@ -106,7 +106,9 @@ def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_
     assert models() == ["far-new", "here-new"]
 
 
-@pytest.mark.parametrize("how", ["typo", "typo, left out", "switched off", "failed in an earlier play"])
+@pytest.mark.parametrize(
+    "how", ["typo", "typo, left out", "unset, left out", "switched off", "failed in an earlier play"]
+)
 def test_a_host_that_cannot_be_trusted_keeps_its_routes_without_a_reload(gateway, tmp_path, how):
     far = {"llama_gateway_replica_address": "far..invalid"}
     old = {"b": {"alias": "old", "host": "0.0.0.0", "api_key": "secret"}}
@@ -115,6 +117,8 @@ def test_a_host_that_cannot_be_trusted_keeps_its_routes_without_a_reload(gateway
     loaded = (gateway.layout.config / "haproxy.cfg").stat().st_mtime_ns
 
     far["llama_server_instance" if "typo" in how else "llama_server_instances"] = {"b": {**old["b"], "alias": "new"}}
+    if "unset" in how:
+        del far["llama_server_instances"]
     if how == "switched off":
         far.update(ansible_connection="ssh", ansible_host="127.0.0.1", ansible_port=free_port())
     check = {"import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "preflight"}}
@@ -181,3 +185,23 @@ def test_a_value_that_needs_facts_is_refused_with_its_host(variables, tmp_path):
     result = ansible("ansible", "-i", tmp_path / "hosts.json", "--connection=local", "here", *check)
     assert result.code == 2
     assert "values that need no facts, or leave far out of llama_gateway_hosts" in " ".join(result.output.split())
+
+
+@pytest.mark.parametrize("playbook", ["site", "plan"])
+def test_one_run_reports_the_errors_of_every_role(tmp_path, playbook):
+    variables = {
+        "ansible_connection": "local",
+        "ansible_become": False,
+        "ansible_python_interpreter": sys.executable,
+        "gpufleet_rebot": True,
+        "llama_server_instances": {"a": {"model": "/a.gguf", "port": 80}, "b": {"model": "/b.gguf", "context": "x"}},
+        "llama_cpp_build_host": "nowhere",
+        "gpu_cooling_mode": "chill",
+        "llama_gateway_enabled": True,
+        "llama_gateway_queue_timeout": "soon",
+    }
+    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"here": variables}}}))
+    result = ansible("ansible-playbook", "-i", tmp_path / "hosts.json", "--check", f"playbooks/{playbook}.yml")
+    told = result.error if playbook == "site" else " ".join(result.output.partition("! stops")[2].split())
+    named = ["gpufleet_rebot", "a.port", "b.context", "'nowhere'", "gpu_cooling_mode", "llama_gateway_queue_timeout"]
+    assert [name for name in named if name not in told] == [], told

@@ -1,13 +1,10 @@
 """The doctor's page in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_page, build_report
 from tests import simulator
-from tests.rig.cache import require_packages
+from tests.rig.browser import chromium
 from tests.simulator.example_report import visit, visits
 
 SCRIPT = '<script>document.title="ran"</script><img src=x>'
@@ -15,9 +12,8 @@ SCRIPT = '<script>document.title="ran"</script><img src=x>'
 
 @pytest.fixture(scope="module")
 def browser():
-    require_packages("chromium", "fonts-dejavu-core")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")

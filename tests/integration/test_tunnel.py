@@ -3,14 +3,14 @@
 import getpass
 import shutil
 import socket
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.certificates import Keys
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import tunnel
-from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc.system import free_ports
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc.isolation import Entrance
 from tests.rig.cache import require_packages
 
 
@@ -39,20 +39,22 @@ def connection(folder):
     for keys in (head, worker):
         keys.renew(keys.folder.name, getpass.getuser())
         (keys.folder / "crt").write_text(keys.authority())
-    with socket.create_server(("127.0.0.1", 0)) as backend:
+    with ExitStack() as stack:
+        backend, entry = (stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2))
         backend.settimeout(60)
-        entry, port = free_ports(2)
-        to_head, to_worker = (tunnel.Peer("127.0.0.1", port, keys.folder / "crt") for keys in (head, worker))
-        far = tunnel.worker_config(str(worker.identity("worker")), to_head, Path("/none"), backend.getsockname()[1])
-        near = tunnel.head_config(str(head.identity("head")), [(entry, to_worker)])
-        with (
-            tunnel.opened(far, [port], worker.folder),
-            tunnel.opened(near, [entry], head.folder),
-            socket.create_connection(("127.0.0.1", entry), 60) as client,
-            backend.accept()[0] as server,
-        ):
-            server.settimeout(60)
-            yield client, server
+        entrance = stack.enter_context(Entrance())
+        peer = tunnel.Peer(*entry.getsockname(), worker.folder / "crt")
+        far = tunnel.worker_config(
+            str(worker.identity("worker")), entry, head.folder / "crt", Path("/none"), backend.getsockname()[1]
+        )
+        near = tunnel.head_config(str(head.identity("head")), [(entrance.haproxy_end, peer)])
+        stack.enter_context(tunnel.opened(far, [entry], worker.folder))
+        stack.enter_context(tunnel.opened(near, [entrance.haproxy_end], head.folder))
+        client = stack.enter_context(socket.create_connection(("127.0.0.1", entrance.port), 60))
+        entrance.admit()
+        server = stack.enter_context(backend.accept()[0])
+        server.settimeout(60)
+        yield client, server
 
 
 def carries(client, server):

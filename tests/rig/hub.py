@@ -16,7 +16,10 @@ class Handler(BaseHTTPRequestHandler):
         hub, token = self.server.hub, self.headers.get("Authorization")
         self.server.requests.append((self.path, self.headers.get("Range"), token))
         allowed = token == f"Bearer {TOKEN}" or not hub.gated
-        if hub.limits:
+        if hub.outage:
+            hub.outage -= 1
+            self.connection.close()
+        elif hub.limits:
             self.reply(429, b"", **hub.limits.pop(0))
         elif self.path.startswith("/files/"):
             self.send_file(hub, hub.files[unquote(self.path.removeprefix("/files/"))])
@@ -46,6 +49,11 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(416 if start else 400)
         else:
             cut = hub.cuts.pop(0) if hub.cuts else None
+            if cut == "416":
+                self.send_error(416)
+                return
+            if cut == "outage":
+                cut, hub.outage = 1000, 30
             self.reply(206 if headers else 200, content[start:end], cut, hub.states_length, **headers)
 
     def reply(self, status, body, cut=None, states_length=True, **headers):
@@ -62,10 +70,14 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Hub:
-    """Every repository has the same files. `limits` and `cuts` are used up, one for each request."""
+    """Every repository has the same files. `limits` and `cuts` are used up, one for each request.
+
+    A cut is a number of bytes, or "416" for a stray refusal, or "outage" for a network that goes away in mid-file.
+    """
 
     def __init__(self, files, address="127.0.0.1"):
         self.files, self.commit, self.sent, self.limits, self.cuts = dict(files), COMMIT, 0, [], []
+        self.outage = 0  # the number of requests that get no answer
         self.gated, self.resumes, self.states_length, self.largest_piece = False, True, True, 1 << 40
         self.front, self.storage = (ThreadingHTTPServer((address, 0), Handler) for _ in range(2))
         for server in (self.front, self.storage):

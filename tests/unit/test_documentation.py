@@ -36,7 +36,7 @@ def test_modules(name):
 def test_roles(name):
     role = REPOSITORY / "roles" / name
     options = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
-    defaults = yaml.safe_load((role / "defaults/main.yml").read_text())
+    defaults = yaml.safe_load((role / "defaults/main.yml").read_text().replace('"{{ none }}"', "null"))
     assert {variable: option.get("default") for variable, option in options.items()} == defaults
 
 

@@ -20,7 +20,7 @@ from tests.support import ansible
 
 
 def make(*words, **environment):
-    return ansible("make", "--dry-run", *words, MAKEFLAGS="", **environment)
+    return ansible("make", "--dry-run", *words, **{"MAKEFLAGS": "", "MAKELEVEL": "", **environment})
 
 
 def test_bare_make_only_helps():
@@ -28,7 +28,10 @@ def test_bare_make_only_helps():
     assert (run.code, "make init HOSTS=" in run.output, "ansible-playbook" in run.output) == (0, True, False)
 
 
-@pytest.mark.parametrize("slip", ["inventory=../lab", "INVENTROY=../lab", "docs", "NAME=chat", "INVENTORY=", "HOST="])
+@pytest.mark.parametrize(
+    "slip",
+    ["inventory=../lab", "INVENTROY=../lab", "docs", "NAME=chat", "name=chat", "command=x", "INVENTORY=", "HOST="],
+)
 def test_a_slip_is_refused(slip):
     run = make("down", slip)
     assert (run.code, slip.partition("=")[0] in run.output, "ansible-playbook" in run.output) == (2, True, False)
@@ -39,9 +42,24 @@ def test_the_shells_own_variables_are_no_arguments():
     assert (run.code, "--limit" in run.output, "gpufleet_pause" in run.output) == (0, False, False)
 
 
-@pytest.mark.parametrize(("command", "name"), [("down", "HOST"), ("pause", "FOR"), ("resume", "NAME")])
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("down", "HOST"), ("up", "HOST"), ("tune", "host"), ("pause", "FOR"), ("resume", "NAME"), ("resume", "name")],
+)
 def test_an_argument_before_make_is_refused(command, name):
     assert f"{name} is set in the environment" in make(command, **{name: "x"}).output
+
+
+def test_this_machines_name_before_make_is_refused_if_the_inventory_has_it():
+    name = os.uname().nodename
+    assert "HOST is set in the environment" in make("up", f"INVENTORY={name},rack", HOST=name).output
+
+
+@pytest.mark.parametrize("wrapper", ["up:\n\t$(MAKE) -C {} up", "include {}/Makefile"])
+def test_a_wrapper_may_have_variables_of_its_own(tmp_path, wrapper):
+    (file := tmp_path / "Makefile").write_text(wrapper.format(REPOSITORY))
+    assert "playbooks/site.yml" in make("-f", file, "up", "VERBOSE=1").output
+    assert "does not know host" in make("-f", file, "up", "host=desk").output
 
 
 def new_host(typed, gpu, address="10.0.0.1"):

@@ -207,22 +207,24 @@ def test_the_example_inventory_fits_the_simulated_lab(facts_of, name):
 def test_one_slip_in_any_variable_is_refused():
     known, dice = public_variables(), random.Random(0)
     assert "gpufleet_hosts" in known
-    for name in sorted(known):
+    # Their commands stop without them.
+    for name in sorted(known - {"gpufleet_fit", "gpufleet_logs"}):
         at = dice.randrange(len(name) - 1)
         head, letter, following, tail = name[:at], name[at], name[at + 1], name[at + 2 :]
         for middle in (following, f"q{following}", f"{letter}q{following}", following + letter):
             typo = head + middle + tail
             if typo not in known and not typo.startswith(("_", *(f"{variable}_" for variable in known))):
                 with refused(typo, "Did you mean"):
-                    check_spelling([typo], known)
+                    check_spelling({typo: 1})
 
 
 def test_misspelt_variables():
     known = public_variables()
-    check_spelling([*known, "llama_server_instances_small", "llama_server_result", "ansible_host"], known)
+    check_spelling(dict.fromkeys([*known, "llama_server_instances_small", "llama_server_result", "gpufleet_git"]))
+    check_spelling({"llama_cpp_build": "b1", "llama_cpp_source": {"tag": "{{ llama_cpp_build }}"}})
     for typo in ("llama_server_instance", "llama_server_instnaces", "llama_sever_instances"):
         with refused(typo, "llama_server_instances?"):
-            check_spelling([typo], known)
+            check_spelling({typo: {}})
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 """Input that YAML, INI or llama-server would turn into something else gives the meant value, or an error."""
 
+import contextlib
+import importlib.util
 import random
 import re
+import sys
 
 import jmespath
 import pytest
@@ -10,15 +13,17 @@ from ansible.parsing.dataloader import DataLoader
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.inputs import as_duration
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.settings import key_digests
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.settings import key_digests, read_settings
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import not_ignored
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.checks import check_system_config
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure, without_web_pages
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.endpoints import api_keys
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.plugin_utils import _ignored_cards, _misplaced, _spelling
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.plugin_utils import _ignored_cards, _misplaced, _spelling, _typed
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._typed import as_typed, lines_of, place_named_in
-from tests.support import refused
+from tests.support import refused, role_defaults
 
 CARDS = [
     {"address": "0000:01:00.0", "uuid": "GPU-aa", "name": "NVIDIA GeForce RTX 3060"},
@@ -31,7 +36,7 @@ HELP = """\
 --top-k N                               sampling (default: 40, 0 = disabled)
 --cache-ram N                           MiB (default: 8192)
 --n-cpu-moe N                           layers
---temp N                                a long text that ends with (default:
+--temp, --temperature N                 a long text that ends with (default:
                                         0.80)
 --rope-freq-base N                      frequency
 -ts,   --tensor-split N0,N1,N2,...      shares
@@ -46,6 +51,14 @@ HELP = """\
 --samplers SAMPLERS                     samplers
 --reverse-prompt PROMPT                 stop
 --chat-template-kwargs STRING           arguments
+--json-schema SCHEMA                    schema
+-ot,   --override-tensor PATTERN        places
+-cmoe, --cpu-moe                        experts
+--jinja, --no-jinja                     templates
+-np,   --parallel N                     slots (default: 1)
+-kvu,  --kv-unified, -no-kvu, --no-kv-unified
+                                        one cache
+--cors-origins ORIGINS                  sites
 """
 
 
@@ -91,6 +104,9 @@ def last_value(server):
         ("options: {samplers: 'top_k, temperature'}", "top_k;temperature"),
         ("options: {reverse-prompt: 2026-01-02}", "2026-01-02"),
         ("options: {chat-template-kwargs: {depth: 0.70}}", '{"depth": 0.7}'),
+        ("options: {json-schema: {why: 1, answer: {z: 1, a: 2}}}", '{"why": 1, "answer": {"z": 1, "a": 2}}'),
+        ("options: {fit-target: [2, 500]}", "2,500"),
+        ("options: {fit-target: '512,512'}", "512,512"),
     ],
 )
 def test_the_meant_value(instance, typed, value):
@@ -117,12 +133,69 @@ def test_the_meant_value(instance, typed, value):
         ("options: {override-kv: 'a.b=int:4k'}", "only a part"),
         ("options: {samplers: [top_k, temprature]}", "only a part"),
         ("options: {reverse-prompt: no}", "Put it in quotes"),
+        ("options: {fit-target: '2,500'}", "several numbers"),
+        ("options: {chat-template-kwargs: {enable_thinking:false}}", "'enable_thinking:false' as a key"),
+        ("options: {json-schema: {anyOf: [{type:string}]}}", "'type:string' as a key"),
+        ("options: {temp: 0.7, temperature: 0.2}", "temp and temperature are the same flag"),
+        ("options: {jinja: true, no-jinja: true}", "jinja and no-jinja are the same flag"),
+        ("start_timeout: 1:30", "start_timeout must be a time"),
         ("alias: no", "Put it in quotes"),
     ],
 )
 def test_an_error_names_the_cause(instance, typed, phrase):
     with refused("llama_server_instances.a", phrase):
         last_value(instance(typed))
+
+
+def words_of(server):
+    return flags.arguments(server, flags.parse_help(HELP))
+
+
+def test_options_keep_their_order_up_to_the_record(instance, tmp_path):
+    dice = random.Random(25)
+    for _ in range(20):
+        names = dice.sample(["ot", "cpu-moe", "temp", "top-k", "jinja", "n-cpu-moe"], 6)
+        server = instance(f"options: {{{', '.join(f'{name}: 1' for name in names)}}}")
+        assert [word.lstrip("-") for word in words_of(server) if word.lstrip("-") in names] == names
+        made = configure(server, tmp_path / "server", flags.parse_help(HELP), None, tmp_path, None)
+        (layout := Layout(tmp_path, tmp_path, "no one")).write("a", made.made_from({"instance": server.as_written}))
+        assert list(layout.read("a").as_written["options"]) == names
+
+
+def test_one_value_in_two_spellings_is_given_once(instance):
+    assert words_of(instance("options: {temp: 0.7, temperature: 0.70}")).count("0.7") == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_added"),
+    [("parallel: 2", True), ("options: {np: 2}", True), ("parallel: 1", False), ("options: {np: 2, kvu: no}", False)],
+)
+def test_a_request_can_have_the_whole_context(instance, typed, is_added):
+    assert ("--kv-unified" in words_of(instance(f"context: 32k\n  {typed}"))) == is_added
+
+
+@pytest.mark.parametrize(("typed", "origins"), [("{}", "localhost"), ("{cors-origins: 'http://a'}", "http://a")])
+def test_a_server_without_a_key_is_closed_to_web_pages(instance, typed, origins):
+    closed, warnings = without_web_pages(instance(f"options: {typed}"), flags.parse_help(HELP))
+    assert (words_of(closed)[-2:], warnings) == (["--cors-origins", origins], [])
+    assert "Any web page can use 'a'" in without_web_pages(instance(""), {})[1][0]
+
+
+@pytest.mark.parametrize(("typed", "seconds"), [("10m", 600), ("30", 30), ("1h 30m", 5400)])
+def test_a_timeout_takes_a_unit_or_seconds(instance, typed, seconds):
+    assert instance(f"start_timeout: {typed}").start_timeout == seconds
+    assert read_settings({**role_defaults("llama_gateway"), "queue_timeout": typed}).queue_timeout == seconds
+
+
+def test_all_errors_come_together(load):
+    given = load(
+        "a: {model: /a, contxt: 1, port: 80, cards: [P40], options: {ts: x, host: 1}, start_timeout: soon}\n"
+        "b: {model: 'qwen3:8b', context: much, host: 0.0.0.0}\n"
+        "c: {models: {x: {context: 1}, y: {model: /y, parallel: 0}}}"
+    )
+    phrases = "'contxt' a.port a.cards a.options.ts 'host' a.start_timeout b.model b.context 0.0.0.0 x y.parallel"
+    with refused(*phrases.replace(" x ", " models.x ").split(), "'b' and 'c' both use port 8080"):
+        read_servers("here", as_typed(given), {"cards": CARDS}, Settings("/models", None, True, [], None))
 
 
 def test_names_stay_as_typed(instance, load):
@@ -214,6 +287,8 @@ def test_an_instance_that_is_not_indented(load, text):
         "llama_server_instances:",
         "base: &base\n  model: /m.gguf\nllama_server_instances: {a: *base}",
         "chat: {model: /m.gguf}\nllama_server_instances: {a: '{{ chat }}'}",
+        "ups: {model: Back-UPS 700}\nllama_server_instances: {a: {model: /m.gguf}}",
+        "model: ThinkCentre\nrouter: {model: hAP ac/lite, port: 80}\nllama_server_instances:",
     ],
 )
 def test_a_helper_is_no_stray_instance(load, text):
@@ -290,3 +365,32 @@ def test_a_misspelt_tag():
     for tag in ("llama-server", "server", "llama_sever"):
         with refused("Did you mean llama_server"):
             _spelling.check_tags([tag])
+
+
+@pytest.mark.parametrize(
+    ("files", "meant"),
+    [
+        ("host_vars/Desk.yml", "desk.yml"),
+        ("host_vars/desk.yml.txt", "desk.yml"),
+        ("group_vars/ALL.yaml", "all.yml"),
+        ("host_vars/desk.yml host_vars/Desk.yml host_vars/desk.yml.txt", None),
+        ("host_vars/desk2.yml host_vars/desk.yml.bak host_vars/DESK.yml", None),
+    ],
+)
+def test_a_file_that_ansible_would_pass_over(tmp_path, files, meant):
+    for name in files.split():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    host = {"inventory_hostname": "desk", "group_names": [], "groups": {"all": ["desk", "DESK"]}}
+    with refused(files, f"Call it {meant}") if meant else contextlib.nullcontext():
+        _spelling.check_file_names({**host, "inventory_dir": str(tmp_path)})
+
+
+def test_ansibles_internals_may_go(load, monkeypatch):
+    given = load("a: 3.10")
+    assert (_typed.knows_origins(), as_typed(given)) == (True, {"a": "3.10"})
+    monkeypatch.setitem(sys.modules, "ansible._internal._datatag._tags", None)
+    (spec := importlib.util.find_spec(_typed.__name__)).loader.exec_module(
+        blind := importlib.util.module_from_spec(spec)
+    )
+    assert (blind.knows_origins(), blind.as_typed(given), blind.place_named_in("a", given)) == (False, {"a": 3.1}, None)

@@ -1,6 +1,7 @@
 import contextlib
 import email.utils
 import hashlib
+import os
 import random
 import shutil
 import struct
@@ -108,6 +109,52 @@ def test_a_rerun_neither_downloads_nor_hashes(server, get, monkeypatch):
 def test_a_damaged_download_is_fetched_again(server, get):
     get(url=f"{server.url}/files/m.gguf", sha256=SUM).write_bytes(WHOLE[:-1])
     assert get(url=f"{server.url}/files/m.gguf", sha256=SUM).read_bytes() == WHOLE
+
+
+@pytest.mark.parametrize("source", ["url", "hub", "pinned"])
+@pytest.mark.parametrize("own", [gguf(64), WHOLE[:-1] + b"x"], ids=["another size", "the same size"])
+def test_the_owners_file_in_a_downloads_place_is_kept(server, get, source, own):
+    on_hub = {"hf_repo": "owner/repo", "file": "m.gguf"}
+    keys = {
+        "url": {"url": f"{server.url}/files/m.gguf", "sha256": SUM},
+        "hub": on_hub,
+        "pinned": {**on_hub, "sha256": SUM},
+    }
+    (path := get(**keys[source])).write_bytes(own)
+    os.utime(path, (1, 1))
+    for _ in range(2):
+        with refused("a.model", f"{path} is not the file that the inventory names", "delete it"):
+            get(**keys[source])
+    assert path.read_bytes() == own
+    path.unlink()
+    assert get(**keys[source]).read_bytes() == WHOLE
+
+
+def test_the_owners_file_is_not_copied_over_from_the_controller(tmp_path):
+    model = read_model({"controller": "/m.gguf", "sha256": SUM}, "a.model", str(tmp_path))
+    (path := Path(model.path)).parent.mkdir(parents=True)
+    path.write_bytes(gguf(64))
+    with refused("is not the file that the inventory names"):
+        store.pending([model], store.Ledger(tmp_path))
+
+
+@pytest.mark.parametrize("fault", ["416", "outage"])
+@pytest.mark.parametrize("on_hub", [True, False])
+def test_a_stray_refusal_or_minutes_without_a_network_cost_no_byte(server, get, waits, fault, on_hub):
+    server.cuts = [300_000, fault]
+    keys = {"hf_repo": "owner/repo", "file": "m.gguf"} if on_hub else {"url": f"{server.url}/files/m.gguf"}
+    assert get(**keys, sha256=SUM).read_bytes() == WHOLE
+    assert (server.sent < len(WHOLE) + 2000, sum(waits) > 300) == (True, fault == "outage")
+
+
+def test_a_listing_outlasts_a_short_outage_and_a_dead_server_is_soon_given_up(server, get, waits):
+    server.outage = 4
+    assert (get(hf_repo="owner/repo", file="m.gguf").exists(), sum(waits) > 6) == (True, True)
+    waits.clear()
+    server.close()
+    with refused("Run again to go on"):
+        get(url=f"{server.url}/files/m.gguf", sha256="1" * 64)
+    assert sum(waits) < 40
 
 
 def test_a_wrong_checksum_leaves_no_file(server, get, tmp_path):

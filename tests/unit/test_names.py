@@ -159,3 +159,47 @@ def test_crowded_repositories(name, files, meant):
     sizes = {f"{file}.gguf": 1 for file in files.split()}
     model = choose(read_name(f"o/r:{name}", "model"), sizes)
     assert [one.file[:-5] for one in (model, projector_for(model, sizes)) if one] == meant.split()
+
+
+@pytest.mark.parametrize(
+    ("tag", "files", "meant"),
+    [
+        (":Q4_K_M", "m-q4_k_m-00001-of-00002 m-q4_k_m-00002-of-00002 m-q4_k_m m-q8_0", "m-q4_k_m"),
+        ("/m-q4_k_m-00001-of-00002.gguf", "m-q4_k_m-00001-of-00002 m-q4_k_m-00002-of-00002 m-q4_k_m", None),
+        ("", "m-Q8_0 m-UD-Q4_K_M m-Q4_K_M", "m-Q4_K_M"),
+        ("", "m-Q8_0 m-UD-Q4_K_M m-F16", "m-UD-Q4_K_M"),
+        ("", "m-Q8_0 m-Q2_K m-F16", "m-Q8_0"),
+        (":Q8_0", "m-Q8_0 m-BF16 MTP/small-Q8_0-MTP MTP/small-F16-MTP", "m-Q8_0"),
+        (":Q4_K_M", "m-Q8_0 m-MTP-Q4_K_M", "m-MTP-Q4_K_M"),
+        (":Q6_K", "m-Q8_0 MTP/m-Q6_K", "MTP/m-Q6_K"),
+    ],
+)
+def test_names_that_llama_cpp_takes(tag, files, meant):
+    sizes = {f"{file}.gguf": 10**8 if "small" in file else 5 * 10**9 for file in files.split()}
+    assert choose(read_name(f"hf.co/o/r{tag}", "model"), sizes).file == (f"{meant}.gguf" if meant else tag[1:])
+
+
+def test_prediction_layers_alone_are_no_model():
+    with refused("has no 'F16'"):
+        choose(read_name("o/r:F16", "model"), {"m-Q8_0.gguf": 5 * 10**9, "MTP/m-F16-MTP.gguf": 10**8})
+
+
+@pytest.mark.parametrize("switch", [{"no-mmproj": True}, {"--no_mmproj_auto": None}, {"mmproj-auto": "off"}])
+def test_the_switch_leaves_the_projector_out(files, switch):
+    assert [file.file for file in files(model="o/r", options=switch)] == ["M-Q4_K_M.gguf"]
+    assert len(files(models={"x": "o/r"}, options=switch)) == 1
+    assert len(files(model="o/r", options={"no-mmproj": False})) == 2
+    with refused("both mmproj and options.no-mmproj"):
+        files(model="o/r", mmproj="/p.gguf", options={"no-mmproj": True})
+
+
+def test_a_name_keeps_its_meaning_while_its_file_is_there(server, files, tmp_path):
+    first = files(model="o/r:Q4_K_M")
+    (path := tmp_path / first[0].path.removeprefix("/m/")).parent.mkdir(parents=True)
+    path.touch()
+    server.commit = "1" * 40
+    files(model="o/other")
+    assert files(model="o/r:Q4_K_M") == first
+    path.unlink()
+    files(model="o/other")
+    assert files(model="o/r:Q4_K_M")[0].revision == server.commit

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import subprocess
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.entries import files_by_instance
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import (
     LastChange,
-    note_change,
+    change_to_note,
     read_last_change,
 )
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Process
@@ -78,7 +79,8 @@ def test_a_run_never_starts_a_paused_instance(found, action):
 
 def apply(layout, before, after, run):
     found = {name: Observed(one, None) for name, one in before.items()}
-    note_change(layout, Assessment(found, after, compare(after, found), []), run)
+    if change := change_to_note(Assessment(found, after, compare(after, found), []), run):
+        change.store(layout)
     return read_last_change(layout)
 
 
@@ -152,7 +154,8 @@ def put(folder, name, noted=None):
 
 def prune(folder, layout, instances=None, builds=()):
     wanted = files_by_instance(instances, str(folder), {})
-    storage = Storage(folder, layout, wanted, builds, folder.with_name("converter"), Store(folder.with_name("builds")))
+    store = Store(folder.with_name("builds"))
+    storage = Storage(folder, layout, wanted, builds, folder.with_name("converter"), store, folder.parent)
     removable = [item for item in storage.items() if item.removable]
     for item in removable:
         storage.remove(item)
@@ -177,6 +180,30 @@ def test_only_what_was_fetched_and_is_unused_goes(folder, layout, tmp_path):
     assert prune(folder, layout, instances) == [f".{'1' * 16}.part", ".converting", "converter", "unused.gguf"]
     assert all(path.exists() for path in own)
     assert not (folder / "e").exists()
+
+
+def test_a_download_that_a_process_has_open_or_was_started_with_stays(folder, layout):
+    opened, named = (put(folder, f"a/b/main/{name}.gguf", "fetched") for name in ("opened", "named"))
+    with opened.open(), subprocess.Popen(["sh", "-c", "read line", named], stdin=subprocess.PIPE):
+        assert prune(folder, layout) == []
+    assert prune(folder, layout) == ["named.gguf", "opened.gguf"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "is_shared"),
+    [
+        ("etc/exports", "# models\n{}/models 10.0.0.0/24(ro)", True),
+        ("etc/exports.d/zfs.exports", '"{}" *(rw)', True),
+        ("var/lib/nfs/etab", "{}/the\\040link/a\t*(ro)", True),
+        ("etc/samba/smb.conf", "[models]\n   path = {}/the link\r\n", True),
+        ("etc/exports", "# {0}/models *(ro)\n{0}/etc *(ro)\n/gone *(ro)", False),
+    ],
+)
+def test_a_download_that_other_hosts_can_mount_stays(folder, layout, tmp_path, file, text, is_shared):
+    put(folder, "a/b/main/m.gguf", "fetched"), put(folder, f"a/b/main/.{'1' * 16}.part")
+    (tmp_path / "the link").symlink_to(folder)
+    write(tmp_path / file, text.format(tmp_path))
+    assert len(prune(folder, layout)) == (0 if is_shared else 2)
 
 
 def test_of_the_first_releases_files_only_those_in_its_own_places_go(folder, layout):

@@ -6,10 +6,14 @@ from tests.release import names
 from tests.rig.cache import REPOSITORY
 
 RECORDS = sorted(REPOSITORY.glob("tests/release/*/names.txt"))
-# Defaults that were faults. The variables remain.
+# What has gone on purpose. The changelog gives each one's upgrade step.
 CORRECTED = (
     # One busy model used them all up. The limit now follows from the slots.
     "role llama_gateway variable llama_gateway_max_connections default 64",
+    # A misnamed variable removed every instance.
+    "role llama_server variable llama_server_instances default {}",
+    # It is called restore.
+    "governor command let-go",
 )
 
 

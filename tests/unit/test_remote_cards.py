@@ -22,7 +22,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving import borro
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed import Deployed
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import note_change, read_last_change
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import change_to_note, read_last_change
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Supervised
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.lent import read_lent
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import weights
@@ -168,7 +168,7 @@ def test_only_what_ties_a_head_to_its_worker_restarts_it():
 def test_a_change_of_a_worker_alone_can_be_rolled_back(tmp_path):
     old, new, layout = stored(head()), stored(head([replace(REMOTE, variant="next")])), Layout(tmp_path, tmp_path, USER)
     applied = SimpleNamespace(changes=["giant"], found={"giant": SimpleNamespace(deployed=old)}, wanted={"giant": new})
-    note_change(layout, applied, "run")
+    change_to_note(applied, "run").store(layout)
     assert read_last_change(layout).before == {"giant": old}
 
 

@@ -1,6 +1,7 @@
 """What is due, the order of restarts, and the way back."""
 
 import contextlib
+import getpass
 import random
 from dataclasses import replace
 from types import SimpleNamespace
@@ -29,7 +30,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout impo
 )
 from ansible_collections.gpufleet.lab.plugins.modules import _llama_deploy, _llama_inspect
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._servers import outcome_of
-from tests.support import deployed, refused, server
+from tests.support import Records, deployed, refused, server
 
 
 def observed(stored, running=True, **faults):
@@ -132,7 +133,8 @@ def test_only_a_host_that_lacks_a_server_halts_a_rollout(outcome):
 @pytest.fixture
 def host(tmp_path, monkeypatch):
     """Instances as records alone. One with the model /broken fails its proof, and /garbling answers garbage."""
-    host = SimpleNamespace(files={}, up=set(), waited={})
+    layout = Layout(tmp_path, tmp_path, getpass.getuser())
+    host = SimpleNamespace(files=Records(layout), up=set(), waited={})
 
     def prove(stored, pid, timeout):
         host.waited[stored.launch.port] = timeout
@@ -144,17 +146,16 @@ def host(tmp_path, monkeypatch):
         return Answer("########", is_garbage=True) if garbles else Answer("Paris")
 
     host.services = SimpleNamespace(
-        layout=Layout(tmp_path, tmp_path, "nobody"),
+        layout=layout,
         start=host.up.add,
         stop=host.up.discard,
         of=lambda _: SimpleNamespace(log=str, log_hint=str),
     )
     monkeypatch.setattr(Layout, "running", lambda _, name: Process(1, "", 0, 0) if name in host.up else None)
-    monkeypatch.setattr(Layout, "read_all", lambda _: dict(host.files))
-    monkeypatch.setattr(Layout, "write", lambda _, name, entry: host.files.update({name: entry}))
     monkeypatch.setattr(proof, "await_ready", prove)
     monkeypatch.setattr(proof, "_ask", ask)
     monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
+    monkeypatch.setattr(deploy, "if_killed", contextlib.nullcontext)
     return host
 
 

@@ -1,8 +1,11 @@
 """A shelf, from the inventory to what is stored."""
 
 import configparser
+import contextlib
+import getpass
 import json
 import random
+import re
 from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,13 +26,14 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory im
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.observe import Observed
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.request import read_request
-from tests.support import refused
+from tests.support import Records, refused
 
 CARDS = [{"address": "0000:01:00.0", "uuid": "GPU-aa", "name": "NVIDIA GeForce RTX 3060"}]
 # Written for this test in the layout of llama-server's --help.
 FLAGS = flags.parse_help(
     "--temp, --temperature N\n--jinja, --no-jinja\n--samplers SAMPLERS\n--reverse-prompt PROMPT\n--embeddings\n"
-    "--logit-bias BIAS\n--api-prefix PREFIX\n--slots, --no-slots"
+    "--logit-bias BIAS\n--api-prefix PREFIX\n--slots, --no-slots\n-ot, --override-tensor PATTERN\n-cmoe, --cpu-moe\n"
+    "-ncmoe, --n-cpu-moe N"
 )
 
 
@@ -98,7 +102,7 @@ def one(**options):
         (one(**{"api-prefix": "/x"}), {}, "holds for all models"),
         (one(samplers=["top_k", "temperature"]), {}, "sampler-seq"),
         (one(**{"logit-bias": ["1+1", "2+1"]}), {}, "only one value for logit-bias"),
-        (one(temperature=1), {"options": {"temp": 2}}, "also given as temp"),
+        (one(temperature=1), {"options": {"temp": 2}}, "temperature and temp are the same flag"),
         ({"a": "/c#/a.gguf"}, {}, "cut the value of model short"),
     ],
 )
@@ -130,9 +134,9 @@ def test_tuning_takes_each_model_that_writes_replies():
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Deploys as records alone. Gives the models that were loaded, and the faults. /broken does not load."""
-    files, layout = {}, Layout(tmp_path, tmp_path, "nobody")
+    files = Records(layout := Layout(tmp_path, tmp_path, getpass.getuser()))
     services = SimpleNamespace(layout=layout, start=len, stop=len, of=lambda _: SimpleNamespace(log=str, log_hint=str))
-    monkeypatch.setattr(Layout, "write", lambda _, name, entry: files.update({name: entry}))
+    monkeypatch.setattr(deploy, "if_killed", contextlib.nullcontext)
     monkeypatch.setattr(deploy, "prove_instance", lambda *_: None)
     monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
 
@@ -168,3 +172,26 @@ def test_a_new_model_fails_alone_and_one_that_worked_rolls_back(run):
     with refused("s.models.b"):
         run({"a": "/a", "b": "/broken"})
     assert list(run.files["s"].shelved) == ["a", "b", "new"]
+
+
+def places(section, tensor):
+    """Where llama.cpp puts a tensor. Its router sorts the flags, and the first pattern that fits wins."""
+    patterns = [(r"_exps", "CPU")] * ("cpu-moe" in section)
+    patterns += [(rf"blk\.{layer}\..*_exps", "CPU") for layer in range(int(section.get("n-cpu-moe", 0)))]
+    patterns += [entry.split("=") for entry in section["ot"].split(",")]
+    return next((place for pattern, place in patterns if re.search(pattern, tensor)), "its card")
+
+
+@pytest.mark.parametrize(
+    ("shared", "own", "expected"),
+    [
+        ({}, {"ot": r"blk\.0\.=CUDA0", "cpu-moe": True}, ["CUDA0", "CPU", "CPU"]),
+        ({}, {"cpu-moe": True, "ot": r"blk\.0\.=CUDA0"}, ["CPU", "CPU", "CPU"]),
+        ({}, {"ot": r"blk\.0\.=CUDA0", "ncmoe": 2}, ["CUDA0", "CPU", "its card"]),
+        ({"cpu-moe": True}, {"ot": r"blk\.0\.=CUDA0"}, ["CUDA0", "CPU", "CPU"]),
+    ],
+)
+def test_the_first_override_wins_on_a_shelf_too(shared, own, expected):
+    section = sections(stored({"a": {"model": "/a", "options": own}}, options=shared))["a"]
+    assert [places(section, f"blk.{layer}.ffn_up_exps.weight") for layer in (0, 1, 10)] == expected
+    assert places(section, "blk.1.ffn_norm.weight") == "its card"

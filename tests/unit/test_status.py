@@ -282,7 +282,7 @@ def test_a_restart_a_stale_tuning_and_kept_routes_wait(layout, tmp_path):
     assert kinds() == ["restart", "files"]
 
     records.GATEWAY_REPLICAS.write(tmp_path / "replicas.json", {"replicas": [], "behind": ["attic"]})
-    (due,) = waiting.of_gateway(replace(gateway.STANDARD, config=tmp_path))
+    (due,) = waiting.of_gateway(replace(gateway.STANDARD, config=tmp_path), 1)
     assert "earlier routes to attic" in due["why"]
 
 

@@ -68,9 +68,14 @@ def test_the_crossover(results, ratio):
     assert picks == ["tensor", "layer"]
 
 
-@pytest.mark.parametrize("typed", [20000, "20000", "20,000", "20_000", "20 000", "20k", "20 K", 20000.0, "20000\r\n"])
+@pytest.mark.parametrize("typed", [20000, "20000", "20,000", "20_000", "20 000", 20000.0, "20000\r\n"])
 def test_lengths_as_people_type_them(typed):
     assert as_tokens(typed, "length", 1) == 20000
+
+
+@pytest.mark.parametrize(("typed", "tokens"), [("32k", 32768), ("32 K", 32768), ("1.5k", 1536), ("1M", 1 << 20)])
+def test_a_k_is_the_same_as_in_a_context(typed, tokens):
+    assert request.read_request({**ASKED, "prompt_tokens": typed}, [], []).prompt_tokens == tokens
 
 
 @pytest.mark.parametrize(
@@ -190,7 +195,7 @@ def test_llama_bench_places_the_model_as_the_server_does():
     words = bench.arguments(load(canonical(typed)))
     flags = dict(zip(words[1::2], words[2::2]))
     assert [flags[f"--{name}"] for name in ("load-mode", "numa", "fit-target")] == ["none", "isolate", "3000"]
-    own, dense = flags["--override-tensor"].split(";")
+    dense, own = flags["--override-tensor"].split(";")
     moved = [layer for layer in range(120) if re.search(dense.removesuffix("=CPU"), f"blk.{layer}.ffn_up.weight")]
     assert (own, moved) == ("a=CPU", [*range(12)])
 
@@ -264,13 +269,15 @@ CHAT, EMBED = server("chat", context=4096), server("embed", options={"embeddings
 
 def test_what_is_asked():
     asked = request.read_request(ASKED, [CHAT, EMBED], [])
-    assert (asked.prompt_tokens, asked.budget, asked.force, asked.names) == (2000, 600, False, ["chat"])
+    assert (asked.prompt_tokens, asked.budget, asked.force, asked.names) == (2048, 600, False, ["chat"])
     with refused("'embed' writes no replies"):
         request.read_request(ASKED, [EMBED], ["embed"])
-    with refused("come to 2500", "room for 2048"):
-        request.read_request(ASKED, [server(context=4096, parallel=2)], [])
-    with refused("llama_tune_budget"):
-        request.read_request({**ASKED, "budget": "soon"}, [], [])
+    with refused("come to 2548", "room for 2048"):
+        request.read_request(ASKED, [server(context=4096, parallel=2, options={"kv-unified": False})], [])
+    for unclear in ("soon", 15):
+        with refused("llama_tune_budget", "with its unit"):
+            request.read_request({**ASKED, "budget": unclear}, [], [])
+    assert request.read_request({**ASKED, "budget": 600}, [], []).budget == 600
     with refused("'caht'", "chat"):
         request.read_names("embed, caht", ["chat", "embed"])
 

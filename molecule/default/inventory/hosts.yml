@@ -10,6 +10,8 @@ all:
             desk: {ansible_host: 10.89.7.11, rig_image: 12}
             attic: {ansible_host: 10.89.7.12, rig_image: 13}
             rack: {ansible_host: 10.89.7.13, rig_image: 12}
+          # Whatever a test has left on a host goes at its next run.
+          vars: {llama_server_instances: {}}
         el:
           hosts:
             rack:

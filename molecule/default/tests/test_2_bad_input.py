@@ -43,8 +43,16 @@ def test_one_clear_error(cpu, converged, keys, phrases):
     assert "Paris" in cpu.request(8080)
 
 
-def test_a_misspelt_variable(cpu):
-    assert "Did you mean llama_server_instances?" in cpu.play(llama_server_instance={}).error
+def test_a_misnamed_variable_removes_nothing(cpu, converged):
+    before = state(cpu)
+    error = cpu.play(llama_server_instances=None, llama_servers=converged, llama_server_instance={}).error
+    assert all(text in error for text in ("Did you mean llama_server_instances?", "not set for cpu, which has smollm2"))
+    assert state(cpu) == before
+
+
+@pytest.mark.slow
+def test_nor_does_it_let_a_model_be_pruned(cpu):
+    assert "not set for cpu" in cpu.play("playbooks/prune.yml", llama_server_instances=None).error
 
 
 @pytest.mark.slow

@@ -87,6 +87,7 @@ def test_prune_lists_first_and_spares_what_is_named(rack):
     rack.sh("rm /var/lib/gpufleet/models/own.gguf")
 
 
+@pytest.mark.slow
 def test_a_named_build_from_a_tag_that_then_moves(desk, tmp_path):
     # The controller and the host both read the repository, so it is at the same path on each.
     repository = tmp_path / "probe"

@@ -146,6 +146,7 @@ def test_a_rolling_upgrade_loses_nothing(hosts, play, load):
     assert load.faults == []
 
 
+@pytest.mark.slow
 def test_a_broken_upgrade_rolls_back_and_goes_no_further(hosts, play, load):
     before = pids(hosts)
     told = " ".join(play("-e", "release=broken").output.split())

@@ -184,7 +184,7 @@ def test_pausing_and_tuning(hosts, play):
     assert (hosts["desk"].pids(), status(play)["state"]) == ([], "paused")
     assert play(playbook="resume").changed == 1
     request = (
-        "llama_tune_instances=shelf@m1 llama_tune_prompt_tokens=64 llama_tune_output_tokens=8 llama_tune_budget=20"
+        "llama_tune_instances=shelf@m1 llama_tune_prompt_tokens=64 llama_tune_output_tokens=8 llama_tune_budget=20s"
     )
     assert play("-e", request, "-e", "llama_tune_cool_celsius=100", playbook="tune").changed == 1
     assert hosts["desk"].sh("ls /var/lib/gpufleet/tuning") == "shelf@m1.json"

@@ -33,10 +33,14 @@ class GovernorFile:
         return {"sha256": hashlib.sha256(self.content).hexdigest(), "mode": self.mode, "own_group": True}
 
 
+def program_file(program: bytes) -> GovernorFile:
+    return GovernorFile("program", paths.COOLING_PROGRAM, program, "0755")
+
+
 def governor_files(config: GovernorConfig, program: bytes) -> list[GovernorFile]:
     """In the order in which they are written."""
     return [
-        GovernorFile("program", paths.COOLING_PROGRAM, program, "0755"),
+        program_file(program),
         GovernorFile("settings", paths.COOLING_CONFIG, f"{json.dumps(config, indent=4, sort_keys=True)}\n".encode()),
         GovernorFile("unit", paths.COOLING_UNIT, units.UNIT.encode()),
         GovernorFile("gate for the servers", paths.COOLING_GATE, units.GATE.encode()),

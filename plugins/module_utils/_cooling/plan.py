@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from .._core import records
-from .._core.errors import FleetError
-from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping
+from .._core.errors import FleetError, all_errors
+from .._core.inputs import as_bool, as_int, as_line, as_list, as_mapping, as_timeout
 from .._core.versions import parse_pair
 from .._gpu.selection import label, not_ignored, own_cards
 from .._gpu.thermal import regulates_itself
@@ -42,6 +42,7 @@ class CoolingPlan:
     restores_cards: bool = False  # some cards are no longer to be controlled
     unmatched: Sequence[str] = ()  # keys of gpu_cooling_cards that name no card
     unguarded: Sequence[str] = ()  # fanless cards that get no governor, though the inventory has not turned it off
+    uncapped: Sequence[str] = ()  # cards with a power_limit_watts that the mode does not set
 
     @property
     def waits_for_driver(self) -> bool:
@@ -73,10 +74,12 @@ def plan_cooling(gpu: Facts, variables: CoolingVariables) -> CoolingPlan:
         return CoolingPlan(wanted=False, unguarded=fanless)
     found, declared = gpu.get("cooling") or Cooling(), Declared(variables["cards"], cards)
     stored, planned = found.get("settings", {}), dict[str, CardSettings]()
-    for card in cards:
-        uuid = card.get("uuid") or ""
-        planned[uuid] = plan_card(card, declared.options(card), where_of(card), stored.get(uuid))
-    metrics = metrics_address(variables["metrics"])
+    with all_errors() as check:
+        for card in cards:
+            uuid = card.get("uuid") or ""
+            with check():
+                planned[uuid] = plan_card(card, declared.options(card), where_of(card), stored.get(uuid))
+        metrics = metrics_address(variables["metrics"])
     if any(card["state"] != "ok" or not card.get("uuid") for card in cards):
         return CoolingPlan(wanted=True)
     return CoolingPlan(
@@ -89,6 +92,7 @@ def plan_cooling(gpu: Facts, variables: CoolingVariables) -> CoolingPlan:
             "ignored": _ignored(gpu, variables["ignored_cards"], found.get("ignored", [])),
         },
         restores_cards=found.get("mode") == "control" and (mode != "control" or bool(set(stored) - set(planned))),
+        uncapped=[card["label"] for card in planned.values() if mode == "observe" and card["fixed_cap"]],
         unmatched=Declared(variables["cards"], gpu["cards"]).unmatched(),
     )
 
@@ -145,8 +149,8 @@ def plan_card(
         "needs_case_fan": passive and not has_airflow(options),
         "fans": as_bool(options.get("fans", False), f"{where}: fans"),
         "case_fans": [_case_fan(fan, f"{where}: case_fans") for fan in as_list(options.get("case_fans"))],
-        "rest_seconds": number("rest_seconds", 120, 1, 1800),
-        "drain_seconds": number("drain_seconds", 120, 1, 3600),
+        "rest_seconds": as_timeout(options.get("rest_seconds", 120), f"{where}: rest_seconds", 1, 1800),
+        "drain_seconds": as_timeout(options.get("drain_seconds", 120), f"{where}: drain_seconds", 1, 3600),
         "intake_celsius": number("intake_celsius", 16, 0, 40) if chilled else None,
         "dew_point_celsius": number("dew_point_celsius", 15, 0, 35) if chilled else None,
         "regulates_itself": laptop,

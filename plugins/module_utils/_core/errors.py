@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -11,3 +13,21 @@ class FleetError(Exception):
     def __init__(self, message: str, **result: Any) -> None:
         super().__init__(message)
         self.result = result  # further keys of the failed task's result
+
+
+@contextlib.contextmanager
+def all_errors() -> Iterator[Callable[[], contextlib.AbstractContextManager[None]]]:
+    """Go on after a FleetError in each inner `with check():`, and raise them all as one at the end."""
+    messages = list[str]()
+
+    @contextlib.contextmanager
+    def check() -> Iterator[None]:
+        try:
+            yield
+        except FleetError as error:
+            messages.append(str(error))
+
+    with check():
+        yield check
+    if messages:
+        raise FleetError("\n".join(dict.fromkeys("\n".join(messages).splitlines())))

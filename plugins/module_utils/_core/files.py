@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import FleetError
@@ -22,6 +23,13 @@ def read_text(path: Path) -> str | None:
 
 
 def write_atomically(path: Path, text: str, mode: int = 0o644, group: int = -1) -> None:
+    with staged(path, text, mode, group) as ready:
+        ready.replace(path)
+
+
+@contextlib.contextmanager
+def staged(path: Path, text: str, mode: int, group: int = -1) -> Iterator[Path]:
+    """Write a file's next content beside it, to be renamed within the block."""
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
@@ -32,7 +40,7 @@ def write_atomically(path: Path, text: str, mode: int = 0o644, group: int = -1) 
             file.write(text)
             file.flush()
             os.fsync(descriptor)
-        Path(temporary).replace(path)
+        yield Path(temporary)
     except OSError as error:
         error.filename = error.filename or str(path)
         raise
@@ -40,8 +48,8 @@ def write_atomically(path: Path, text: str, mode: int = 0o644, group: int = -1) 
         Path(temporary).unlink(missing_ok=True)
 
 
-def as_json(value: object) -> str:
-    return json.dumps(value, indent=2, sort_keys=True) + "\n"
+def as_json(value: object, sort_keys: bool = True) -> str:
+    return json.dumps(value, indent=2, sort_keys=sort_keys) + "\n"
 
 
 def hash_file(path: Path, algorithm: str = "sha256", prefix: bytes = b"") -> str:

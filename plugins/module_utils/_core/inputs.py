@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from .errors import FleetError
 from .network import ip_address
 
+YEAR = 366 * 86400
 _SECONDS = {
     f"{name}{plural}": seconds
     for names, seconds in (("s sec second", 1), ("m min minute", 60), ("h hr hour", 3600), ("d day", 86400))
@@ -32,11 +34,9 @@ def as_mapping(value: object, where: str, keys: Collection[str] | None = None) -
     if not isinstance(value, Mapping):
         raise FleetError(f"{where} must be a mapping, written as {{key: value}}.")
     mapping = {str(key): item for key, item in value.items()}
-    for key in mapping:
-        if keys is not None and key not in keys:
-            raise FleetError(
-                f"{where} has an unknown key '{key}'.{suggestion(key, keys)} Known keys: {', '.join(sorted(keys))}."
-            )
+    if keys is not None and (unknown := [key for key in mapping if key not in keys]):
+        lines = [f"{where} has an unknown key '{key}'.{suggestion(key, keys)}" for key in unknown]
+        raise FleetError("\n".join(lines) + f" Known keys: {', '.join(sorted(keys))}.")
     return mapping
 
 
@@ -61,10 +61,18 @@ def whole_number(value: object) -> int | None:
 
 
 def token_count(value: object) -> int | None:
-    """As contexts are written: 32768, 32,768 or 32k."""
-    text = re.sub(r"^([1-9][0-9]{0,2})((?:,[0-9]{3})+)$", lambda match: match[0].replace(",", ""), str(value).strip())
-    match = re.fullmatch(r"([0-9]{1,9}) ?[kK]", text)
-    return int(match[1]) * 1024 if match else whole_number(text)
+    """Read a size in tokens, such as 32768, 32,768 or 32k. As in a model's context, k is 1024 and M is 1024k."""
+    text = re.sub(r"^[1-9][0-9]{0,2}(?:[, ][0-9]{3})+$", lambda match: re.sub("[, ]", "", match[0]), str(value).strip())
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,2})?) ?([kKM])", text)
+    return round(float(match[1]) * 1024 ** (1 + (match[2] == "M"))) if match else whole_number(text)
+
+
+def as_tokens(value: object, where: str, low: int = 0, high: int = 1 << 30) -> int:
+    if (tokens := token_count(value)) is None or not low <= tokens <= high:
+        raise FleetError(
+            f"{where} must be a whole number of tokens from {low} to {high}, such as 4096 or 32k, not '{value}'."
+        )
+    return tokens
 
 
 def as_int(value: object, where: str, low: int, high: int) -> int:
@@ -73,13 +81,24 @@ def as_int(value: object, where: str, low: int, high: int) -> int:
     return number
 
 
-def as_duration(value: object, where: str) -> int:
-    """In seconds. A bare number is refused, since people mean minutes or hours by it as often."""
-    text, part = str(value).strip().lower(), rf"([0-9]{{1,6}}(?:\.[0-9]{{1,2}})?) ?({'|'.join(_SECONDS)}) ?"
-    parts = re.findall(rf"{part}(?![a-z])", text) if re.fullmatch(f"(?:{part})+", text) else []
-    if not 1 <= (seconds := round(sum(float(number) * _SECONDS[unit] for number, unit in parts))) <= 366 * 86400:
-        raise FleetError(f"{where} must be a time of up to a year with its unit, such as 45m or 1h30m, not '{value}'.")
+def as_duration(value: object, where: str, low: int = 1, high: int = YEAR, bare_from: float = math.inf) -> int:
+    """Return the seconds of a time such as 45m or 1h30m.
+
+    A number without a unit counts as seconds from `bare_from` up. Below that, people mean minutes by it as often.
+    """
+    text, part = str(value).strip().lower(), rf"([0-9]{{1,8}}(?:\.[0-9]{{1,3}})?) ?({'|'.join(_SECONDS)}) ?"
+    seconds = bare if (bare := whole_number(text)) is not None and bare >= bare_from else -1
+    if re.fullmatch(f"(?:{part})+", text):
+        seconds = round(sum(float(number) * _SECONDS[unit] for number, unit in re.findall(rf"{part}(?![a-z])", text)))
+    if not low <= seconds <= high:
+        limits = " to ".join(f"{limit // 86400}d" if limit >= 86400 else f"{limit}s" for limit in (low, high))
+        raise FleetError(f"{where} must be a time from {limits} with its unit, such as 90s or 1h30m, not '{value}'.")
     return seconds
+
+
+def as_timeout(value: object, where: str, low: int = 1, high: int = 86400) -> int:
+    """Return the seconds of a time for which a number without a unit always means seconds."""
+    return as_duration(value, where, low, high, bare_from=0)
 
 
 def is_mistaken_key(key: str) -> bool:

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import os
+import pickle
 import pwd
 import signal
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from .errors import FleetError
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 OUTPUT_LIMIT = 16 << 20
 NOT_STARTED = 127
+# On a full disk, a program's output would be lost without a word. A controller may not be Linux.
+_IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+_GUARD = "import pickle, sys; work = pickle.load(sys.stdin.buffer); sys.stdin.buffer.read(); work()"
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ def run(
     cwd: Path | str = "/",
 ) -> Result:
     """Run without a shell. A program that cannot start gives code 127, with the reason as its output."""
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile(dir=_IN_MEMORY) as output:
         try:
             process = subprocess.Popen(
                 [str(word) for word in argv],
@@ -114,3 +119,24 @@ def outlive_the_run() -> None:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         # A handler, not SIG_IGN, which the programs that are started would inherit.
         signal.signal(number, lambda *_: None)
+
+
+@contextlib.contextmanager
+def if_killed(work: Callable[[], object]) -> Iterator[None]:
+    """Have another process do `work` if this one dies within the block. It is no fork, so `pkill` tells them apart."""
+    with subprocess.Popen(
+        [sys.executable, "-c", _GUARD],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        # Ansible leaves a killed module's code where it has unpacked it.
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path)},
+        bufsize=0,
+        start_new_session=True,
+    ) as guard:
+        cast(IO[bytes], guard.stdin).write(pickle.dumps(work))
+        try:
+            yield
+        finally:
+            guard.kill()

@@ -15,9 +15,10 @@ from .files import as_json, read_text, write_atomically
 @dataclass(frozen=True)
 class Kind:
     format: int
+    keeps_order: bool = False
 
     def text(self, record: Mapping[str, object]) -> str:
-        return as_json({**record, "format": self.format})
+        return as_json({**record, "format": self.format}, sort_keys=not self.keeps_order)
 
     def write(self, path: Path, record: Mapping[str, object], mode: int = 0o644, group: int = -1) -> None:
         write_atomically(path, self.text(record), mode, group)
@@ -51,12 +52,14 @@ CACHED_BUILD = Kind(format=1)
 MODEL_CHECKSUMS = Kind(format=1)
 MODEL_NAMES = Kind(format=1)
 TUNING = Kind(format=1)
-INSTANCE = Kind(format=1)
+# The order of an instance's options counts.
+INSTANCE = Kind(format=1, keeps_order=True)
 WORKER = Kind(format=1)
 RPC_STATE = Kind(format=1)
 PROCESS = Kind(format=1)
 PAUSES = Kind(format=1)
-LAST_CHANGE = Kind(format=1)
+LAST_CHANGE = Kind(format=1, keeps_order=True)
+JOURNAL = Kind(format=1)
 PROVEN = Kind(format=1)
 ANSWERS = Kind(format=1)
 DRAIN_MARK = Kind(format=1)

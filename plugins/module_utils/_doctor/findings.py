@@ -33,7 +33,7 @@ CODES = (
     "condensation_risk", "passive_card", "exclusive_mode", "idle_power_high",
     "unlock_overridden", "unlock_not_active", "unlock_target_unmatched", "unlock_lost", "unlock_unverified",
     "unlock_available", "fma_throttled", "link_narrow", "link_slow",
-    "tunnel_certificate_ending", "worker_down", "worker_lost",
+    "gateway_certificate_ending", "tunnel_certificate_ending", "worker_down", "worker_lost",
     "server_down", "server_frozen", "gateway_down", "gateway_frozen", "replica_down", "service_missing",
     "server_died", "garbage_answer", "server_files_missing",
     "services_unseen",

@@ -38,6 +38,8 @@ def check_services(status: HostStatus, situation: Situation, cards_explained: bo
             yield Finding("server_files_missing", "warning", "instances", due["why"], due["fix"])
         elif due["kind"] == "certificate":
             yield Finding("tunnel_certificate_ending", "warning", "tunnel", due["why"], due["fix"])
+        elif due["kind"] == "gateway_certificate":
+            yield Finding("gateway_certificate_ending", "warning", "gateway", due["why"], due["fix"])
     for name, worker in status["workers"].items():
         if worker["fault"] in ("stopped", "damaged"):
             subject = f"worker for {worker['instance']} on {worker['head']}" if worker["head"] else f"worker {name}"

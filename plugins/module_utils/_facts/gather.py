@@ -38,6 +38,7 @@ ARGUMENTS: dict[str, Any] = {
     "timeout": {"type": "float", "default": 20},
 }
 _BUILT_SERVER = paths.BUILDS / "current/bin/llama-server"
+_GATEWAY = (paths.GATEWAY_CONFIG, paths.GATEWAY_UNIT)
 _NO_LINK = Link(generation=None, max_generation=None, width=None, max_width=None, expected=None, state="unknown")
 
 
@@ -100,6 +101,10 @@ class Gatherer:
             "servers": self._try("the running servers", partial(read_servers, root, pids), []),
             "build": str(server.resolve()) if os.access(server := paths.under(root, _BUILT_SERVER), os.F_OK) else None,
             "cooling": self._try("the cooling governor", partial(read_cooling, root), None),
+            "services": {
+                "instances": sorted(file.stem for file in paths.under(root, paths.SERVER_CONFIG).glob("[!_]*.json")),
+                "gateway": any(os.access(paths.under(root, path), os.F_OK) for path in _GATEWAY),
+            },
             "host": host,
             **self._software(),
         }

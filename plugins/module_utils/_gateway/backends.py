@@ -11,6 +11,8 @@ from .replicas import Replica
 from .settings import Settings
 from .syntax import error_reply, quote
 
+# With cors-origins, llama-server refuses a request on loopback that has another Host, or none.
+REPLICA_HOST = "localhost"
 # Both out and back in take under 1.5 s, where the llama_server role allows 3.
 _WATCH = "check inter 1s fastinter 250ms downinter 500ms rise 2 fall 3 agent-check agent-inter 500ms"
 # Without this, a request would spend all its retries on a dead replica whenever the others are full.
@@ -105,7 +107,8 @@ def _nudge(pool: Pool, layout: Layout) -> list[str]:
         "no log",
         f"http-request return status 200 unless {stuck}",
         f"use_backend {pool.name}",
-        "option httpchk GET /health",
+        "option httpchk",
+        f"http-check send meth GET uri /health hdr host {REPLICA_HOST}",
         "http-check expect status 200-599",
         f"server self {_socket(name, layout)} check inter 500ms",
     ]
@@ -181,7 +184,7 @@ def _authorization(replica: Replica, layout: Layout) -> list[str]:
 
 def _ask(path: str, replica: Replica, layout: Layout) -> str:
     key = "" if replica.key is None else f" hdr authorization {_bearer(replica, layout)}"
-    return f"http-check send meth GET uri {replica.prefix}{path}{key}"
+    return f"http-check send meth GET uri {replica.prefix}{path} hdr host {REPLICA_HOST}{key}"
 
 
 def _treatment(replica: Replica, layout: Layout) -> list[str]:

@@ -5,11 +5,16 @@ from __future__ import annotations
 import csv
 import re
 import socket
+import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .layout import Layout
+from .layout import CERTIFICATE, Layout
+
+# Let's Encrypt's clients renew at 30 days, so by now the owner's file is the newer one.
+_WARNING_DAYS = 21
+RENEWAL = "Renew the file that llama_gateway_tls_certificate names, if that is still due, and run site.yml."
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,14 @@ def unstamped(config: str) -> str:
 def running(layout: Layout, seconds: float = 10) -> Running | None:
     match = re.search(r"^description: (\w+) (\d+)$", ask(layout, "show info", seconds), re.MULTILINE)
     return Running(match[1], int(match[2])) if match else None
+
+
+def certificate_warning(layout: Layout, seconds: float = 10) -> str | None:
+    """Warn if the certificate that HAProxy has loaded has ended, or ends soon."""
+    found = re.search(r"(?m)^notAfter: (.+ GMT)$", ask(layout, f"show ssl cert {layout.config / CERTIFICATE}", seconds))
+    if not found or (left := ssl.cert_time_to_seconds(found[1]) - time.time()) > _WARNING_DAYS * 86400:
+        return None
+    return f"The gateway's copy of its certificate {'ends' if left > 0 else 'has ended'} on {found[1]}."
 
 
 def servers(layout: Layout, seconds: float = 10) -> dict[str, Seen]:

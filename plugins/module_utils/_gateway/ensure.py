@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from .._core import records
 from .._core.errors import FleetError
-from .._core.files import fingerprint, remove_tree, write_atomically
+from .._core.files import fingerprint, remove_tree, staged
 from .._core.locks import locked
 from .._core.process import last_lines, outlive_the_run
 from .._host.haproxy import find_haproxy
@@ -63,7 +63,19 @@ def ensure_gateway(
     return {**result, "warnings": warnings + result.get("warnings", [])}
 
 
-def remove_gateway(layout: Layout, check_mode: bool) -> Ensured:
+def remove_unless_deliberate(layout: Layout, check_mode: bool) -> Ensured:
+    """Remove a gateway that the inventory once enabled. One that the owner's own play has set up stays."""
+    enabled = (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("enabled")
+    if enabled:
+        return remove_gateway(layout, check_mode, "llama_gateway_enabled is no longer set")
+    warning = (
+        "This host runs a gateway, with the keys that it was last given, and llama_gateway_enabled is not set. Set "
+        "it to true to keep the gateway current, or to false to remove it."
+    )
+    return {"changed": False, "changes": [], "warnings": [warning] * (enabled is None)}
+
+
+def remove_gateway(layout: Layout, check_mode: bool, reason: str) -> Ensured:
     found = any(path and path.exists() for path in (layout.config, layout.unit, layout.run, layout.log))
     if found and not check_mode:
         with locked(layout.lock, 300):
@@ -74,7 +86,7 @@ def remove_gateway(layout: Layout, check_mode: bool) -> Ensured:
             layout.lock.unlink()
         with contextlib.suppress(OSError):  # other roles still use it
             layout.config.parent.rmdir()
-    removal = Change(Action.REMOVE, "the gateway", "llama_gateway_state is absent")
+    removal = Change(Action.REMOVE, "the gateway", reason)
     return {"changed": found, "changes": [removal.as_json()] if found else []}
 
 
@@ -173,11 +185,18 @@ def _mode(path: Path) -> int:
 
 
 def _write(files: Files) -> None:
-    for path, text in files.items():
-        if text is None:
-            path.unlink(missing_ok=True)
-        else:
-            write_atomically(path, text, _mode(path))
+    """Replace none before all are written, so that a full disk leaves a set that HAProxy can start from."""
+    with contextlib.ExitStack() as stack:
+        ready = {
+            path: stack.enter_context(staged(path, text, _mode(path)))
+            for path, text in files.items()
+            if text is not None
+        }
+        for path in files:
+            if path in ready:
+                ready[path].replace(path)
+            else:
+                path.unlink(missing_ok=True)
 
 
 def _diff(found: Files, wanted: Files) -> list[dict[str, str]]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from urllib.parse import urlsplit
 
-from .backends import direct_backend
+from .backends import REPLICA_HOST, direct_backend
 from .layout import CERTIFICATE, CLIENTS, Layout
 from .monitoring import metrics_path
 from .plan import Plan
 from .pools import Pool, connection_limit
+from .settings import Settings
 from .syntax import as_hex, error_reply, json_reply, quote
 
 # The routes whose requests continue a conversation.
@@ -19,6 +22,13 @@ ROUTES = (
     *_GENERATING, "/v1/embeddings", "/v1/rerank", "/v1/messages/count_tokens", "/infill", "/tokenize", "/detokenize",
     _TRANSCRIPTIONS,
 )  # fmt: skip
+# Addresses, and names that nobody can register in the public DNS.
+_LOCAL_NAMES = (
+    r"[0-9.]+",
+    r"\[[0-9a-f:.]+\]",
+    r"[a-z0-9_-]+",
+    r"[a-z0-9_.-]+[.](localhost|localdomain|local|lan|home|home[.]arpa|internal)",
+)
 
 
 def frontend_section(plan: Plan, pools: Sequence[Pool], layout: Layout) -> list[str]:
@@ -39,7 +49,11 @@ def frontend_section(plan: Plan, pools: Sequence[Pool], layout: Layout) -> list[
         "acl health path /health /v1/health",
         "http-request set-log-level silent if METH_GET health",
         f"http-request return {json_reply(200, {'status': 'ok'})} if METH_GET health",
-        *(_key_check(layout) if plan.client_digests else []),
+        *(_key_check(layout) if plan.client_digests else _no_web_pages(settings)),
+        # The gateway has judged the caller, and a replica would judge these again by rules of its own.
+        f"http-request set-header host {REPLICA_HOST}",
+        "http-request del-header origin",
+        "http-request del-header sec-fetch- -m beg",
         "http-request del-header authorization",
         "http-request del-header x-api-key",
         *_listing(models),
@@ -65,6 +79,21 @@ def _cors(origins: Sequence[str]) -> list[str]:
         f"http-after-response set-header access-control-expose-headers 'retry-after, x-should-retry' {allowed}",
         "http-after-response add-header vary origin",
     ]
+
+
+def _no_web_pages(settings: Settings) -> list[str]:
+    """Without a key, a browser would let any page send a request, and read the reply by pointing its own name here."""
+    fix = "Give the gateway a key, or list the site in llama_gateway_cors_origins."
+    foreign_page = error_reply(403, "foreign_origin", f"This web page may not use the gateway. {fix}")
+    foreign_host = error_reply(403, "foreign_host", f"The gateway does not go by this host name. {fix}")
+    listed = " !{ var(txn.origin) -m found }" * bool(settings.cors_origins)
+    lines = [f"http-request return {foreign_page} if {{ req.fhdr(origin) -m found }}{listed}"]
+    # Under TLS, the browser has checked the name against the certificate.
+    if not settings.tls_certificate:
+        sites = [re.escape(str(urlsplit(origin).hostname)) for origin in settings.cors_origins]
+        own = f"{{ req.fhdr(host) -i -m reg '^({'|'.join([*_LOCAL_NAMES, *sites])})[.]?(:[0-9]+)?$' }}"
+        lines.append(f"http-request return {foreign_host} if {{ req.fhdr(host) -m found }} !{own}")
+    return lines
 
 
 def _key_check(layout: Layout) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._core.errors import FleetError
+from .._core.errors import FleetError, all_errors
 from .._core.inputs import suggestion
 from .._core.network import is_loopback
 from .._serving.endpoints import VARIABLE
@@ -25,7 +25,10 @@ class Plan:
 
 def plan_gateway(given: Mapping[str, object], fleet: Mapping[str, HostEntry], own_host: str) -> tuple[Plan, list[str]]:
     """The plan, and warnings."""
-    settings, digests = read_settings(given), key_digests(given["api_keys"])
+    with all_errors() as check:
+        with check():
+            settings = read_settings(given)
+        digests = key_digests(given["api_keys"])
     found: list[tuple[Replica, str | None]] = []
     governors = {}
     for host, variables in sorted(fleet.items()):

@@ -21,7 +21,7 @@ _LONGEST_NAME = 200
 class HostEntry(TypedDict):
     """A host's variables, as the inventory has them."""
 
-    instances: object
+    instances: object  # None if the inventory says nothing of them
     api_key: object
     address: object
     governor: object  # gpu_cooling_metrics

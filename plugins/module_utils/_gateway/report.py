@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from .._core.errors import FleetError
 from .._core.network import host_and_port, own_connection, reachable_here
-from .control import Seen, servers, wait_for
+from .control import RENEWAL, Seen, certificate_warning, servers, wait_for
 from .layout import Layout
 from .plan import Plan
 from .pools import server_name
@@ -25,6 +25,8 @@ class Summary(TypedDict):
 def report(plan: Plan, layout: Layout) -> tuple[Summary, list[str]]:
     """The summary, and warnings."""
     warnings = _prove(plan.settings)
+    if ending := certificate_warning(layout):
+        warnings.append(f"{ending} {RENEWAL}")
     states = _checked_states(plan, layout)
     models: dict[str, dict[str, str]] = {}
     for replica in by_instance(plan.replicas):

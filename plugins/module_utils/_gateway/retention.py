@@ -15,7 +15,8 @@ from .replicas import Replica, name_keys
 
 
 def replicas_record(plan: Plan, retained: list[str]) -> str:
-    return records.GATEWAY_REPLICAS.text({"replicas": [asdict(one) for one in plan.replicas], "behind": retained})
+    replicas = [asdict(one) for one in plan.replicas]
+    return records.GATEWAY_REPLICAS.text({"replicas": replicas, "behind": retained, "enabled": plan.settings.enabled})
 
 
 @dataclass(frozen=True)

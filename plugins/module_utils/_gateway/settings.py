@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-from .._core.errors import FleetError
+from .._core.errors import FleetError, all_errors
 from .._core.inputs import (
     as_absolute_path,
     as_bool,
@@ -15,6 +17,7 @@ from .._core.inputs import (
     as_line,
     as_list,
     as_listen_address,
+    as_timeout,
     as_words,
     is_mistaken_key,
 )
@@ -35,48 +38,47 @@ class Settings:
     replica_ca: str | None
     default_model: str | None
     cors_origins: list[str]
+    enabled: bool  # false where a play of the owner's runs the role
 
 
 def read_settings(given: Mapping[str, object]) -> Settings:
-    """`given` holds the role's variables, less their prefix."""
-
-    def number(name: str, low: int, high: int) -> int:
-        return as_int(given[name], f"llama_gateway_{name}", low, high)
-
-    def limit(name: str) -> int | None:
-        return None if given[name] is None else number(name, 1, 4096)
-
-    def path(name: str) -> str | None:
-        return None if given[name] is None else as_absolute_path(given[name], f"llama_gateway_{name}")
-
-    if given["tls_key"] is not None and given["tls_certificate"] is None:
-        raise FleetError("llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither.")
-    default_model = given["default_model"]
-    return Settings(
-        host=as_listen_address(given["host"], "llama_gateway_host"),
-        port=number("port", 1, 65535),
-        allow_unauthenticated=as_bool(given["allow_unauthenticated"], "llama_gateway_allow_unauthenticated"),
-        max_body_mib=number("max_body_mib", 1, 128),
-        max_connections=limit("max_connections"),
-        max_queue=limit("max_queue"),
-        queue_timeout=number("queue_timeout", 1, 86400),
-        reply_timeout=number("reply_timeout", 1, 86400),
-        tls_certificate=path("tls_certificate"),
-        tls_key=path("tls_key"),
-        replica_ca=path("replica_ca"),
-        default_model=None if default_model is None else as_line(default_model, "llama_gateway_default_model"),
-        cors_origins=_origins(given["cors_origins"]),
-    )
+    """Read the role's variables, which `given` holds less their prefix."""
+    readers: dict[str, Callable[[object, str], object]] = {
+        "enabled": as_bool,
+        "host": as_listen_address,
+        "port": partial(as_int, low=1, high=65535),
+        "allow_unauthenticated": as_bool,
+        "max_body_mib": partial(as_int, low=1, high=128),
+        "queue_timeout": as_timeout,
+        "reply_timeout": as_timeout,
+        "cors_origins": _origins,
+    }
+    optional: dict[str, Callable[[object, str], object]] = {
+        **dict.fromkeys(("max_connections", "max_queue"), partial(as_int, low=1, high=4096)),
+        **dict.fromkeys(("tls_certificate", "tls_key", "replica_ca"), as_absolute_path),
+        "default_model": as_line,
+    }
+    values: dict[str, Any] = dict.fromkeys(optional)
+    with all_errors() as check:
+        for name, read in {**readers, **optional}.items():
+            with check():
+                if name in readers or given[name] is not None:
+                    values[name] = read(given[name], f"llama_gateway_{name}")
+        if given["tls_key"] is not None and given["tls_certificate"] is None:
+            raise FleetError(
+                "llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither."
+            )
+    return Settings(**values)
 
 
-def _origins(value: object) -> list[str]:
+def _origins(value: object, where: str) -> list[str]:
     """In the form in which browsers send them."""
     origins = set()
     for word in as_words(value):
         match = re.fullmatch(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", word.lower())
         if not match:
             raise FleetError(
-                f"llama_gateway_cors_origins: '{word}' is no origin. List each site with its scheme and without a path "
+                f"{where}: '{word}' is no origin. List each site with its scheme and without a path "
                 "or a '*', as in https://chat.example.org or http://localhost:3000."
             )
         scheme, host, port = match.groups("")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from .._core.errors import FleetError
+from .._core.errors import FleetError, all_errors
 from .._core.inputs import as_mapping, suggestion
 from .._model.model import Model
 from .._model.server import Server
@@ -60,19 +60,26 @@ def flag_name(key: object) -> str:
 
 def read_options(value: object, where: str, instance_keys: Collection[str]) -> dict[str, object]:
     options: dict[str, object] = {}
-    for key, item in as_mapping(value, where).items():
-        name = flag_name(key)
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.-]*", name) or name in options:
-            fix = "A comma ends a value inside {}, so quote that value." if name[:1].isdigit() else "Write name: value."
-            raise FleetError(f"{where}: '{key}' must be the name of a flag, given once. {fix}")
-        taken = [key for pattern, key in _MANAGED.items() if re.fullmatch(pattern, name)]
-        taken += [key for key, names in _SHORTHANDS.items() if name in names and key in instance_keys]
-        if taken:
-            raise FleetError(f"{where}: '{name}' is set through '{taken[0]}'. Remove it from options.")
-        if "\0" in str(item):
-            raise FleetError(f"{where}.{name} holds a NUL character, which no command line can carry.")
-        options[name] = plain_form(name, item, f"{where}.{name}")
+    with all_errors() as check:
+        for key, item in as_mapping(value, where).items():
+            name = flag_name(key)
+            with check():
+                if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.-]*", name) or name in options:
+                    is_cut = name[:1].isdigit()
+                    fix = "A comma ends a value inside {}, so quote that value." if is_cut else "Write name: value."
+                    raise FleetError(f"{where}: '{key}' must be the name of a flag, given once. {fix}")
+                options[name] = _read_option(name, item, where, instance_keys)
     return options
+
+
+def _read_option(name: str, value: object, where: str, instance_keys: Collection[str]) -> object:
+    taken = [key for pattern, key in _MANAGED.items() if re.fullmatch(pattern, name)]
+    taken += [key for key, names in _SHORTHANDS.items() if name in names and key in instance_keys]
+    if taken:
+        raise FleetError(f"{where}: '{name}' is set through '{taken[0]}'. Remove it from options.")
+    if "\0" in str(value):
+        raise FleetError(f"{where}.{name} holds a NUL character, which no command line can carry.")
+    return plain_form(name, value, f"{where}.{name}")
 
 
 def parse_help(text: str) -> dict[str, Flag]:
@@ -124,13 +131,40 @@ def argument_groups(server: Server, flags: Mapping[str, Flag]) -> list[list[str]
             groups.append(["--n-gpu-layers", "all"])
         for flag, number in (("--ctx-size", model.context), ("--parallel", model.parallel)):
             groups += [] if number is None else [[flag, str(number)]]
-        groups += _whole_inputs(model)
-    for name, value in sorted(options.items()):
-        where = f"{server.where}.options"
-        if name not in flags:
-            raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
-        groups += _option(flags[name], value, f"{where}.{name}")
-    return groups
+        groups += _whole_inputs(model) + _whole_context(model, flags)
+    return groups + _options(options, flags, f"{server.where}.options")
+
+
+def _options(options: Mapping[str, object], flags: Mapping[str, Flag], where: str) -> list[list[str]]:
+    """Keep the owner's order, since llama-server does not always let the last flag win."""
+    given: dict[str, tuple[str, list[list[str]]]] = {}
+    with all_errors() as check:
+        for name, value in options.items():
+            with check():
+                if name not in flags:
+                    raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
+                groups = _option(flags[name], value, f"{where}.{name}")
+                first, earlier = given.setdefault(flags[name].entry or name, (name, groups))
+                if _meaning(earlier, flags) != _meaning(groups, flags):
+                    raise FleetError(
+                        f"{where}: {first} and {name} are the same flag, with different values. Keep one. If it "
+                        "takes several values, give it a list."
+                    )
+    return [group for __, groups in given.values() for group in groups]
+
+
+def _meaning(groups: Sequence[Sequence[str]], flags: Mapping[str, Flag]) -> object:
+    """Reduce a flag's words to what all its spellings share. Its opposite tells which way a switch is set."""
+    return [(flags[spelling.lstrip("-")].opposite, values) for spelling, *values in groups]
+
+
+def _whole_context(model: Model, flags: Mapping[str, Flag]) -> list[list[str]]:
+    """Told a number of slots, llama-server would give each request only its slot's part of the context."""
+    slots, is_chosen = (
+        of_model(model).get("parallel", ""),
+        any(re.search("kvu|kv-unified", key) for key in model.options),
+    )
+    return [["--kv-unified"]] if slots.isdigit() and int(slots) > 1 and "kv-unified" in flags and not is_chosen else []
 
 
 def _for_remote_cards(model: Model, own: Sequence[str]) -> list[list[str]]:
@@ -165,7 +199,7 @@ def _option(flag: Flag, value: object, where: str) -> list[list[str]]:
     if isinstance(value, bool):
         return [[flag.spelling, _word_for(value, flag.placeholder, where)]]
     if isinstance(value, Mapping):
-        items = [json.dumps(value, sort_keys=True)]
+        items = [json.dumps(value)]
     else:
         items = [str(item) for item in value] if isinstance(value, list) else [str(value)]
     if flag.values == 2:

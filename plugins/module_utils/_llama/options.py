@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum
 
 from .._model.model import Model
@@ -12,6 +12,8 @@ Options = Mapping[str, str]
 
 # What tuning may set. The batch only ever grows to hold the micro-batch.
 TUNABLE = ("split-mode", "tensor-split", "ubatch-size", "batch-size", "flash-attn")
+# These place tensors, and the first that fits a tensor wins.
+PLACING = ("override-tensor", "cpu-moe", "n-cpu-moe", "n-cpu-ffn")
 
 _VALUED = {
     "split-mode": ("sm",), "tensor-split": ("ts",), "ubatch-size": ("ub",), "batch-size": ("b",), "flash-attn": ("fa",),
@@ -27,6 +29,9 @@ SWITCHES = {
     "no-op-offload": ((), ("op-offload",)),
 }
 _NAMES = {spelling: name for name, others in _VALUED.items() for spelling in (name, *others)}
+# The tensors that llama.cpp means by a layer's experts, and by its dense feed-forward part.
+_TENSORS = {"moe": r"\.ffn_(up|down|gate|gate_up)_(ch|)exps", "ffn": r"\.ffn_(up|down|gate)\."}
+_MOST_LAYERS = 999
 _ON, _OFF = ("true", "yes", "on", "1", "enabled", "none", ""), ("false", "no", "off", "0", "disabled")
 
 
@@ -42,6 +47,13 @@ def canonical(given: Mapping[str, object]) -> dict[str, str]:
     if word := options.get("flash-attn", "").lower():
         options["flash-attn"] = "on" if word in _ON else "off" if word in _OFF else "auto"
     return options
+
+
+def canonical_name(spelling: str) -> str:
+    """Return the one name of an option in the tables above, and any other as it is."""
+    return _NAMES.get(spelling) or next(
+        (name for name, (on, off) in SWITCHES.items() if spelling in on + off), spelling
+    )
 
 
 def takes_value(spelling: str) -> bool:
@@ -112,8 +124,21 @@ def as_words(options: Options) -> list[str]:
 
 
 def shares_context(model: Model) -> bool:
-    """Among its slots. llama-server does so by default only while it also chooses their number."""
+    """Say whether one request may use the whole context, and not only its slot's part of it."""
     for name in ("kv-unified", "kvu"):
         if name in model.options or f"no-{name}" in model.options:
-            return is_on(model.options, name)
-    return not of_model(model).get("parallel", "").isdigit()
+            return is_on(model.options, name) or (name not in model.options and not is_on(model.options, f"no-{name}"))
+    return True
+
+
+def tensor_overrides(options: Mapping[str, object], names: Sequence[str]) -> list[str]:
+    """Write the options of these names as entries of override-tensor, in the order of `options`."""
+    entries = []
+    for name, value in ((name, value) for name, value in options.items() if name in names):
+        if name.endswith("override-tensor"):
+            entries += str(value).split(",")
+        elif not (counted := re.search(r"n-cpu-(moe|ffn)$", name)):
+            entries.append(f"{_TENSORS['moe']}=CPU")
+        elif layers := "|".join(map(str, range(min(int(str(value)), _MOST_LAYERS) if str(value).isdigit() else 0))):
+            entries.append(rf"blk\.({layers}){_TENSORS[counted[1]]}=CPU")
+    return entries

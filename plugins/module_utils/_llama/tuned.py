@@ -10,7 +10,7 @@ from .._core import paths
 from .._model.facts import Card
 from .._model.model import Model
 from .._model.server import Server
-from .options import generates, of_model, shares_context, split_mode, under
+from .options import generates, of_model, split_mode, under
 from .tuning_results import Result, conditions, outdated, read_result
 
 
@@ -35,9 +35,6 @@ def with_tuning(
                 "Run tune.yml again, or with llama_tune_state=absent to forget it."
             )
             return model
-        options: dict[str, object] = {**tuned_options(model, result)}
-        if "parallel" in options and shares_context(model) and "kvu" not in model.options:
-            options["kv-unified"] = True
-        return replace(model, options={**options, **model.options})
+        return replace(model, options={**model.options, **tuned_options(model, result)})
 
     return server.with_models(tuned), warnings

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._core.errors import FleetError
 from .._core.inputs import token_count, whole_number
@@ -31,8 +31,22 @@ def plain_form(name: str, value: object, where: str) -> object:
         return _shares(",".join(map(str, value)) if isinstance(value, list) else str(value), where)
     if name == "samplers" and isinstance(value, str):
         return re.sub(r"[,;\s]+", ";", value.strip())
+    if name in ("fitt", "fit-target") and re.fullmatch(r"[1-9][0-9]?,[0-9]{3}", text := str(value).strip()):
+        raise FleetError(
+            f"{where}: llama-server would take '{text}' for several numbers. Leave the comma out, or write a list "
+            "with one number for each card."
+        )
+    if joined := next(_joined_keys(value), None):
+        raise FleetError(f"{where}: YAML read '{joined}' as a key with no value. Write key: value, with a space.")
     count = token_count(value) if re.fullmatch(_TOKENS, name) else None
     return value if count is None else count
+
+
+def _joined_keys(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from (str(key) for key, item in value.items() if item is None and re.search("[:=]", str(key)))
+    for item in value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ():
+        yield from _joined_keys(item)
 
 
 def _shares(text: str, where: str) -> str:

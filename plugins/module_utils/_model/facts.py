@@ -174,6 +174,13 @@ class NvccOnPath(TypedDict, total=False):
     version: str | None
 
 
+class Services(TypedDict):
+    """What the collection has set up on the host, running or not."""
+
+    instances: list[str]
+    gateway: bool
+
+
 class Facts(TypedDict, total=False):
     cards: list[Card]
     driver: Driver
@@ -181,6 +188,7 @@ class Facts(TypedDict, total=False):
     servers: list[ServerProcess]
     build: str | None
     cooling: Cooling | None
+    services: Services
     host: Host
     toolkits: list[Toolkit]
     nvcc_on_path: NvccOnPath | None

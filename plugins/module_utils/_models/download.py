@@ -8,9 +8,8 @@ import re
 import socket
 import ssl
 import time
-import urllib.error
-import urllib.request
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from .._core.errors import FleetError
@@ -18,10 +17,10 @@ from .._core.files import hash_file, require_space
 from .._core.jobs import Report
 from .._core.network import without_secrets
 from .gguf import is_cut
-from .web import Web
+from .web import FIRST_CONTACT_SECONDS, OUTAGE_SECONDS, Patience, Web
 
 GATED = "{} is gated. Accept its licence on the hub, and set llama_server_hf_token to a token of that account."
-_ATTEMPTS = 4
+_RESTARTS = 4
 # The hub refuses a very large file in one piece.
 _PIECE_BYTES = 2 << 30
 
@@ -70,21 +69,26 @@ def fetch(download: Download, token: str | None, report: Report) -> None:
         raise FleetError(GATED.format(shown))
     download.path.parent.mkdir(parents=True, exist_ok=True)
     download.partial.touch()  # an empty file has no range to send
-    failures, whole = 0, download.partial.exists() and download.received == download.size
+    restarts, whole = 0, download.received == download.size
+    patience = Patience(OUTAGE_SECONDS if download.received or download.size else FIRST_CONTACT_SECONDS)
     while not whole:
         before = download.received
         try:
             whole = _receive(download, Web(token, report), report)
+            patience = Patience(OUTAGE_SECONDS)
         except (OSError, http.client.HTTPException) as error:
-            if isinstance(error, urllib.error.HTTPError) and error.code == 416:
-                break  # nothing is left to send; the checksum will tell
+            if getattr(error, "code", None) == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and not _lacks_bytes(
+                download
+            ):
+                break
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
                 raise
             # A server that starts anew each time may get further, and still never get there.
-            failures = 0 if download.received > before and not isinstance(error, _StartedAnew) else failures + 1
-            if failures == _ATTEMPTS:
+            restarts += isinstance(error, _StartedAnew)
+            patience = Patience(OUTAGE_SECONDS) if download.received > before else patience
+            report(f"downloading {download.path.name}: trying again after {error}")
+            if restarts == _RESTARTS or not patience.wait():
                 raise FleetError(f"Downloading {shown} failed: {error}. Run again to go on.") from None
-            time.sleep(failures)
     report(f"checking {download.path.name}")
     if (actual := download.digest_of(download.partial)) != download.digest:
         download.partial.unlink()
@@ -93,6 +97,11 @@ def fetch(download: Download, token: str | None, report: Report) -> None:
             "Correct sha256, or the address."
         )
     download.partial.replace(download.path)
+
+
+def _lacks_bytes(download: Download) -> bool:
+    """A server's word that there is no more is not enough, since the hub also says so by mistake."""
+    return download.received < download.size if download.size is not None else is_cut(download.partial)
 
 
 class _StartedAnew(ConnectionError):

@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 from .._core.errors import FleetError
 from .._core.jobs import Report
 from .download import Download
-from .web import Web
+from .web import FIRST_CONTACT_SECONDS, Patience, Web
 
 ARGUMENTS = {"hf_endpoint": {"type": "str", "required": True}, "hf_token": {"type": "str", "no_log": True}}
 
@@ -63,6 +63,12 @@ class Hub:
 
     def _get(self, url: str) -> tuple[Any, str | None]:
         own_server = urlsplit(url)[:2] == urlsplit(self.endpoint)[:2]
-        with Web(self.token if own_server else None, self.report).open(url) as response:
-            following = re.search(r'<([^>]+)>;\s*rel="next"', response.headers.get("Link", ""))
-            return json.loads(response.read(64 << 20)), following[1] if following else None
+        patience = Patience(FIRST_CONTACT_SECONDS if self.report else 0)
+        while True:
+            try:
+                with Web(self.token if own_server else None, self.report).open(url) as response:
+                    following = re.search(r'<([^>]+)>;\s*rel="next"', response.headers.get("Link", ""))
+                    return json.loads(response.read(64 << 20)), following[1] if following else None
+            except (OSError, http.client.HTTPException):
+                if not patience.wait():
+                    raise

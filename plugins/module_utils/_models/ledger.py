@@ -36,6 +36,11 @@ class Ledger:
         unchanged = path.is_file() and self._identity(path).items() <= self._files.get(self._key(path), {}).items()
         return self.recorded(path) if unchanged else None
 
+    def has_other_size(self, path: Path) -> bool:
+        """Say whether the file is there, and no longer has the size that was noted."""
+        noted = self._files.get(self._key(path), {}).get("size")
+        return path.is_file() and noted not in (None, path.stat().st_size)
+
     def confirm(self, path: Path, report: Report) -> None:
         """Know a file again that was only touched or copied."""
         if not self.known(path) and path.is_file() and self.recorded(path):

@@ -22,7 +22,8 @@ _NAME = re.compile(
 _QUANTISATION = re.compile(r"(?i)(?<![a-z0-9])((?:UD-)?(?:[IT]?Q[0-9]\w*|B?F16|F32|(?:MX|NV)FP4\w*))(?![a-z0-9])")
 # Files that go with a model, and are none.
 _COMPANION = re.compile(r"(?i)mmproj|(^|/)(mtp|dflash|eagle3|dspark)-")
-_DEFAULT = "Q4_K_M"
+_IN_MTP_FOLDER = re.compile(r"(?i)(^|/)mtp/")
+_DEFAULTS = ("Q4_K_M", "UD-Q4_K_M", "Q8_0")
 _PROJECTORS = ("F16", "BF16", "Q8_0", "F32")
 
 
@@ -77,6 +78,9 @@ def variants(sizes: Mapping[str, int], projectors: bool = False) -> list[Variant
     wanted = [name for name in firsts if ("mmproj" in name.lower() if projectors else _is_model(name))]
     whole = [name for name in wanted if all(part in sizes for part in parts_of(name))]
     found = [Variant(name, sum(sizes[part] for part in parts_of(name))) for name in whole]
+    # A folder MTP may hold the prediction layers alone, or whole models that have them.
+    least = min((one.size for one in found if not _IN_MTP_FOLDER.search(one.file)), default=0)
+    found = [one for one in found if projectors or not _IN_MTP_FOLDER.search(one.file) or one.size > least / 2]
     return sorted(found, key=lambda variant: (variant.size, variant.file))
 
 
@@ -101,13 +105,20 @@ def matching(name: HubName, sizes: Mapping[str, int], projectors: bool = False) 
         found = exact or [one for one in found if re.search(word, one.file.removesuffix(".gguf"))]
     if not found:
         raise FleetError(f"{name.repository} has no '{name.tag or name.path}'. It has: {_listed(everything)}.")
-    return found
+    names = {PurePosixPath(one.file).name for one in found}
+    return [one for one in found if _unsplit(one) not in names]
+
+
+def _unsplit(variant: Variant) -> str | None:
+    """Return the name that a model in several files would have as one file."""
+    name, count = re.subn(r"-00001-of-[0-9]{5}(?=\.gguf$)", "", PurePosixPath(variant.file).name)
+    return name if count else None
 
 
 def choose(name: HubName, sizes: Mapping[str, int], projector: bool = False) -> Variant:
     found = matching(name, sizes, projector)
     if len(found) > 1 and not name.tag:
-        usual = ([one for one in found if one.label == label] for label in (_PROJECTORS if projector else [_DEFAULT]))
+        usual = ([one for one in found if one.label == label] for label in (_PROJECTORS if projector else _DEFAULTS))
         found = next(filter(None, usual), found)
     if len(found) > 1:
         raise FleetError(f"{name.repository} has several that fit. Put one after a colon: {_listed(found)}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pwd
 from collections.abc import Sequence
@@ -9,11 +10,11 @@ from pathlib import Path
 from typing import TypedDict
 
 from .._core import records
-from .._core.errors import FleetError
+from .._core.errors import FleetError, all_errors
 from .download import GATED
 from .hub import Hub
 from .names import Variant, choose, projector_for, read_name
-from .spec import Meaning, key_of, parts_of
+from .spec import Meaning, key_of, parts_of, read_model
 
 RECORD = ".names.json"
 
@@ -26,22 +27,31 @@ class Asked(TypedDict):
 
 
 def resolve_all(asked: Sequence[Asked], folder: Path, hub: Hub, keep: bool) -> dict[str, Meaning]:
-    """With `keep`, the record then holds these names and no others."""
+    """Return the meaning of each name. With `keep`, record it, for as long as the name is used or its file exists."""
     recorded = (records.MODEL_NAMES.read(folder / RECORD) or {}).get("names")
     known = {key: one for key, one in recorded.items() if _is_meaning(one)} if isinstance(recorded, dict) else {}
     on_hub, at_home = {}, {}
-    for name in asked:
-        key = key_of(name["text"], name["projector"])
-        if name["text"].startswith("~"):
-            at_home[key] = Meaning(file={"path": expand_home(name["text"], name["where"])}, projector=None)
-        elif key in known:
-            on_hub[key] = known[key]
-        elif name["needed"]:
-            on_hub[key] = known[key] = _resolve(name, hub)
-    if keep and on_hub != (recorded or {}):
+    with all_errors() as check:
+        for name in asked:
+            key = key_of(name["text"], name["projector"])
+            with check():
+                if name["text"].startswith("~"):
+                    at_home[key] = Meaning(file={"path": expand_home(name["text"], name["where"])}, projector=None)
+                elif key in known:
+                    on_hub[key] = known[key]
+                elif name["needed"]:
+                    on_hub[key] = known[key] = _resolve(name, hub)
+    kept = {key: one for key, one in known.items() if key in on_hub or _is_downloaded(one, folder)}
+    if keep and kept != (recorded or {}):
         folder.mkdir(parents=True, exist_ok=True)
-        records.MODEL_NAMES.write(folder / RECORD, {"names": on_hub})
+        records.MODEL_NAMES.write(folder / RECORD, {"names": kept})
     return {**on_hub, **at_home}
+
+
+def _is_downloaded(meaning: Meaning, folder: Path) -> bool:
+    with contextlib.suppress(FleetError):
+        return Path(read_model(meaning["file"], "", str(folder)).path).exists()
+    return False
 
 
 def _is_meaning(value: object) -> bool:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from .._core.errors import FleetError
+from .._core.errors import FleetError, all_errors
 from .._core.files import hash_file, require_space
 from .._core.inputs import suggestion
 from .._core.jobs import Report
@@ -30,8 +32,10 @@ def _is_ready(model: ModelFile, ledger: Ledger) -> bool:
     if model.kind == "path":
         for path in paths:
             require_whole(path)
-    elif not all(ledger.known(path) for path in paths):
-        return False
+    else:
+        _refuse_replaced(model, ledger)
+        if not all(ledger.known(path) for path in paths):
+            return False
     for path, wanted in zip(paths, model.sha256):
         if not (actual := ledger.known(path)):
             return False
@@ -42,17 +46,50 @@ def _is_ready(model: ModelFile, ledger: Ledger) -> bool:
     return True
 
 
-def _named(model: ModelFile, error: Exception) -> FleetError:
-    return FleetError(f"{model.where}: {error}")
+def _refuse_replaced(model: ModelFile, ledger: Ledger) -> None:
+    """Stop at a file of the owner's that lies where a download or a copy belongs, if that is quick to tell."""
+    for path, wanted in itertools.zip_longest([] if model.convert else _paths(model), model.sha256):
+        if (known := ledger.known(path)) and wanted and known != wanted and not ledger.is_fetched(path):
+            _refuse_to_overwrite(path)
+        elif not known and model.kind == "controller" and _is_model(path):
+            # Ansible's copy, which comes next, would not ask.
+            if hash_file(path) != wanted:
+                _refuse_to_overwrite(path)
+        elif not known and ledger.has_other_size(path):
+            _refuse_to_overwrite(path)
+
+
+def _refuse_to_overwrite(path: Path) -> None:
+    """A file that is cut short, or no model at all, is of no use to anyone and may go."""
+    if _is_model(path):
+        raise FleetError(
+            f"{path} is not the file that the inventory names, and is left as it is. If it is your own, move it out "
+            "of this folder and give its path as the model. Otherwise delete it, and it is fetched again."
+        )
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        require_whole(path)
+    except FleetError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _named(model: ModelFile) -> Iterator[None]:
+    try:
+        yield
+    except FleetError as error:
+        raise FleetError(f"{model.where}: {error}") from None
 
 
 def pending(models: Sequence[ModelFile], ledger: Ledger) -> list[ModelFile]:
     waiting = []
-    for model in models:
-        try:
-            waiting += [] if _is_ready(model, ledger) else [model]
-        except FleetError as error:
-            raise _named(model, error) from None
+    with all_errors() as check:
+        for model in models:
+            with check(), _named(model):
+                waiting += [] if _is_ready(model, ledger) else [model]
     return waiting
 
 
@@ -67,18 +104,16 @@ class Fetcher:
     def __call__(self, report: Report) -> None:
         ledger, hub = Ledger(self.folder), dataclasses.replace(self.hub, report=report)
         for model in self.models:
-            try:
+            with _named(model):
                 # Asking the hub again would resolve `main` anew, and could replace a sound file with a newer one.
                 for path in _paths(model):
                     ledger.confirm(path, report)
-                    if model.sha256 and path.is_file() and model.kind != "controller":
+                    if model.sha256 and model.kind != "controller" and _is_model(path):
                         ledger.digest(path, report)
                 if model.convert and not self.converter.script:
                     self.converter.fetch_originals(model, hub, report)
                 elif not _is_ready(model, ledger):
                     self._get(model, hub, ledger, report)
-            except FleetError as error:
-                raise _named(model, error) from None
         pending(self.models, ledger)
 
     def _get(self, model: ModelFile, hub: Hub, ledger: Ledger, report: Report) -> None:
@@ -104,7 +139,7 @@ class Fetcher:
 
     def _download(self, model: ModelFile, hub: Hub, ledger: Ledger, report: Report) -> None:
         downloads = downloads_of(model, hub)
-        missing = [d for d in downloads if not d.path.is_file() or ledger.digest(d.path, report) != d.digest]
+        missing = [download for download in downloads if not _is_there(download, ledger, report)]
         missing = [download for download in missing if not ledger.link_copy(download.path, download.digest)]
         if missing:
             self.admit(model, hub)
@@ -116,13 +151,20 @@ class Fetcher:
             ledger.note_fetched(download.path)
 
 
-def _is_whole(model: ModelFile) -> bool:
-    try:
-        for path in _paths(model):
-            require_whole(path)
-    except FleetError:
+def _is_there(download: Download, ledger: Ledger, report: Report) -> bool:
+    """Say whether the file is in place already. Raise if another file is there that no run has fetched."""
+    if not (path := download.path).is_file():
         return False
-    return True
+    report(f"checking {path.name}")
+    if (ledger.known(path) or download.digest_of(path)) == download.digest:
+        return True
+    if not ledger.is_fetched(path):
+        _refuse_to_overwrite(path)
+    return False
+
+
+def _is_whole(model: ModelFile) -> bool:
+    return all(map(_is_model, _paths(model)))
 
 
 def downloads_of(model: ModelFile, hub: Hub) -> list[Download]:

@@ -25,6 +25,8 @@ _HINTS = {
 }
 # The hub's limits are counted over five minutes.
 _LONGEST_WAIT, _UNSTATED_WAIT = 900, 30
+# A server that has never answered may not exist. One that has will be back, as after a router's restart.
+FIRST_CONTACT_SECONDS, OUTAGE_SECONDS = 20, 600
 
 
 class _Redirects(urllib.request.HTTPRedirectHandler):
@@ -45,6 +47,21 @@ def stated_wait(headers: Message) -> float | None:
             int(after) if after.isdigit() else email.utils.parsedate_to_datetime(after).timestamp() - time.time()
         )
     return max(waits, default=None)
+
+
+class Patience:
+    """How long to go on trying while the network or the server is out."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._began, self._waited = seconds, time.monotonic(), 0.0
+
+    def wait(self) -> bool:
+        """Wait for the next try, longer each time. Return False once the time is up."""
+        if max(self._waited, time.monotonic() - self._began) >= self._seconds:
+            return False
+        time.sleep(pause := min(1 + self._waited / 2, 15))
+        self._waited += pause
+        return True
 
 
 @dataclass(frozen=True)

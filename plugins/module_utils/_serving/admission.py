@@ -10,7 +10,7 @@ from pathlib import Path
 from .._core.errors import FleetError
 from .._gpu.selection import label
 from .._llama.memory import HOST, PROCESS_MIB, NoEstimate, estimate
-from .._llama.options import of_model
+from .._llama.options import PLACING, of_model
 from .._model.model import ModelFile
 from .._model.server import Server
 from .._models.gguf import read_header
@@ -23,7 +23,6 @@ from .configure import load_of
 
 # llama.cpp keeps these in the host's memory in any case.
 _ON_THE_HOST = ("token_embd", "per_layer_token_embd")
-_OFFLOADING = {"cpu-moe", "n-cpu-moe", "n-cpu-ffn", "override-tensor"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Admission:
                 found = estimate(load, self.request.user, alone=True)
                 return sum(mib - PROCESS_MIB for uuid, mib in found.items() if uuid != HOST)
         options = of_model(server.model)
-        if _OFFLOADING & options.keys() or options.get("n-gpu-layers", "all") != "all":
+        if options.keys() & PLACING or options.get("n-gpu-layers", "all") != "all":
             return 0
         tensors = [item for part in parts for item in read_header(part).tensors.items()]
         return sum(size for name, size in tensors if not name.startswith(_ON_THE_HOST)) >> 20

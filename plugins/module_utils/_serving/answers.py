@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from typing import TypedDict
 
@@ -49,8 +50,10 @@ def note_answer(layout: Layout, name: str, deployed: Deployed, key: str, answer:
         )
     now = Noted(model=deployed.members[key].settings.files["model"], garbage=answer.text if answer.is_garbage else None)
     if known.get(key) != now:
-        layout.answers_file(name).parent.mkdir(parents=True, exist_ok=True)
-        records.ANSWERS.write(layout.answers_file(name), {"models": {**known, key: now}})
+        # A full disk is no reason to turn a working server down. The next run asks it again.
+        with contextlib.suppress(OSError):
+            layout.answers_file(name).parent.mkdir(parents=True, exist_ok=True)
+            records.ANSWERS.write(layout.answers_file(name), {"models": {**known, key: now}})
 
 
 def garbage_of(layout: Layout, name: str, deployed: Deployed) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._cooling.state import resting_now
-from .._core.errors import FleetError
+from .._core.errors import FleetError, all_errors
 from .._core.files import read_text
 from .._core.process import has_account
 from .._host.system import ram_mib
@@ -20,7 +20,7 @@ from .._model.server import Server
 from . import checks, prompt_cache
 from .borrowing import ask_workers, check_unit, with_known_workers
 from .compare import compare
-from .configure import configure, read_flags
+from .configure import configure, read_flags, without_web_pages
 from .deployed import Deployed
 from .fit import fit_warnings, network_warning
 from .layout import STANDARD
@@ -37,6 +37,7 @@ ARGUMENTS = {
     "binary": {"type": "path"},
     "named_binaries": {"type": "dict", "default": {}},
     "disabled": {"type": "list", "elements": "str", "default": []},
+    "is_unset": {"type": "bool", "default": False},
     "build_variables": {"type": "dict", "default": {}},
     "unit": {"type": "str"},
     "cards": {"type": "list", "elements": "dict", "default": []},
@@ -61,6 +62,7 @@ class Request:
     named_binaries: Mapping[str, Path] = field(default_factory=dict)
     disabled: Collection[str] = ()
     build_variables: Mapping[str, object] = field(default_factory=dict)
+    is_unset: bool = False  # the inventory says nothing of instances
 
     @classmethod
     def from_arguments(cls, params: Mapping[str, Any]) -> Request:
@@ -82,6 +84,7 @@ class Request:
             {name: Path(path).resolve() for name, path in params["named_binaries"].items()},
             params["disabled"],
             params["build_variables"],
+            params["is_unset"],
         )
 
     def binary_of(self, server: Server) -> Path | None:
@@ -132,12 +135,17 @@ def outdated(files: Mapping[str, str]) -> list[str]:
 
 def check_host(request: Request) -> None:
     """What needs no build."""
-    if request.servers:
-        checks.check_system_config()
+    if request.is_unset:
+        checks.refuse_unset(request.host, request.services.layout.names())
     our_ports = request.services.layout.ports()
-    for server in request.servers:
-        checks.check_ports(server, our_ports)
-        checks.check_readable(server, request.user)
+    with all_errors() as check:
+        for server in request.servers:
+            with check():
+                checks.check_ports(server, our_ports)
+            with check():
+                checks.check_readable(server, request.user)
+        if request.servers:
+            checks.check_system_config()
 
 
 def assess(request: Request, build_to_come: bool = False, driver_to_come: bool = False) -> Assessment:
@@ -207,13 +215,18 @@ def _wanted(request: Request, build_to_come: bool) -> tuple[list[Server], dict[s
             check_unit(given, binary)
         server, remarks[given.name] = (given, []) if given.lenders else with_tuning(given, binary, request.cards)
         cached = prompt_cache.with_cache(server, caches.get(server.name, prompt_cache.DEFAULT_MIB))
-        flags = flags_of(binary) if cached.model.options or server.shelf else {}
+        flags, key = flags_of(binary), request.api_keys.get(server.name)
         server = cached if prompt_cache.FLAG in flags else server
-        made = configure(
-            server, binary, flags, request.api_keys.get(server.name), layout.key_file(server.name), request.unit
-        )
+        if not key:
+            server, warnings = without_web_pages(server, flags)
+            remarks[given.name] += warnings
+        made = configure(server, binary, flags, key, layout.key_file(server.name), request.unit)
         return made.made_from({**request.build_variables, "instance": server.as_written})
 
     servers = place_all(request.servers, stored, request.cards, made_for, request.user)
-    wanted = {server.name: made for server in servers if (made := made_for(server))}
+    wanted = dict[str, Deployed]()
+    with all_errors() as check:
+        for server in servers:
+            with check():
+                wanted |= {server.name: made} if (made := made_for(server)) else {}
     return servers, wanted, [remark for theirs in remarks.values() for remark in theirs]

@@ -83,7 +83,8 @@ def ask_workers(name: str, goal: Deployed, python: str) -> None:
         answer = run([python, "-I", paths.SERVER_LAUNCHER, "ask", file], 30 * len(goal.remote))
     for reply in map(json.loads, require(answer, "Asking the workers").splitlines()):
         if reply["state"] == "lost":
-            raise FleetError(f"llama_server_instances.{name}.remote_cards: {reply['why']}. {_ADVICE.format(name=name)}")
+            advice = "" if "llama_server_worker_" in reply["why"] else _ADVICE.format(name=name)
+            raise FleetError(f"llama_server_instances.{name}.remote_cards: {reply['why']}. {advice}".strip())
 
 
 def await_head(layout: Layout, name: str, pid: int, timeout: float) -> int:

@@ -22,6 +22,15 @@ from .deployed import Launch
 _TIMEOUT = 120
 
 
+def refuse_unset(host: str, names: Collection[str]) -> None:
+    """Stop where the inventory is silent on a host's instances, as after a slip in a variable's or a file's name."""
+    if names:
+        raise FleetError(
+            f"llama_server_instances is not set for {host}, which has {', '.join(names)}. Check the name of the "
+            f"variable, and of its file, such as host_vars/{host}.yml. To have none, set it to {{}}."
+        )
+
+
 def check_ports(server: Server, our_ports: Collection[int]) -> None:
     """Another program on the port would also answer the proof in the new server's place."""
     host = server.endpoint.address

@@ -17,6 +17,9 @@ from .._model.server import Server
 from .._models.spec import parts_of
 from .deployed import Deployed, Launch, Router, Settings
 
+# A head's supervisor stays in memory. Raising this restarts every head, for a fix that must not wait.
+_HEAD_REVISION = 2
+
 
 def read_flags(binary: Path, user: str) -> dict[str, Flag]:
     # With the cards hidden, --help does not spend seconds starting CUDA.
@@ -33,13 +36,23 @@ def load_of(server: Server, binary: Path) -> Load:
     return Load(binary, server.model.paths, server.cards, of_model(server.model), environment)
 
 
+def without_web_pages(server: Server, flags: Mapping[str, Flag]) -> tuple[Server, list[str]]:
+    """Close a server that has no key to pages in its users' browsers. Return it with any warning."""
+    if "cors-origins" in (options := server.model.options):
+        return server, []
+    if "cors-origins" not in flags:
+        fix = "Give it an api_key, or a later llama.cpp."
+        return server, [f"Any web page can use '{server.name}', since its build has no flag cors-origins. {fix}"]
+    return replace(server, model=replace(server.model, options={**options, "cors-origins": "localhost"})), []
+
+
 def configure(
     server: Server, binary: Path, flags: Mapping[str, Flag], api_key: str | None, key_file: Path, unit: str | None
 ) -> Deployed:
     made = _configure(server, binary, flags, api_key, key_file, unit)
     if remote := server.remote_cards:
         ties = [(card.name, card.address, card.port, card.authority, card.variant) for card in remote]
-        return replace(made, stamp=fingerprint([made.stamp, ties]), remote=remote)
+        return replace(made, stamp=fingerprint([made.stamp, ties, _HEAD_REVISION]), remote=remote)
     if not (shelf := server.shelf):
         return made
     # What a model is tested for does not depend on the key or the unit.

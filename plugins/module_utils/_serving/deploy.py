@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from .._core.errors import FleetError
-from .._core.process import outlive_the_run
+from .._core.files import explain
+from .._core.process import if_killed, outlive_the_run
 from .._model.server import START_SECONDS, Device
 from .assess import Assessment
 from .borrowing import WorkerRests
 from .deployed import Deployed
 from .drain import drained
+from .journal import Journal, recover_after_a_kill
+from .last_change import LastChange
 from .proof import Proof, explain_failure, learn_answers, prove_instance, prove_shelved, shelf_faults
 from .proven import read_proven, store_proven
 from .rollout import Member, units
@@ -29,14 +33,30 @@ class Deployment:
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # of shelved models that never worked, and so undo nothing
 
-    def apply(self) -> dict[str, Proof]:
-        """Gives the proofs of the instances that were started."""
-        wanted, changes = self.assessment.wanted, self.assessment.changes
-        members = [self._member(name) for name in changes]
+    def apply(self, last_change: LastChange | None = None) -> dict[str, Proof]:
+        """Return the proofs of the instances that were started. `last_change` is stored if all of them pass."""
+        found, wanted, changes = self.assessment.found, self.assessment.wanted, self.assessment.changes
+        if not changes:
+            return {}
+        outlive_the_run()
+        started = [name for name in changes if name in found and (found[name].process or found[name].waiting)]
+        with if_killed(functools.partial(recover_after_a_kill, self.services, self.drain_timeout)):
+            self._journal.begin({name: self._before(name) for name in changes}, wanted, started, last_change)
+            proofs = self._switch_all()
+            for name in changes.keys() - wanted.keys():
+                self.services.remove(name)
+            self._journal.commit()
+        return proofs
+
+    @property
+    def _journal(self) -> Journal:
+        return Journal(self.services.layout)
+
+    def _switch_all(self) -> dict[str, Proof]:
+        wanted = self.assessment.wanted
+        members = [self._member(name) for name in self.assessment.changes]
         were_running = [member.name for member in members if member.running]
         proofs, done = {}, []
-        if changes:
-            outlive_the_run()
         for unit in ([member.name for member in unit] for unit in units(members)):
             with self._drained(unit):
                 try:
@@ -44,16 +64,18 @@ class Deployment:
                     done.append(unit)
                     continue
                 except (FleetError, OSError) as error:
-                    lines = [str(error), *self._roll_back(unit, were_running)]
+                    lines = [
+                        explain(error) if isinstance(error, OSError) else str(error),
+                        *self._roll_back(unit, were_running),
+                    ]
             for earlier in done:
                 # What was only down has nothing to go back to, and may be the replica that now serves.
                 if any(self._before(name) != wanted.get(name) for name in earlier):
                     revived = [name for name in earlier if self._before(name) and name in wanted]
                     with self._drained(earlier):
                         lines += self._roll_back(earlier, [*were_running, *revived])
+            self._journal.discard()
             raise FleetError("\n".join(lines))
-        for name in changes.keys() - wanted.keys():
-            self.services.remove(name)
         return proofs
 
     def _before(self, name: str) -> Deployed | None:
@@ -88,8 +110,8 @@ class Deployment:
 
     @contextlib.contextmanager
     def _drained(self, unit: Collection[str]) -> Iterator[None]:
-        # Each may load and be asked twice, with a rollback.
-        absence = sum(4 * self._timeout(name) for name in unit)
+        # Each may be asked before its stop, and then load and be asked twice, with a rollback.
+        absence = sum(5 * self._timeout(name) for name in unit)
         with drained(self.services.layout, unit, self.drain_timeout, absence) as warnings:
             self.warnings.extend(warnings)
             yield
@@ -97,11 +119,11 @@ class Deployment:
     def _switch(self, unit: Collection[str]) -> dict[str, Proof]:
         for name in unit:
             self._learn_answers(name)
+            self._journal.advance(name, is_removed=name not in self.assessment.wanted)
             self.services.stop(name)
         proofs = {}
         for name in unit:
             if goal := self.assessment.wanted.get(name):
-                self.services.layout.write(name, goal)
                 pid = self.services.start(name)
                 if name in self.assessment.paused:
                     continue
@@ -129,8 +151,8 @@ class Deployment:
     def _roll_back(self, unit: Collection[str], to_start: Collection[str]) -> list[str]:
         for name in unit:
             self.services.stop(name)
-            if before := self._before(name):
-                self.services.layout.write(name, before)
+            if self._before(name):
+                self._journal.put_back(name)
                 if name in self.assessment.paused:
                     self.services.start(name)
             else:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._core.errors import FleetError
+from .._core.errors import FleetError, all_errors
 from .._core.inputs import as_bool, as_int, as_line, as_listen_address, as_mapping, is_mistaken_key
 from .._llama.flags import flag_name
-from .._llama.options import Task, is_on, task_of
+from .._llama.options import Task, canonical_name, is_on, task_of
 from .._model.server import Endpoint
 
 VARIABLE = "llama_server_instances"
@@ -54,7 +54,9 @@ def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
         check_name(key, where, " Give clients any other name with its key alias.")
         given = as_mapping(entry, f"{where}.{key}", SHELVED_KEYS) if _has_settings(entry) else {"model": entry}
         own = as_mapping(given.get("options"), f"{where}.{key}.options")
-        options = {**{flag: item for flag, item in shared.items() if flag not in map(flag_name, own)}, **own}
+        # Its own come first, since of two overrides of a tensor the first wins.
+        replaced = {canonical_name(flag_name(flag)) for flag in own}
+        options = {**own, **{flag: item for flag, item in shared.items() if canonical_name(flag) not in replaced}}
         given = {field: item for field, item in given.items() if item is not None}
         entries[key] = {**instance, "alias": key, **given, "options": options}
     return entries
@@ -81,18 +83,20 @@ def read_offer(name: str, value: object) -> Offer:
     where = f"{VARIABLE}.{name}"
     given = {key: item for key, item in as_mapping(value, where).items() if item is not None}
     options = {flag_name(key): item for key, item in as_mapping(given.get("options"), f"{where}.options").items()}
-    # The service has no privilege to bind lower ports.
-    port = as_int(given.get("port", 8080), f"{where}.port", 1024, 65535)
-    beside = port + 10000 if port <= 55535 else port - 10000
-    endpoint = Endpoint(
-        address=as_listen_address(given.get("host", "127.0.0.1"), f"{where}.host"),
-        port=port,
-        status_port=as_int(given.get("status_port", beside), f"{where}.status_port", 1024, 65535),
-        tls=bool(options.get("ssl-cert-file")),
-        prefix=str(options.get("api-prefix") or ""),
-    )
-    alias = as_line(given.get("alias", name), f"{where}.alias")
-    return Offer(endpoint, alias, _slots(given, options, where), task_of(options), is_on(options, "metrics"))
+    with all_errors() as check:
+        with check():
+            # The service has no privilege to bind lower ports.
+            port = as_int(given.get("port", 8080), f"{where}.port", 1024, 65535)
+            beside = port + 10000 if port <= 55535 else port - 10000
+            status_port = as_int(given.get("status_port", beside), f"{where}.status_port", 1024, 65535)
+        with check():
+            address = as_listen_address(given.get("host", "127.0.0.1"), f"{where}.host")
+        with check():
+            alias = as_line(given.get("alias", name), f"{where}.alias")
+        slots = _slots(given, options, where)
+    tls, prefix = bool(options.get("ssl-cert-file")), str(options.get("api-prefix") or "")
+    endpoint = Endpoint(address, port, status_port, tls, prefix)
+    return Offer(endpoint, alias, slots, task_of(options), is_on(options, "metrics"))
 
 
 def _slots(given: Mapping[str, object], options: Mapping[str, object], where: str) -> int | None:

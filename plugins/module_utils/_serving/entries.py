@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from .._core.errors import FleetError
-from .._core.inputs import as_duration, as_list, as_mapping, token_count
-from .._llama.flags import read_options
+from .._core.errors import FleetError, all_errors
+from .._core.inputs import as_duration, as_list, as_mapping, as_tokens
+from .._llama.flags import flag_name, read_options
 from .._llama.options import is_on
 from .._model.model import Model, ModelFile
 from .._model.server import Shelf
 from .._models.names import read_name
 from .._models.resolving import Asked
 from .._models.spec import Meaning, key_of, parts_of, read_model, short_name
-from .endpoints import VARIABLE, Offer, enabled_instances, max_loaded, read_offer, read_offers, shelf_entries
+from .endpoints import VARIABLE, enabled_instances, max_loaded, read_offer, shelf_entries
 
 MODEL_KEYS = ("model", "mmproj", "draft")
 _SHELF_KEYS = ("max_loaded", "unload_after")
@@ -47,20 +47,30 @@ def _is_off(value: object) -> bool:
 
 
 def short_names(instances: object, needed: bool) -> list[Asked]:
-    enabled, asked = enabled_instances(instances), []
-    for name, value in as_mapping(instances, VARIABLE).items():
-        for where, entry in _entries(name, given_keys(name, value)).items():
-            for key in (key for key in MODEL_KEYS if not (key == "mmproj" and _is_off(entry.get(key)))):
-                if (text := short_name(entry.get(key))) is None:
-                    continue
-                if not text.startswith("~"):
-                    read_name(text, f"{where}.{key}")
-                asked.append(
-                    Asked(
-                        text=text, projector=key == "mmproj", where=f"{where}.{key}", needed=needed and name in enabled
-                    )
-                )
-    return asked
+    enabled = enabled_instances(instances)
+    return [
+        Asked(text=text, projector=key == "mmproj", where=f"{where}.{key}", needed=needed and name in enabled)
+        for name, value in as_mapping(instances, VARIABLE).items()
+        for where, entry in _entries(name, given_keys(name, value)).items()
+        for key, file in _named_files(entry, where).items()
+        if (text := short_name(file)) is not None
+    ]
+
+
+def _has_no_projector(given: Mapping[str, object], where: str) -> bool:
+    """Say whether `mmproj`, or llama-server's switch for it, turns the repository's projector down."""
+    options = {flag_name(key): item for key, item in as_mapping(given.get("options"), f"{where}.options").items()}
+    if "mmproj" in given and not _is_off(given["mmproj"]) and is_on(options, "no-mmproj"):
+        raise FleetError(f"{where} has both mmproj and options.no-mmproj. Remove one.")
+    is_switched_off = any(is_on(options, name) for name in ("no-mmproj", "no-mmproj-auto")) or not is_on(
+        {"mmproj-auto": True, **options}, "mmproj-auto"
+    )
+    return _is_off(given["mmproj"]) if "mmproj" in given else is_switched_off
+
+
+def _named_files(given: Mapping[str, object], where: str) -> dict[str, object]:
+    left_out = ["mmproj"] * _has_no_projector(given, where)
+    return {key: given[key] for key in MODEL_KEYS if key in given and key not in left_out}
 
 
 @dataclass(frozen=True)
@@ -73,12 +83,12 @@ class ModelReader:
         if "models" not in given:
             for key in (key for key in _SHELF_KEYS if key in given):
                 raise FleetError(f"{where}.{key} is for models that load on demand. Write models: {{{name}: ...}}.")
-            return self._model(given, read_offer(name, given), where), None
+            return self._model(name, given), None
         for key in (key for key in (*MODEL_KEYS, "alias") if key in given):
             raise FleetError(f"{where} has both models and {key}. Move {key} into the entry of a model.")
         if not (entries := shelf_entries(name, given)):
             raise FleetError(f"{where}.models is empty. Give each model a name: {{qwen: org/repo:Q4_K_M}}.")
-        shared, offers = read_options(given.get("options"), f"{where}.options", given), read_offers(name, given)
+        shared = read_options(given.get("options"), f"{where}.options", given)
         router = {flag: item for flag, item in shared.items() if re.fullmatch(_OF_THE_ROUTER, flag)}
         after = given.get("unload_after", "never")
         seconds = (
@@ -87,45 +97,44 @@ class ModelReader:
             else as_duration(after, f"{where}.unload_after")
         )
         models = {}
-        for key, entry in entries.items():
-            model = self._model(entry, offers[key], f"{where}.models.{key}")
-            models[key] = _shelved(model, router, bool(seconds), f"{where}.models.{key}")
+        with all_errors() as check:
+            for key, entry in entries.items():
+                with check():
+                    model = self._model(f"{name}.models.{key}", entry)
+                    models[key] = _shelved(model, router, bool(seconds), f"{where}.models.{key}")
         _refuse_shared_names(models, where)
         return Model(name, {}, options=router), Shelf(models, max_loaded(name, given), seconds)
 
     def files(self, given: Mapping[str, object], where: str) -> Iterator[tuple[str, ModelFile]]:
         """Less a short name that has no meaning yet."""
-        values = {
-            key: given[key] for key in MODEL_KEYS if key in given and not (key == "mmproj" and _is_off(given[key]))
-        }
+        values = _named_files(given, where)
         for key, value in list(values.items()):
             if (text := short_name(value)) is None:
                 continue
+            if not text.startswith("~"):
+                read_name(text, f"{where}.{key}")
             if not (meaning := self.meanings.get(key_of(text, key == "mmproj"))):
                 del values[key]
                 continue
             values[key] = {**(value if isinstance(value, Mapping) else {}), **meaning["file"]}
-            if key == "model" and meaning["projector"] and "mmproj" not in given:
-                values["mmproj"] = meaning["projector"]
+            if key == "model" and meaning["projector"] and not _has_no_projector(given, where):
+                values["mmproj"] = given.get("mmproj", meaning["projector"])
         for key, value in values.items():
             yield key, read_model(value, f"{where}.{key}", self.folder, projector=key == "mmproj")
 
-    def _model(self, given: Mapping[str, object], offer: Offer, where: str) -> Model:
-        if "model" not in (files := dict(self.files(given, where))):
-            raise FleetError(f"{where} needs a model: a name such as org/repo:Q4_K_M, or a path on the host.")
-        return Model(
-            alias=offer.alias,
-            files=files,
-            context=read_context(given["context"], f"{where}.context") if "context" in given else None,
-            parallel=offer.slots if "parallel" in given else None,
-            options=read_options(given.get("options"), f"{where}.options", given),
-        )
-
-
-def read_context(value: object, where: str) -> int:
-    if (tokens := token_count(value)) is None or not 0 <= tokens <= 1 << 30:
-        raise FleetError(f"{where} must be a whole number of tokens, such as 32768 or 32k, not '{value}'.")
-    return tokens
+    def _model(self, name: str, given: Mapping[str, object]) -> Model:
+        where = f"{VARIABLE}.{name}"
+        with all_errors() as check:
+            with check():
+                offer = read_offer(name, given)
+            with check():
+                if "model" not in given:
+                    raise FleetError(f"{where} needs a model: a name such as org/repo:Q4_K_M, or a path on the host.")
+                files = dict(self.files(given, where))
+            with check():
+                context = as_tokens(given["context"], f"{where}.context") if "context" in given else None
+            options = read_options(given.get("options"), f"{where}.options", given)
+        return Model(offer.alias, files, context, offer.slots if "parallel" in given else None, options)
 
 
 def _shelved(model: Model, router: Mapping[str, object], unloads: bool, where: str) -> Model:

@@ -8,19 +8,19 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._cooling.declared import Declared
-from .._core.errors import FleetError
-from .._core.inputs import as_bool, as_int, as_line, as_mapping, suggestion
+from .._core.errors import FleetError, all_errors
+from .._core.inputs import as_bool, as_line, as_mapping, as_timeout, suggestion
 from .._gpu import selection
 from .._gpu.access import SERVER_USER, require_access
 from .._llama.options import of_model, split_mode
 from .._model.facts import Card, Facts
 from .._model.model import ModelFile
-from .._model.server import START_SECONDS, Device, Server
+from .._model.server import START_SECONDS, Device, Endpoint, Server
 from .._models.spec import Meaning
 from .._rpc.loans import Loan, check_hosts, read_lenders
 from .card_choice import Query, choose_cards, lent_cards, uuid_of
 from .endpoints import VARIABLE, api_keys, check_name, enabled_instances, read_offer
-from .entries import ModelReader, given_keys
+from .entries import INSTANCE_KEYS, ModelReader, given_keys
 
 _MANAGED_VARIABLES = {
     r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER": "cards",
@@ -52,6 +52,7 @@ class Wanted:
     api_keys: Mapping[str, str] = field(repr=False)
     waits_for_driver: bool  # if so, the servers have no devices yet
     disabled: Sequence[str] = ()
+    is_unset: bool = False  # the variable is missing or has no value, which is not the same as {}
 
     @property
     def model_files(self) -> list[ModelFile]:
@@ -59,29 +60,46 @@ class Wanted:
 
 
 def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -> Wanted:
-    given = enabled_instances(instances)
-    keys = api_keys(given, settings.api_key)
+    given, keys, servers, endpoints = enabled_instances(instances), dict[str, str](), [], {}
     cards = usable_cards(gpu, settings) if given else []
-    servers = [_server(host, name, value, cards, name in keys, settings) for name, value in given.items()]
-    for server in servers:
-        used = [card for card in cards or [] if card.get("uuid") in server.cards]
-        require_access(gpu, used, SERVER_USER, server.where)
-        for card in used:
-            Declared(settings.cooling, cards or []).refuse_uncooled(card, server.where)
-    _refuse_shared_ports(servers)
-    wanted = Wanted(
-        servers, keys, cards is None, [name for name in as_mapping(instances, VARIABLE) if name not in given]
-    )
-    for file in wanted.model_files if (gpu.get("host") or {}).get("systemd") else []:
+    with all_errors() as check:
+        for name, value in given.items():
+            with check():
+                keys |= api_keys({name: value}, settings.api_key)
+            with check():
+                endpoints[name] = read_offer(name, value).endpoint
+                _refuse_open_door(name, as_mapping(value, ""), endpoints[name], settings)
+            with check():
+                servers.append(server := _server(host, name, value, cards, settings))
+                _check_on_host(server, gpu, cards or [], settings)
+        _refuse_shared_ports(endpoints)
+    disabled = [name for name in as_mapping(instances, VARIABLE) if name not in given]
+    return Wanted(servers, keys, cards is None, disabled, instances is None)
+
+
+def _refuse_open_door(name: str, given: Mapping[str, object], endpoint: Endpoint, settings: Settings) -> None:
+    where, address = f"{VARIABLE}.{name}", ipaddress.ip_address(endpoint.address)
+    is_allowed = as_bool(given.get("allow_unauthenticated") or False, f"{where}.allow_unauthenticated")
+    if not (address.is_loopback or is_allowed or "api_key" in given or settings.api_key is not None):
+        raise FleetError(
+            f"{where} would listen on {address} with no API key. Set api_key, or allow_unauthenticated: true."
+        )
+
+
+def _check_on_host(server: Server, gpu: Facts, cards: Sequence[Card], settings: Settings) -> None:
+    used = [card for card in cards if card.get("uuid") in server.cards]
+    require_access(gpu, used, SERVER_USER, server.where)
+    for card in used:
+        Declared(settings.cooling, cards).refuse_uncooled(card, server.where)
+    for file in server.files if (gpu.get("host") or {}).get("systemd") else []:
         if re.match(r"(/var)?/tmp/", file.path):
             raise FleetError(f"{file.where}: the service's sandbox hides {file.path}. Move it out of tmp.")
-    return wanted
 
 
-def _refuse_shared_ports(servers: Sequence[Server]) -> None:
+def _refuse_shared_ports(endpoints: Mapping[str, Endpoint]) -> None:
     owners: dict[int, str] = {}
-    claims = [(server.endpoint.port, f"'{server.name}'") for server in servers]
-    claims += [(server.endpoint.status_port, f"the status_port of '{server.name}'") for server in servers]
+    claims = [(endpoint.port, f"'{name}'") for name, endpoint in endpoints.items()]
+    claims += [(endpoint.status_port, f"the status_port of '{name}'") for name, endpoint in endpoints.items()]
     for port, claimant in claims:
         if (owner := owners.setdefault(port, claimant)) != claimant:
             raise FleetError(f"{VARIABLE}: {owner} and {claimant} both use port {port}. Give each its own.")
@@ -94,49 +112,58 @@ def usable_cards(gpu: Facts, settings: Settings) -> list[Card] | None:
     return selection.require_working(gpu, settings.ignored_cards)
 
 
-def _server(
-    host: str, name: str, value: object, cards: Sequence[Card] | None, keyed: bool, settings: Settings
-) -> Server:
+def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, settings: Settings) -> Server:
     where = f"{VARIABLE}.{name}"
-    check_name(name, VARIABLE)
-    given = given_keys(name, value)
-    offer = read_offer(name, given)
-    model, shelf = ModelReader(settings.models_dir, settings.meanings).read(name, given)
-    address = ipaddress.ip_address(offer.endpoint.address)
-    opted_out = as_bool(given.get("allow_unauthenticated", False), f"{where}.allow_unauthenticated")
-    if not (address.is_loopback or keyed or opted_out):
-        raise FleetError(
-            f"{where} would listen on {address} with no API key. Set api_key, or allow_unauthenticated: true."
-        )
+    given = given_keys(name, {key: item for key, item in as_mapping(value, where).items() if key in INSTANCE_KEYS})
     is_auto = str(given.get("cards")).strip("[]' ").lower() == "auto"
-    if is_auto:
-        # With only uncooled cards, the refusal of the first says what to do.
-        cooling = Declared(settings.cooling, cards or [])
-        chosen = [card for card in cooling.cards if not cooling.is_uncooled(card)] or list(cooling.cards)
-        lent = [card for loan in settings.loans for card in lent_cards(loan, cards, settings.query)] if cards else []
-        chosen = [card for card in chosen if card not in lent] or chosen
-    else:
-        chosen = (
-            [] if cards is None else choose_cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
-        )
-    environment = _environment(given.get("environment"), f"{where}.environment")
-    if not as_bool(given.get("pdl", settings.pdl), f"{where}.pdl"):
-        environment["GGML_CUDA_PDL"] = "0"
-    timeout = as_int(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout", 1, 86400)
-    devices = [Device(host, uuid_of(card, where)) for card in chosen]
-    build = as_line(given["build"], f"{where}.build") if "build" in given else ""
-    if build and build not in settings.builds:
-        raise FleetError(f"{where}.build: llama_cpp_builds has no '{build}'.{suggestion(build, settings.builds)}")
-    lenders = read_lenders(given.get("remote_cards"), f"{where}.remote_cards")
+    with all_errors() as check:
+        with check():
+            check_name(name, VARIABLE)
+            given_keys(name, value)
+        with check():
+            model, shelf = ModelReader(settings.models_dir, settings.meanings).read(name, given)
+        with check():
+            chosen = [] if cards is None else _cards(given, cards, is_auto, where, settings)
+            devices = [Device(host, uuid_of(card, where)) for card in chosen]
+        with check():
+            environment = _environment(given.get("environment"), f"{where}.environment")
+            if not as_bool(given.get("pdl", settings.pdl), f"{where}.pdl"):
+                environment["GGML_CUDA_PDL"] = "0"
+        with check():
+            timeout = as_timeout(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout")
+        with check():
+            build = _build(given, f"{where}.build", settings.builds)
+        lenders = read_lenders(given.get("remote_cards"), f"{where}.remote_cards")
     as_written = {key: item for key, item in given.items() if key != "api_key"}
+    endpoint = read_offer(name, given).endpoint
     server = Server(
-        host, name, offer.endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto, lenders
+        host, name, endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto, lenders
     )
     if lenders:
         _check_head(server, settings)
     for member in server.members:
         _check_shares(member)
     return server
+
+
+def _cards(
+    given: Mapping[str, object], cards: Sequence[Card], is_auto: bool, where: str, settings: Settings
+) -> list[Card]:
+    """Return the instance's cards, or with `cards: auto` those to choose from."""
+    if not is_auto:
+        return choose_cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
+    # With only uncooled cards, the refusal of the first says what to do.
+    cooling = Declared(settings.cooling, cards)
+    chosen = [card for card in cooling.cards if not cooling.is_uncooled(card)] or list(cooling.cards)
+    lent = [card for loan in settings.loans for card in lent_cards(loan, cards, settings.query)] if cards else []
+    return [card for card in chosen if card not in lent] or chosen
+
+
+def _build(given: Mapping[str, object], where: str, builds: Collection[str]) -> str:
+    build = as_line(given["build"], where) if "build" in given else ""
+    if build and build not in builds:
+        raise FleetError(f"{where}: llama_cpp_builds has no '{build}'.{suggestion(build, builds)}")
+    return build
 
 
 def _check_head(server: Server, settings: Settings) -> None:

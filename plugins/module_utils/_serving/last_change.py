@@ -33,12 +33,11 @@ def read_last_change(layout: Layout) -> LastChange | None:
     return LastChange(str(record.get("run")), before) if whole else None
 
 
-def note_change(layout: Layout, applied: Assessment, run: str) -> None:
-    """A restart on the same settings, or a new key, leaves the earlier change as the one to go back from."""
+def change_to_note(applied: Assessment, run: str) -> LastChange | None:
+    """Return None for a mere restart or a new key, which leave the earlier change as the one to go back from."""
     before = {}
     for name in applied.changes:
         old, new = applied.found[name].deployed if name in applied.found else None, applied.wanted.get(name)
         if (old and (old.launch, old.router, old.remote)) != (new and (new.launch, new.router, new.remote)):
             before[name] = old
-    if before and applied.found:
-        LastChange(run, before).store(layout)
+    return LastChange(run, before) if before and applied.found else None

@@ -86,12 +86,26 @@ class Layout:
         return {name: deployed for name in self.names() if (deployed := self.read(name))}
 
     def write(self, name: str, deployed: Deployed) -> None:
-        group = account(self.user).pw_gid
+        group = account(self.user).pw_gid if has_account(self.user) else -1
         if deployed.api_key:
             write_atomically(self.key_file(name), f"{deployed.api_key}\n", 0o640, group)
         records.INSTANCE.write(self.config_file(name), deployed.record(), 0o640, group)
         if not deployed.api_key:
             self.key_file(name).unlink(missing_ok=True)
+
+    def move(self, name: str, target: Layout) -> None:
+        """Make this record the target's, without writing a byte."""
+        stored = self.read(name)
+        if self.key_file(name).exists():
+            self.key_file(name).replace(target.key_file(name))
+        # Its date tells which of the server's deaths were with these settings.
+        self.config_file(name).touch()
+        self.config_file(name).replace(target.config_file(name))
+        if not (stored and stored.launch.api_key_file):
+            target.key_file(name).unlink(missing_ok=True)
+
+    def lacks_its_key(self, name: str) -> bool:
+        return bool((stored := self.read(name)) and stored.launch.api_key_file and not stored.api_key)
 
     def delete(self, name: str) -> None:
         self.proven_file(name).unlink(missing_ok=True)

@@ -39,6 +39,10 @@ StartLimitIntervalSec=0
 User={WORKERS.user}
 Restart=always
 ProtectHome=yes
+# To make a network namespace for ggml-rpc-server. The launcher gives both up before it starts anything.
+CapabilityBoundingSet=CAP_SYS_ADMIN CAP_NET_ADMIN
+AmbientCapabilities=CAP_SYS_ADMIN CAP_NET_ADMIN
+RestrictNamespaces=net
 """
 
 
@@ -73,6 +77,7 @@ class Terms:
     first_port: int
     reserved_ports: Collection[int]  # the instances'
     cache_gib: int | None  # None for as much as the card has
+    allows_local_users: bool = False
 
     def port(self, order: Order, ports: Mapping[str, int]) -> int:
         allowed = [port for port in range(self.first_port, self.first_port + PORTS) if port not in self.reserved_ports]
@@ -110,6 +115,7 @@ class Terms:
             cache_bytes=memory << 20 if self.cache_gib is None else self.cache_gib << 30,
             variants=variants,
             cards=order.cards,
+            allows_local_users=self.allows_local_users,
         )
         place, source = (self.host, order.name, order.address, port), "" if to_come else source_of(server)
         return worker, RemoteCard(*place, keys.authority(), key, source, order.label, memory, link_mbit())
@@ -167,13 +173,14 @@ class Lending:
     def _restart(self, name: str, worker: Worker) -> None:
         outlive_the_run()
         before, used = read_worker(name), in_use([name])
+        # First, so that a full disk leaves the worker running.
+        worker.store(name)
+        if self.services.systemd:
+            _drop_in(name).parent.mkdir(exist_ok=True)
+            write_atomically(_drop_in(name), _DROP_IN)
         with released([name], self.drain_timeout, 60) as warnings:
             self.warnings += warnings
             self.services.stop(name)
-            worker.store(name)
-            if self.services.systemd:
-                _drop_in(name).parent.mkdir(exist_ok=True)
-                write_atomically(_drop_in(name), _DROP_IN)
             self.services.start(name)
         # So that the next host's workers, which may serve a replica, go only after that.
         if before and replace(before, unit=worker.unit).stamp == worker.stamp:

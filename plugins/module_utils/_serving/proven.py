@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 
 from .._core import records
@@ -15,5 +16,7 @@ def read_proven(layout: Layout, name: str) -> dict[str, str]:
 
 def store_proven(layout: Layout, name: str, stamps: Mapping[str, str]) -> None:
     if stamps != read_proven(layout, name):
-        layout.proven_file(name).parent.mkdir(parents=True, exist_ok=True)
-        records.PROVEN.write(layout.proven_file(name), {"stamps": stamps})
+        # On a full disk, the next run loads the models again instead.
+        with contextlib.suppress(OSError):
+            layout.proven_file(name).parent.mkdir(parents=True, exist_ok=True)
+            records.PROVEN.write(layout.proven_file(name), {"stamps": stamps})

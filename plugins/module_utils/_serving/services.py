@@ -66,4 +66,5 @@ class Services:
         for folder in self._folders(name).values():
             remove_tree(folder)
         self.layout.delete(name)
-        read_pauses(self.layout).without([name], []).store(self.layout)
+        if name in (pauses := read_pauses(self.layout)).instances:
+            pauses.without([name], []).store(self.layout)

@@ -12,13 +12,11 @@ from pathlib import Path
 from .._build.store import Store, in_use
 from .._core import paths
 from .._core.files import read_text, remove_tree
-from .._core.process import run
+from .._models import other_users
 from .._models.convert import WORK_FOLDER
 from .._models.ledger import Ledger
 from .last_change import read_last_change
 from .layout import Layout
-
-_SHARED_DISKS = r"nfs.*|cifs|smb.*|9p|virtiofs|ceph|lustre|fuse\.(sshfs|glusterfs|rclone)"
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,7 @@ class Storage:
     builds: Collection[str]  # the names in llama_cpp_builds
     converter: Path = paths.CONVERTER
     store: Store = Store(paths.BUILDS)  # noqa: RUF009
+    root: Path = Path("/")
 
     def items(self) -> list[Item]:
         return [*self._models(), *self._leftovers(), *self._builds()]
@@ -58,6 +57,9 @@ class Storage:
                 if self.folder in parent.parents:
                     parent.rmdir()
 
+    def _is_shared(self, path: Path) -> bool:
+        return other_users.is_on_network_disk(path) or other_users.is_exported(path, self.root)
+
     def _users(self) -> dict[Path, list[str]]:
         """By the file that each path leads to."""
         stored = {name: one.launch.files for name, one in self.layout.read_all().items()}
@@ -68,21 +70,22 @@ class Storage:
         return users
 
     def _models(self) -> Iterator[Item]:
-        ledger, users, shared = Ledger(self.folder), self._users(), _is_shared(self.folder)
+        ledger, users = Ledger(self.folder), self._users()
         last = read_last_change(self.layout)
         earlier = {path for one in last.before.values() if one for path in one.launch.files} if last else set()
         # As text, so that no damage to a record, and no flag, hides a file that an instance starts with.
-        named = "\n".join(read_text(file) or "" for file in self.layout.config_dir.glob("*.json")) + _mapped_files()
+        named = "\n".join(read_text(file) or "" for file in self.layout.config_dir.glob("*.json"))
         here = [path for path in sorted(self.folder.rglob("*")) if _is_model(path, ledger)]
+        held = other_users.in_use(here)
         for path in here:
             real, fetched = Path(os.path.realpath(path)), ledger.is_fetched(path)
             if real in users:
                 use, removable = f"used by {', '.join(users[real])}", False
             elif not fetched:
                 use, removable = "unused; your own file", False
-            elif str(path) in named or str(real) in named:
+            elif path in held or str(path) in named or str(real) in named:
                 use, removable = "in use outside the inventory", False
-            elif shared:
+            elif self._is_shared(path):
                 use, removable = "unused here; other hosts may share this disk", False
             else:
                 use, removable = "unused, but for a rollback" if str(path) in earlier else "unused", True
@@ -100,7 +103,7 @@ class Storage:
         for path in sorted(
             [*(path for path in parts if WORK_FOLDER not in path.parts), *self.folder.rglob(WORK_FOLDER)]
         ):
-            if path.parent in awaited or _is_shared(self.folder):
+            if path.parent in awaited or self._is_shared(path):
                 yield Item(str(path), _size(path), "unfinished; a run may resume it")
             else:
                 yield Item(str(path), _size(path), "unfinished, and no longer wanted", removable=True)
@@ -123,13 +126,3 @@ def _is_model(path: Path, ledger: Ledger) -> bool:
 
 def _size(path: Path) -> int:
     return sum(file.lstat().st_size for file in (path, *path.rglob("*")) if not file.is_dir())
-
-
-def _mapped_files() -> str:
-    """Of every process, since the owner may run a server by hand."""
-    return "\n".join(read_text(maps) or "" for maps in Path("/proc").glob("[0-9]*/maps"))
-
-
-def _is_shared(folder: Path) -> bool:
-    kinds = run(["findmnt", "--noheadings", "--output=FSTYPE", "--target", folder], 30).output.split()
-    return any(re.fullmatch(_SHARED_DISKS, kind) for kind in kinds)

@@ -7,7 +7,7 @@ import os
 import signal
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import TypedDict
 
 from .._core import records
@@ -41,6 +41,7 @@ class Worker:
     cache_bytes: int
     variants: Mapping[str, Variant]
     cards: Sequence[str]  # one UUID, or none for the CPU
+    allows_local_users: bool = False
 
     @property
     def stamp(self) -> str:
@@ -62,7 +63,7 @@ def read_worker(name: str) -> Worker | None:
     """None if its record is damaged."""
     record = records.WORKER.read(WORKERS.config_file(name)) or {}
     try:
-        worker = Worker(**{key.name: record["worker"][key.name] for key in fields(Worker)})
+        worker = Worker(**record["worker"])
         whole = (record["stamp"], record["cards"]) == (worker.stamp, worker.cards) and isinstance(worker.variants, dict)
     except (LookupError, TypeError):
         return None

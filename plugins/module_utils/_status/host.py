@@ -39,7 +39,7 @@ def read_status(question: Question, gpu: Facts | None) -> HostStatus:
             *waiting.of_cards(_ROOT, gpu, question.ignored_cards),
             *waiting.of_instances(STANDARD, gpu["cards"]),
             *waiting.of_tunnel(STANDARD),
-            *waiting.of_gateway(gateway.STANDARD),
+            *waiting.of_gateway(gateway.STANDARD, question.patience),
         ]
     kills = gpu["host"].get("oom_kills") or []
     return HostStatus(

@@ -24,6 +24,7 @@ from . import gateway
 class Overview(TypedDict):
     instances: list[str]
     services: list[str]  # the instances, the gateway and the governor
+    lent_cards: list[str]
     paused_cards: list[str]
     last_run: str  # that changed the instances; empty if none has
     can_roll_back: bool
@@ -47,6 +48,7 @@ def read_overview() -> Overview:
     return Overview(
         instances=STANDARD.names(),
         services=[name for name, __ in services_here()],
+        lent_cards=sorted({uuid for worker in read_workers().values() for uuid in worker.cards}),
         paused_cards=list(read_pauses(STANDARD).cards),
         last_run=last.run if last else "",
         can_roll_back=bool(last and last.before),

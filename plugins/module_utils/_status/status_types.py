@@ -95,7 +95,7 @@ class GatewayStatus(TypedDict):
 
 
 class Due(TypedDict):
-    kind: Literal["reboot", "console", "restart", "files", "tuning", "routes", "certificate"]
+    kind: Literal["reboot", "console", "restart", "files", "tuning", "routes", "certificate", "gateway_certificate"]
     why: str
     fix: str
 

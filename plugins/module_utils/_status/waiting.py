@@ -9,7 +9,8 @@ from pathlib import Path
 from .._core import paths, records
 from .._driver import waiting as driver_waiting
 from .._driver.survey import survey
-from .._gateway.layout import REPLICAS
+from .._gateway.control import RENEWAL, certificate_warning
+from .._gateway.layout import CERTIFICATE, REPLICAS
 from .._gateway.layout import Layout as GatewayLayout
 from .._gpu.selection import own_cards
 from .._llama.options import Task
@@ -80,7 +81,9 @@ def of_tunnel(layout: Layout) -> Iterator[Due]:
             yield Due(kind="certificate", why=why, fix="Run site.yml, which renews it and restarts nothing.")
 
 
-def of_gateway(layout: GatewayLayout) -> Iterator[Due]:
+def of_gateway(layout: GatewayLayout, patience: float) -> Iterator[Due]:
+    if os.access(layout.config / CERTIFICATE, os.F_OK) and (ending := certificate_warning(layout, patience)):
+        yield Due(kind="gateway_certificate", why=ending, fix=RENEWAL)
     for host in (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("behind", []):
         why = f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says."
         yield Due(kind="routes", why=why, fix=f"Run site.yml on both {host} and this host.")

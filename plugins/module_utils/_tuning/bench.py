@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from .._core.process import last_lines
 from .._llama.memory import Load
-from .._llama.options import Options
+from .._llama.options import PLACING, tensor_overrides
 from .choice import Workload
 from .program import started
 from .search import Samples, Unusable
@@ -23,7 +23,7 @@ REPEATS = 3
 DECODE_TOKENS = 64
 _ALL_LAYERS = "999"
 _SAME_FLAGS = (
-    "split-mode", "ubatch-size", "batch-size", "flash-attn", "cache-type-k", "cache-type-v", "n-cpu-moe", "main-gpu",
+    "split-mode", "ubatch-size", "batch-size", "flash-attn", "cache-type-k", "cache-type-v", "main-gpu",
     "load-mode", "numa",
 )  # fmt: skip
 
@@ -36,12 +36,14 @@ def arguments(load: Load) -> list[str]:
     flags |= {name: "1" for name in ("no-kv-offload", "no-op-offload") if name in options}
     if "tensor-split" in options:
         flags["tensor-split"] = options["tensor-split"].replace(",", "/")
-    if overrides := _overrides(options):
+    # llama-bench has no n-cpu-ffn, and applies its n-cpu-moe before any override.
+    in_order = "override-tensor" in options
+    if overrides := tensor_overrides(options, PLACING if in_order else ["n-cpu-ffn"]):
         flags["override-tensor"] = ";".join(overrides)
     if re.fullmatch(r"[1-9][0-9]*", options.get("threads", "")):
         flags["threads"] = options["threads"]
-    if "cpu-moe" in options:
-        flags["n-cpu-moe"] = _ALL_LAYERS
+    if options.keys() & {"cpu-moe", "n-cpu-moe"} and not in_order:
+        flags["n-cpu-moe"] = _ALL_LAYERS if "cpu-moe" in options else options["n-cpu-moe"]
     if load.places_itself:
         # The server takes a margin for each card, and llama-bench one for all.
         flags["fit-target"] = max(re.findall(r"[0-9]+", options.get("fit-target", "")), key=int, default="1024")
@@ -50,14 +52,6 @@ def arguments(load: Load) -> list[str]:
         flags["n-gpu-layers"] = layers if (layers := options.get("n-gpu-layers", "")).isdigit() else _ALL_LAYERS
     words = [word for name, value in flags.items() for word in (f"--{name}", value)]
     return [str(load.binary.with_name(PROGRAM)), *words, "--repetitions", str(REPEATS), "--output", "jsonl"]
-
-
-def _overrides(options: Options) -> list[str]:
-    """llama-bench has no n-cpu-ffn, so the tensors that it stands for are named."""
-    overrides = options["override-tensor"].split(",") if "override-tensor" in options else []
-    count = int(text) if (text := options.get("n-cpu-ffn", "")).isdigit() else 0
-    layers = "|".join(map(str, range(min(count, int(_ALL_LAYERS)))))
-    return [*overrides, rf"blk\.({layers})\.ffn_(up|down|gate)\.=CPU"] if layers else overrides
 
 
 def parse_speeds(text: str) -> list[float]:

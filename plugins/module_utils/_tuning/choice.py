@@ -3,26 +3,14 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import FleetError
+from .._core.inputs import as_tokens
 
 MOST_TOKENS = 1 << 20
-
-
-def as_tokens(value: object, where: str, low: int) -> int:
-    """Also as people write them: 20,000, 20_000 or 20k."""
-    text = re.sub(r"(?<=[0-9])[,_ ](?=[0-9]{3}(?![0-9]))", "", str(value).strip().lower())
-    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?(k)|([0-9]{1,9})(?:\.0)?", text)
-    tokens = -1 if not match else round(float(match[1]) * 1000) if match[2] else int(match[3])
-    if not low <= tokens <= MOST_TOKENS:
-        raise FleetError(
-            f"{where} must be a number of tokens from {low} to {MOST_TOKENS}, such as 4000, not '{value}'."
-        )
-    return tokens
 
 
 @dataclass(frozen=True)
@@ -37,8 +25,8 @@ class Workload:
 def choose_split(results: object, prompt_tokens: object, output_tokens: object) -> dict[str, Any]:
     """The first of the fastest. A result with a speed of null or 0 did not run, and is passed over."""
     workload = Workload(
-        as_tokens(prompt_tokens, "choose_split: prompt_tokens", 0),
-        as_tokens(output_tokens, "choose_split: output_tokens", 0),
+        as_tokens(prompt_tokens, "choose_split: prompt_tokens", 0, MOST_TOKENS),
+        as_tokens(output_tokens, "choose_split: output_tokens", 0, MOST_TOKENS),
     )
     if not workload.prompt_tokens + workload.output_tokens:
         raise FleetError("choose_split: prompt_tokens and output_tokens are both 0. Give a typical request's lengths.")

@@ -7,13 +7,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._core.errors import FleetError
-from .._core.inputs import as_bool, as_int, as_list, suggestion
+from .._core.inputs import as_bool, as_duration, as_int, as_list, as_tokens, suggestion
 from .._llama.options import generates, of_model, shares_context
 from .._model.server import Server
-from .choice import as_tokens
+from .choice import MOST_TOKENS
 
 _SHORTEST, _LONGEST = 10, 86400
-_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+# A smaller budget without a unit is far more likely to mean minutes.
+_BARE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,6 @@ class Request:
     clients: int = 1
     sweep: str = "off"
     speed_loss: int = 5  # in percent
-
-
-def as_seconds(value: object, where: str) -> int:
-    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?(|s|m|min|h)", str(value).strip().lower())
-    if not match or not _SHORTEST <= (seconds := round(float(match[1]) * _UNITS[match[2]])) <= _LONGEST:
-        raise FleetError(f"{where} must be from {_SHORTEST} seconds to 24 hours, such as 600 or 10m, not '{value}'.")
-    return seconds
 
 
 def read_names(value: object, known: Collection[str] | None) -> list[str]:
@@ -67,9 +61,9 @@ def read_request(given: Mapping[str, object], servers: Sequence[Server], names: 
     cool = given["cool_celsius"]
     request = Request(
         names=[server.label for server in chosen],
-        prompt_tokens=as_tokens(given["prompt_tokens"], "llama_tune_prompt_tokens", 1),
-        output_tokens=as_tokens(given["output_tokens"], "llama_tune_output_tokens", 1),
-        budget=as_seconds(given["budget"], "llama_tune_budget"),
+        prompt_tokens=as_tokens(given["prompt_tokens"], "llama_tune_prompt_tokens", 1, MOST_TOKENS),
+        output_tokens=as_tokens(given["output_tokens"], "llama_tune_output_tokens", 1, MOST_TOKENS),
+        budget=as_duration(given["budget"], "llama_tune_budget", _SHORTEST, _LONGEST, _BARE_SECONDS),
         cool_celsius=None if cool in ("auto", None) else as_int(cool, "llama_tune_cool_celsius", 20, 100),
         force=as_bool(given["force"], "llama_tune_force"),
         clients=as_int(given.get("clients", 1), "llama_tune_clients", 1, 256),

@@ -101,11 +101,11 @@ argument_specs:
             default: 16
           rest_seconds:
             description: The shortest time for which a hot card's servers stay stopped, or drained. It doubles if the card overheats again soon.
-            type: int
+            type: raw
             default: 120
           drain_seconds:
             description: How long a card may drain without cooling down before its servers are stopped.
-            type: int
+            type: raw
             default: 120
       gpu_cooling_metrics:
         description:

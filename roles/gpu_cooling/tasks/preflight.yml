@@ -7,3 +7,4 @@
   gpufleet.lab._cooling_check:
     gpu: "{{ ansible_facts.gpu }}"
     variables: "{{ __gpu_cooling_variables }}"
+    defer: "{{ __gpufleet_defers_errors | default(false) }}"

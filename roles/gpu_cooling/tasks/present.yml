@@ -20,7 +20,7 @@
 
 - name: Start the governor, or restart one that is older than its files, and see that it reads every card
   gpufleet.lab._cooling_service:
-    drain_timeout: "{{ llama_server_drain_timeout | default(300) }}"
+    drain_timeout: "{{ llama_server_drain_timeout | default(300) | gpufleet.lab._seconds('llama_server_drain_timeout') }}"
     change: {action: start, subject: the cooling governor, reason: "{{ __gpu_cooling_plan.reason }}"}
   register: __gpu_cooling_service
 

@@ -52,8 +52,8 @@ argument_specs:
         type: bool
         default: false
       gpufleet_reboot_timeout:
-        description: How many seconds to wait for a host to come back from a reboot.
-        type: int
+        description: How long to wait for a host to come back from a reboot.
+        type: raw
         default: 900
       gpufleet_ignored_cards:
         description:

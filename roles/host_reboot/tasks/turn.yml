@@ -10,13 +10,13 @@
   block:
     - name: Let the servers' requests finish
       gpufleet.lab._llama_drain:
-        drain_timeout: "{{ llama_server_drain_timeout | default(300) }}"
+        drain_timeout: "{{ llama_server_drain_timeout | default(300) | gpufleet.lab._seconds('llama_server_drain_timeout') }}"
       register: __host_reboot_drained
 
     - name: Reboot {{ __host_reboot_host }}
       ansible.builtin.reboot:
         msg: Rebooting for the NVIDIA cards (gpufleet.lab)
-        reboot_timeout: "{{ gpufleet_reboot_timeout | default(900) }}"
+        reboot_timeout: "{{ gpufleet_reboot_timeout | default(900) | gpufleet.lab._seconds('gpufleet_reboot_timeout') }}"
 
     - name: Read the facts again
       ansible.builtin.import_role:

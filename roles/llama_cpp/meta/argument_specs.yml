@@ -122,8 +122,8 @@ argument_specs:
         type: bool
         default: true
       llama_cpp_timeout:
-        description: How many seconds a build may take.
-        type: int
+        description: How long a build may take.
+        type: raw
         default: 14400
       llama_cpp_build_host:
         description:

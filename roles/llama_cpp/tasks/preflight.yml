@@ -15,4 +15,5 @@
     build_host: "{{ llama_cpp_build_host }}"
     one_binary: "{{ llama_cpp_one_binary | bool }}"
     cache_dir: "{{ llama_cpp_cache_dir }}"
+    defer: "{{ __gpufleet_defers_errors | default(false) }}"
   register: __llama_cpp_surveyed

@@ -28,6 +28,10 @@
     checksum: sha256:{{ __llama_cpp_source.build.sha256 }}
     mode: "0644"
     timeout: 60
+  register: __llama_cpp_archive
+  until: __llama_cpp_archive is succeeded or __llama_cpp_archive.msg is search('checksum|HTTP Error 4')
+  retries: 4
+  delay: 5
   when: __llama_cpp_source.fetch == 'archive'
 
 - name: Look for an earlier download

@@ -40,7 +40,7 @@ __llama_cpp_options:
   cmake_options: "{{ __llama_cpp_asked.cmake_options }}"
   jobs: "{{ llama_cpp_jobs }}"
   ccache: "{{ llama_cpp_ccache }}"
-  timeout: "{{ llama_cpp_timeout }}"
+  timeout: "{{ llama_cpp_timeout | gpufleet.lab._seconds('llama_cpp_timeout') }}"
   prefix: "{{ __llama_cpp_prefix }}"
   work_dir: "{{ __llama_cpp_work_dir }}"
   user: "{{ __llama_cpp_user }}"

@@ -8,8 +8,8 @@ argument_specs:
     options: &options
       llama_gateway_enabled:
         description:
-          - Whether C(site.yml) runs this role on the host. Setting it back to V(false) does not stop a running gateway;
-            O(llama_gateway_state) does that. The role itself does not read this variable.
+          - Whether C(site.yml) runs this role on the host. Setting it back to V(false), or deleting it, removes the
+            gateway. In a play of your own, the role runs whatever this says.
         type: bool
         default: false
       llama_gateway_state:
@@ -72,14 +72,14 @@ argument_specs:
             8 for each of the model's slots, but at least 64 and at most 512.
         type: int
       llama_gateway_queue_timeout:
-        description: How many seconds a request may wait for a free slot.
-        type: int
+        description: How long a request may wait for a free slot.
+        type: raw
         default: 600
       llama_gateway_reply_timeout:
         description:
-          - How many seconds a replica may send nothing. A reply that is not streamed has to be complete within this
+          - How long a replica may send nothing. A reply that is not streamed has to be complete within this
             time.
-        type: int
+        type: raw
         default: 3600
   preflight:
     short_description: Check the variables against the inventory, without a call to the host

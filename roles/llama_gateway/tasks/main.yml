@@ -1,3 +1,3 @@
 ---
-- name: Bring the gateway to the state {{ llama_gateway_state }}
-  ansible.builtin.include_tasks: "{{ llama_gateway_state }}.yml"
+- name: Run or remove the gateway
+  ansible.builtin.include_tasks: "{{ 'present' if __llama_gateway_is_wanted else 'absent' }}.yml"

@@ -3,4 +3,5 @@
   gpufleet.lab._llama_gateway:
     variables: "{{ __llama_gateway_variables }}"
     fleet: "{{ __llama_gateway_fleet }}"
-  when: llama_gateway_state == 'present'
+    defer: "{{ __gpufleet_defers_errors | default(false) }}"
+  when: __llama_gateway_is_wanted

@@ -9,7 +9,15 @@ __llama_gateway_host:
     lock: "{{ lookup('gpufleet.lab._path', 'GATEWAY_LOCK') }}"
     log: "{{ lookup('gpufleet.lab._path', 'GATEWAY_LOG') }}"
 
+# Only the collection's playbooks go by llama_gateway_enabled. They note whether it is true, false or not set.
+__llama_gateway_enabled: "{{ __gpufleet_gateway_enabled if __gpufleet_playbook_checks is defined else true }}"
+__llama_gateway_is_wanted: "{{ llama_gateway_state == 'present' and __llama_gateway_enabled is true }}"
+__llama_gateway_why_absent: >-
+  {{ 'llama_gateway_state is absent' if llama_gateway_state == 'absent'
+     else 'llama_gateway_enabled is false' if __llama_gateway_enabled is false else none }}
+
 __llama_gateway_variables:
+  enabled: "{{ __gpufleet_playbook_checks is defined or llama_gateway_enabled }}"
   host: "{{ llama_gateway_host }}"
   port: "{{ llama_gateway_port }}"
   api_keys: "{{ llama_gateway_api_keys }}"
@@ -28,6 +36,6 @@ __llama_gateway_variables:
 __llama_gateway_own:
   inventory_hostname: "{{ inventory_hostname }}"
   llama_server_state: "{{ llama_server_state | default('present') }}"
-  llama_server_instances: "{{ llama_server_instances | default({}) }}"
+  llama_server_instances: "{{ llama_server_instances | default(none) }}"
   llama_server_api_key: "{{ llama_server_api_key | default(none) }}"
 __llama_gateway_fleet: "{{ hostvars | gpufleet.lab._llama_gateway_fleet(llama_gateway_hosts, groups, __llama_gateway_own) }}"

@@ -1,6 +1,7 @@
 ---
 llama_server_state: present
-llama_server_instances: {}
+# As a template, so that it can be told from a key that the user has left without a value.
+llama_server_instances: "{{ none }}"
 llama_server_binary: "{{ llama_cpp_result.path | default('/opt/gpufleet/llama.cpp/current') }}/bin/llama-server"
 llama_server_models_dir: /var/lib/gpufleet/models
 llama_server_api_key: null
@@ -11,3 +12,4 @@ llama_server_hf_endpoint: https://huggingface.co
 llama_server_worker_address: null
 llama_server_worker_port: 9840
 llama_server_worker_cache_gib: auto
+llama_server_worker_allow_local_users: false

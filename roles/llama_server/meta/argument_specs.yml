@@ -16,8 +16,8 @@ argument_specs:
             instance.
           - A name has up to 63 letters, digits, C(_), C(.) and C(-), and starts with a letter or digit. An instance
             that you delete from the mapping is removed from the host, and its model is kept.
+          - V({}) removes them all. Leaving the variable out does not, and is an error on a host that has instances.
         type: raw
-        default: {}
         # For the documentation only: Ansible does not check the keys of a raw value, so our own parser reports mistakes.
         options:
           model:
@@ -157,9 +157,9 @@ argument_specs:
             default: {}
           start_timeout:
             description:
-              - How many seconds the model may take to load. The first answer then gets the same time again, and at
+              - How long the model may take to load. The first answer then gets the same time again, and at
                 least 60 seconds.
-            type: int
+            type: raw
             default: 600
       llama_server_binary:
         description:
@@ -179,8 +179,8 @@ argument_specs:
         type: bool
         default: true
       llama_server_drain_timeout:
-        description: How many seconds running requests get to finish before a restart or a reboot.
-        type: int
+        description: How long running requests get to finish before a restart or a reboot.
+        type: raw
         default: 300
       llama_server_worker_address:
         description:
@@ -197,6 +197,12 @@ argument_specs:
             V(0) keeps none.
         type: raw
         default: auto
+      llama_server_worker_allow_local_users:
+        description:
+          - Let this host lend cards although it cannot give its workers a network namespace, as in an unprivileged
+            Docker container. Any user of the host can then run code in a worker.
+        type: bool
+        default: false
       llama_server_hf_token:
         description:
           - A Hugging Face token, for gated and private repositories. It is sent only to the hub, and is not stored.

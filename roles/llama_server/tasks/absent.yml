@@ -9,7 +9,7 @@
 - name: Stop and remove every instance
   gpufleet.lab._llama_remove:
     gpu: "{{ ansible_facts.gpu }}"
-    drain_timeout: "{{ llama_server_drain_timeout }}"
+    drain_timeout: "{{ __llama_server_drain_seconds }}"
 
 - name: Remove the units, the launcher and the converter
   ansible.builtin.file:

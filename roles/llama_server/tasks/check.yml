@@ -7,4 +7,5 @@
     program: "{{ llama_server_binary }}"
     builds_go: >-
       {{ __gpufleet_playbook_checks is defined and llama_cpp_state | default('') == 'absent' and llama_server_state == 'present' }}
+    defer: "{{ __gpufleet_defers_errors | default(false) }}"
   register: __llama_server_checked

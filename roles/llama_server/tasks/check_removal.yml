@@ -7,6 +7,6 @@
   gpufleet.lab._llama_unlend:
     present: false
     gpu: "{{ ansible_facts.gpu }}"
-    drain_timeout: "{{ llama_server_drain_timeout }}"
+    drain_timeout: "{{ __llama_server_drain_seconds }}"
   check_mode: true
   changed_when: false

@@ -8,5 +8,5 @@
     names: "{{ gpufleet_pause | default([]) }}"
     launcher: "{{ __llama_server_files[__llama_server_launcher] }}"
     gpu: "{{ ansible_facts.gpu }}"
-    drain_timeout: "{{ llama_server_drain_timeout }}"
+    drain_timeout: "{{ __llama_server_drain_seconds }}"
     timeouts: "{{ __llama_server_timeouts }}"

@@ -3,5 +3,5 @@
   gpufleet.lab._llama_unlend:
     present: "{{ llama_server_state == 'present' }}"
     gpu: "{{ ansible_facts.gpu }}"
-    drain_timeout: "{{ llama_server_drain_timeout }}"
+    drain_timeout: "{{ __llama_server_drain_seconds }}"
   register: __llama_server_unlent

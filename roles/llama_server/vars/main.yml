@@ -6,6 +6,7 @@ __llama_server_launcher: "{{ lookup('gpufleet.lab._path', 'SERVER_LAUNCHER') }}"
 __llama_server_python: "{{ ansible_facts.gpu.tools.python3 | default('/usr/bin/python3', true) }}"
 __llama_server_closed_devices: "{{ ansible_facts.gpu.driver.closed_devices | default({}, true) }}"
 __llama_server_device_groups: "{{ __llama_server_closed_devices.values() | map(attribute='group') | select | unique | sort }}"
+__llama_server_drain_seconds: "{{ llama_server_drain_timeout | gpufleet.lab._seconds('llama_server_drain_timeout') }}"
 
 __llama_server_inventory:
   state: "{{ llama_server_state }}"
@@ -22,6 +23,7 @@ __llama_server_inventory:
   worker_address: "{{ llama_server_worker_address }}"
   worker_port: "{{ llama_server_worker_port }}"
   worker_cache_gib: "{{ llama_server_worker_cache_gib }}"
+  worker_allow_local_users: "{{ llama_server_worker_allow_local_users }}"
 __llama_server_storage:
   hf_endpoint: "{{ llama_server_hf_endpoint }}"
   hf_token: "{{ llama_server_hf_token }}"

@@ -23,6 +23,7 @@ llama_server_instances:
     port: 8081
 llama_tune_instances: [chat]
 llama_gateway_enabled: true
+llama_gateway_hosts: first
 llama_gateway_api_keys: [key-of-the-clients]
 llama_gateway_port: 8800  # 8000 is the rig's file server
 

@@ -76,8 +76,7 @@ def main() -> int:
         return status(files, "--json" in words)
     if len(words) == 2 and words[0] == "gate":
         return gate(files, words[1])
-    # let-go is the first release's name for restore.
-    if words in (["fail-safe"], ["restore"], ["let-go"]):
+    if words in (["fail-safe"], ["restore"]):
         fail_safe(files, Cards, say, restore_power=words != ["fail-safe"])
     elif words == ["run"]:
         run(files)

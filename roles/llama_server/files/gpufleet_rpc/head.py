@@ -6,15 +6,17 @@ llama-server itself notices nothing: with a dead worker it reports good health, 
 from __future__ import annotations
 
 import contextlib
+import select
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 from . import tunnel
+from .isolation import Entrance
 from .link import Answer, Link
-from .system import ESTABLISHED, StateFile, child, ending, free_ports, has_socket
+from .system import ESTABLISHED, StateFile, child, ending, has_socket
 
 _POLL_SECONDS = 0.5
 # A gateway has acted on a drain after this long.
@@ -31,6 +33,13 @@ class Interrupted(Exception):
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer.why)
         self.answer = answer
+
+
+def _admit_for(seconds: float, entrances: Sequence[Entrance]) -> None:
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        for entrance in select.select(entrances, [], [], left)[0]:
+            entrance.admit()
 
 
 @dataclass
@@ -98,21 +107,20 @@ class Head:
                 raise Interrupted(Answer("lost", f"{late[0].why} after {_WORKER_START_SECONDS} s"))
             time.sleep(0.1)
 
-    @contextlib.contextmanager
-    def _tunnel(self) -> Iterator[tuple[str, Callable[[], None]]]:
-        """Gives the value of --rpc, and the tunnel's check."""
-        ports, peers = free_ports(len(self.links)), []
+    def _open_tunnel(self, entrances: Sequence[Entrance]) -> contextlib.AbstractContextManager[Callable[[], None]]:
+        ends, peers = [entrance.haproxy_end for entrance in entrances], []
         for index, link in enumerate(self.links):
             (authority := self.runtime / f"worker-{index}.crt").write_text(link.worker["authority"])
             peers.append(tunnel.Peer(link.address, link.worker["port"], authority))
-        with tunnel.opened(tunnel.head_config(self.identity, list(zip(ports, peers))), ports, self.runtime) as check:
-            yield ",".join(f"127.0.0.1:{port}" for port in ports), check
+        return tunnel.opened(tunnel.head_config(self.identity, list(zip(ends, peers))), ends, self.runtime)
 
     def _serve(self) -> NoReturn:
         self._start_workers()
         program, *flags = self.argv
         with contextlib.ExitStack() as stack:
-            workers, check = stack.enter_context(self._tunnel())
+            entrances = [stack.enter_context(Entrance()) for __ in self.links]
+            check = stack.enter_context(self._open_tunnel(entrances))
+            workers = ",".join(f"127.0.0.1:{entrance.port}" for entrance in entrances)
             # --rpc has to come before --device, which names what it finds.
             server = stack.enter_context(child([program, "--rpc", workers, *flags], self.environment))
             state, in_rotation_at = "loading", 0.0
@@ -127,7 +135,7 @@ class Head:
                     in_rotation_at = time.monotonic()
                 elif cause.state in _RELEASES and (state == "loading" or self._is_idle(in_rotation_at)):
                     raise Interrupted(cause)
-                time.sleep(_POLL_SECONDS)
+                _admit_for(_POLL_SECONDS, entrances)
             # A worker's end or the tunnel's is the likelier cause, and the better message.
             time.sleep(_POLL_SECONDS)
             check()

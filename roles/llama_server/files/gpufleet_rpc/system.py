@@ -30,11 +30,15 @@ def _prepare_child() -> None:
 
 @contextlib.contextmanager
 def child(
-    argv: Sequence[str], environment: Mapping[str, str], log: IO[str] | None = None
+    argv: Sequence[str],
+    environment: Mapping[str, str],
+    log: IO[str] | None = None,
+    sockets: Sequence[socket.socket] = (),
 ) -> Iterator[subprocess.Popen[bytes]]:
     """It ends with the block, or with this process. It is killed, since a clean exit would wait for its peer."""
     quiet_abort = {**environment, "GGML_NO_BACKTRACE": "1"}
-    process = subprocess.Popen(argv, env=quiet_abort, stderr=log, preexec_fn=_prepare_child)  # noqa: PLW1509
+    passed = [one.fileno() for one in sockets]
+    process = subprocess.Popen(argv, env=quiet_abort, stderr=log, pass_fds=passed, preexec_fn=_prepare_child)  # noqa: PLW1509
     try:
         yield process
     finally:
@@ -62,15 +66,19 @@ def ending(code: int) -> str:
     return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
 
 
-def free_ports(count: int) -> list[int]:
-    with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for __ in range(count)]
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        return int(trial.getsockname()[1])
+
+
+def own_sockets(state: str) -> list[tuple[str, str]]:
+    """List both ends of this user's TCP sockets in that state. No other user's program can pass for ours."""
+    rows = (line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:])
+    return [(row[1], row[2]) for row in rows if row[3] == state and int(row[7]) == os.getuid()]
 
 
 def has_socket(port: int, state: str) -> bool:
-    """One of this user's, so that no other program can pass for ours."""
-    rows = (line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:])
-    return any(row[1].endswith(f":{port:04X}") and row[3] == state and int(row[7]) == os.getuid() for row in rows)
+    return any(local.endswith(f":{port:04X}") for local, __ in own_sockets(state))
 
 
 class StateFile:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import time
+import socket
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import LISTENING, Progress, child, has_socket
+from .system import Progress, child
 
 # One port carries both. TLS tells them apart.
 CONTROL, DATA = "gpufleet-control", "gpufleet-rpc"
@@ -47,19 +47,19 @@ class TunnelError(Exception):
     pass
 
 
-def head_config(identity: str, entries: Sequence[tuple[int, Peer]]) -> str:
+def head_config(identity: str, entries: Sequence[tuple[socket.socket, Peer]]) -> str:
     return "".join(
-        f"listen to-{port}\n    bind 127.0.0.1:{port}\n"
+        f"listen to-{entry.fileno()}\n    bind sockpair@{entry.fileno()}\n"
         f"    server worker {peer.address}:{peer.port} ssl verify required ca-file '{peer.authority}'"
         f" crt '{identity}' alpn {DATA} {_UNACKNOWLEDGED}\n"
-        for port, peer in entries
+        for entry, peer in entries
     )
 
 
-def worker_config(identity: str, listener: Peer, control: Path, data_port: int) -> str:
+def worker_config(identity: str, listener: socket.socket, authority: Path, control: Path, data_port: int) -> str:
     return f"""\
 frontend head
-    bind {listener.address}:{listener.port} ssl crt '{identity}' ca-file '{listener.authority}' verify required \
+    bind fd@{listener.fileno()} ssl crt '{identity}' ca-file '{authority}' verify required \
 alpn {CONTROL},{DATA} {_UNACKNOWLEDGED}
     # A stranger's unfinished handshakes must not take all connections.
     stick-table type ipv6 size 1k expire 1m store conn_cur
@@ -75,13 +75,13 @@ backend control
 
 
 @contextlib.contextmanager
-def opened(config: str, ports: Sequence[int], runtime: Path) -> Iterator[Callable[[], None]]:
-    """Gives a check, which raises TunnelError once HAProxy has ended or is frozen."""
+def opened(config: str, sockets: Sequence[socket.socket], runtime: Path) -> Iterator[Callable[[], None]]:
+    """Run HAProxy on these sockets. Yield a check, which raises TunnelError once HAProxy has ended or is frozen."""
     (file := runtime / "tunnel.cfg").write_text(_COMMON + config)
     # Its log is shown only at a fault, since it always warns of the missing timeouts.
     with (runtime / "tunnel.log").open("w+") as log:
         argv = [shutil.which("haproxy", path=_PATH) or "haproxy", "-db", "-f", os.fspath(file)]
-        with child(argv, {}, log) as haproxy:
+        with child(argv, {}, log, sockets) as haproxy:
             progress = Progress(haproxy.pid)
 
             def check() -> None:
@@ -92,10 +92,4 @@ def opened(config: str, ports: Sequence[int], runtime: Path) -> Iterator[Callabl
                 if progress.is_stuck():
                     raise TunnelError("the tunnel's HAProxy is frozen")
 
-            deadline = time.monotonic() + 30
-            while not all(has_socket(port, LISTENING) for port in ports):
-                check()
-                if time.monotonic() > deadline:
-                    raise TunnelError("the tunnel's HAProxy did not open its port")
-                time.sleep(0.05)
             yield check

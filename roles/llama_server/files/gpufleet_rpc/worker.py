@@ -15,13 +15,18 @@ from pathlib import Path
 from typing import NoReturn, TypedDict
 
 from . import tunnel
+from .isolation import isolate
 from .lease import Lease, Variant
 from .link import Question
-from .system import StateFile, free_ports
+from .system import StateFile, free_port
 from .weights import WeightCache
 
 # Longer than a head waits for any one of its other workers.
 _SILENCE_SECONDS = 20
+_NOT_ISOLATED = (
+    "gets no network namespace, so every user of its host could run code in it. If you trust them all, set "
+    "llama_server_worker_allow_local_users: true for that host"
+)
 _WHY = {"hot": "is too hot", "leaving": "is needed by a run on its host", "paused": "is paused"}
 
 
@@ -31,6 +36,7 @@ class Settings(TypedDict):
     identity: str
     authority: str  # of the head's host
     cache_bytes: int
+    allows_local_users: bool
     variants: Mapping[str, Variant]
 
 
@@ -45,7 +51,11 @@ class Worker:
     def __post_init__(self) -> None:
         self._file, self._heard = StateFile(self.runtime), dict[socket.socket, float]()
         self._lease: tuple[socket.socket, Lease] | None = None
-        (self._data_port,) = free_ports(1)
+        address, port = (settings := self.read_settings())["address"], settings["port"]
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        # Opened first, since it is the only way from the host's network to the worker's.
+        self._entry = socket.create_server((address, port), family=family, dualstack_ipv6=address == "::")
+        self._is_isolated, self._data_port = isolate(), free_port()
 
     def run(self) -> NoReturn:
         (control := self.runtime / "control").unlink(missing_ok=True)
@@ -64,9 +74,9 @@ class Worker:
         """Until the certificate has been renewed, and no head would be cut off."""
         settings, authority = self.read_settings(), self.runtime / "head.crt"
         authority.write_text(settings["authority"])
-        place, identity = tunnel.Peer(settings["address"], settings["port"], authority), Path(settings["identity"])
-        loaded, config = identity.read_bytes(), tunnel.worker_config(str(identity), place, control, self._data_port)
-        with tunnel.opened(config, [place.port], self.runtime) as check:
+        loaded = (identity := Path(settings["identity"])).read_bytes()
+        config = tunnel.worker_config(str(identity), self._entry, authority, control, self._data_port)
+        with tunnel.opened(config, [self._entry], self.runtime) as check:
             self._release()
             while self._lease or identity.read_bytes() == loaded:
                 check()
@@ -96,6 +106,8 @@ class Worker:
         obstacle = self.obstacle()
         if not self._lease or self._lease[0] is not connection:
             settings = self.read_settings()
+            if not (self._is_isolated or settings.get("allows_local_users")):
+                return "lost", _NOT_ISOLATED
             if not (wanted := settings["variants"].get(question["variant"])) or not Path(wanted["argv"][0]).exists():
                 return "lost", "does not have the build that goes with this one"
             if obstacle or head == "waiting":

@@ -1,20 +1,14 @@
-"""Today's site.yml has run twice on the release's host, which can reach no upstream."""
+"""Today's site.yml has run twice on the first release's host, which can reach no upstream."""
 
 import json
 
 import pytest
 
 from tests.release.names import key_paths
+from tests.release.takeover import HANDOVER, costly_work
 from tests.rig.cache import REPOSITORY
 from tests.rig.host import CURRENT, Host, build_cache
 
-# Written as the release's last run ended. It holds the servers' command lines.
-HANDOVER = "/var/log/rig-handover"
-# Where a compile, a download, a package or a measurement would leave a file.
-COSTLY = (
-    "/opt/gpufleet/llama.cpp/builds /var/cache/gpufleet /var/lib/gpufleet/models /var/lib/gpufleet/tuning "
-    "/var/lib/dpkg/status"
-)
 TUNED = "--ubatch-size 1024"
 
 
@@ -39,7 +33,7 @@ def test_the_upstreams_are_out_of_reach(host):
 
 def test_nothing_was_compiled_downloaded_installed_or_measured(host):
     assert host.last_compile()
-    assert host.sh(f"find {COSTLY} -type f -newer {HANDOVER} ! -name '*.lock'") == ""
+    assert costly_work(host) == ""
 
 
 def test_the_servers_keep_their_arguments_with_the_tuned_one(host):

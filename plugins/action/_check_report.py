@@ -1,0 +1,15 @@
+"""Fail with all the errors that the checks before it have deferred."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..module_utils._core.errors import FleetError
+from ..plugin_utils._actions import Action
+
+
+class ActionModule(Action):
+    def act(self) -> Mapping[str, object]:
+        if errors := self.take_deferred_errors():
+            raise FleetError("\n".join(errors))
+        return {}
