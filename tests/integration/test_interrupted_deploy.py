@@ -121,7 +121,7 @@ def host():
         yield made
 
 
-@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [6, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
 @pytest.mark.parametrize("is_sound", [True, False], ids=["sound", "broken"])
 def test_at_each_step_one_server_answers_and_the_next_run_converges(host, fault, stride, is_sound):

@@ -52,7 +52,7 @@ argument_specs:
         type: bool
         default: false
       gpufleet_reboot_timeout:
-        description: How long to wait for a host to come back from a reboot.
+        description: How long to wait for a host to come back from a reboot, in seconds or as V(15m).
         type: raw
         default: 900
       gpufleet_ignored_cards:

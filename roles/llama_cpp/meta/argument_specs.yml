@@ -122,7 +122,7 @@ argument_specs:
         type: bool
         default: true
       llama_cpp_timeout:
-        description: How long a build may take.
+        description: How long a build may take, in seconds or as V(4h).
         type: raw
         default: 14400
       llama_cpp_build_host:

@@ -72,13 +72,13 @@ argument_specs:
             8 for each of the model's slots, but at least 64 and at most 512.
         type: int
       llama_gateway_queue_timeout:
-        description: How long a request may wait for a free slot.
+        description: How long a request may wait for a free slot, in seconds or as V(10m).
         type: raw
         default: 600
       llama_gateway_reply_timeout:
         description:
-          - How long a replica may send nothing. A reply that is not streamed has to be complete within this
-            time.
+          - How long a replica may send nothing, in seconds or as V(1h). A reply that is not streamed has to be complete
+            within this time.
         type: raw
         default: 3600
   preflight:

@@ -107,7 +107,9 @@ argument_specs:
               - It does not go with C(models) or C(cards=auto).
             type: dict
           context:
-            description: The size of the context, in tokens, such as V(32768) or V(32k). By default llama.cpp chooses it.
+            description:
+              - The size of the context, in tokens, such as V(32768) or V(32k). Requests that run at once share it. By
+                default llama.cpp chooses it.
             type: raw
           parallel:
             description:
@@ -157,8 +159,8 @@ argument_specs:
             default: {}
           start_timeout:
             description:
-              - How long the model may take to load. The first answer then gets the same time again, and at
-                least 60 seconds.
+              - How long the model may take to load, in seconds or as V(10m). The first answer then gets the same time
+                again, and at least 60 seconds.
             type: raw
             default: 600
       llama_server_binary:
@@ -179,7 +181,7 @@ argument_specs:
         type: bool
         default: true
       llama_server_drain_timeout:
-        description: How long running requests get to finish before a restart or a reboot.
+        description: How long running requests get to finish before a restart or a reboot, in seconds or as V(5m).
         type: raw
         default: 300
       llama_server_worker_address:

@@ -49,8 +49,8 @@ argument_specs:
         default: ~/.cache/gpufleet/plots
       llama_tune_budget:
         description:
-          - The longest time to spend on each instance, waiting included. Give seconds, or a time such as V(10m) or
-            V(1h).
+          - The longest time to spend on each instance, waiting included. Give a time such as V(10m) or V(1h). A plain
+            number from 60 up is taken as seconds.
         type: raw
         default: 15m
       llama_tune_cool_celsius:
