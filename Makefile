@@ -53,8 +53,10 @@ SLIPS := $(if $(IS_WRAPPED),$(filter $(LIKE_OURS),$(UNKNOWN)),$(UNKNOWN)) $(if $
 # Some shells set HOST or NAME to this machine's name, which can be a slip only if the inventory knows that name.
 THIS_MACHINE = $(shell name=$$(uname -n); { echo "$(INVENTORY)"; cat "$(INVENTORY)" "$(INVENTORY)"/*; } 2>/dev/null \
 	| { [ $1 != HOST ] || ! grep -qwF -- "$$name"; } && echo "$$name")
-misplaced = $(if $(filter environment,$(origin $1)),$(if $(filter-out %-linux-gnu 0.0.0.0 $(THIS_MACHINE),$(value $1)),$1))
-MISPLACED = $(foreach .word,$(filter HOST NAME FOR,$(TAKEN)) $(if $(call given,HOST),,host) $(if $(filter NAME,$(TAKEN)),name),$(call misplaced,$(.word)))
+HOST_IF_DARWIN = $(if $(findstring -apple-darwin,$(value $1)),$(value $1))
+misplaced = $(if $(filter environment,$(origin $1)),$(if $(filter-out %-linux-gnu $(HOST_IF_DARWIN) 0.0.0.0 $(THIS_MACHINE),$(value $1)),$1))
+NARROWING = $(if $(call given,HOST),,HOST host HOSTS hosts LIMIT limit) args $(if $(filter NAME,$(TAKEN)),NAME name FOR for)
+MISPLACED = $(if $(filter up plan tune down pause resume rollback prune,$(ASKED)),$(foreach .word,$(NARROWING),$(call misplaced,$(.word))))
 ifneq ($(ASKED),)
 $(if $(strip $(MISPLACED)),$(error $(strip $(MISPLACED)) is set in the environment. Give it after `make $(ASKED)`, or unset it))
 $(if $(strip $(SLIPS)),$(error `make $(ASKED)` does not know $(sort $(SLIPS)). It takes $(addsuffix =,$(TAKEN))))

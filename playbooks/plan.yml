@@ -75,7 +75,7 @@
           tags: [llama_gateway]
           vars:
             __gpufleet_defers_errors: true
-          when: __gpufleet_gateway_enabled is true
+          when: __gpufleet_gateway_enabled is true or ansible_facts.gpu.services.gateway
 
         - name: Stop at the mistakes
           gpufleet.lab._check_report:
@@ -139,7 +139,7 @@
                 tasks_from: preview
                 apply: {tags: [llama_gateway]}
               tags: [llama_gateway]
-              when: __gpufleet_gateway_enabled is true or ansible_facts.gpu.services.gateway
+              when: __gpufleet_gateway_enabled is true or (__gpufleet_gateway_enabled is false and ansible_facts.gpu.services.gateway)
       rescue:
         - name: Note why the run would fail
           gpufleet.lab._plan_stop: *failure

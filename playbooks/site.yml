@@ -74,7 +74,7 @@
             tasks_from: preflight
             apply: {tags: [llama_gateway]}
           tags: [llama_gateway]
-          when: __gpufleet_gateway_enabled is true
+          when: __gpufleet_gateway_enabled is true or ansible_facts.gpu.services.gateway
 
       always:
         - name: Stop at the mistakes
@@ -139,7 +139,7 @@
             name: gpufleet.lab.llama_gateway
             apply: {tags: [llama_gateway]}
           tags: [llama_gateway]
-          when: __gpufleet_gateway_enabled is true or ansible_facts.gpu.services.gateway
+          when: __gpufleet_gateway_enabled is true or (__gpufleet_gateway_enabled is false and ansible_facts.gpu.services.gateway)
 
     - name: List what waits
       gpufleet.lab._waiting_report:

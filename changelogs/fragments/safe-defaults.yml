@@ -2,16 +2,16 @@
 breaking_changes:
   - "llama_server - a host's instances are all removed only by ``llama_server_instances: {}``. Write that where you have
     deleted the variable or left it without a value."
-  - "llama_gateway - ``site.yml`` removes a gateway when ``llama_gateway_enabled`` becomes false or is deleted. If a play
-    of your own runs the gateway, leave that variable out of the inventory."
+  - "llama_gateway - ``site.yml`` removes a gateway when ``llama_gateway_enabled`` is false, and stops if you have
+    deleted that variable. If a play of your own runs the gateway, leave the variable out of the inventory."
   - llama_server - an instance without a key refuses web pages, and on loopback any host name but ``localhost``. List
     your own sites and your proxy's name in ``options.cors-origins``, or give it a key.
   - llama_gateway - a gateway without keys refuses web pages and public host names. List your own in
     ``llama_gateway_cors_origins``, or give it a key.
   - "llama_server - a worker runs in a network namespace. On a lending host that cannot make one, set
     ``llama_server_worker_allow_local_users: true``. Workers and their heads restart once."
-  - "llama_server - with ``parallel``, one request may use the whole ``context``. To keep a fixed share for each slot, set
-    the option ``kv-unified: false``."
+  - "llama_server - with ``parallel``, one request may use the whole ``context``, and requests that outgrow it together
+    fail. To keep a fixed share for each slot, set the option ``kv-unified: false``."
   - llama_server - options are passed in the order in which they are written, and an instance may restart once for that.
     If you rely on ``cpu-moe`` outranking ``override-tensor``, write it first.
   - llama_server - a flag that is given under two spellings with different values is refused. Keep one.
@@ -21,8 +21,8 @@ breaking_changes:
     measured for ``20k``.
   - llama_tune - a ``llama_tune_budget`` below 60 needs its unit. Write ``30s`` or ``30m``.
   - gpu_cooling - ``gpufleet-cooling let-go`` is gone. Use ``gpufleet-cooling restore``.
-  - Every ``make`` command stops if ``HOST`` is set before ``make``, unless a shell has set it. Give it after the command,
-    or unset it.
+  - "``make up``, ``plan`` and ``tune`` stop if ``HOST``, ``HOSTS`` or ``LIMIT`` is set in the environment. Give ``HOST``
+    after the command, or unset it. A shell's own ``HOST`` passes, unless the inventory has a host of that name."
   - The ``make`` commands refuse a YAML mapping that has the same key twice. Delete the first, which was not in effect.
 minor_changes:
   - One run lists the mistakes of all instances and roles.

@@ -11,5 +11,8 @@ from ..plugin_utils._actions import Action
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
         if errors := self.take_deferred_errors():
+            gpu = self.variables["ansible_facts"].get("gpu") or {}
+            if gpu.get("services", {}).get("gateway"):
+                errors.append("Until that is put right, this host's gateway keeps its earlier keys, revoked ones too.")
             raise FleetError("\n".join(errors))
         return {}

@@ -8,7 +8,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError, all_errors
 from ..plugin_utils._actions import Action
-from ..plugin_utils._misplaced import check_indentation, check_strangers, check_texts
+from ..plugin_utils._misplaced import check_indentation, check_other_names, check_strangers, check_texts
 from ..plugin_utils._spelling import check_file_names, check_spelling, check_tags
 from ..plugin_utils._typed import BLIND, knows_origins
 
@@ -18,7 +18,7 @@ class ActionModule(Action):
         warnings = list[str]()
         try:
             with all_errors() as check:
-                for look in (check_spelling, check_file_names, check_indentation, check_texts):
+                for look in (check_spelling, check_file_names, check_indentation, check_other_names, check_texts):
                     with check():
                         look(self.variables)
                 with check():

@@ -12,7 +12,7 @@ from ..module_utils._build.member import hardware_so_far
 from ..module_utils._build.request import read_named_builds, read_source
 from ..module_utils._core import records
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_mapping, as_words
+from ..module_utils._core.inputs import YEAR, as_mapping, as_timeout, as_words
 from ..module_utils._cuda.plan import refuse_under_any_driver
 from ..module_utils._rpc.loans import BUILD_OPTIONS, BUILD_TARGET
 from ..plugin_utils._loans import read_loans
@@ -43,8 +43,16 @@ class ActionModule(PatchingAction):
         }
         hardware = hardware_so_far(self.args["gpu"], self.args["overrides"].get("ignored_cards"))
         for_rpc = self._for_remote_cards(name)
-        call = {**self.args["options"], **for_rpc, "source": plans[name]["build"], "hardware": hardware, "name": name}
-        return {**self.follow(call), "source": plans[name], "new_tags": new_tags, "for_rpc": for_rpc}
+        timeout = as_timeout(as_typed(self.args["options"]["timeout"]), "llama_cpp_timeout", 1, YEAR)
+        as_read = {"source": plans[name]["build"], "timeout": timeout}
+        call = {**self.args["options"], **for_rpc, **as_read, "hardware": hardware, "name": name}
+        return {
+            **self.follow(call),
+            "source": plans[name],
+            "new_tags": new_tags,
+            "for_rpc": for_rpc,
+            "as_read": as_read,
+        }
 
     def _for_remote_cards(self, build: str) -> dict[str, object]:
         """Only on the hosts that borrow or lend a card, so that no other host compiles anew."""

@@ -37,7 +37,7 @@ class ActionModule(OperatingAction):
                 raise FleetError(refusal)
         result = self.try_module(None, arguments)
         note_outcome(self.variables, outcome_of(result))
-        if result.get("failed"):
+        if "to_stay" not in result:
             return result
         advice = "\n".join(_advice(self.host, result.pop("to_stay")))
         return {**result, **say_last(Section.ADVICE, advice)}

@@ -10,8 +10,8 @@ from ..plugin_utils._servers import note_outcome
 class ActionModule(PlanAction):
     def preview(self) -> None:
         failure = self.args["failure"]
-        message = " ".join(failure.get("argument_errors") or [str(failure.get("msg"))])
+        message = "\n".join(failure.get("argument_errors") or [str(failure.get("msg"))])
         with self.editing() as draft:
-            draft.plan.error = " ".join(filter(None, (draft.plan.error, *self.take_deferred_errors(), message)))
+            draft.plan.error = "\n".join(filter(None, (draft.plan.error, *self.take_deferred_errors(), message)))
         # So a gateway keeps its routes to the host.
         note_outcome(self.variables, HostOutcome.PENDING)

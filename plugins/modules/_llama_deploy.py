@@ -43,7 +43,7 @@ ARGUMENTS = {
 
 
 def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str) -> dict[str, Any]:
-    Journal(request.services.layout).recover(request.services, drain_timeout)
+    undone = Journal(request.services.layout).recover(request.services, drain_timeout)
     unmark(request.services.layout, request.services.layout.names())
     # Anew, since the host may have changed while it waited for its turn.
     found = assess.assess(request)
@@ -51,15 +51,15 @@ def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str
         return {"needs_turn": True}
     timeouts = {server.name: server.start_timeout for server in request.servers}
     deployment = Deployment(request.host, request.services, found, timeouts, drain_timeout)
-    proofs, changed = deployment.apply(change_to_note(found, run)), bool(found.changes)
-    changes = [change.as_json() for change in found.changes.values()]
+    proofs, changed = deployment.apply(change_to_note(found, run)), bool(found.changes or undone)
+    changes = [change.as_json() for change in (*undone, *found.changes.values())]
     # Last, so that an untouched instance with a fault of its own holds up no change.
     try:
         proofs |= prove_untouched(request.services, found, timeouts)
         if deployment.faults:
             raise FleetError("\n".join(deployment.faults))
     except FleetError as error:
-        kept = f"\nThe changes to {', '.join(found.changes)} are in place." if changed else ""
+        kept = f"\nThe changes to {', '.join(found.changes)} are in place." if found.changes else ""
         raise FleetError(f"{error}{kept}", applied=True, changed=changed, changes=changes) from None
     return {
         "changed": changed,

@@ -10,7 +10,7 @@ short_description: Configure, reload, prove or remove the gateway's HAProxy
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   settings: {type: dict, description: The role's variables.}
-  reason: {type: str, description: Why the gateway is to be removed. Without one it may stay.}
+  reason: {type: str, description: Why the gateway is to be removed. Without one it is only looked at.}
   replicas: {type: list, elements: dict, default: [], description: The instances to send requests to.}
   replica_keys: {type: dict, default: {}, description: The instances' keys.}
   client_digests: {type: list, elements: str, default: [], description: Digests of the clients' keys.}
@@ -29,7 +29,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._gateway.ensure import ensure_gateway, remove_gateway, remove_unless_deliberate
+from ..module_utils._gateway.ensure import check_unmentioned, ensure_gateway, remove_gateway
 from ..module_utils._gateway.layout import Layout
 from ..module_utils._gateway.plan import Plan
 from ..module_utils._gateway.replicas import Replica
@@ -54,7 +54,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     layout = Layout(user=params["user"], **{name: Path(path) for name, path in params["paths"].items()})
     if params["settings"] is None:
         if params["reason"] is None:
-            return dict(remove_unless_deliberate(layout, check_mode))
+            return dict(check_unmentioned(layout))
         return dict(remove_gateway(layout, check_mode, params["reason"]))
     replicas = [Replica(**replica) for replica in params["replicas"]]
     settings = Settings(**params["settings"])

@@ -37,17 +37,22 @@ ARGUMENTS = {**services.ARGUMENTS, "api_keys": {"type": "dict", "required": True
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     host = services.Services(STANDARD, params["systemd"], params["python"])
+    journal = Journal(STANDARD)
     with contextlib.nullcontext() if check_mode else locked(STANDARD.lock, 1800):
-        if not check_mode:
-            Journal(STANDARD).recover(host, params["drain_timeout"])
+        if (
+            undone := list(journal.interrupted().values())
+            if check_mode
+            else journal.recover(host, params["drain_timeout"])
+        ):
+            return {"changed": True, "changes": [change.as_json() for change in undone]}
         if not (last := read_last_change(STANDARD)):
             raise FleetError(f"{STANDARD.last_change_file} is damaged or missing, so there is nothing to go back to.")
         found, now = assess_rollback(host, last, params["api_keys"]), STANDARD.read_all()
         deployment = Deployment("", host, found, params["timeouts"], params["drain_timeout"])
         if not check_mode:
-            deployment.apply(undone := replace(last, before={}))
+            deployment.apply(used := replace(last, before={}))
             if not found.changes:
-                undone.store(STANDARD)
+                used.store(STANDARD)
             for left in now.values():
                 point_back(STANDARD, Path(left.settings.binary))
     return {

@@ -27,7 +27,8 @@ def _is_instance(value: object) -> bool:
         return False
     models = [value.get("model"), value.get("models")]
     is_named = re.search(r"(?i)gguf|['\"](~?/|\{\{)|/[\w.-]+:\w|'(hf_repo|controller)'", repr(models))
-    return bool(is_named or (any(models) and value.keys() & {"cards", "context", "parallel", "remote_cards"}))
+    is_on_hub = re.search(r"'[\w.-]+/[\w.-]+'", repr(models)) and value.keys() <= set(INSTANCE_KEYS)
+    return bool(is_named or is_on_hub or (any(models) and value.keys() & {"cards", "context", "parallel"}))
 
 
 def check_indentation(variables: Mapping[str, object]) -> None:
@@ -56,6 +57,23 @@ def check_indentation(variables: Mapping[str, object]) -> None:
                 for name in strays
             )
         )
+
+
+def check_other_names(variables: Mapping[str, object]) -> None:
+    """Stop at instances under another name in a host's own file, since those of its group would take their place."""
+
+    def file_of(value: object) -> str:
+        return place[0] if (place := place_of(value)) else ""
+
+    found = [
+        str(name)
+        for name, value in variables.items()
+        if isinstance(value, dict) and value and all(map(_is_instance, value.values()))
+        if "/host_vars/" in file_of(value) and not text_at(value).startswith("&")
+        if file_of(value) != file_of(variables.get(VARIABLE)) and not str(name).startswith(("_", f"{VARIABLE}_"))
+    ]
+    for name in unread(found, variables):
+        raise FleetError(f"{name} holds instances, and nothing reads it. Did you mean {VARIABLE}?")
 
 
 def check_texts(variables: Mapping[str, object]) -> None:

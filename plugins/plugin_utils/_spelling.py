@@ -75,18 +75,24 @@ def check_spelling(variables: Mapping[str, object]) -> None:
 
 
 def check_file_names(variables: Mapping[str, Any]) -> None:
-    """Stop at a file of variables that Ansible passes over for its letter case or its ending."""
+    """Stop at a file of variables that Ansible passes over for its letter case, its ending or a slip in its name."""
     owners = {"host_vars": [variables["inventory_hostname"]], "group_vars": ["all", *variables["group_names"]]}
     known = {*variables["groups"], *variables["groups"]["all"]}
     for kind, names in owners.items() if variables.get("inventory_dir") else ():
         files = sorted(Path(variables["inventory_dir"], kind).glob("*"))
         taken = [f"{name}{ending}" for name in known for ending in _ENDINGS]
         for name in (name for name in names if not any(file.name == name + end for file in files for end in _ENDINGS)):
-            for file in (file for file in files if file.name not in taken):
-                if re.fullmatch(rf"(?i){re.escape(name)}(\.(ya?ml|json))?(\.txt)?", file.name):
-                    raise FleetError(
-                        f"Ansible does not read {file}, since no host or group has that name. Call it {name}.yml."
-                    )
+            for file in (file for file in files if file.name not in taken and _is_meant_for(name, file.name)):
+                raise FleetError(
+                    f"Ansible does not read {file}, since no host or group has that name. Call it {name}.yml."
+                )
+
+
+def _is_meant_for(name: str, file: str) -> bool:
+    """The file of a host that is only commented out, such as gpu2 or box-b, differs in a digit or in its end."""
+    stem, name = re.sub(r"(\.(ya?ml|json))?(\.txt)?$", "", file.lower(), count=1), name.lower()
+    is_sibling = re.sub("[0-9]", "", stem) == re.sub("[0-9]", "", name) or name[:-1] in (stem[:-1], stem[:-2], stem)
+    return stem == name or (len(name) > 3 and one_slip_apart(stem, name) and not is_sibling)
 
 
 def check_tags(tags: Collection[str]) -> None:

@@ -142,3 +142,25 @@ def test_at_each_step_one_server_answers_and_the_next_run_converges(host, fault,
         assert read_last_change(host.layout).before["a"].launch.files == [old], step
         old = new
     assert step > 20
+
+
+def test_a_full_disk_does_not_keep_an_instance_from_being_removed(host):
+    host.in_a_child("/first")
+    host.fill_the_disk()
+    host.in_a_child(None)
+    assert (host.layout.names(), host.layout.running("a")) == ([], None)
+
+
+def test_after_a_power_cut_the_change_is_named_and_undone(host, monkeypatch):
+    host.in_a_child("/first")
+    with monkeypatch.context() as patch:
+        # Nothing is left to undo it.
+        patch.setattr(
+            "ansible_collections.gpufleet.lab.plugins.module_utils._serving.deploy.if_killed", contextlib.nullcontext
+        )
+        patch.setattr(Journal, "commit", lambda _: os.kill(os.getpid(), signal.SIGKILL))
+        host.in_a_child("/second")
+    journal = Journal(host.layout)
+    assert (host.answer(), list(journal.interrupted())) == ("/second", ["a"])
+    assert [change.subject for change in journal.recover(host.services, 0)] == ["instance a"]
+    until(lambda: host.answer() == "/first")

@@ -44,10 +44,24 @@ def test_the_shells_own_variables_are_no_arguments():
 
 @pytest.mark.parametrize(
     ("command", "name"),
-    [("down", "HOST"), ("up", "HOST"), ("tune", "host"), ("pause", "FOR"), ("resume", "NAME"), ("resume", "name")],
+    [
+        ("down", "HOST"),
+        ("up", "HOST"),
+        ("tune", "host"),
+        ("up", "HOSTS"),
+        ("pause", "for"),
+        ("pause", "FOR"),
+        ("resume", "NAME"),
+        ("resume", "name"),
+    ],
 )
 def test_an_argument_before_make_is_refused(command, name):
     assert f"{name} is set in the environment" in make(command, **{name: "x"}).output
+
+
+@pytest.mark.parametrize("value", ["x86_64-conda-linux-gnu", "arm64-apple-darwin20.0.0", "0.0.0.0"])
+def test_other_programs_use_of_host_is_no_argument(value):
+    assert make("up", HOST=value).code == 0
 
 
 def test_this_machines_name_before_make_is_refused_if_the_inventory_has_it():

@@ -58,6 +58,7 @@ HELP = """\
 -np,   --parallel N                     slots (default: 1)
 -kvu,  --kv-unified, -no-kvu, --no-kv-unified
                                         one cache
+--kv-unified-per-slot N                 limit (default: 0)
 --cors-origins ORIGINS                  sites
 """
 
@@ -138,6 +139,7 @@ def test_the_meant_value(instance, typed, value):
         ("options: {json-schema: {anyOf: [{type:string}]}}", "'type:string' as a key"),
         ("options: {temp: 0.7, temperature: 0.2}", "temp and temperature are the same flag"),
         ("options: {jinja: true, no-jinja: true}", "jinja and no-jinja are the same flag"),
+        ("options: {cors-origins: chat.example.org}", "is no origin"),
         ("start_timeout: 1:30", "start_timeout must be a time"),
         ("alias: no", "Put it in quotes"),
     ],
@@ -168,13 +170,19 @@ def test_one_value_in_two_spellings_is_given_once(instance):
 
 @pytest.mark.parametrize(
     ("typed", "is_added"),
-    [("parallel: 2", True), ("options: {np: 2}", True), ("parallel: 1", False), ("options: {np: 2, kvu: no}", False)],
+    [
+        ("parallel: 2", True),
+        ("options: {np: 2}", True),
+        ("parallel: 1", False),
+        ("options: {np: 2, kv-unified-per-slot: 9}", True),
+        ("options: {np: 2, kvu: no}", False),
+    ],
 )
 def test_a_request_can_have_the_whole_context(instance, typed, is_added):
     assert ("--kv-unified" in words_of(instance(f"context: 32k\n  {typed}"))) == is_added
 
 
-@pytest.mark.parametrize(("typed", "origins"), [("{}", "localhost"), ("{cors-origins: 'http://a'}", "http://a")])
+@pytest.mark.parametrize(("typed", "origins"), [("{}", "localhost"), ("{cors-origins: 'HTTP://a:80/'}", "http://a")])
 def test_a_server_without_a_key_is_closed_to_web_pages(instance, typed, origins):
     closed, warnings = without_web_pages(instance(f"options: {typed}"), flags.parse_help(HELP))
     assert (words_of(closed)[-2:], warnings) == (["--cors-origins", origins], [])
@@ -273,6 +281,7 @@ def test_an_ignored_card_that_no_host_has_is_warned_of(monkeypatch):
     [
         "llama_server_instances:\nchat:\n  model: /m.gguf  # for Q&A",
         "llama_server_instances:\nchat:\n  model: \"{{ folder }}/chat.gguf{{ '/chat-2' }}\"",
+        "llama_server_instances:\nchat: {model: Qwen/Qwen3-8B, port: 8081}",
         "llama_server_instances:\n  a: {model: /m.gguf}\nchat:\n  model: /m.gguf",
     ],
 )
@@ -372,9 +381,10 @@ def test_a_misspelt_tag():
     [
         ("host_vars/Desk.yml", "desk.yml"),
         ("host_vars/desk.yml.txt", "desk.yml"),
+        ("host_vars/dsek.yml", "desk.yml"),
         ("group_vars/ALL.yaml", "all.yml"),
         ("host_vars/desk.yml host_vars/Desk.yml host_vars/desk.yml.txt", None),
-        ("host_vars/desk2.yml host_vars/desk.yml.bak host_vars/DESK.yml", None),
+        ("host_vars/desk2.yml host_vars/desks.yml host_vars/desk.yml.bak host_vars/DESK.yml", None),
     ],
 )
 def test_a_file_that_ansible_would_pass_over(tmp_path, files, meant):
@@ -394,3 +404,20 @@ def test_ansibles_internals_may_go(load, monkeypatch):
         blind := importlib.util.module_from_spec(spec)
     )
     assert (blind.knows_origins(), blind.as_typed(given), blind.place_named_in("a", given)) == (False, {"a": 3.1}, None)
+
+
+@pytest.mark.parametrize(
+    ("own", "is_refused"),
+    [
+        ("llama_servers: {a: {model: /a.gguf}, b: {models: {c: /c.gguf}}}", True),
+        ("mine: {a: {model: /a.gguf}}\nllama_server_instances: '{{ mine }}'", False),
+        ("spare: {a: {model: /a.gguf}}\nllama_server_instances: {b: {model: /b.gguf}}", False),
+        ("printers: {hall: {model: LaserJet}}", False),
+    ],
+)
+def test_instances_under_another_name_do_not_give_way_to_the_groups(load, tmp_path, own, is_refused):
+    (file := tmp_path / "host_vars/desk.yml").parent.mkdir()
+    file.write_text(own)
+    variables = {**load("llama_server_instances: {z: {model: /z.gguf}}"), **DataLoader().load_from_file(str(file))}
+    with refused("llama_servers holds instances") if is_refused else contextlib.nullcontext():
+        _misplaced.check_other_names(variables)

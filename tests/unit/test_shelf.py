@@ -102,7 +102,7 @@ def one(**options):
         (one(**{"api-prefix": "/x"}), {}, "holds for all models"),
         (one(samplers=["top_k", "temperature"]), {}, "sampler-seq"),
         (one(**{"logit-bias": ["1+1", "2+1"]}), {}, "only one value for logit-bias"),
-        (one(temperature=1), {"options": {"temp": 2}}, "temperature and temp are the same flag"),
+        (one(temperature=1, temp=2), {}, "temperature and temp are the same flag"),
         ({"a": "/c#/a.gguf"}, {}, "cut the value of model short"),
     ],
 )
@@ -172,6 +172,14 @@ def test_a_new_model_fails_alone_and_one_that_worked_rolls_back(run):
     with refused("s.models.b"):
         run({"a": "/a", "b": "/broken"})
     assert list(run.files["s"].shelved) == ["a", "b", "new"]
+
+
+def test_a_models_own_option_wins_in_any_spelling():
+    shared = {"temp": 2, "jinja": True}
+    section = sections(stored(one(temperature=1, **{"no-jinja": True}), options=shared))["a"]
+    assert (section["temperature"], section["no-jinja"], section.keys() & shared.keys()) == ("1", "true", set())
+    (member,) = shelf({"a": {"model": "/a", "mmproj": "/p"}}, options={"no-mmproj": True}).members
+    assert member.model.paths["mmproj"] == "/p"
 
 
 def places(section, tensor):

@@ -60,5 +60,7 @@ def test_no_page_gets_in_and_a_gateway_that_is_switched_off_goes(hosts, cpu, con
     assert "The gateway on cpu was not part of this run" in elsewhere.output
     planned = cpu.summary("plan", "--tags", "llama_gateway", llama_gateway_enabled=False)
     assert "remove the gateway: llama_gateway_enabled is false" in " ".join(planned.split())
-    assert "remove the gateway: llama_gateway_enabled is no longer set" in cpu.summary("site", *SERVING)
+    error = cpu.play(SITE, *SERVING).error
+    assert all(text in error for text in ("llama_gateway_enabled is not set", "keeps its earlier keys"))
+    assert "remove the gateway" in cpu.summary("site", *SERVING, llama_gateway_enabled=False)
     assert (cpu.infra.run("pgrep haproxy").stdout, cpu.file("/etc/gpufleet/gateway").exists) == ("", False)

@@ -91,8 +91,9 @@ def as_duration(value: object, where: str, low: int = 1, high: int = YEAR, bare_
     if re.fullmatch(f"(?:{part})+", text):
         seconds = round(sum(float(number) * _SECONDS[unit] for number, unit in re.findall(rf"{part}(?![a-z])", text)))
     if not low <= seconds <= high:
+        unit = " with its unit" * bool(bare_from)
         limits = " to ".join(f"{limit // 86400}d" if limit >= 86400 else f"{limit}s" for limit in (low, high))
-        raise FleetError(f"{where} must be a time from {limits} with its unit, such as 90s or 1h30m, not '{value}'.")
+        raise FleetError(f"{where} must be a time from {limits}{unit}, such as 90s or 1h30m, not '{value}'.")
     return seconds
 
 
@@ -134,6 +135,21 @@ def as_listen_address(value: object, where: str) -> str:
     if address := ip_address("127.0.0.1" if text == "localhost" else text):
         return address
     raise FleetError(f"{where} must be an IP address, such as 127.0.0.1 or 0.0.0.0, not '{text}'.")
+
+
+def as_origins(value: object, where: str) -> list[str]:
+    """Return web sites in the form in which browsers send them."""
+    origins = set()
+    for word in as_words(value):
+        match = re.fullmatch(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", word.lower())
+        if not match:
+            raise FleetError(
+                f"{where}: '{word}' is no origin. List each site with its scheme and without a path "
+                "or a '*', as in https://chat.example.org or http://localhost:3000."
+            )
+        scheme, host, port = match.groups("")
+        origins.add(f"{scheme}://{host}{'' if (scheme, port) in (('http', ':80'), ('https', ':443')) else port}")
+    return sorted(origins)
 
 
 def as_absolute_path(value: object, where: str) -> str:

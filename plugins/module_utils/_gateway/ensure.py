@@ -63,16 +63,17 @@ def ensure_gateway(
     return {**result, "warnings": warnings + result.get("warnings", [])}
 
 
-def remove_unless_deliberate(layout: Layout, check_mode: bool) -> Ensured:
-    """Remove a gateway that the inventory once enabled. One that the owner's own play has set up stays."""
+def check_unmentioned(layout: Layout) -> Ensured:
+    """Stop at a gateway that the inventory once enabled. One that a play of the owner's has set up is no concern."""
     enabled = (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("enabled")
-    if enabled:
-        return remove_gateway(layout, check_mode, "llama_gateway_enabled is no longer set")
-    warning = (
-        "This host runs a gateway, with the keys that it was last given, and llama_gateway_enabled is not set. Set "
-        "it to true to keep the gateway current, or to false to remove it."
+    message = (
+        "llama_gateway_enabled is not set, and this host runs a gateway with the keys that it was last given. Set it "
+        "to true to keep the gateway, or to false to remove it."
     )
-    return {"changed": False, "changes": [], "warnings": [warning] * (enabled is None)}
+    if enabled:
+        raise FleetError(message)
+    # An earlier release did not note which it was.
+    return {"warnings": [message] * (enabled is None)}
 
 
 def remove_gateway(layout: Layout, check_mode: bool, reason: str) -> Ensured:

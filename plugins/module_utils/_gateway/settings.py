@@ -17,8 +17,8 @@ from .._core.inputs import (
     as_line,
     as_list,
     as_listen_address,
+    as_origins,
     as_timeout,
-    as_words,
     is_mistaken_key,
 )
 
@@ -51,7 +51,7 @@ def read_settings(given: Mapping[str, object]) -> Settings:
         "max_body_mib": partial(as_int, low=1, high=128),
         "queue_timeout": as_timeout,
         "reply_timeout": as_timeout,
-        "cors_origins": _origins,
+        "cors_origins": as_origins,
     }
     optional: dict[str, Callable[[object, str], object]] = {
         **dict.fromkeys(("max_connections", "max_queue"), partial(as_int, low=1, high=4096)),
@@ -69,21 +69,6 @@ def read_settings(given: Mapping[str, object]) -> Settings:
                 "llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither."
             )
     return Settings(**values)
-
-
-def _origins(value: object, where: str) -> list[str]:
-    """In the form in which browsers send them."""
-    origins = set()
-    for word in as_words(value):
-        match = re.fullmatch(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?/?", word.lower())
-        if not match:
-            raise FleetError(
-                f"{where}: '{word}' is no origin. List each site with its scheme and without a path "
-                "or a '*', as in https://chat.example.org or http://localhost:3000."
-            )
-        scheme, host, port = match.groups("")
-        origins.add(f"{scheme}://{host}{'' if (scheme, port) in (('http', ':80'), ('https', ':443')) else port}")
-    return sorted(origins)
 
 
 def key_digests(value: object) -> list[str]:

@@ -11,7 +11,7 @@ from .._core.errors import FleetError, all_errors
 from .._core.inputs import as_mapping, suggestion
 from .._model.model import Model
 from .._model.server import Server
-from .options import generates, of_model
+from .options import SHARING, generates, of_model
 from .values import checked, plain_form, takes_fractions
 
 # Flags that the role sets or must know about: the key to use instead.
@@ -132,20 +132,20 @@ def argument_groups(server: Server, flags: Mapping[str, Flag]) -> list[list[str]
         for flag, number in (("--ctx-size", model.context), ("--parallel", model.parallel)):
             groups += [] if number is None else [[flag, str(number)]]
         groups += _whole_inputs(model) + _whole_context(model, flags)
-    return groups + _options(options, flags, f"{server.where}.options")
+    return groups + _options(model, flags, f"{server.where}.options")
 
 
-def _options(options: Mapping[str, object], flags: Mapping[str, Flag], where: str) -> list[list[str]]:
+def _options(model: Model, flags: Mapping[str, Flag], where: str) -> list[list[str]]:
     """Keep the owner's order, since llama-server does not always let the last flag win."""
     given: dict[str, tuple[str, list[list[str]]]] = {}
     with all_errors() as check:
-        for name, value in options.items():
+        for name, value in model.options.items():
             with check():
                 if name not in flags:
                     raise FleetError(f"{where}: this llama-server has no flag '{name}'. {advice(name, flags)}")
                 groups = _option(flags[name], value, f"{where}.{name}")
                 first, earlier = given.setdefault(flags[name].entry or name, (name, groups))
-                if _meaning(earlier, flags) != _meaning(groups, flags):
+                if name not in model.inherited and _meaning(earlier, flags) != _meaning(groups, flags):
                     raise FleetError(
                         f"{where}: {first} and {name} are the same flag, with different values. Keep one. If it "
                         "takes several values, give it a list."
@@ -160,10 +160,7 @@ def _meaning(groups: Sequence[Sequence[str]], flags: Mapping[str, Flag]) -> obje
 
 def _whole_context(model: Model, flags: Mapping[str, Flag]) -> list[list[str]]:
     """Told a number of slots, llama-server would give each request only its slot's part of the context."""
-    slots, is_chosen = (
-        of_model(model).get("parallel", ""),
-        any(re.search("kvu|kv-unified", key) for key in model.options),
-    )
+    slots, is_chosen = of_model(model).get("parallel", ""), model.options.keys() & SHARING
     return [["--kv-unified"]] if slots.isdigit() and int(slots) > 1 and "kv-unified" in flags and not is_chosen else []
 
 

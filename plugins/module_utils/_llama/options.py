@@ -12,6 +12,7 @@ Options = Mapping[str, str]
 
 # What tuning may set. The batch only ever grows to hold the micro-batch.
 TUNABLE = ("split-mode", "tensor-split", "ubatch-size", "batch-size", "flash-attn")
+SHARING = ("kv-unified", "kvu", "no-kv-unified", "no-kvu")
 # These place tensors, and the first that fits a tensor wins.
 PLACING = ("override-tensor", "cpu-moe", "n-cpu-moe", "n-cpu-ffn")
 
@@ -125,10 +126,7 @@ def as_words(options: Options) -> list[str]:
 
 def shares_context(model: Model) -> bool:
     """Say whether one request may use the whole context, and not only its slot's part of it."""
-    for name in ("kv-unified", "kvu"):
-        if name in model.options or f"no-{name}" in model.options:
-            return is_on(model.options, name) or (name not in model.options and not is_on(model.options, f"no-{name}"))
-    return True
+    return all(is_on(model.options, name) != name.startswith("no-") for name in SHARING if name in model.options)
 
 
 def tensor_overrides(options: Mapping[str, object], names: Sequence[str]) -> list[str]:

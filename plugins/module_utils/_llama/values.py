@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from .._core.errors import FleetError
-from .._core.inputs import token_count, whole_number
+from .._core.inputs import as_origins, as_words, token_count, whole_number
 
 # Flags that count tokens, where 32k has one meaning.
 _TOKENS = r"c|u?b|n|fitc|ctx-size|u?batch-size|(n-)?predict|keep|.*-(ctx|tokens|last-n|per-slot|budget)|cache-reuse"
@@ -29,6 +29,8 @@ def plain_form(name: str, value: object, where: str) -> object:
     """What needs no --help, and what tuning and the memory estimate read too."""
     if name in ("ts", "tensor-split") and value is not None:
         return _shares(",".join(map(str, value)) if isinstance(value, list) else str(value), where)
+    if name == "cors-origins" and as_words(value) not in (["*"], ["localhost"], ["null"], []):
+        return ",".join(as_origins(value, where))
     if name == "samplers" and isinstance(value, str):
         return re.sub(r"[,;\s]+", ";", value.strip())
     if name in ("fitt", "fit-target") and re.fullmatch(r"[1-9][0-9]?,[0-9]{3}", text := str(value).strip()):

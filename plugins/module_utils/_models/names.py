@@ -78,10 +78,15 @@ def variants(sizes: Mapping[str, int], projectors: bool = False) -> list[Variant
     wanted = [name for name in firsts if ("mmproj" in name.lower() if projectors else _is_model(name))]
     whole = [name for name in wanted if all(part in sizes for part in parts_of(name))]
     found = [Variant(name, sum(sizes[part] for part in parts_of(name))) for name in whole]
-    # A folder MTP may hold the prediction layers alone, or whole models that have them.
-    least = min((one.size for one in found if not _IN_MTP_FOLDER.search(one.file)), default=0)
-    found = [one for one in found if projectors or not _IN_MTP_FOLDER.search(one.file) or one.size > least / 2]
+    found = [one for one in found if projectors or not _is_drafter(one, found)]
     return sorted(found, key=lambda variant: (variant.size, variant.file))
+
+
+def _is_drafter(variant: Variant, found: Sequence[Variant]) -> bool:
+    """A folder MTP may hold the prediction layers alone, or whole models that have them."""
+    others = [one for one in found if not _IN_MTP_FOLDER.search(one.file)]
+    sizes = [one.size for one in others if one.label == variant.label] or [one.size for one in others]
+    return variant not in others and variant.size <= min(sizes, default=0) / 2
 
 
 def matching(name: HubName, sizes: Mapping[str, int], projectors: bool = False) -> list[Variant]:

@@ -30,7 +30,9 @@ def preview_models(
         except FleetError as error:
             notes.append(f"The run is likely to fail at {model.where}: {error}")
         subject = f"model {model.origin if model.convert else name}"
-        reason = f"{model.where} is not on the host" if certain else "it is fetched again if its checksum is wrong"
+        reason = (
+            f"{model.where} is not on the host" if certain else "it has changed, and is fetched again if it is damaged"
+        )
         changes.append(Change(Action.DOWNLOAD, subject, reason, size, certain))
         if model.convert:
             changes.append(Change(Action.CONVERT, subject, f"it is served as {name}", certain=certain))

@@ -28,7 +28,7 @@ def _lines(plan: HostPlan, width: int) -> Iterator[str]:
     rows = [(f"{' ' if change.certain else '?'} {change.action}", _described(change)) for change in plan.changes]
     rows += [("  waits", text) for text in plan.waits]
     rows += [("  note", text) for text in plan.notes]
-    rows += [("! stops", plan.error)] if plan.error else []
+    rows += [("" if index else "! stops", line) for index, line in enumerate((plan.error or "").splitlines())]
     for word, text in rows:
         start = f"{word:<13}"
         # Paths and addresses stay whole, so that they can be copied.

@@ -10,6 +10,7 @@ from .._llama.tuning_results import read_result
 from .._model.change import Action, Change
 from .._model.model import ModelFile
 from .._serving.assess import Request, assess
+from .._serving.journal import Journal
 
 
 def preview_instances(
@@ -38,4 +39,5 @@ def preview_instances(
         and any(read_result(one.label) for one in server.members)
     ]
     notes += [f"'{name}' is paused {until}." for name, until in found.paused.items()]
-    return list(changes.values()), notes + ([] if driver_to_come else list(found.warnings))
+    undone = Journal(request.services.layout).interrupted().values()
+    return [*undone, *changes.values()], notes + ([] if driver_to_come else list(found.warnings))

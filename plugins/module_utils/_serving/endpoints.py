@@ -58,7 +58,7 @@ def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
         replaced = {canonical_name(flag_name(flag)) for flag in own}
         options = {**own, **{flag: item for flag, item in shared.items() if canonical_name(flag) not in replaced}}
         given = {field: item for field, item in given.items() if item is not None}
-        entries[key] = {**instance, "alias": key, **given, "options": options}
+        entries[key] = {**instance, "alias": key, **given, "options": options, "inherited": list(options)[len(own) :]}
     return entries
 
 

@@ -60,7 +60,8 @@ def short_names(instances: object, needed: bool) -> list[Asked]:
 def _has_no_projector(given: Mapping[str, object], where: str) -> bool:
     """Say whether `mmproj`, or llama-server's switch for it, turns the repository's projector down."""
     options = {flag_name(key): item for key, item in as_mapping(given.get("options"), f"{where}.options").items()}
-    if "mmproj" in given and not _is_off(given["mmproj"]) and is_on(options, "no-mmproj"):
+    is_own = is_on(options, "no-mmproj") and "no-mmproj" not in as_list(given.get("inherited"))
+    if "mmproj" in given and not _is_off(given["mmproj"]) and is_own:
         raise FleetError(f"{where} has both mmproj and options.no-mmproj. Remove one.")
     is_switched_off = any(is_on(options, name) for name in ("no-mmproj", "no-mmproj-auto")) or not is_on(
         {"mmproj-auto": True, **options}, "mmproj-auto"
@@ -134,7 +135,8 @@ class ModelReader:
             with check():
                 context = as_tokens(given["context"], f"{where}.context") if "context" in given else None
             options = read_options(given.get("options"), f"{where}.options", given)
-        return Model(offer.alias, files, context, offer.slots if "parallel" in given else None, options)
+        slots = offer.slots if "parallel" in given else None
+        return Model(offer.alias, files, context, slots, options, as_list(given.get("inherited")))
 
 
 def _shelved(model: Model, router: Mapping[str, object], unloads: bool, where: str) -> Model:

@@ -14,12 +14,15 @@ from .._core import records
 from .._core.errors import FleetError
 from .._core.files import remove_tree
 from .._core.locks import locked
+from .._model.change import Action, Change
 from .._model.server import START_SECONDS
 from .deployed import Deployed
 from .drain import drained, unmark
 from .last_change import LastChange
 from .layout import Layout
 from .services import Services
+
+_INTERRUPTED = "a change that was interrupted is undone"
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,15 @@ class Journal:
             records.JOURNAL.write(self._record, {"existed": existed, "started": list(started)})
         except OSError as error:
             self.discard()
-            error.filename = str(self.layout.config_dir)
-            raise
+            # Removing an instance may be how the owner makes room, and it cannot fail half way.
+            if before.keys() & wanted.keys():
+                error.filename = str(self.layout.config_dir)
+                raise
 
     def advance(self, name: str, is_removed: bool) -> None:
         """Put an instance's new record in place. From then on, undoing the change restarts it."""
         if is_removed:
-            self._side("new").config_file(name).unlink()
+            self._side("new").config_file(name).unlink(missing_ok=True)
         else:
             self._side("new").move(name, self.layout)
 
@@ -81,8 +86,11 @@ class Journal:
             self._side("old").move(name, self.layout)
 
     def commit(self) -> None:
-        self._record.replace(self._committed)
-        self._finish()
+        if self._record.exists():
+            self._record.replace(self._committed)
+            self._finish()
+        else:  # it would lead back two steps
+            self.layout.last_change_file.unlink(missing_ok=True)
 
     def discard(self) -> None:
         self._record.unlink(missing_ok=True)
@@ -93,12 +101,20 @@ class Journal:
             last_change.replace(self.layout.last_change_file)
         self.discard()
 
-    def recover(self, services: Services, drain_timeout: int) -> None:
+    def interrupted(self) -> dict[str, Change]:
+        """Return what `recover` would undo, by instance."""
+        existed, new = (records.JOURNAL.read(self._record) or {}).get("existed", {}), self._side("new")
+        return {
+            name: Change(Action.RESTART if existed[name] else Action.REMOVE, f"instance {name}", _INTERRUPTED)
+            for name in existed
+            # A key is moved before its record.
+            if not new.config_file(name).exists() or new.lacks_its_key(name)
+        }
+
+    def recover(self, services: Services, drain_timeout: int) -> list[Change]:
         """Undo a change whose process was killed, or whose host lost power. The caller holds the lock."""
-        record = records.JOURNAL.read(self._record) or {}
-        existed, new = record.get("existed", {}), self._side("new")
-        # A key is moved before its record.
-        begun = [name for name in existed if not new.config_file(name).exists() or new.lacks_its_key(name)]
+        record, begun = records.JOURNAL.read(self._record) or {}, self.interrupted()
+        existed = record.get("existed", {})
         unmark(self.layout, existed)
         with drained(self.layout, begun, drain_timeout, START_SECONDS):
             for name in begun:
@@ -112,6 +128,7 @@ class Journal:
                 with contextlib.suppress(FleetError):
                     services.start(name)
         self._finish()
+        return list(begun.values())
 
 
 def recover_after_a_kill(services: Services, drain_timeout: int) -> None:

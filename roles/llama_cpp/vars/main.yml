@@ -29,7 +29,7 @@ __llama_cpp_packages: >-
      + (['libssl-dev'] if llama_cpp_openssl | bool else []) }}
 
 __llama_cpp_source: "{{ __llama_cpp_surveyed.source }}"
-__llama_cpp_arguments: "{{ __llama_cpp_options | combine(__llama_cpp_surveyed.for_rpc, {'source': __llama_cpp_source.build}) }}"
+__llama_cpp_arguments: "{{ __llama_cpp_options | combine(__llama_cpp_surveyed.for_rpc, __llama_cpp_surveyed.as_read) }}"
 __llama_cpp_options:
   patches: "{{ __llama_cpp_asked.patches }}"
   targets: "{{ __llama_cpp_asked.targets }}"
@@ -40,7 +40,7 @@ __llama_cpp_options:
   cmake_options: "{{ __llama_cpp_asked.cmake_options }}"
   jobs: "{{ llama_cpp_jobs }}"
   ccache: "{{ llama_cpp_ccache }}"
-  timeout: "{{ llama_cpp_timeout | gpufleet.lab._seconds('llama_cpp_timeout') }}"
+  timeout: "{{ llama_cpp_timeout }}"
   prefix: "{{ __llama_cpp_prefix }}"
   work_dir: "{{ __llama_cpp_work_dir }}"
   user: "{{ __llama_cpp_user }}"

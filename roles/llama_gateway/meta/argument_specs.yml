@@ -8,8 +8,8 @@ argument_specs:
     options: &options
       llama_gateway_enabled:
         description:
-          - Whether C(site.yml) runs this role on the host. Setting it back to V(false), or deleting it, removes the
-            gateway. In a play of your own, the role runs whatever this says.
+          - Whether C(site.yml) runs this role on the host. V(false) removes the gateway again, and deleting the variable
+            while that runs is an error. In a play of your own, the role runs whatever this says.
         type: bool
         default: false
       llama_gateway_state:

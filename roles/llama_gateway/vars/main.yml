@@ -12,9 +12,7 @@ __llama_gateway_host:
 # Only the collection's playbooks go by llama_gateway_enabled. They note whether it is true, false or not set.
 __llama_gateway_enabled: "{{ __gpufleet_gateway_enabled if __gpufleet_playbook_checks is defined else true }}"
 __llama_gateway_is_wanted: "{{ llama_gateway_state == 'present' and __llama_gateway_enabled is true }}"
-__llama_gateway_why_absent: >-
-  {{ 'llama_gateway_state is absent' if llama_gateway_state == 'absent'
-     else 'llama_gateway_enabled is false' if __llama_gateway_enabled is false else none }}
+__llama_gateway_why_absent: "{{ 'llama_gateway_state is absent' if llama_gateway_state == 'absent' else 'llama_gateway_enabled is false' }}"
 
 __llama_gateway_variables:
   enabled: "{{ __gpufleet_playbook_checks is defined or llama_gateway_enabled }}"
