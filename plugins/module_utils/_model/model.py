@@ -30,7 +30,7 @@ class Model:
     context: int | None = None
     parallel: int | None = None
     options: Mapping[str, object] = field(default_factory=dict)  # by llama-server's flags, as the user typed them
-    inherited: Sequence[str] = ()  # those of the options that are its shelf's
+    inherited: list[str] = field(default_factory=list)  # those of the options that are its shelf's
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Model:
