@@ -42,4 +42,5 @@ bugfixes:
     ``MTP`` are no longer taken for a model.
   - llama_server - ``no-mmproj`` leaves the projector out, and the keys of a mapping keep their order.
   - llama_gateway - an instance with ``cors-origins`` stays in use.
+  - kernel_cmdline - a parameter is added before a comment at the end of the line, and no longer inside it.
   - Variables of your own, such as one with a key ``model``, and those of a Makefile that calls ours, no longer stop a run.

@@ -272,6 +272,13 @@ def test_dracut_may_read_the_file(tmp_path, value):
     assert (tmp_path / "etc/kernel/cmdline").read_text() == "root=/dev/a\n"
 
 
+@pytest.mark.parametrize("comment", ["# the first disk", "#mine"])
+def test_a_word_goes_before_a_comment_since_some_tools_read_no_further(tmp_path, comment):
+    change(lay_out(tmp_path, {**FILE, "etc/kernel/cmdline": f"root=/dev/a {comment}"}))
+    assert (tmp_path / "etc/kernel/cmdline").read_text() == f"root=/dev/a {WORD} {comment}\n"
+    assert not change(tmp_path)["changed"]
+
+
 @pytest.mark.parametrize("age", [-100, 100])
 @pytest.mark.parametrize("line", ["root=/dev/a by_grubby", f"root=/dev/a {WORD}"])
 def test_fedoras_two_files_keep_their_order_in_time(tmp_path, age, line):

@@ -57,7 +57,9 @@ class Change:
     def apply(self, words: Sequence[str]) -> list[str]:
         own, unmet = _for_kernel(words), self.unmet(words)
         kept = [word for word in own if key_of(word) not in unmet]
-        return [*kept, *(word for key in unmet for word in self.wanted[key]), *words[len(own) :]]
+        # Some tools take a `#` for the start of a comment, and others pass it on.
+        end = next((index for index, word in enumerate(kept) if word.startswith("#")), len(kept))
+        return [*kept[:end], *(word for key in unmet for word in self.wanted[key]), *kept[end:], *words[len(own) :]]
 
     def only(self, keys: Sequence[str]) -> Change:
         return Change({key: self.wanted[key] for key in keys})
