@@ -61,6 +61,7 @@ def words(**keys):
         ("RTX 3060", ["GPU-bb"]),
         ("[3060]", ["GPU-bb"]),
         ("RTX3060, rtx-5060ti", ["GPU-bb", "GPU-aa"]),
+        ("RTX\xa03060", ["GPU-bb"]),  # as pasted from a web page
         ("['*5060*', 'rtx*']", ["GPU-aa", "GPU-bb"]),
         ("{where: 'memory_mib > `16000`'}", ["GPU-aa"]),
     ],

@@ -33,7 +33,7 @@ def shown_name(card: Card) -> str:
 
 def matches(card: Card, selector: object, siblings: bool = False) -> bool:
     """An RTX 3060 Ti is no RTX 3060, unless `siblings` is set."""
-    text = _unmangle(str(selector).strip().lower())
+    text = _unmangle(" ".join(str(selector).split()).lower())
     if address := normalise_address(text):
         return bool(card.get("address") == address)
     if text.startswith("gpu-"):
