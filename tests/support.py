@@ -82,7 +82,8 @@ class Run:
 
 def ansible_environment(**extra):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
-    return {**inherited, "ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg"), "ANSIBLE_NOCOLOR": "1", **extra}
+    as_make_does = {"ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg"), "PYTHONWARNINGS": "ignore:DSA is deprecated"}
+    return {**inherited, **as_make_does, "ANSIBLE_NOCOLOR": "1", **extra}
 
 
 def ansible(*words, cwd=REPOSITORY, **environment):
