@@ -14,10 +14,10 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.model import Model, ModelFile
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Device, Endpoint, Server
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
 from tests.rig.cache import REPOSITORY
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from ..module_utils._cooling.compare import program_file
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._core import paths
-from ..module_utils._core.placing import WantedFile
+from ..module_utils._core.wanted_files import WantedFile
 from ..plugin_utils._actions import Action
 from ..plugin_utils._governor import pack, python_of, wanted_files
 

@@ -14,7 +14,7 @@ from ..module_utils._core import records
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import YEAR, as_mapping, as_timeout, as_words
 from ..module_utils._cuda.plan import refuse_under_any_driver
-from ..module_utils._rpc.loans import BUILD_OPTIONS, BUILD_TARGET
+from ..module_utils._instances.loans import BUILD_OPTIONS, BUILD_TARGET
 from ..plugin_utils._loans import read_loans
 from ..plugin_utils._patches import PatchingAction
 from ..plugin_utils._tags import record_file, resolve

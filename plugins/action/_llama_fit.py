@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.sizes import shown_size
 from ..module_utils._gpu.selection import own_cards, require_working, shown_name
+from ..module_utils._instances.card_choice import choose_cards
+from ..module_utils._instances.loans import CPU
 from ..module_utils._llama.capacity import Fit
-from ..module_utils._rpc.loans import CPU
-from ..module_utils._rpc.network import slow_network
-from ..module_utils._serving.card_choice import choose_cards
-from ..module_utils._serving.fitting import Quantisation
-from ..module_utils._serving.placement import usable_mib
+from ..module_utils._placement.packing import usable_mib
+from ..module_utils._placement.quantisations import Quantisation
+from ..module_utils._remote.network import slow_network
 from ..plugin_utils._actions import say
 from ..plugin_utils._loans import value_of
 from ..plugin_utils._operating import OVERVIEWS

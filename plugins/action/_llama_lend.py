@@ -7,10 +7,10 @@ from dataclasses import asdict
 
 from ..module_utils._core import paths
 from ..module_utils._gpu.selection import label
+from ..module_utils._instances.loans import CPU, Loan
 from ..module_utils._model.facts import Card
 from ..module_utils._model.remote import Lender, RemoteCard
-from ..module_utils._rpc.loans import CPU, Loan
-from ..module_utils._serving.lending import Order
+from ..module_utils._remote.lending import Order
 from ..plugin_utils._lending import LendingAction
 from ..plugin_utils._loans import BORROWERS, OFFERS, Borrower
 from ..plugin_utils._servers import host_arguments, note_pending

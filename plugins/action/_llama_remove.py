@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..module_utils._serving.inventory import Wanted
+from ..module_utils._instances.inventory import Wanted
 from ..plugin_utils._run import name_of_run
 from ..plugin_utils._servers import ServersAction, note_outcome, outcome_of
 

@@ -9,8 +9,8 @@ import yaml
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_mapping
-from ..module_utils._serving.endpoints import VARIABLE, api_keys
-from ..module_utils._serving.rollback import ToStay
+from ..module_utils._instances.endpoints import VARIABLE, api_keys
+from ..module_utils._operate.rollback import ToStay
 from ..module_utils._serving.rollout import begin_turn
 from ..plugin_utils._actions import say_last
 from ..plugin_utils._operating import OperatingAction

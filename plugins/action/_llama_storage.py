@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from ..module_utils._core.inputs import as_bool
 from ..module_utils._core.sizes import shown_size
+from ..module_utils._instances.entries import files_by_instance
 from ..module_utils._model.change import Action, Change
-from ..module_utils._serving.entries import files_by_instance
-from ..module_utils._serving.storage import Item
+from ..module_utils._operate.storage import Item
 from ..plugin_utils._actions import say, say_last
 from ..plugin_utils._servers import ServersAction
 from ..plugin_utils._summary import Section

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..module_utils._core import paths
+from ..module_utils._instances.inventory import Wanted
 from ..module_utils._model.change import Action, Change
 from ..module_utils._model.model import ModelFile
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._models.spec import uploads_of
-from ..module_utils._serving.inventory import Wanted
 from ..plugin_utils._plans import PIP, PlanAction
 from ..plugin_utils._servers import ServersAction, note_outcome
 

@@ -20,8 +20,8 @@ from jinja2 import Undefined, UndefinedError
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._gateway.replicas import HostEntry, chosen_hosts
+from ..module_utils._instances.endpoints import KEYS, OPTIONS
 from ..module_utils._llama.flags import flag_name
-from ..module_utils._serving.endpoints import KEYS, OPTIONS
 
 # hostvars lacks a role's defaults.
 DEFAULT_GOVERNOR = "127.0.0.1:9835"

@@ -19,7 +19,7 @@ EXAMPLES = r"""
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._serving.governor import ensure_service
+from ..module_utils._operate.governor_service import ensure_service
 
 ARGUMENTS = {
     "drain_timeout": {"type": "int", "required": True},

@@ -19,7 +19,7 @@ EXAMPLES = r"""
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._core.placing import place_files
+from ..module_utils._core.wanted_files import place_files
 
 ARGUMENTS = {"files": {"type": "list", "elements": "dict", "required": True}}
 

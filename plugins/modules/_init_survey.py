@@ -18,7 +18,7 @@ import socket
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._serving.drain import LISTENING, has_socket
+from ..module_utils._deployed.drain import LISTENING, has_socket
 
 ARGUMENTS: dict[str, object] = {}
 

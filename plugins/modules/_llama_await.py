@@ -19,10 +19,10 @@ EXAMPLES = r"""
 from typing import Any
 
 from ..module_utils._core.module import run_module
+from ..module_utils._deployed.drain import await_return
+from ..module_utils._deployed.layout import STANDARD, WORKERS
 from ..module_utils._model.server import START_SECONDS
-from ..module_utils._serving.drain import await_return
-from ..module_utils._serving.layout import STANDARD, WORKERS
-from ..module_utils._serving.workers import await_heads
+from ..module_utils._remote.workers import await_heads
 
 ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
 

@@ -23,13 +23,12 @@ from typing import Any
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
+from ..module_utils._deployed.answers import garbage_warnings
+from ..module_utils._deployed.drain import unmark
+from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._serving import assess
-from ..module_utils._serving.answers import garbage_warnings
-from ..module_utils._serving.deploy import Deployment
-from ..module_utils._serving.drain import unmark
+from ..module_utils._serving.deploy import Deployment, change_to_note
 from ..module_utils._serving.journal import Journal
-from ..module_utils._serving.last_change import change_to_note
-from ..module_utils._serving.layout import STANDARD
 from ..module_utils._serving.proof import prove_untouched
 from ..module_utils._serving.served_build import point_back
 

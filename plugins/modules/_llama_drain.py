@@ -19,8 +19,9 @@ EXAMPLES = r"""
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._serving import drain, workers
-from ..module_utils._serving.layout import STANDARD, WORKERS
+from ..module_utils._deployed import drain
+from ..module_utils._deployed.layout import STANDARD, WORKERS
+from ..module_utils._remote import workers
 
 ARGUMENTS = {
     "drain_timeout": {"type": "int", "required": True},

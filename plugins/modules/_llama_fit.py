@@ -26,7 +26,7 @@ from typing import Any
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.module import run_module
 from ..module_utils._models import hub
-from ..module_utils._serving.fitting import Fitting
+from ..module_utils._placement.quantisations import Fitting
 
 ARGUMENTS = {
     **hub.ARGUMENTS,

@@ -25,12 +25,12 @@ from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import has_account
+from ..module_utils._deployed.answers import garbage_warnings
+from ..module_utils._deployed.layout import STANDARD, WORKERS
 from ..module_utils._models.ledger import Ledger
 from ..module_utils._models.store import pending
 from ..module_utils._serving import assess
-from ..module_utils._serving.answers import garbage_warnings
 from ..module_utils._serving.journal import Journal
-from ..module_utils._serving.layout import STANDARD, WORKERS
 from ..module_utils._serving.proof import prove_untouched
 
 # Without a binary, only what needs no build is checked.

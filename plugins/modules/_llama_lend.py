@@ -30,9 +30,9 @@ from typing import Any
 from ..module_utils._cooling.state import resting_now
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
-from ..module_utils._serving import services
-from ..module_utils._serving.layout import WORKERS
-from ..module_utils._serving.lending import Lending, Order, Terms, shared_cards
+from ..module_utils._deployed import services
+from ..module_utils._deployed.layout import WORKERS
+from ..module_utils._remote.lending import Lending, Order, Terms, shared_cards
 
 ARGUMENTS = {
     **services.ARGUMENTS,

@@ -30,10 +30,11 @@ from ..module_utils._core import paths
 from ..module_utils._core.files import write_atomically
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
+from ..module_utils._deployed import services
+from ..module_utils._deployed.layout import STANDARD
+from ..module_utils._deployed.pauses import Pauses, read_pauses, until
 from ..module_utils._gpu.selection import label
-from ..module_utils._serving import pausing, release, services
-from ..module_utils._serving.layout import STANDARD
-from ..module_utils._serving.pauses import Pauses, read_pauses, until
+from ..module_utils._operate import open_cards, pause_and_resume
 
 ARGUMENTS = {
     **services.ARGUMENTS,
@@ -60,15 +61,15 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         cards = {name: stored.launch.cards for name, stored in STANDARD.read_all().items()}
         before, after = old.among(cards), new.among(cards)
         if params["resume"] and not check_mode:
-            pausing.resume(host, new, params["timeouts"], [name for name in before if name not in after])
+            pause_and_resume.resume(host, new, params["timeouts"], [name for name in before if name not in after])
         elif not check_mode:
             # The first release's launcher knows of no pause.
             if paths.SERVER_LAUNCHER.exists():
                 write_atomically(paths.SERVER_LAUNCHER, params["launcher"])
-            warnings = pausing.pause(host, new, params["drain_timeout"])
-            warnings += release.await_release([card for card in params["host_cards"] if card["uuid"] in named[1]])
-    changes = pausing.changes_between(cards_of(old), cards_of(new), "card")
-    changes += pausing.changes_between(before, after, "instance")
+            warnings = pause_and_resume.pause(host, new, params["drain_timeout"])
+            warnings += open_cards.await_release([card for card in params["host_cards"] if card["uuid"] in named[1]])
+    changes = pause_and_resume.changes_between(cards_of(old), cards_of(new), "card")
+    changes += pause_and_resume.changes_between(before, after, "instance")
     return {
         "changed": old != new,
         "changes": [change.as_json() for change in changes],

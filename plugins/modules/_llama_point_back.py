@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._serving.layout import STANDARD
+from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._serving.served_build import point_back
 
 ARGUMENTS = {"refused": {"type": "path", "required": True}}

@@ -24,12 +24,12 @@ from typing import Any
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
-from ..module_utils._serving import services
+from ..module_utils._deployed import services
+from ..module_utils._deployed.last_change import read_last_change
+from ..module_utils._deployed.layout import STANDARD
+from ..module_utils._operate.rollback import assess_rollback, how_to_stay
 from ..module_utils._serving.deploy import Deployment
 from ..module_utils._serving.journal import Journal
-from ..module_utils._serving.last_change import read_last_change
-from ..module_utils._serving.layout import STANDARD
-from ..module_utils._serving.rollback import assess_rollback, how_to_stay
 from ..module_utils._serving.served_build import point_back
 
 ARGUMENTS = {**services.ARGUMENTS, "api_keys": {"type": "dict", "required": True, "no_log": True}}

@@ -28,9 +28,9 @@ from typing import Any
 from ..module_utils._core import paths
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
+from ..module_utils._deployed.layout import STANDARD
+from ..module_utils._operate.storage import Storage
 from ..module_utils._serving.checks import refuse_unset
-from ..module_utils._serving.layout import STANDARD
-from ..module_utils._serving.storage import Storage
 
 ARGUMENTS = {
     "folder": {"type": "path", "required": True},

@@ -26,11 +26,11 @@ from typing import Any
 from ..module_utils._core import paths
 from ..module_utils._core.jobs import POLL_ARGUMENTS
 from ..module_utils._core.module import run_module
+from ..module_utils._deployed.layout import STANDARD
+from ..module_utils._deployed.pauses import paused_now
+from ..module_utils._deployed.services import Services
 from ..module_utils._model.server import Server
-from ..module_utils._serving.layout import STANDARD
-from ..module_utils._serving.pauses import paused_now
-from ..module_utils._serving.placing import as_stored
-from ..module_utils._serving.services import Services
+from ..module_utils._placement.auto_cards import as_stored
 from ..module_utils._tuning.ensure import measure, results
 from ..module_utils._tuning.request import Request
 from ..module_utils._tuning.tuner import Host, Tuner

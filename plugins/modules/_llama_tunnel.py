@@ -26,13 +26,13 @@ from ..module_utils._core.files import write_atomically
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import SYSTEM_PATH, has_account
+from ..module_utils._deployed.last_change import read_last_change
+from ..module_utils._deployed.layout import STANDARD, WORKERS
 from ..module_utils._host.haproxy import find_haproxy, require_recent
 from ..module_utils._model.change import Action, Change
-from ..module_utils._rpc.certificates import Keys
+from ..module_utils._remote.borrowing import variants_in_use
+from ..module_utils._remote.certificates import Keys
 from ..module_utils._serving.assess import outdated
-from ..module_utils._serving.borrowing import variants_in_use
-from ..module_utils._serving.last_change import read_last_change
-from ..module_utils._serving.layout import STANDARD, WORKERS
 
 ARGUMENTS = {
     "ends": {"type": "list", "elements": "str", "required": True, "choices": ["head", "worker"]},

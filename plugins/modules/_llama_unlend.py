@@ -21,10 +21,10 @@ from typing import Any
 
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
-from ..module_utils._serving import services
-from ..module_utils._serving.layout import WORKERS
-from ..module_utils._serving.lending import Lending
-from ..module_utils._serving.workers import in_use, read_worker
+from ..module_utils._deployed import services
+from ..module_utils._deployed.layout import WORKERS
+from ..module_utils._remote.lending import Lending
+from ..module_utils._remote.workers import in_use, read_worker
 
 ARGUMENTS = {**services.ARGUMENTS, "remove": {"type": "dict", "default": {}}}
 

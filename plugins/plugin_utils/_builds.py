@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..module_utils._build.assignment import Assignment, Origin, assign
 from ..module_utils._build.member import Member
 from ..module_utils._core.errors import FleetError
-from ..module_utils._rpc.loans import Loan
+from ..module_utils._instances.loans import Loan
 from ._build_cache import BuildCache
 from ._run import Shared
 

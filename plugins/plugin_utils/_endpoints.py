@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 
 from ..module_utils._gateway.plan import Plan
 from ..module_utils._gateway.report import Summary
+from ..module_utils._instances.inventory import Wanted
 from ..module_utils._llama.options import Task, generates, task_of
 from ..module_utils._model.server import Endpoint
-from ..module_utils._serving.inventory import Wanted
 from ..module_utils._serving.proof import Proof
 from ._access import Access
 

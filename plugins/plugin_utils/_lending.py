@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_bool, as_int, as_line
 from ..module_utils._core.network import ip_address, is_loopback
+from ..module_utils._instances.loan_cards import read_lent
+from ..module_utils._instances.loans import Loan
 from ..module_utils._model.facts import Card
-from ..module_utils._rpc.loans import Loan
-from ..module_utils._serving.lending import PORTS
-from ..module_utils._serving.lent import read_lent
+from ..module_utils._remote.lending import PORTS
 from ._loans import value_of
 from ._servers import ServersAction
 

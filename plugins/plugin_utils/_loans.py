@@ -10,8 +10,8 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.template import Templar, trust_as_template
 
+from ..module_utils._instances.loans import Loan
 from ..module_utils._model.remote import Lender
-from ..module_utils._rpc.loans import Loan
 from ._run import Shared
 
 

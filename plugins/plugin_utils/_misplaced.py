@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from ..module_utils._cooling.declared import CARD_KEYS
 from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.inputs import YEAR, as_bool, as_timeout, suggestion
-from ..module_utils._serving.endpoints import VARIABLE
-from ..module_utils._serving.entries import INSTANCE_KEYS
+from ..module_utils._instances.endpoints import VARIABLE
+from ..module_utils._instances.entries import INSTANCE_KEYS
 from ._spelling import defaults, public_variables, templates_in, unread
 from ._typed import place_of, text_at
 

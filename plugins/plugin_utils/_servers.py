@@ -14,15 +14,15 @@ from ..module_utils._core import paths
 from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.files import fingerprint
 from ..module_utils._core.inputs import YEAR, as_absolute_path, as_bool, as_mapping, as_timeout
+from ..module_utils._instances.entries import short_names
+from ..module_utils._instances.inventory import Settings, Wanted, read_servers
+from ..module_utils._instances.loans import Loan
 from ..module_utils._model.facts import Card, Facts
 from ..module_utils._model.model import Model, ModelFile
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._model.remote import Lender
 from ..module_utils._model.server import Server
 from ..module_utils._models.spec import Meaning, parts_of, uploads_of
-from ..module_utils._rpc.loans import Loan
-from ..module_utils._serving.entries import short_names
-from ..module_utils._serving.inventory import Settings, Wanted, read_servers
 from ._access import Access
 from ._actions import Action, say_last
 from ._endpoints import instance_lines, with_addresses

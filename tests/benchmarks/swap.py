@@ -18,8 +18,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure, read_flags
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure, read_flags
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from tests.benchmarks.random_model import write_model
 from tests.integration.gateway_rig import KEY, ROLE, free_port, temporary_gateway, until
 from tests.rig.cache import require_packages, run

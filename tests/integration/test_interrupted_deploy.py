@@ -16,11 +16,11 @@ import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.locks import locked
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import read_last_change
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Request
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.journal import Journal
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import read_last_change
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.services import Services
 from ansible_collections.gpufleet.lab.plugins.modules._llama_deploy import deploy
 from tests.integration.gateway_rig import free_port, until
 from tests.rig.cache import run

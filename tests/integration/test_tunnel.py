@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.certificates import Keys
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote.certificates import Keys
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import tunnel
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc.isolation import Entrance
 from tests.rig.cache import require_packages

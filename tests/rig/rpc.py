@@ -9,10 +9,10 @@ import sys
 from dataclasses import replace
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
-from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.certificates import Keys
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure, read_flags
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.lending import Order, Terms
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure, read_flags
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote.certificates import Keys
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote.lending import Order, Terms
 from tests.rig.cache import REPOSITORY
 
 LAUNCHER = REPOSITORY / "roles/llama_server/files/launcher.py"

@@ -9,9 +9,9 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.plan import 
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import resting
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.smi_xml import parse_card
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.card_choice import choose_cards
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings as ServerSettings
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.card_choice import choose_cards
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings as ServerSettings
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import read_servers
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import law, servers
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.card import Card, read_settings
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.changes import Changes

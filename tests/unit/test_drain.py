@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths, records
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed import drain
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import STANDARD, Layout, Process
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.client import Client
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import drain
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import STANDARD, Layout, Process
 from tests.rig.cache import REPOSITORY
 from tests.support import deployed
 

@@ -1,4 +1,4 @@
-from ansible_collections.gpufleet.lab.plugins.module_utils._core.placing import place_files
+from ansible_collections.gpufleet.lab.plugins.module_utils._core.wanted_files import place_files
 
 
 def test_files_are_placed_once_and_never_in_check_mode(tmp_path):

@@ -8,20 +8,20 @@ import sys
 import jmespath
 import pytest
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.capacity import Demand, fits
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import parse_help
 from ansible_collections.gpufleet.lab.plugins.module_utils._models import store
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import fitting
+from ansible_collections.gpufleet.lab.plugins.module_utils._placement import quantisations
+from ansible_collections.gpufleet.lab.plugins.module_utils._placement.auto_cards import place_all
+from ansible_collections.gpufleet.lab.plugins.module_utils._placement.packing import Placement, Room
+from ansible_collections.gpufleet.lab.plugins.module_utils._placement.quantisations import Fitting
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.admission import Admission
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Request
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.fitting import Fitting
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.placement import Placement, Room
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.placing import place_all
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.services import Services
 from tests.rig import hub
 from tests.support import gguf, refused
 
@@ -161,7 +161,7 @@ def server():
 
 
 def test_which_quantisations_fit(server, binary, monkeypatch):
-    monkeypatch.setattr(fitting, "ram_mib", lambda: 64_000)
+    monkeypatch.setattr(quantisations, "ram_mib", lambda: 64_000)
     del server.files["new/Q2_K.gguf"]
     found = {one["name"]: one["fits"] for one in Fitting(binary, CARDS[::2], None).of("o/r", Hub(server.url, None))}
     assert [(fit["cards"], fit["context"], fit["host_mib"]) for fit in found["Q4_0"]] == [

@@ -9,9 +9,9 @@ import jmespath
 import pytest
 import yaml
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import Task
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Endpoint
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._access import Access
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._new_inventory import NewHost, inventory_files
 from tests import simulator

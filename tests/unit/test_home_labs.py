@@ -10,9 +10,9 @@ import yaml
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu import access
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import pick
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.answer import read_answer
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.failures import cause_of_death
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
 from tests import simulator
 from tests.support import faults_in, refused
 

@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Server
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables
 from tests import simulator
 from tests.rig.cache import REPOSITORY

@@ -13,14 +13,14 @@ from ansible.parsing.dataloader import DataLoader
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.inputs import as_duration
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure, without_web_pages
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.settings import key_digests, read_settings
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import not_ignored
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.endpoints import api_keys
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.checks import check_system_config
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure, without_web_pages
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.endpoints import api_keys
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.plugin_utils import _ignored_cards, _misplaced, _spelling, _typed
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._typed import as_typed, lines_of, place_named_in
 from tests.support import refused, role_defaults

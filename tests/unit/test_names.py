@@ -8,11 +8,11 @@ import jmespath
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.entries import short_names
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.names import choose, projector_for, read_name
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.resolving import resolve_all
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.entries import short_names
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
 from tests.rig import hub
 from tests.support import gguf, refused
 

@@ -12,21 +12,18 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._build.store import Store
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import LastChange, read_last_change
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout, Process
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.observe import Observed
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.pauses import Pauses, read_pauses
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.entries import files_by_instance
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.change import Action
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.ledger import Ledger
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import rollback
+from ansible_collections.gpufleet.lab.plugins.module_utils._operate import rollback
+from ansible_collections.gpufleet.lab.plugins.module_utils._operate.storage import Storage
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.entries import files_by_instance
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import (
-    LastChange,
-    change_to_note,
-    read_last_change,
-)
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Process
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.observe import Observed
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.pauses import Pauses, read_pauses
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.storage import Storage
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deploy import change_to_note
 from ansible_collections.gpufleet.lab.roles.llama_server.files import launcher
 from tests.simulator import write
 from tests.support import deployed, refused

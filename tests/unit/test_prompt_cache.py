@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.observe import Observed
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import Flag
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Shelf
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.observe import Observed
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.prompt_cache import (
+from ansible_collections.gpufleet.lab.plugins.module_utils._placement.prompt_cache import (
     Claim,
     plan_caches,
     share,
     with_cache,
 )
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
 from tests.support import server
 
 FLAGS = {"cache-ram": Flag("--cache-ram", 1, None, "N")}

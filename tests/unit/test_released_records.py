@@ -10,6 +10,10 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._build import manifes
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import read_state
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths, records
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.files import fingerprint
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.answers import read_proven
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import read_last_change
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.pauses import Pauses, read_pauses
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import layout as gateway_layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.retention import retain
@@ -18,11 +22,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.resolving import Asked, resolve_all
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.store import Ledger
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import workers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import read_last_change
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.pauses import Pauses, read_pauses
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.proven import read_proven
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote import workers
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._build_cache import BuildCache
 from tests.rig.cache import REPOSITORY
 from tests.support import role_defaults, server

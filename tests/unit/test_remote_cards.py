@@ -12,19 +12,21 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.filter._loans import loans as collect
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import read_last_change
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout, Supervised
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.loan_cards import read_lent
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.loans import Loan, read_lenders
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.capacity import Demand, fit_on
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import Flag
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.remote import Lender, RemoteCard
-from ansible_collections.gpufleet.lab.plugins.module_utils._rpc import network
-from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.certificates import RENEW_DAYS, Keys
-from ansible_collections.gpufleet.lab.plugins.module_utils._rpc.loans import Loan, read_lenders
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import borrowing, checks, fit, lending
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed import Deployed
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.last_change import change_to_note, read_last_change
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Supervised
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.lent import read_lent
+from ansible_collections.gpufleet.lab.plugins.module_utils._placement import memory_needs
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote import borrowing, lending, network
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote.certificates import RENEW_DAYS, Keys
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving import checks
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deploy import change_to_note
 from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import weights
 from tests.support import refused
 
@@ -220,9 +222,9 @@ def test_a_worker_keeps_the_builds_that_its_head_can_roll_back_to(build, monkeyp
 
 
 def test_the_estimate_counts_remote_cards(monkeypatch):
-    monkeypatch.setattr(fit, "estimate", lambda load, *_: dict.fromkeys(load.cards, 30_512))
-    assert fit.fit_warnings({"giant": stored(head())}, CARDS, USER) == []
-    (warning,) = fit.fit_warnings({"giant": stored(head(options={"tensor-split": "9,1"}))}, CARDS, USER)
+    monkeypatch.setattr(memory_needs, "estimate", lambda load, *_: dict.fromkeys(load.cards, 30_512))
+    assert memory_needs.fit_warnings({"giant": stored(head())}, CARDS, USER) == []
+    (warning,) = memory_needs.fit_warnings({"giant": stored(head(options={"tensor-split": "9,1"}))}, CARDS, USER)
     assert warning.startswith("P40 on attic has 24,000 MiB")
     assert "needs 27,768" in warning
     demand = Demand({4096: 30_000, 8192: 35_500}, 768)
@@ -233,8 +235,8 @@ def test_a_slow_network_is_told_with_its_load_time(monkeypatch):
     assert network.slow_network([(20e9, 10_000)], 10_000) is None
     assert "1,000 Mbit/s, so expect about 3 min" in network.slow_network([(20e9, 10_000)], 1000)
     assert "perhaps 1,000 Mbit/s" in network.slow_network([(20e9, None)], 2500)
-    monkeypatch.setattr(fit, "link_mbit", lambda: 100)
-    (warning,) = fit.network_warning(head(), CARDS)
+    monkeypatch.setattr(memory_needs, "link_mbit", lambda: 100)
+    (warning,) = memory_needs.network_warning(head(), CARDS)
     assert all(part in warning for part in ("up to 25.2 GB", "36 min", "Raise its start_timeout"))
 
 

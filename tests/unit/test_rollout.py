@@ -9,20 +9,21 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.answers import garbage_warnings
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout, Process
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.observe import Observed
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.answer import Answer
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import Flag
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import Task
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.change import Action
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome, HostRun
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Device
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import assess, deploy, maintenance, proof
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.answers import garbage_warnings
+from ansible_collections.gpufleet.lab.plugins.module_utils._operate import maintenance
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving import assess, deploy, proof
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed import Deployed
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, Process
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.observe import Observed
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout import (
     Member,
     begin_turn,

@@ -14,17 +14,17 @@ import jmespath
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.observe import Observed
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.answer import Answer
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Server
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving import deploy, proof
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.configure import configure
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deployed import Deployed
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.inventory import Settings, read_servers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.observe import Observed
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.request import read_request
 from tests.support import Records, refused
 

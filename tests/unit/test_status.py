@@ -14,12 +14,12 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths, records
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed import drain
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout, start_time
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import conditions
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Endpoint
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import drain
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout, start_time
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._status import gateway, waiting
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.activity import recent_speed
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.asking import Question

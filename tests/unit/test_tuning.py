@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._facts.servers import read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.memory import Load
@@ -18,9 +20,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results
     record_file,
     steady_link,
 )
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.fit import fit_warnings
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.layout import Layout
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.services import Services
+from ansible_collections.gpufleet.lab.plugins.module_utils._placement.memory_needs import fit_warnings
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning import bench, request
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.candidates import Candidates
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.choice import (

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .._deployed.answers import USUAL_CAUSES
 from .._llama.failures import KILLED, KILLED_AT_LIMIT
-from .._serving.answers import USUAL_CAUSES
 from .._status.status_types import GatewayStatus, HostStatus, InstanceStatus, ReplicaStatus
 from .findings import Finding
 from .situation import Situation

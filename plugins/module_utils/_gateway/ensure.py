@@ -13,10 +13,10 @@ from .._core.errors import FleetError
 from .._core.files import fingerprint, remove_tree, staged
 from .._core.locks import locked
 from .._core.process import last_lines, outlive_the_run
+from .._deployed.layout import STANDARD as INSTANCES
 from .._host.haproxy import find_haproxy
 from .._model.change import Action, Change
 from .._model.outcome import HostOutcome
-from .._serving.layout import STANDARD as INSTANCES
 from . import service
 from .addresses import resolve
 from .catalog import catalog

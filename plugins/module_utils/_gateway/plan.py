@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .._core.errors import FleetError, all_errors
 from .._core.inputs import suggestion
 from .._core.network import is_loopback
-from .._serving.endpoints import VARIABLE
+from .._instances.endpoints import VARIABLE
 from .pools import full_load, pools_of
 from .replicas import HostEntry, Replica, governor_target, name_keys, read_replicas
 from .settings import Settings, key_digests, read_settings

@@ -11,7 +11,7 @@ from .._cooling.plan import metrics_address
 from .._core.errors import FleetError
 from .._core.inputs import as_words, suggestion
 from .._core.network import host_and_port, ip_address, is_loopback, reachable_here
-from .._serving.endpoints import VARIABLE, Offer, api_keys, enabled_instances, max_loaded, read_offers
+from .._instances.endpoints import VARIABLE, Offer, api_keys, enabled_instances, max_loaded, read_offers
 from .syntax import identifier
 
 _DEFAULT_SLOTS = 4  # llama-server's own

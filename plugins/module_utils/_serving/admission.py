@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._core.errors import FleetError
+from .._deployed.configure import load_of
 from .._gpu.selection import label
 from .._llama.memory import HOST, PROCESS_MIB, NoEstimate, estimate
 from .._llama.options import PLACING, of_model
@@ -19,7 +20,6 @@ from .._models.hub import Hub
 from .._models.store import downloads_of
 from .._models.web import Web
 from .assess import Request
-from .configure import load_of
 
 # llama.cpp keeps these in the host's memory in any case.
 _ON_THE_HOST = ("token_embd", "per_layer_token_embd")

@@ -12,22 +12,23 @@ from .._cooling.state import resting_now
 from .._core.errors import FleetError, all_errors
 from .._core.files import read_text
 from .._core.process import has_account
+from .._deployed.configure import configure, read_flags, without_web_pages
+from .._deployed.layout import STANDARD
+from .._deployed.observe import Observed, observe
+from .._deployed.pauses import read_pauses
+from .._deployed.record import Deployed
+from .._deployed.services import Services
 from .._host.system import ram_mib
 from .._llama.tuned import with_tuning
 from .._model.change import Action, Change
 from .._model.facts import Card
 from .._model.server import Server
-from . import checks, prompt_cache
-from .borrowing import ask_workers, check_unit, with_known_workers
+from .._placement import prompt_cache
+from .._placement.auto_cards import place_all
+from .._placement.memory_needs import fit_warnings, network_warning
+from .._remote.borrowing import ask_workers, check_unit, with_known_workers
+from . import checks
 from .compare import compare
-from .configure import configure, read_flags, without_web_pages
-from .deployed import Deployed
-from .fit import fit_warnings, network_warning
-from .layout import STANDARD
-from .observe import Observed, observe
-from .pauses import read_pauses
-from .placing import place_all
-from .services import Services
 
 ARGUMENTS = {
     "host": {"type": "str", "required": True},

@@ -13,11 +13,11 @@ from .._core.errors import FleetError
 from .._core.files import read_text
 from .._core.network import is_taken
 from .._core.process import last_lines, run
+from .._deployed.record import Launch
 from .._gpu.access import device_groups
 from .._llama.flags import advice
 from .._model.server import Server
 from .._models.spec import parts_of
-from .deployed import Launch
 
 _TIMEOUT = 120
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from .._deployed.observe import Observed
+from .._deployed.record import Deployed
 from .._model.change import Action, Change
-from .deployed import Deployed
-from .observe import Observed
-from .prompt_cache import differs_in_size_alone
+from .._placement.prompt_cache import differs_in_size_alone
 
 
 def compare(

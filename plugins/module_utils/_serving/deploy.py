@@ -10,17 +10,27 @@ from dataclasses import dataclass, field
 from .._core.errors import FleetError
 from .._core.files import explain
 from .._core.process import if_killed, outlive_the_run
+from .._deployed.answers import read_proven, store_proven
+from .._deployed.drain import drained
+from .._deployed.last_change import LastChange
+from .._deployed.record import Deployed
+from .._deployed.services import Services
 from .._model.server import START_SECONDS, Device
+from .._remote.borrowing import WorkerRests
 from .assess import Assessment
-from .borrowing import WorkerRests
-from .deployed import Deployed
-from .drain import drained
 from .journal import Journal, recover_after_a_kill
-from .last_change import LastChange
 from .proof import Proof, explain_failure, learn_answers, prove_instance, prove_shelved, shelf_faults
-from .proven import read_proven, store_proven
 from .rollout import Member, units
-from .services import Services
+
+
+def change_to_note(applied: Assessment, run: str) -> LastChange | None:
+    """Return None for a mere restart or a new key, which leave the earlier change as the one to go back from."""
+    before = {}
+    for name in applied.changes:
+        old, new = applied.found[name].deployed if name in applied.found else None, applied.wanted.get(name)
+        if (old and (old.launch, old.router, old.remote)) != (new and (new.launch, new.router, new.remote)):
+            before[name] = old
+    return LastChange(run, before) if before and applied.found else None
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from .._core import records
 from .._core.errors import FleetError
 from .._core.files import remove_tree
 from .._core.locks import locked
+from .._deployed.drain import drained, unmark
+from .._deployed.last_change import LastChange
+from .._deployed.layout import Layout
+from .._deployed.record import Deployed
+from .._deployed.services import Services
 from .._model.change import Action, Change
 from .._model.server import START_SECONDS
-from .deployed import Deployed
-from .drain import drained, unmark
-from .last_change import LastChange
-from .layout import Layout
-from .services import Services
 
 _INTERRUPTED = "a change that was interrupted is undone"
 

@@ -11,19 +11,18 @@ from typing import TypedDict
 from .._core.errors import FleetError
 from .._core.files import read_text
 from .._core.process import last_lines
+from .._deployed.answers import Spoiled, note_answer, read_answers, read_proven, store_proven
+from .._deployed.layout import Layout, start_time
+from .._deployed.record import Deployed
+from .._deployed.services import Services
 from .._gpu.processes import maps_a_gpu
 from .._gpu.smi import compute_processes
 from .._host.supervisor import Service
 from .._llama.answer import Answer, read_answer
 from .._llama.client import QUESTION, example_request
 from .._llama.failures import error_lines, failure_in
-from .answers import Spoiled, note_answer, read_answers
+from .._remote.borrowing import WorkerRests, await_head
 from .assess import Assessment
-from .borrowing import WorkerRests, await_head
-from .deployed import Deployed
-from .layout import Layout, start_time
-from .proven import read_proven, store_proven
-from .services import Services
 
 
 class Proof(TypedDict):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from .._build.store import Store
-from .layout import Layout
+from .._deployed.layout import Layout
 
 
 def point_back(layout: Layout, refused: Path) -> bool:

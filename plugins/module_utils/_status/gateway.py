@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from .._core import paths, records
 from .._core.files import read_text
+from .._deployed.drain import LISTENING, has_socket
 from .._gateway.addresses import resolve
 from .._gateway.control import Seen, running, servers
 from .._gateway.layout import ADDRESSES, CONFIG, REPLICAS, Layout
@@ -17,7 +18,6 @@ from .._gateway.replicas import Replica, by_instance
 from .._gateway.retention import read_loaded
 from .._gateway.service import service_of
 from .._model.server import Endpoint
-from .._serving.drain import LISTENING, has_socket
 from .asking import Question, may_read
 from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, GatewayStatus, ReplicaStatus
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._cooling.state import read_state
+from .._deployed.layout import STANDARD, WORKERS
+from .._deployed.services import Services
 from .._facts.gather import Gatherer
 from .._host.system import read_host
 from .._model.facts import Facts
 from .._model.governor_facts import Cooling
-from .._serving.layout import STANDARD, WORKERS
-from .._serving.services import Services
 from . import gateway, waiting
 from .asking import Question
 from .cards import card_status

@@ -9,16 +9,16 @@ from pathlib import Path
 from .._build import manifest
 from .._cooling.state import resting
 from .._core import records
+from .._deployed.answers import garbage_of
+from .._deployed.drain import LISTENING, has_socket
+from .._deployed.layout import Layout, Supervised
+from .._deployed.pauses import read_pauses, until
+from .._deployed.record import Deployed
+from .._deployed.services import Services
 from .._llama.client import Client
 from .._llama.failures import cause_of_death
 from .._model.governor_facts import Cooling
 from .._model.server import START_SECONDS
-from .._serving.answers import garbage_of
-from .._serving.deployed import Deployed
-from .._serving.drain import LISTENING, has_socket
-from .._serving.layout import Layout, Supervised
-from .._serving.pauses import read_pauses, until
-from .._serving.services import Services
 from .activity import Activity, read_activity, recent_speed
 from .asking import Question, may_read
 from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, InstanceStatus, State

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._core import paths, records
+from .._deployed.layout import Layout
 from .._llama.failures import KILLED, KILLED_AT_LIMIT, SIGKILLED
 from .._model.facts import OomKill
-from .._serving.layout import Layout
 from .status_types import InstanceStatus
 
 

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TypedDict
 
 from .._core import paths
+from .._deployed.last_change import read_last_change
+from .._deployed.layout import STANDARD, WORKERS
+from .._deployed.pauses import read_pauses
+from .._deployed.services import Services
 from .._gateway.layout import CONFIG
 from .._gateway.service import service_of
 from .._host.supervisor import Service, Systemd
 from .._host.system import read_host
-from .._rpc.network import link_mbit
-from .._serving.last_change import read_last_change
-from .._serving.layout import STANDARD, WORKERS
-from .._serving.pauses import read_pauses
-from .._serving.services import Services
-from .._serving.workers import read_workers
+from .._remote.network import link_mbit
+from .._remote.workers import read_workers
 from . import gateway
 
 

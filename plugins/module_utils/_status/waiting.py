@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .._core import paths, records
+from .._deployed.layout import WORKERS, Layout
+from .._deployed.record import Deployed
 from .._driver import waiting as driver_waiting
 from .._driver.survey import survey
 from .._gateway.control import RENEWAL, certificate_warning
@@ -18,9 +20,7 @@ from .._llama.tuning_results import changes, conditions, read_result
 from .._model.facts import Card, Facts
 from .._model.model import Model, ModelFile
 from .._model.server import Device, Server, label_of
-from .._rpc.certificates import Keys, is_valid_for
-from .._serving.deployed import Deployed
-from .._serving.layout import WORKERS, Layout
+from .._remote.certificates import Keys, is_valid_for
 from .._unlock import outcome as unlock_outcome
 from .status_types import Due
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from .._cooling.state import resting
+from .._deployed.layout import WORKERS
+from .._deployed.pauses import read_pauses, until
+from .._deployed.services import Services
 from .._model.governor_facts import Cooling
-from .._serving.layout import WORKERS
-from .._serving.pauses import read_pauses, until
-from .._serving.services import Services
-from .._serving.workers import Worker, read_worker
+from .._remote.workers import Worker, read_worker
 from .asking import may_read
 from .instances import Verdict, of_stopped
 from .status_types import NEEDS_ROOT, WorkerStatus

@@ -14,6 +14,8 @@ from pathlib import Path
 from .._core import records
 from .._core.errors import FleetError
 from .._core.jobs import Report
+from .._deployed.record import Deployed
+from .._deployed.services import Services
 from .._gpu.selection import label
 from .._llama.memory import Load, needs, together
 from .._llama.options import TUNABLE, Options, describe, of_model, shares_context
@@ -21,9 +23,7 @@ from .._llama.tuned import tuned_options
 from .._llama.tuning_results import Asked, Conditions, Result, conditions, outdated, read_result, record_file
 from .._model.facts import Card
 from .._model.server import START_SECONDS, Server
-from .._serving.deployed import Deployed
-from .._serving.maintenance import out_of_service
-from .._serving.services import Services
+from .._operate.maintenance import out_of_service
 from .bench import PROGRAM, Bench, can_measure
 from .candidates import Candidates
 from .choice import Workload

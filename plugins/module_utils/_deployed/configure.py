@@ -15,7 +15,7 @@ from .._llama.options import of_model, task_of
 from .._llama.presets import presets, unloaders
 from .._model.server import Server
 from .._models.spec import parts_of
-from .deployed import Deployed, Launch, Router, Settings
+from .record import Deployed, Launch, Router, Settings
 
 # A head's supervisor stays in memory. Raising this restarts every head, for a fix that must not wait.
 _HEAD_REVISION = 2

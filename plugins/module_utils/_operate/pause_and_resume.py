@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from .._core.process import outlive_the_run
+from .._deployed.drain import NOTICE_SECONDS, drained
+from .._deployed.pauses import Pauses, paused_now, read_pauses
+from .._deployed.services import Services
 from .._model.change import Action, Change
-from .drain import NOTICE_SECONDS, drained
+from .._remote.workers import await_heads, await_release, on_cards
 from .maintenance import bring_back
-from .pauses import Pauses, paused_now, read_pauses
-from .services import Services
-from .workers import await_heads, await_release, on_cards
 
 _STOP_SECONDS = 60
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._core.errors import FleetError
+from .._deployed.record import Deployed
 from .._gpu.selection import label
 from .._llama.memory import FURTHER_CARD_MIB, HOST, PROCESS_MIB, estimate, needs, together
 from .._llama.options import Options, of_model, shares
@@ -14,8 +15,7 @@ from .._model.facts import Card
 from .._model.remote import RemoteCard
 from .._model.server import Server
 from .._models.spec import parts_of
-from .._rpc.network import link_mbit, load_seconds, slow_network
-from .deployed import Deployed
+from .._remote.network import link_mbit, load_seconds, slow_network
 
 
 def _shares(options: Options, memories: Sequence[int]) -> list[float]:

@@ -6,9 +6,9 @@ from .._cooling.declared import Declared
 from .._core.errors import FleetError
 from .._gpu.access import WORKER_USER, require_access
 from .._model.facts import Card, Facts
-from .._rpc.loans import Loan
 from .card_choice import lent_cards
 from .inventory import Settings, usable_cards
+from .loans import Loan
 
 
 def read_lent(gpu: Facts, settings: Settings) -> list[tuple[Loan, list[Card]]] | None:

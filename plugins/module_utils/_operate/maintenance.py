@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping
 from .._cooling.state import resting_now
 from .._core.errors import FleetError
 from .._core.locks import locked
+from .._deployed.drain import drained
+from .._deployed.pauses import paused_now
+from .._deployed.record import Deployed
+from .._deployed.services import Services
 from .._model.server import START_SECONDS
-from .borrowing import WorkerRests
-from .deployed import Deployed
-from .drain import drained
-from .pauses import paused_now
-from .proof import prove_instance
-from .services import Services
-from .workers import on_cards, released
+from .._remote.borrowing import WorkerRests
+from .._remote.workers import on_cards, released
+from .._serving.proof import prove_instance
 
 
 @contextlib.contextmanager

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._core import records
-from .assess import Assessment
-from .deployed import Deployed
 from .layout import Layout
+from .record import Deployed
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,3 @@ def read_last_change(layout: Layout) -> LastChange | None:
         return None
     whole = all(bool(before[name]) == bool(given[name]) for name in given)
     return LastChange(str(record.get("run")), before) if whole else None
-
-
-def change_to_note(applied: Assessment, run: str) -> LastChange | None:
-    """Return None for a mere restart or a new key, which leave the earlier change as the one to go back from."""
-    before = {}
-    for name in applied.changes:
-        old, new = applied.found[name].deployed if name in applied.found else None, applied.wanted.get(name)
-        if (old and (old.launch, old.router, old.remote)) != (new and (new.launch, new.router, new.remote)):
-            before[name] = old
-    return LastChange(run, before) if before and applied.found else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
+from .._deployed.configure import pinned_environment
 from .._gpu.selection import shown_name
 from .._host.system import ram_mib
 from .._llama.capacity import Demand, Fit, contexts_up_to, fit_on, fits
@@ -19,8 +20,7 @@ from .._models.names import Variant, matching, projector_for, read_name
 from .._models.resolving import expand_home
 from .._models.spec import parts_of
 from .._models.web import Web
-from .configure import pinned_environment
-from .placement import usable_mib
+from .packing import usable_mib
 
 
 class Quantisation(TypedDict):

@@ -10,7 +10,7 @@ from .._build import manifest
 from .._core.errors import FleetError
 from .._core.process import require, run
 from .._host.system import clean_environment
-from .loans import BUILD_TARGET
+from .._instances.loans import BUILD_TARGET
 
 
 def worker_program(server: Path) -> Path:

@@ -10,14 +10,14 @@ from typing import Optional, TypedDict
 
 from .._cooling.state import resting_now
 from .._core.errors import FleetError
-from .assess import Assessment
-from .borrowing import ask_workers
-from .compare import compare
-from .deployed import Deployed
-from .last_change import LastChange
-from .observe import observe
-from .pauses import read_pauses
-from .services import Services
+from .._deployed.last_change import LastChange
+from .._deployed.observe import observe
+from .._deployed.pauses import read_pauses
+from .._deployed.record import Deployed
+from .._deployed.services import Services
+from .._remote.borrowing import ask_workers
+from .._serving.assess import Assessment
+from .._serving.compare import compare
 
 Stored = Mapping[str, Optional[Deployed]]
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._core.errors import FleetError
+from .._deployed.record import Deployed
 from .._gpu.selection import label
 from .._llama.memory import HOST, Load, estimate, needs, together
 from .._model.facts import Card
 from .._model.server import Server
 from .._models.spec import parts_of
-from .deployed import Deployed
-from .fit import needs_of
-from .placement import Need, Placement, Room
+from .memory_needs import needs_of
+from .packing import Need, Placement, Room
 
 # What would be stored for a server. None while its build is still to come.
 Configure = Callable[[Server], "Deployed | None"]

@@ -17,10 +17,10 @@ from .._model.facts import Card, Facts
 from .._model.model import ModelFile
 from .._model.server import START_SECONDS, Device, Endpoint, Server
 from .._models.spec import Meaning
-from .._rpc.loans import Loan, check_hosts, read_lenders
 from .card_choice import Query, choose_cards, lent_cards, uuid_of
 from .endpoints import VARIABLE, api_keys, check_name, enabled_instances, read_offer
 from .entries import INSTANCE_KEYS, ModelReader, given_keys
+from .loans import Loan, check_hosts, read_lenders
 
 _MANAGED_VARIABLES = {
     r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER": "cards",

@@ -8,7 +8,7 @@ from .._core.errors import FleetError
 from .._core.inputs import as_mapping
 from .._gpu import selection
 from .._model.facts import Card
-from .._rpc.loans import CPU, Loan
+from .loans import CPU, Loan
 
 # Whether a card meets a JMESPath expression. The library is on the controller only.
 Query = Callable[[str, Card], object]

@@ -11,11 +11,11 @@ from .._cooling.state import read_installation, read_state, unreadable_cards
 from .._core import paths
 from .._core.errors import FleetError
 from .._core.process import last_lines, run
+from .._deployed.drain import await_return, drained
+from .._deployed.layout import STANDARD
 from .._model.governor_facts import Cooling
 from .._model.server import START_SECONDS
-from .drain import await_return, drained
-from .layout import STANDARD
-from .workers import on_cards, released
+from .._remote.workers import on_cards, released
 
 _UNIT = paths.COOLING_UNIT.name
 

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .._deployed.record import Deployed
 from .._llama.options import generates, of_model
 from .._model.facts import Card
 from .._model.model import Model
 from .._model.server import Server
 from .._models.spec import parts_of
-from .deployed import Deployed
 
 FLAG, _SPELLINGS, DEFAULT_MIB = "cache-ram", ("cache-ram", "cram"), 8192
 _STEP_MIB = 256

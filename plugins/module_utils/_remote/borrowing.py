@@ -12,13 +12,13 @@ from pathlib import Path
 from .._core import paths, records
 from .._core.errors import FleetError
 from .._core.process import require, run
+from .._deployed.layout import Layout, Supervised, start_time
+from .._deployed.record import Deployed
+from .._instances.loans import MOST_DEVICES, read_lenders
 from .._llama.options import of_model
 from .._model.remote import Lender
 from .._model.server import Server
-from .._rpc.loans import MOST_DEVICES, read_lenders
-from .._rpc.programs import source_of, worker_program
-from .deployed import Deployed
-from .layout import Layout, Supervised, start_time
+from .programs import source_of, worker_program
 
 # The head asks again for a lost worker within 20 s.
 _WAITING_SECONDS = 35

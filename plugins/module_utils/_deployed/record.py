@@ -16,7 +16,6 @@ from .._llama.memory import Load
 from .._llama.options import Task, canonical, takes_value, task_of
 from .._model.remote import RemoteCard
 from .._model.server import Endpoint
-from .._rpc.certificates import Keys
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class Deployed:
         if self.router:
             notes.update(router=asdict(self.router), shelved={key: one.record() for key, one in self.shelved.items()})
         if self.remote:
-            identity = str(Keys(paths.TUNNEL_KEYS).identity("head"))
+            identity = str(paths.TUNNEL_KEYS / "head.pem")
             notes["remote"] = {"identity": identity, "workers": [asdict(card) for card in self.remote]}
         return {**asdict(self.launch), "stamp": self.stamp, **notes}
 

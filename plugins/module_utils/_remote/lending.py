@@ -17,16 +17,16 @@ from .._core.errors import FleetError
 from .._core.files import fingerprint, read_text, remove_tree, write_atomically
 from .._core.network import is_taken
 from .._core.process import outlive_the_run
+from .._deployed.configure import pinned_environment
+from .._deployed.drain import unmark
+from .._deployed.layout import WORKERS
+from .._deployed.services import Services
 from .._host.system import ram_mib
 from .._model.change import Action, Change
 from .._model.remote import RemoteCard
-from .._rpc.certificates import Keys
-from .._rpc.network import link_mbit
-from .._rpc.programs import source_of, worker_program
-from .configure import pinned_environment
-from .drain import unmark
-from .layout import WORKERS
-from .services import Services
+from .certificates import Keys
+from .network import link_mbit
+from .programs import source_of, worker_program
 from .workers import Variant, Worker, await_heads, in_use, read_worker, read_workers, released
 
 PORTS = 64

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .deployed import Deployed
 from .drain import LISTENING, has_socket
 from .layout import Process
+from .record import Deployed
 from .services import Services
 
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from .._build.store import Store, in_use
 from .._core import paths
 from .._core.files import read_text, remove_tree
+from .._deployed.last_change import read_last_change
+from .._deployed.layout import Layout
 from .._models import other_users
 from .._models.convert import WORK_FOLDER
 from .._models.ledger import Ledger
-from .last_change import read_last_change
-from .layout import Layout
 
 
 @dataclass(frozen=True)

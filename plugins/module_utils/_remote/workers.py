@@ -13,9 +13,9 @@ from typing import TypedDict
 from .._core import records
 from .._core.files import fingerprint
 from .._core.process import account
+from .._deployed.drain import NOTICE_SECONDS, mark, unmark
+from .._deployed.layout import WORKERS
 from .._model.server import START_SECONDS
-from .drain import NOTICE_SECONDS, mark, unmark
-from .layout import WORKERS
 
 # A head that has lost a worker asks for it again within this time.
 _RETURN_SECONDS = 30

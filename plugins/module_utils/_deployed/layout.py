@@ -10,7 +10,7 @@ from .._core import paths, records
 from .._core.files import read_text, write_atomically
 from .._core.process import account, has_account
 from .._gpu.access import SERVER_USER, WORKER_USER
-from .deployed import Deployed
+from .record import Deployed
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,20 @@
-"""Which of an instance's models last answered the test soundly, so that a change which spoils one can be undone."""
+"""What is on record of each model's test answer.
+
+Whether it was sound lets a change that spoils it be undone. With which settings it came spares a rerun the loading of
+a shelf's models.
+"""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TypedDict
 
 from .._core import records
 from .._core.errors import FleetError
 from .._llama.answer import Answer
-from .deployed import Deployed
 from .layout import Layout
+from .record import Deployed
 
 USUAL_CAUSES = (
     "The usual causes are a miscompiled build, a faulty driver, a damaged model file, transfers between cards "
@@ -65,3 +69,16 @@ def garbage_warnings(layout: Layout) -> Iterator[str]:
     for name, deployed in layout.read_all().items():
         for key, text in garbage_of(layout, name, deployed).items():
             yield f"'{name}{f'.models.{key}' if key else ''}' answers with garbage: '{text}'. {USUAL_CAUSES}"
+
+
+def read_proven(layout: Layout, name: str) -> dict[str, str]:
+    stamps = (records.PROVEN.read(layout.proven_file(name)) or {}).get("stamps")
+    return stamps if isinstance(stamps, dict) else {}
+
+
+def store_proven(layout: Layout, name: str, stamps: Mapping[str, str]) -> None:
+    if stamps != read_proven(layout, name):
+        # On a full disk, the next run loads the models again instead.
+        with contextlib.suppress(OSError):
+            layout.proven_file(name).parent.mkdir(parents=True, exist_ok=True)
+            records.PROVEN.write(layout.proven_file(name), {"stamps": stamps})
