@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         if errors := self.take_deferred_errors():
             gpu = self.variables["ansible_facts"].get("gpu") or {}

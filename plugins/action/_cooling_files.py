@@ -9,11 +9,11 @@ from ..module_utils._cooling.compare import program_file
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._core import paths
 from ..module_utils._core.wanted_files import WantedFile
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._governor import pack, python_of, wanted_files
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         gpu, variables = self.args["gpu"], self.args.get("variables")
         files = [

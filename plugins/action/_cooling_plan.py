@@ -8,11 +8,11 @@ from ..module_utils._cooling.compare import BINDING_FOLDER, BINDING_REQUIREMENT
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._cooling.state import unreadable_cards
 from ..module_utils._model.change import Change
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._governor import cooling_changes, pass_on_findings, python_of, warn_of_gaps
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         gpu, host = self.args["gpu"], self.host
         plan, found = plan_cooling(gpu, self.args["variables"]), gpu.get("cooling")

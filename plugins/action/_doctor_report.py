@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import as_json, write_atomically
-from ..plugin_utils._actions import Action, say
+from ..plugin_utils._actions import FleetAction, say
 from ..plugin_utils._report import VISITS, Report, as_page, as_table, build_report, examine, statuses
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         if visits := VISITS.collect(self.variables, self.in_lockstep):
             report = build_report(visits, datetime.now().astimezone().isoformat(" ", "seconds"))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._doctor.unusable_card import explain_unusable_card
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         return {"failed": True, "msg": explain_unusable_card(self.args["gpu"], self.args["settings"])}

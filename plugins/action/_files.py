@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         files = [self._pack(file) for file in self.args["files"]]
         result = self.try_module(None, {"files": files})

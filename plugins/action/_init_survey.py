@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..plugin_utils._access import Access
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._new_inventory import NEW_HOSTS, NewHost
 
 _SSH_VARIABLES = {
@@ -17,7 +17,7 @@ _SSH_VARIABLES = {
 }
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         found, transport = self.call_module("gpufleet.lab._init_survey", {}), self._connection.transport
         connection = {"ansible_connection": transport}

@@ -10,11 +10,11 @@ from pathlib import Path
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import write_atomically
 from ..module_utils._core.inputs import as_line
-from ..plugin_utils._actions import Action, say
+from ..plugin_utils._actions import FleetAction, say
 from ..plugin_utils._new_inventory import NEW_HOSTS, inventory_files
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         folder = Path(as_line(self.args["folder"], "gpufleet_init_dir")).expanduser().resolve()
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

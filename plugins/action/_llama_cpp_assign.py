@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 from ..module_utils._build.assignment import Origin
 from ..module_utils._build.changes import build_changes, is_proven, reason_of
-from ..plugin_utils._actions import Action, is_summarised, say
+from ..plugin_utils._actions import FleetAction, is_summarised, say
 from ..plugin_utils._builds import assignment_of, refuse_unlike_sources
 from ..plugin_utils._loans import read_loans
 from ..plugin_utils._summary import PROGRESS
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         refuse_unlike_sources(self.host, read_loans(self._templar))
         # A host that cannot wait for another's compile plans alone, with the controller's cache.

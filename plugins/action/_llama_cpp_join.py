@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._build.member import Member
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._builds import COMPILED, MEMBERS
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         MEMBERS.publish(self.host, Member(self.host, **self.args))
         COMPILED.publish(self.host, None)

@@ -14,7 +14,7 @@ from ..module_utils._gateway.plan import plan_gateway
 from ..module_utils._gateway.replicas import HostEntry
 from ..module_utils._model.outcome import HostOutcome
 from ..plugin_utils._access import Access
-from ..plugin_utils._actions import Action, say_last
+from ..plugin_utils._actions import FleetAction, say_last
 from ..plugin_utils._endpoints import gateway_lines, listener_of
 from ..plugin_utils._gateway_scripts import read_scripts
 from ..plugin_utils._misplaced import check_indentation
@@ -24,7 +24,7 @@ from ..plugin_utils._summary import Section
 from ..plugin_utils._typed import as_typed
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         call = dict(self.args.get("host") or {})
         if "variables" not in self.args:

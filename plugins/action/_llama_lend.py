@@ -10,7 +10,7 @@ from ..module_utils._gpu.selection import label
 from ..module_utils._instances.loans import CPU, Loan
 from ..module_utils._model.facts import Card
 from ..module_utils._model.remote import Lender, RemoteCard
-from ..module_utils._remote.lending import Order
+from ..module_utils._remote.lending import WorkerOrder
 from ..plugin_utils._lending import LendingAction
 from ..plugin_utils._loans import BORROWERS, OFFERS, Borrower
 from ..plugin_utils._servers import host_arguments, note_pending
@@ -60,12 +60,12 @@ class ActionModule(LendingAction):
         notes += result.pop("notes")
         return {**result, "notes": notes, "warnings": notes}
 
-    def _orders(self, loan: Loan, cards: Sequence[Card], borrower: Borrower) -> Iterator[Order]:
+    def _orders(self, loan: Loan, cards: Sequence[Card], borrower: Borrower) -> Iterator[WorkerOrder]:
         address, listen = self.place_for(loan.head)
         lent: Sequence[Card | None] = cards
         for card in lent or [None]:
             uuids = [str(card["uuid"])] if card else []
-            yield Order(
+            yield WorkerOrder(
                 name=loan.worker_name("".join(uuids) or CPU),
                 head=loan.head,
                 instance=loan.instance,

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import write_atomically
-from ..module_utils._llama.tuning_results import Result
+from ..module_utils._llama.tuning_results import TuningResult
 from ..module_utils._model.server import label_of
 from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
@@ -44,7 +44,7 @@ class ActionModule(FollowingAction, ServersAction):
             self._draw(result["instances"])
         return result
 
-    def _draw(self, results: Mapping[str, Result]) -> None:
+    def _draw(self, results: Mapping[str, TuningResult]) -> None:
         folder = Path(self.args["plots"]).expanduser()
         for name, record in results.items():
             if (sweep := record.get("sweep")) and not self._task.check_mode:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._builds import assignment_of, refuse_unlike_sources
 from ..plugin_utils._loans import read_loans
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         refuse_unlike_sources(self.host, read_loans(self._templar))
         __, assignment = assignment_of(self.host, self.variables["ansible_play_batch"])

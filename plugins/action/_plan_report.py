@@ -6,12 +6,12 @@ import shutil
 from collections.abc import Mapping
 
 from ..module_utils._plan.screen import as_screen
-from ..plugin_utils._actions import Action, say
+from ..plugin_utils._actions import FleetAction, say
 from ..plugin_utils._output import write_json
 from ..plugin_utils._plans import DRAFTS, Draft
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         everyone = self.variables["ansible_play_hosts_all"]
         with DRAFTS.edit() as drafts:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import cast
 
-from ..module_utils._cuda.steps import Step
+from ..module_utils._cuda.steps import ToolchainStep
 from ..module_utils._model.change import Action, Change
 from ..module_utils._plan.driver import REPOSITORY
 from ..module_utils._plan.toolchain import toolchain_changes
@@ -26,5 +26,5 @@ class ActionModule(PlanAction):
         self.add(toolchain_changes(step, self.draft.driver_guessed))
         return {"plan": step["plan"]}
 
-    def _next_step(self, offers: list[str] | None) -> Step:
-        return cast(Step, self.ask("_cuda_next_step", **self.args, offers=offers))
+    def _next_step(self, offers: list[str] | None) -> ToolchainStep:
+        return cast(ToolchainStep, self.ask("_cuda_next_step", **self.args, offers=offers))

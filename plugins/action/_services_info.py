@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._operating import OVERVIEWS
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         overview = self.call_module("gpufleet.lab._services_info", {})["overview"]
         OVERVIEWS.publish(self.host, (overview, self.args.get("cards", [])))

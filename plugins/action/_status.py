@@ -10,7 +10,7 @@ from ansible.template import trust_as_template
 
 from ..module_utils._status.status_types import HostStatus, empty_host
 from ..plugin_utils._access import Access
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._status_report import STATUSES
 from ..plugin_utils._typed import as_typed
 
@@ -27,7 +27,7 @@ _DISABLED = (
 )
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         # This stands if the task's timeout ends the worker.
         STATUSES.publish(self.host, empty_host("unreadable", "It gave no answer in time."))

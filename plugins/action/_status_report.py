@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from datetime import datetime
 
-from ..plugin_utils._actions import Action, say
+from ..plugin_utils._actions import FleetAction, say
 from ..plugin_utils._output import write_json
 from ..plugin_utils._status_report import STATUSES, as_tables, build_status
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         if not (hosts := STATUSES.collect(self.variables, self.in_lockstep)):
             return {}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._run import own_run
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         with own_run(self.variables) as run:
             run.waiting_by_role[self.args["role"]] = self.args["entries"]

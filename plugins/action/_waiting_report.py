@@ -8,13 +8,13 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._reboot.report import describe_waiting
-from ..plugin_utils._actions import Action, say_last
+from ..plugin_utils._actions import FleetAction, say_last
 from ..plugin_utils._loans import value_of
 from ..plugin_utils._run import CURRENT_GATEWAYS, own_run
 from ..plugin_utils._summary import Section
 
 
-class ActionModule(Action):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         with own_run(self.variables) as run:
             report = describe_waiting(self.host, run, self._task.check_mode)

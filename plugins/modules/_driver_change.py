@@ -25,7 +25,7 @@ from ..module_utils._core.jobs import POLL_ARGUMENTS, Job, Work
 from ..module_utils._core.module import run_module
 from ..module_utils._core.paths import PACKAGE_JOBS
 from ..module_utils._driver import modules
-from ..module_utils._driver.install import Completion, Installation, Purge
+from ..module_utils._driver.install import Completion, DriverInstallation, Purge
 from ..module_utils._driver.selection import read_offer, read_transaction
 from ..module_utils._driver.step_types import DriverJob
 from ..module_utils._host.managers import driver_manager_of
@@ -50,7 +50,7 @@ def _work(step: DriverJob, host: Host, joined: bool) -> Work | None:
     change = read_transaction(step["transaction"])
     if step["step"] == "complete":
         return Completion(manager, change)
-    return Installation(manager, read_offer(step["offer"]), change)
+    return DriverInstallation(manager, read_offer(step["offer"]), change)
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:

@@ -41,7 +41,7 @@ ARGUMENTS = {
 }
 
 
-def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str) -> dict[str, Any]:
+def deploy(request: assess.ServingRequest, drain_timeout: int, has_turn: bool, run: str) -> dict[str, Any]:
     undone = Journal(request.services.layout).recover(request.services, drain_timeout)
     unmark(request.services.layout, request.services.layout.names())
     # Anew, since the host may have changed while it waited for its turn.
@@ -72,7 +72,7 @@ def deploy(request: assess.Request, drain_timeout: int, has_turn: bool, run: str
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    request = assess.Request.from_arguments(params)
+    request = assess.ServingRequest.from_arguments(params)
     if check_mode:
         found = assess.assess(request, build_to_come=True)
         return {"changed": bool(found.changes), "diff": found.diff(), "instances": {}}

@@ -30,10 +30,10 @@ from typing import Any
 
 from ..module_utils._core.module import run_module
 from ..module_utils._gateway.ensure import check_unmentioned, ensure_gateway, remove_gateway
-from ..module_utils._gateway.layout import Layout
+from ..module_utils._gateway.layout import GatewayLayout
 from ..module_utils._gateway.plan import Plan
 from ..module_utils._gateway.replicas import Replica
-from ..module_utils._gateway.settings import Settings
+from ..module_utils._gateway.settings import GatewaySettings
 from ..module_utils._model.outcome import HostOutcome
 
 ARGUMENTS = {
@@ -51,13 +51,13 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    layout = Layout(user=params["user"], **{name: Path(path) for name, path in params["paths"].items()})
+    layout = GatewayLayout(user=params["user"], **{name: Path(path) for name, path in params["paths"].items()})
     if params["settings"] is None:
         if params["reason"] is None:
             return dict(check_unmentioned(layout))
         return dict(remove_gateway(layout, check_mode, params["reason"]))
     replicas = [Replica(**replica) for replica in params["replicas"]]
-    settings = Settings(**params["settings"])
+    settings = GatewaySettings(**params["settings"])
     plan = Plan(settings, replicas, params["replica_keys"], params["client_digests"], params["governors"])
     outcomes = {host: HostOutcome(word) for host, word in params["outcomes"].items()}
     return dict(ensure_gateway(plan, layout, params["scripts"], check_mode, outcomes))

@@ -42,7 +42,7 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    request = assess.Request.from_arguments(params)
+    request = assess.ServingRequest.from_arguments(params)
     models = [file for server in request.servers for file in server.files]
     with all_errors() as check:
         with check():

@@ -32,7 +32,7 @@ from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._deployed import services
 from ..module_utils._deployed.layout import WORKERS
-from ..module_utils._remote.lending import Lending, Order, Terms, shared_cards
+from ..module_utils._remote.lending import Lending, Terms, WorkerOrder, shared_cards
 
 ARGUMENTS = {
     **services.ARGUMENTS,
@@ -48,7 +48,7 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    orders, lending = [Order(**order) for order in params["orders"]], Lending.from_arguments(params, check_mode)
+    orders, lending = [WorkerOrder(**order) for order in params["orders"]], Lending.from_arguments(params, check_mode)
     terms = Terms(**{field.name: params[field.name] for field in fields(Terms)})
     with contextlib.nullcontext() if check_mode else locked(WORKERS.lock, 1800):
         offers = lending.lend(orders, terms)

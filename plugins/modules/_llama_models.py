@@ -53,7 +53,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     result = {"changed": bool(missing) or params["joined"], "finished": True, "changes": changes}
     if check_mode or not missing:
         return result
-    admission = Admission(assess.Request.from_arguments(params))
+    admission = Admission(assess.ServingRequest.from_arguments(params))
     fetcher = Fetcher(models, folder, hub.Hub.of(params), Converter(**params["converter"]), admission.check)
     job = Job(folder, fingerprint([params["models"], params["converter"]]))
     return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}

@@ -43,7 +43,7 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    request = assess.Request.from_arguments(params)
+    request = assess.ServingRequest.from_arguments(params)
     files = [file for server in request.servers for file in server.files]
     missing = pending(files, Ledger(Path(params["models_dir"])))
     downloads, obstacles = preview_models(missing, hub.Hub.of(params), Admission(request).check)

@@ -32,8 +32,8 @@ from ..module_utils._deployed.services import Services
 from ..module_utils._model.server import Server
 from ..module_utils._placement.auto_cards import as_stored
 from ..module_utils._tuning.ensure import measure, results
-from ..module_utils._tuning.request import Request
-from ..module_utils._tuning.tuner import Host, Tuner
+from ..module_utils._tuning.request import TuningRequest
+from ..module_utils._tuning.tuner import Tuner, TuningHost
 
 ARGUMENTS = {
     "request": {"type": "dict", "required": True},
@@ -47,10 +47,10 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    request, servers = Request(**params["request"]), [Server.from_json(server) for server in params["servers"]]
+    request, servers = TuningRequest(**params["request"]), [Server.from_json(server) for server in params["servers"]]
     services = Services(STANDARD, params["systemd"], params["python"])
     timeouts = {server.name: server.start_timeout for server in servers}
-    host = Host(services, params["cards"], STANDARD.read_all(), timeouts, params["drain_timeout"])
+    host = TuningHost(services, params["cards"], STANDARD.read_all(), timeouts, params["drain_timeout"])
     members = [one for server in servers for one in as_stored(server, host.deployed).members]
     asked, paused = [one for one in members if one.label in request.names], paused_now(STANDARD)
     tuners = [Tuner(server, request, host, paths.TUNING) for server in asked if server.name not in paused]

@@ -41,7 +41,7 @@ def say_last(section: Section, text: str) -> dict[str, object]:
     return {}
 
 
-class Action(ActionBase):
+class FleetAction(ActionBase):
     """Shows a FleetError as the task's one message."""
 
     args: dict[str, Any]
@@ -107,7 +107,7 @@ class Action(ActionBase):
     def act(self) -> Mapping[str, object]: ...
 
 
-class FollowingAction(Action):
+class FollowingAction(FleetAction):
     """Calls the task's module until its detached job ends, shows the progress, and rides out a dropped connection."""
 
     def act(self) -> Mapping[str, object]:

@@ -18,7 +18,7 @@ from ..module_utils._core.locks import locked
 KEPT_BUILDS = 10
 
 
-class Entry(TypedDict):
+class CacheEntry(TypedDict):
     manifest: Manifest
     archive: str  # its checksum
 
@@ -38,12 +38,12 @@ class BuildCache:
             raise FleetError(f"'{digest}' is not a checksum.")
         return self.folder / "files" / digest
 
-    def _entries(self) -> dict[str, Entry]:
+    def _entries(self) -> dict[str, CacheEntry]:
         """The last used first. One that does not match its own checksum is left out."""
         paths = sorted(self.folder.glob("builds/*.json"), key=lambda path: path.stat().st_mtime, reverse=True)
         found = {path.stem: records.CACHED_BUILD.read(path) or {} for path in paths}
         return {
-            name: cast(Entry, entry)
+            name: cast(CacheEntry, entry)
             for name, entry in found.items()
             if entry.pop("checksum", None) == fingerprint(entry)
         }
@@ -69,7 +69,7 @@ class BuildCache:
         entry = self._entries().get(name)
         return sum(self.file(digest).stat().st_size for digest in _digests(entry)) if entry else None
 
-    def use(self, name: str) -> Entry:
+    def use(self, name: str) -> CacheEntry:
         if not (entry := self._entries().get(name)):
             raise FleetError(f"Build {name} is no longer in {self.folder}. Run again.")
         (self.folder / "builds" / f"{name}.json").touch()
@@ -102,5 +102,5 @@ class BuildCache:
                 path.unlink()
 
 
-def _digests(entry: Entry) -> list[str]:
+def _digests(entry: CacheEntry) -> list[str]:
     return [entry["archive"], *libraries(entry["manifest"]).values()]

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._core.errors import FleetError
-from ._actions import Action
+from ._actions import FleetAction
 from ._build_cache import BuildCache
 
 
-class TransferAction(Action):
+class TransferAction(FleetAction):
     def act(self) -> Mapping[str, object]:
         if self._task.check_mode:
             return {"changed": True}

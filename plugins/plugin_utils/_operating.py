@@ -8,7 +8,7 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_mapping, as_timeout, suggestion
 from ..module_utils._model.facts import Card
 from ..module_utils._status.overview import Overview
-from ._actions import Action
+from ._actions import FleetAction
 from ._run import Shared
 from ._servers import host_arguments
 from ._typed import as_typed
@@ -16,7 +16,7 @@ from ._typed import as_typed
 OVERVIEWS: Shared[tuple[Overview, list[Card]]] = Shared("overviews")
 
 
-class OperatingAction(Action):
+class OperatingAction(FleetAction):
     @property
     def fleet(self) -> dict[str, Overview]:
         return {host: overview for host, (overview, __) in OVERVIEWS.read().items()}

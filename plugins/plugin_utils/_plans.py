@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..module_utils._model.change import Action as Verb
-from ..module_utils._model.change import Change
+from ..module_utils._model.change import Action, Change
 from ..module_utils._model.facts import Facts
 from ..module_utils._model.outcome import HostRun
 from ..module_utils._plan.host_plan import HostPlan
-from ._actions import Action
+from ._actions import FleetAction
 from ._run import Shared
 
 
@@ -33,7 +32,7 @@ DRAFTS: Shared[Draft] = Shared("plans")
 PIP = ("python3-pip", "ca-certificates")
 
 
-class PlanAction(Action):
+class PlanAction(FleetAction):
     """Adds to the plan of the task's host, or of the host that the task is delegated to."""
 
     def act(self) -> Mapping[str, object]:
@@ -82,7 +81,7 @@ class PlanAction(Action):
             draft.packages.update(names)
         if found["missing"]:
             certain = certain and found["certain"]
-            self.add([Change(Verb.INSTALL, ", ".join(found["missing"]), reason, found["size"], certain)])
+            self.add([Change(Action.INSTALL, ", ".join(found["missing"]), reason, found["size"], certain)])
 
     def add_key_tools(self, certain: bool = True) -> None:
         self.add_packages(["gnupg", "ca-certificates"], "the key of NVIDIA's repository is checked first", certain)

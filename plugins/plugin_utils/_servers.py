@@ -15,7 +15,7 @@ from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.files import fingerprint
 from ..module_utils._core.inputs import YEAR, as_absolute_path, as_bool, as_mapping, as_timeout
 from ..module_utils._instances.entries import short_names
-from ..module_utils._instances.inventory import Settings, Wanted, read_servers
+from ..module_utils._instances.inventory import HostSettings, Wanted, read_servers
 from ..module_utils._instances.loans import Loan
 from ..module_utils._model.facts import Card, Facts
 from ..module_utils._model.model import Model, ModelFile
@@ -24,7 +24,7 @@ from ..module_utils._model.remote import Lender
 from ..module_utils._model.server import Server
 from ..module_utils._models.spec import Meaning, parts_of, uploads_of
 from ._access import Access
-from ._actions import Action, say_last
+from ._actions import FleetAction, say_last
 from ._endpoints import instance_lines, with_addresses
 from ._loans import HELD, OFFERS, read_loans, value_of
 from ._run import Shared, name_of_run, own_run
@@ -52,7 +52,7 @@ def host_arguments(gpu: Facts) -> dict[str, object]:
     return {"systemd": gpu["host"]["systemd"], "python": gpu["tools"].get("python3") or "/usr/bin/python3"}
 
 
-class ServersAction(Action):
+class ServersAction(FleetAction):
     """Its arguments are `gpu`, the facts, and `inventory`: the llama_server role's variables, less their prefix."""
 
     @functools.cached_property
@@ -90,9 +90,9 @@ class ServersAction(Action):
     def loans(self) -> list[Loan]:
         return read_loans(self._templar)
 
-    def settings(self, driver_to_come: bool) -> Settings:
+    def settings(self, driver_to_come: bool) -> HostSettings:
         given = self.inventory
-        return Settings(
+        return HostSettings(
             models_dir=self.models_dir,
             api_key=given["api_key"],
             pdl=as_bool(given["pdl"], "llama_server_pdl"),

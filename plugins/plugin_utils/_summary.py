@@ -19,14 +19,14 @@ class Section(str, Enum):
 
 
 @dataclass(frozen=True)
-class Step:
+class SummaryStep:
     text: str
     is_minor: bool = False  # such as making a folder
 
 
 @dataclass
 class HostSummary:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[SummaryStep] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     texts: dict[Section, list[str]] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)

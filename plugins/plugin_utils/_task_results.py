@@ -12,7 +12,7 @@ from ansible.executor.task_result import CallbackTaskResult
 from ansible.playbook.task import Task
 
 from ..module_utils._core.process import last_lines
-from ._summary import Step
+from ._summary import SummaryStep
 
 _COLLECTION = Path(__file__).resolve().parents[2]
 _MINOR = (
@@ -45,15 +45,15 @@ def _name(result: CallbackTaskResult) -> str:
     return name[:1].lower() + name[1:]
 
 
-def steps_of(result: CallbackTaskResult) -> list[Step]:
+def steps_of(result: CallbackTaskResult) -> list[SummaryStep]:
     """A task that only looks, by its own check mode, has changed nothing."""
     values, task, ours = result.result, result.task, is_ours(result.task)
     if not values.get("changed") or (ours and task.check_mode and not context.CLIARGS.get("check")):
         return []
     if ours and values.get("changes"):
-        return [Step("{action} {subject}: {reason}".format_map(change)) for change in values["changes"]]
+        return [SummaryStep("{action} {subject}: {reason}".format_map(change)) for change in values["changes"]]
     minor = ours and task.action.rpartition(".")[2] in _MINOR
-    return [] if result.is_failed() else [Step(_name(result), minor)]
+    return [] if result.is_failed() else [SummaryStep(_name(result), minor)]
 
 
 def error_of(result: CallbackTaskResult) -> str:

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure, read_flags
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from tests.benchmarks.random_model import write_model
 from tests.integration.gateway_rig import KEY, ROLE, free_port, temporary_gateway, until
 from tests.rig.cache import require_packages, run
@@ -78,7 +78,7 @@ class Bench:
 
     def stored(self, instance):
         gpu = {"cards": [{"uuid": self.options.card}] if self.options.card else []}
-        (server,) = read_servers("here", {"s": instance}, gpu, Settings("/", None, True, [], None)).servers
+        (server,) = read_servers("here", {"s": instance}, gpu, HostSettings("/", None, True, [], None)).servers
         (self.folder / "key").write_text(SERVER_KEY)
         binary = self.options.binary
         return configure(server, binary, read_flags(binary, None), SERVER_KEY, self.folder / "key", None)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import control
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.ensure import ensure_gateway, remove_gateway
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import GatewayLayout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._gateway_scripts import read_scripts
 from tests.rig.cache import REPOSITORY
@@ -54,7 +54,7 @@ class Gateway:
 
     def __init__(self, folder):
         paths = {name: Path(folder, name) for name in ("config", "run", "log", "lock")}
-        self.layout = Layout(**paths, user=getpass.getuser())
+        self.layout = GatewayLayout(**paths, user=getpass.getuser())
         self.port = free_port()
 
     def apply(self, instances, check_mode=False, governor=None, **variables):

@@ -19,7 +19,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._core.locks import lo
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import read_last_change
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Request
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import ServingRequest
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.journal import Journal
 from ansible_collections.gpufleet.lab.plugins.modules._llama_deploy import deploy
 from tests.integration.gateway_rig import free_port, until
@@ -72,7 +72,7 @@ class Host:
     def deploy(self, model):
         """Each model comes with a key of its own."""
         servers = [replace(server(path=model), endpoint=self.endpoint)] if model else []
-        request = Request("here", servers, {"a": f"key-of-{model}"}, self.binary, None, [], self.services)
+        request = ServingRequest("here", servers, {"a": f"key-of-{model}"}, self.binary, None, [], self.services)
         with locked(self.layout.lock, 60):
             return deploy(request, 0, has_turn=True, run=model)
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure, read_flags
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._remote.certificates import Keys
-from ansible_collections.gpufleet.lab.plugins.module_utils._remote.lending import Order, Terms
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote.lending import Terms, WorkerOrder
 from tests.rig.cache import REPOSITORY
 
 LAUNCHER = REPOSITORY / "roles/llama_server/files/launcher.py"
@@ -39,7 +39,7 @@ class Unit:
         for end, keys in self.keys.items():
             keys.renew(end, getpass.getuser())
         place, authority = (address, address), self.keys["head"].authority()
-        order = Order(
+        order = WorkerOrder(
             WORKER, "here", "giant", "its card", self.cards, None, *place, authority, binary, self.environment, []
         )
         worker, offer = Terms("there", None, port, [], None).worker(order, port, False)
@@ -49,7 +49,7 @@ class Unit:
     def stored(self, instance, remote=True):
         gpu = {"cards": [{"uuid": uuid} for uuid in self.cards]}
         given = {**instance, "environment": self.environment, "remote_cards": {"there": "all"} if remote else None}
-        settings = Settings("/", None, True, [], None, hosts=["there"])
+        settings = HostSettings("/", None, True, [], None, hosts=["there"])
         (server,) = read_servers("here", {"giant": given}, gpu, settings).servers
         server = replace(server, lenders=[replace(lender, cards=[self.offer]) for lender in server.lenders])
         return configure(server, self.binary, read_flags(self.binary, None), None, self.folder / "key", None)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 
 import pytest
 
@@ -62,6 +63,13 @@ def test_no_result_is_registered_over_a_variable(role):
 def sources(*suffixes):
     files = [path for folder in ("plugins", "roles", "playbooks") for path in (REPOSITORY / folder).rglob("*")]
     return {str(path.relative_to(REPOSITORY)): path.read_text() for path in files if path.suffix in suffixes}
+
+
+def test_a_class_name_has_one_meaning():
+    """Ansible prescribes the names of its plugins' classes."""
+    texts = (text for name, text in sources(".py").items() if name.startswith("plugins/"))
+    counts = Counter(name for text in texts for name in re.findall(r"(?m)^class ([A-Z]\w*)", text))
+    assert [name for name, count in counts.items() if count > 1 and not re.search("Module(DocFragment)?$", name)] == []
 
 
 def test_no_python_names_a_private_variable():

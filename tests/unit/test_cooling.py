@@ -10,8 +10,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.smi_xml import parse_card
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.card_choice import choose_cards
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings as ServerSettings
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling import law, servers
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.card import Card, read_settings
 from ansible_collections.gpufleet.lab.roles.gpu_cooling.files.gpufleet_cooling.changes import Changes
@@ -252,7 +251,7 @@ def test_a_name_picks_the_same_cards_for_an_instance_and_for_its_cooling(selecto
 def test_a_fanless_card_in_a_container_is_asked_about_and_said_to_be_unguarded(facts_of):
     gpu = facts_of({**simulator.load("attic"), "container": "lxc"})
     with refused("Tesla P40", "airflow"):
-        read_servers("attic", {"a": {"model": "/m.gguf"}}, gpu, ServerSettings("/models", None, True, [], None))
+        read_servers("attic", {"a": {"model": "/m.gguf"}}, gpu, HostSettings("/models", None, True, [], None))
     assert plan_cooling(gpu, {**VARIABLES, "mode": "auto"}).unguarded == ["Tesla P40 (0000:02:00.0)"]
     assert not plan_cooling(gpu, {**VARIABLES, "mode": "off"}).unguarded
 

@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.capacity import Demand, fits
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import parse_help
 from ansible_collections.gpufleet.lab.plugins.module_utils._models import store
@@ -21,7 +21,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._placement.auto_cards
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.packing import Placement, Room
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.quantisations import Fitting
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.admission import Admission
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Request
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import ServingRequest
 from tests.rig import hub
 from tests.support import gguf, refused
 
@@ -59,7 +59,9 @@ def binary(tmp_path):
 
 def servers_of(instances, folder="/m"):
     given = {name: {"port": 8080 + index, **keys} for index, (name, keys) in enumerate(instances.items())}
-    return read_servers("here", given, {"cards": CARDS}, Settings(str(folder), None, True, [], jmespath.search)).servers
+    return read_servers(
+        "here", given, {"cards": CARDS}, HostSettings(str(folder), None, True, [], jmespath.search)
+    ).servers
 
 
 @pytest.fixture
@@ -177,7 +179,7 @@ def fetch(server, binary, tmp_path):
     def fetch(file, built=True, cards=CARDS, **keys):
         servers = servers_of({"a": {"model": {"hf_repo": "o/r", "file": file}, **keys}}, tmp_path)
         services = Services(Layout(tmp_path, tmp_path, getpass.getuser()), False, "python3")
-        admit = Admission(Request("here", servers, {}, binary if built else None, None, cards, services)).check
+        admit = Admission(ServingRequest("here", servers, {}, binary if built else None, None, cards, services)).check
         store.Fetcher(servers[0].files, tmp_path, Hub(server.url, None), None, admit)(str)
         return [path.name for path in tmp_path.rglob("*.gguf")]
 

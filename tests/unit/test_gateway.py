@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.gpufleet.lab.plugins.filter._llama_gateway_fleet import host_entry
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.addresses import resolve
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import GatewayLayout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.pools import connection_limit, pools_of
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.replicas import chosen_hosts
@@ -182,7 +182,7 @@ def loaded(tmp_path):
         (tmp_path / "haproxy.cfg").touch()
         (tmp_path / "replicas.json").write_text(replicas_record(plan, []))
         (tmp_path / "replicas.map").write_text("".join(f"{name} {key}\n" for name, key in plan.replica_keys.items()))
-        return plan, Layout(tmp_path, tmp_path, tmp_path, tmp_path, "")
+        return plan, GatewayLayout(tmp_path, tmp_path, tmp_path, tmp_path, "")
 
     return write
 

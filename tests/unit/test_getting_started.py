@@ -9,7 +9,7 @@ import jmespath
 import pytest
 import yaml
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import Task
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Endpoint
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._access import Access
@@ -88,7 +88,7 @@ def test_a_new_inventory_serves_on_cards_that_can_as_it_stands(facts_of):
     chosen = {}
     for name, gpu in gpus.items():
         own = yaml.safe_load(files[f"host_vars/{name}.yml"])
-        settings = Settings("/m", files["server-key.txt"], True, own.get("gpufleet_ignored_cards"), jmespath.search)
+        settings = HostSettings("/m", files["server-key.txt"], True, own.get("gpufleet_ignored_cards"), jmespath.search)
         (server,) = read_servers(name, own["llama_server_instances"], gpu, settings).servers
         cards = [card["name"].split()[-1] for card in gpu["cards"] if card["uuid"] in server.cards]
         chosen[name] = cards, server.endpoint.address, own.get("llama_gateway_replica_address")

@@ -10,7 +10,7 @@ import yaml
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu import access
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import pick
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.answer import read_answer
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.failures import cause_of_death
 from tests import simulator
@@ -128,7 +128,7 @@ def test_a_cmp_170hx_is_known_by_its_id(facts_of, device_id):
     assert "cuda_toolchain_cuda_flags: --fmad=false" in said(facts, "fma_throttled")
     assert "fma_throttled" not in str(diagnose(facts, toolchain={"cuda_flags": ["--fmad=false"]}))
     with refused("CMP 170HX", "airflow"):
-        read_servers("h", {"a": {"model": "/m.gguf"}}, facts, Settings("/models", None, True, [], None))
+        read_servers("h", {"a": {"model": "/m.gguf"}}, facts, HostSettings("/models", None, True, [], None))
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def in_lxc(facts_of, **closed):
     ],
 )
 def test_access_is_judged_as_the_services_user(facts_of, closed, is_served):
-    facts, settings = in_lxc(facts_of, **closed), Settings("/models", None, True, [], None)
+    facts, settings = in_lxc(facts_of, **closed), HostSettings("/models", None, True, [], None)
     assert faults_in(facts) == ([] if is_served else ["devices_closed"])
     assert read_servers("h", {"a": {"model": "/m.gguf", "cards": "all" if is_served else "none"}}, facts, settings)
     if not is_served:

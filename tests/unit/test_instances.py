@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Server
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables
@@ -38,7 +38,7 @@ HELP = """\
 
 
 def plan_all(instances, gpu=None, key=None, cooling=None):
-    settings = Settings("/models", key, True, [], jmespath.search, cooling)
+    settings = HostSettings("/models", key, True, [], jmespath.search, cooling)
     return read_servers("here", instances, gpu or {"cards": CARDS, "host": {"systemd": True}}, settings)
 
 

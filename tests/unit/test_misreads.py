@@ -18,7 +18,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.settings import key_digests, read_settings
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import not_ignored
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.endpoints import api_keys
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.checks import check_system_config
 from ansible_collections.gpufleet.lab.plugins.plugin_utils import _ignored_cards, _misplaced, _spelling, _typed
@@ -77,7 +77,7 @@ def load(tmp_path):
 def instance(load):
     def instance(text):
         given = load(f"a:\n  model: /m.gguf\n  {text}" if "model:" not in text else f"a:\n  {text}")
-        settings = Settings("/models", None, True, [], jmespath.search)
+        settings = HostSettings("/models", None, True, [], jmespath.search)
         return read_servers("here", as_typed(given), {"cards": CARDS}, settings).servers[0]
 
     return instance
@@ -203,7 +203,7 @@ def test_all_errors_come_together(load):
     )
     phrases = "'contxt' a.port a.cards a.options.ts 'host' a.start_timeout b.model b.context 0.0.0.0 x y.parallel"
     with refused(*phrases.replace(" x ", " models.x ").split(), "'b' and 'c' both use port 8080"):
-        read_servers("here", as_typed(given), {"cards": CARDS}, Settings("/models", None, True, [], None))
+        read_servers("here", as_typed(given), {"cards": CARDS}, HostSettings("/models", None, True, [], None))
 
 
 def test_names_stay_as_typed(instance, load):

@@ -9,7 +9,7 @@ import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.entries import short_names
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.names import choose, projector_for, read_name
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.resolving import resolve_all
@@ -113,7 +113,7 @@ def server():
 def files(server, tmp_path):
     def files(**instance):
         meanings = resolve_all(short_names({"a": instance}, True), tmp_path, Hub(server.url, None), keep=True)
-        settings = Settings("/m", None, True, [], jmespath.search, meanings=meanings)
+        settings = HostSettings("/m", None, True, [], jmespath.search, meanings=meanings)
         return read_servers("here", {"a": instance}, {}, settings).servers[0].files
 
     return files

@@ -20,7 +20,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.retention im
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import changes, conditions, read_result
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
-from ansible_collections.gpufleet.lab.plugins.module_utils._models.resolving import Asked, resolve_all
+from ansible_collections.gpufleet.lab.plugins.module_utils._models.resolving import AskedName, resolve_all
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.store import Ledger
 from ansible_collections.gpufleet.lab.plugins.module_utils._remote import workers
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._build_cache import BuildCache
@@ -82,7 +82,7 @@ def test_the_governor_keeps_its_settings():
     ids=["1fff78f", "d92b016"],
 )
 def test_the_gateway_keeps_the_routes_and_the_key_of_a_host_that_failed(root, host, routes):
-    layout = gateway_layout.Layout(root / "etc/gpufleet/gateway", Path(), Path(), Path(), "")
+    layout = gateway_layout.GatewayLayout(root / "etc/gpufleet/gateway", Path(), Path(), Path(), "")
     empty, _ = plan_gateway({**role_defaults("llama_gateway"), "api_keys": ["k"]}, {}, "gate")
     plan, retained = retain(empty, layout, {host: HostOutcome.FAILED})
     assert retained == [host]
@@ -117,6 +117,6 @@ def test_the_last_change_can_still_be_rolled_back():
 
 
 def test_a_hub_name_keeps_its_meaning_without_the_hub():
-    asked = Asked(text="lab/tiny:Q4_0", projector=False, where="model", needed=True)
+    asked = AskedName(text="lab/tiny:Q4_0", projector=False, where="model", needed=True)
     (meaning,) = resolve_all([asked], SECOND / "host/var/lib/gpufleet/models", Hub("", None), keep=False).values()
     assert (meaning["file"]["file"], meaning["file"]["revision"]) == ("tiny-Q4_0.gguf", "abc123")

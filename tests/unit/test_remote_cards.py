@@ -16,7 +16,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure i
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import read_last_change
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout, Supervised
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.loan_cards import read_lent
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.loans import Loan, read_lenders
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.capacity import Demand, fit_on
@@ -35,7 +35,7 @@ CARDS = [
     {"uuid": "GPU-a", "name": "NVIDIA GeForce RTX 3060", "address": "0000:01:00.0", "memory_mib": 12_000},
     {"uuid": "GPU-b", "name": "NVIDIA GeForce RTX 3090", "address": "0000:02:00.0", "memory_mib": 24_000},
 ]
-SETTINGS = Settings("/models", None, True, [], None, hosts=["desk", "attic", "rack"])
+SETTINGS = HostSettings("/models", None, True, [], None, hosts=["desk", "attic", "rack"])
 REMOTE = RemoteCard("attic", "_w", "10.0.0.2", 9840, "certificate", "variant", "commit:a", "P40", 24_000, 1000)
 FLAGS = {name: Flag(f"--{name}", 1, None, "X") for name in ("cache-ram", "tensor-split")}
 
@@ -208,7 +208,9 @@ def test_a_worker_keeps_the_builds_that_its_head_can_roll_back_to(build, monkeyp
     monkeypatch.setattr(lending, "read_worker", kept.get)
 
     def lend(binary, in_use):
-        order = lending.Order("_w", "desk", "giant", "P40", ["GPU-p"], 100, "a", "0.0.0.0", "c", binary, {}, in_use)
+        order = lending.WorkerOrder(
+            "_w", "desk", "giant", "P40", ["GPU-p"], 100, "a", "0.0.0.0", "c", binary, {}, in_use
+        )
         kept["_w"], offer = lending.Terms("attic", None, 9840, [], None).worker(order, 9840, False)
         return offer.variant
 

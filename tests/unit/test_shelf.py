@@ -18,7 +18,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure i
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.observe import Observed
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
-from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import Settings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.answer import Answer
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Server
@@ -38,7 +38,7 @@ FLAGS = flags.parse_help(
 
 
 def shelf(models, **keys):
-    settings = Settings("/models", None, True, [], jmespath.search)
+    settings = HostSettings("/models", None, True, [], jmespath.search)
     return read_servers("here", {"s": {"models": models, **keys}}, {"cards": CARDS}, settings).servers[0]
 
 

@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda import packages
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.plan import toolchain_plan
-from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.planner import Evidence
+from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.planner import ToolchainEvidence
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.steps import next_step
 from tests import simulator
 from tests.rig.cache import REPOSITORY
@@ -132,8 +132,11 @@ def test_what_is_newer_than_the_tables_is_left_to_nvcc():
 
 def test_the_repository_outranks_the_tables():
     gpu = gpu_host("8.6", system="debian 12")
-    assert choice(toolchain_plan(gpu, {}, Evidence(nvidia_offers=["13.2.78", "13.3.73"]))) == ("13.3", "nvidia")
-    assert choice(toolchain_plan(gpu, {}, Evidence(nvidia_offers=[]))) == ("13.1", "conda")
+    assert choice(toolchain_plan(gpu, {}, ToolchainEvidence(nvidia_offers=["13.2.78", "13.3.73"]))) == (
+        "13.3",
+        "nvidia",
+    )
+    assert choice(toolchain_plan(gpu, {}, ToolchainEvidence(nvidia_offers=[]))) == ("13.1", "conda")
 
 
 def test_no_card_means_no_toolkit():

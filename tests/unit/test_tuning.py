@@ -33,7 +33,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.heat import T
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.search import OutOfTime, Samples, Search, Unusable
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.summary import summary
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.sweep import choose, power_limits
-from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Host, Tuner
+from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Tuner, TuningHost
 from tests import simulator
 from tests.simulator import write
 from tests.simulator.facts import gather
@@ -320,7 +320,7 @@ def test_a_candidate_may_not_cost_an_instance_its_context(tmp_path):
     (tmp_path / "llama-fit-params").chmod(0o755)
     (tmp_path / "llama-bench").touch()
     services = Services(Layout(tmp_path, tmp_path, None), False, "python3")
-    host = Host(services, CARDS, {"a": deployed(tmp_path / "llama-server", cards=["GPU-b"])}, {}, 0)
+    host = TuningHost(services, CARDS, {"a": deployed(tmp_path / "llama-server", cards=["GPU-b"])}, {}, 0)
 
     def try_larger_batches(**keys):
         tuner = Tuner(server(cards=["GPU-b"], **keys), request.read_request(ASKED, [], []), host, tmp_path)

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths
-from ansible_collections.gpufleet.lab.plugins.module_utils._driver.survey import Survey
+from ansible_collections.gpufleet.lab.plugins.module_utils._driver.survey import DriverSurvey
 from ansible_collections.gpufleet.lab.plugins.module_utils._unlock import initramfs, outcome, packages, pwner_plan
 from ansible_collections.gpufleet.lab.plugins.module_utils._unlock.targets import plan_targets
 from ansible_collections.gpufleet.lab.plugins.modules import _unlock_status
@@ -94,7 +94,7 @@ def test_the_firmware_is_what_the_module_declares(tmp_path):
 
 def test_secure_boot_and_a_full_boot_folder_are_refused(tmp_path):
     host = {"distribution": "debian", "release": "13", "machine": "x86_64"}
-    survey = functools.partial(Survey, [], {}, taken_by_cmp90hx=False, from_run_file=False, nouveau_blocked=False)
+    survey = functools.partial(DriverSurvey, [], {}, taken_by_cmp90hx=False, from_run_file=False, nouveau_blocked=False)
     with refused("Secure Boot", "mokutil"):
         packages.refuse_unsafe(tmp_path, host, survey(enrolment="Run mokutil."), installed=False)
     (tmp_path / "boot/efi/abc").mkdir(parents=True)

@@ -19,7 +19,7 @@ from . import grub, images, plain
 from .files import Edits, Files
 from .mechanisms import Mechanism
 from .unified import Command
-from .words import Change
+from .words import ParameterChange
 
 BACKUPS = str(paths.BOOT_BACKUPS.relative_to("/"))
 # There from the first write until the boot loader has followed, so that the next run finishes a killed one.
@@ -27,7 +27,7 @@ UNFINISHED = f"{BACKUPS}/unfinished"
 IMAGE_COPIES = "images"
 
 
-def carry_out(files: Files, edits: Edits, mechanism: Mechanism, change: Change, regenerating: bool) -> Path:
+def carry_out(files: Files, edits: Edits, mechanism: Mechanism, change: ParameterChange, regenerating: bool) -> Path:
     """Gives the folder with the copies."""
     outlive_the_run()
     root, commands = files.root, mechanism.commands(files)

@@ -11,7 +11,7 @@ from . import entries, images, plain
 from .commit import BACKUPS, IMAGE_COPIES, UNFINISHED, carry_out
 from .files import Edits, Files
 from .mechanisms import Mechanism, detect
-from .words import LIMIT, Change, key_of, read_change, split
+from .words import LIMIT, ParameterChange, key_of, read_change, split
 
 
 def ensure_cmdline(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def ensure_cmdline(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         return _ensure(Files(root), change, params["regenerate"], check_mode=False)
 
 
-def _ensure(files: Files, change: Change, regenerate: bool, check_mode: bool) -> dict[str, Any]:
+def _ensure(files: Files, change: ParameterChange, regenerate: bool, check_mode: bool) -> dict[str, Any]:
     mechanism = detect(files)
     edits, before, after = _plan(files, mechanism, change)
     stale = (files.root / UNFINISHED).exists() or any(map(change.unmet, mechanism.generated(files)))
@@ -49,7 +49,9 @@ def _ensure(files: Files, change: Change, regenerate: bool, check_mode: bool) ->
     return result
 
 
-def _plan(files: Files, mechanism: Mechanism, change: Change) -> tuple[Edits, list[list[str]], list[list[str]]]:
+def _plan(
+    files: Files, mechanism: Mechanism, change: ParameterChange
+) -> tuple[Edits, list[list[str]], list[list[str]]]:
     """The edits, and the command lines before and after them."""
     first = mechanism.first_text(files)
     start = files.after(first)
@@ -94,7 +96,9 @@ def _check_images(files: Files, mechanism: Mechanism, words: list[str]) -> None:
         )
 
 
-def _check(change: Change, before: list[list[str]], after: list[list[str]], files: Files, edits: Edits) -> None:
+def _check(
+    change: ParameterChange, before: list[list[str]], after: list[list[str]], files: Files, edits: Edits
+) -> None:
     places = ", ".join(str(files.root / name) for name in edits) or "the boot loader's settings"
     if not after or len(before) != len(after):
         raise FleetError(f"{places} would hold no command line at all, so nothing was changed.")

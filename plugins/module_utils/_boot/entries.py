@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._host.boot import ESP_FOLDERS
 from .files import Edits, Files
-from .words import Change, edit_lines, split
+from .words import ParameterChange, edit_lines, split
 
 _GRUBENV = "boot/grub2/grubenv"
 _OPTIONS = re.compile(r"(?m)^([ \t]*options[ \t]+)([^\r\n]*)")
@@ -51,7 +51,7 @@ def _is_named_for_its_kernel(files: Files, name: str) -> bool:
     return bool(version and f"-{version[1]}" in Path(name).name)
 
 
-def edit(files: Files, change: Change) -> Edits:
+def edit(files: Files, change: ParameterChange) -> Edits:
     edits: Edits = {}
     for name in names(files):
         if change.unmet(words := effective(files, name)):
@@ -64,7 +64,7 @@ def edit(files: Files, change: Change) -> Edits:
     return edits
 
 
-def _edit_grubenv(files: Files, removal: Change) -> Edits:
+def _edit_grubenv(files: Files, removal: ParameterChange) -> Edits:
     if not _KERNELOPTS.search(text := files.text(_GRUBENV)):
         return {}
     # GRUB rewrites the block in place, so it has to keep its size.

@@ -11,7 +11,7 @@ from .._host.boot import efi_variable
 from . import dracut, entries, grub, images, plain, unified
 from .files import Edits, Files
 from .unified import Command
-from .words import Change
+from .words import ParameterChange
 
 Lines = Callable[[Files], list[list[str]]]
 
@@ -20,7 +20,7 @@ Lines = Callable[[Files], list[list[str]]]
 class Mechanism:
     name: str
     sources: Callable[[Files], list[str]]
-    edit: Callable[[Files, Change], Edits]
+    edit: Callable[[Files, ParameterChange], Edits]
     lines: Lines  # the command line in each place that has one
     first_text: Callable[[Files], Edits] = lambda _: {}  # /etc/kernel/cmdline, where it is read and missing
     commands: Callable[[Files], list[Command]] = lambda _: []  # what turns the settings into what the firmware loads
@@ -111,7 +111,7 @@ def _entry_lines(files: Files) -> list[list[str]]:
     return [*(entries.effective(files, name) for name in entries.names(files)), *plain.lines(files)]
 
 
-def _edit_entries(files: Files, change: Change) -> Edits:
+def _edit_entries(files: Files, change: ParameterChange) -> Edits:
     """The entries of the kernels that are there, and the file that later kernels' entries are made from."""
     return {**entries.edit(files, change), **plain.edit(files, change)}
 
@@ -134,7 +134,7 @@ def _bls_lines(files: Files) -> list[list[str]]:
     return _entry_lines(files) + _grub_lines(files)
 
 
-def _edit_bls(files: Files, change: Change) -> Edits:
+def _edit_bls(files: Files, change: ParameterChange) -> Edits:
     return {
         **(grub.SETTINGS.edit(files, change) if grub.SETTINGS.sources(files) else {}),
         **_edit_entries(files, change),

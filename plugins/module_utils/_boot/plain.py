@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from .._core.errors import FleetError
 from .._host.boot import efi_variable
 from .files import Edits, Files
-from .words import PASTED, Change, edit_lines, key_of, locating, split
+from .words import PASTED, ParameterChange, edit_lines, key_of, locating, split
 
 CMDLINE = "etc/kernel/cmdline"
 _DISTRIBUTIONS = "usr/lib/kernel/cmdline"
@@ -79,7 +79,7 @@ def _usual_line(files: Files, today: Mapping[str, Sequence[str]]) -> list[str]:
     return next(iter(ours.values())) if len(set(map(tuple, ours.values()))) == 1 else []
 
 
-def edit(files: Files, change: Change) -> Edits:
+def edit(files: Files, change: ParameterChange) -> Edits:
     if not (names := sources(files)) or not (unmet := change.unmet(next(iter(lines(files)), []))):
         return {}
     filled = [name for name in names if _LINE.search(files.text(name))]

@@ -11,7 +11,7 @@ from pathlib import Path
 from .._core.errors import FleetError
 from .._core.process import SYSTEM_PATH, last_lines, run
 from .files import Edits, Files
-from .words import PASTED, Change, key_of, split
+from .words import PASTED, ParameterChange, key_of, split
 
 _MARK = "# Managed by Ansible (gpufleet.lab.kernel_cmdline)."
 _SHELL_WORD = r"""(?:\$\([^()]*\)|[^\s"'`\\;]|\\.|"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`)*"""
@@ -48,7 +48,7 @@ class Script:
             raise FleetError(f"{self.shell} cannot read {places}. Nothing was changed. {last_lines(output, 2)}")
         return split(line)
 
-    def edit(self, files: Files, change: Change) -> Edits:
+    def edit(self, files: Files, change: ParameterChange) -> Edits:
         """Additions go into lines of our own. The owner's are touched only to take a word out."""
         if not (unmet := change.unmet(self.effective(files))):
             return {}

@@ -44,7 +44,7 @@ def _for_kernel(words: Sequence[str]) -> Sequence[str]:
 
 
 @dataclass(frozen=True)
-class Change:
+class ParameterChange:
     wanted: Mapping[str, Sequence[str]]  # each key's words; none, to remove it
 
     def unmet(self, words: Sequence[str]) -> list[str]:
@@ -61,14 +61,14 @@ class Change:
         end = next((index for index, word in enumerate(kept) if word.startswith("#")), len(kept))
         return [*kept[:end], *(word for key in unmet for word in self.wanted[key]), *kept[end:], *words[len(own) :]]
 
-    def only(self, keys: Sequence[str]) -> Change:
-        return Change({key: self.wanted[key] for key in keys})
+    def only(self, keys: Sequence[str]) -> ParameterChange:
+        return ParameterChange({key: self.wanted[key] for key in keys})
 
-    def only_removing(self, keys: Sequence[str]) -> Change:
-        return Change(dict.fromkeys(keys, ()))
+    def only_removing(self, keys: Sequence[str]) -> ParameterChange:
+        return ParameterChange(dict.fromkeys(keys, ()))
 
 
-def edit_lines(text: str, pattern: re.Pattern[str], change: Change, at: int = -1) -> str:
+def edit_lines(text: str, pattern: re.Pattern[str], change: ParameterChange, at: int = -1) -> str:
     """The pattern's second group holds words. Several lines are joined, so a word is added to one alone."""
     lines, removal = list(pattern.finditer(text)), change.only_removing(list(change.wanted))
     for line in reversed(lines):
@@ -77,7 +77,7 @@ def edit_lines(text: str, pattern: re.Pattern[str], change: Change, at: int = -1
     return text
 
 
-def read_change(parameters: Mapping[str, object], state: str) -> Change:
+def read_change(parameters: Mapping[str, object], state: str) -> ParameterChange:
     wanted: dict[str, Sequence[str]] = {}
     for given, value in parameters.items():
         name = str(given).strip()
@@ -87,7 +87,7 @@ def read_change(parameters: Mapping[str, object], state: str) -> Change:
             raise FleetError(f"parameters: {name} tells the kernel where the system is, and is not changed from here.")
         values = [] if state == "absent" else as_list(value) or [None]
         wanted[key_of(name)] = [_word(name, item) for item in values]
-    return Change(wanted)
+    return ParameterChange(wanted)
 
 
 def _word(name: str, value: object) -> str:

@@ -11,7 +11,7 @@ from .._core.files import fingerprint
 from .._core.versions import dotted, parse_pair
 from .._cuda.demands import refuse_impossible
 from .._cuda.plan import plan_by_rules, toolchain_plan, unused_architectures
-from .._cuda.plan_types import Order
+from .._cuda.plan_types import BuildOrder
 from .build_types import KnownBuild
 from .member import Member
 
@@ -29,7 +29,7 @@ class Assignment:
     origin: Origin = Origin.NONE
     build: str | None = None  # the fingerprint, unless it is still to be compiled
     leader: str | None = None  # the host whose tasks compile it
-    order: Order | None = None  # only the leader's: what the compile has to suit
+    order: BuildOrder | None = None  # only the leader's: what the compile has to suit
     shares: list[str] = field(default_factory=list)  # this host's builds that others need
     reasons: list[str] = field(default_factory=list)
 
@@ -166,7 +166,7 @@ def _partition(members: Sequence[Member]) -> list[list[Member]]:
     return groups
 
 
-def _order(group: Sequence[Member]) -> Order:
+def _order(group: Sequence[Member]) -> BuildOrder:
     """What one binary for these hosts has to suit: every card, the oldest driver and glibc, the least capable CPU."""
     driver = min((member.driver for member in group), key=lambda driver: (driver.cuda, driver.version or ()))
     cards = {target.capability: target.label for member in reversed(group) for target in member.targets}

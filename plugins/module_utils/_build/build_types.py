@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypedDict
 
-from .._cuda.plan_types import Order, ToolchainPlan
+from .._cuda.plan_types import BuildOrder, ToolchainPlan
 
 
 class Source(TypedDict, total=False):
@@ -45,7 +45,7 @@ class Parameters(TypedDict):
     openssl: bool
     web_ui: object
     cmake_options: dict[str, object]
-    runs_on: Order | None
+    runs_on: BuildOrder | None
     prove_start: bool
     prefix: str
     work_dir: str
@@ -64,12 +64,12 @@ class Machine(TypedDict):
     cpu_flags: set[str]
 
 
-class Compiler(TypedDict):
+class BuildCompiler(TypedDict):
     path: str
     version: str | None
 
 
-class Request(TypedDict):
+class BuildRequest(TypedDict):
     """The inputs that the user chooses. A build that differs in one of them never stands in for another."""
 
     source: str
@@ -80,7 +80,7 @@ class Request(TypedDict):
     options: dict[str, bool | str]
 
 
-class Inputs(Request):
+class Inputs(BuildRequest):
     """A build's fingerprint is the hash of these, so a new key would make every host compile again."""
 
     toolkit: str | None
@@ -121,10 +121,10 @@ class Hardware(TypedDict):
     driver_cuda: str | None
 
 
-class Survey(TypedDict):
+class BuildSurvey(TypedDict):
     """What a host asks for, what it can run, and what it has."""
 
-    request: Request
+    request: BuildRequest
     glibc: str | None
     cpu: list[str]
     cpu_choice: str

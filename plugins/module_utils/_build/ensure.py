@@ -10,10 +10,10 @@ from .._core.files import as_json, fingerprint, read_text
 from .._core.jobs import Job
 from .._core.process import run
 from .._core.versions import parse_pair
-from .._cuda.plan_types import Order, ToolchainPlan
+from .._cuda.plan_types import BuildOrder, ToolchainPlan
 from .._host.system import find_tool, glibc_version
 from . import manifest, recipe, source
-from .build_types import Compiler, Machine, Parameters, Request
+from .build_types import BuildCompiler, BuildRequest, Machine, Parameters
 from .compiler import PREPARING, Build
 from .machine import cpu_flags
 from .store import Store
@@ -24,7 +24,7 @@ def this_machine() -> Machine:
     return {"machine": platform.machine(), "glibc": glibc_version(), "cpu_flags": flags}
 
 
-def read_request(params: Parameters, host: Machine) -> Request:
+def read_request(params: Parameters, host: Machine) -> BuildRequest:
     if not params["targets"] or params["jobs"] < 0:
         raise FleetError("llama_cpp_targets must name a program, and llama_cpp_jobs must be 0 (automatic) or more.")
     return recipe.request(params, source.identify(params["source"]), host["machine"])
@@ -58,7 +58,7 @@ def ensure_build(params: Parameters, check_mode: bool) -> dict[str, object]:
     return {**result, **state, "changed": True, "manifest": manifest.read_intact(destination)}
 
 
-def _as_for(host: Machine, other: Order, cpu: str) -> Machine:
+def _as_for(host: Machine, other: BuildOrder, cpu: str) -> Machine:
     """This host, compiling for another's CPU."""
     fix = "Name another llama_cpp_build_host."
     if other["machine"] != host["machine"]:
@@ -74,7 +74,7 @@ def _as_for(host: Machine, other: Order, cpu: str) -> Machine:
     return {**host, "cpu_flags": set(other["cpu_flags"])}
 
 
-def _compiler(toolchain: ToolchainPlan) -> Compiler:
+def _compiler(toolchain: ToolchainPlan) -> BuildCompiler:
     """The plan's GCC, or the default one for a CPU build. In check mode it may not be installed yet."""
     planned = toolchain.get("host_compiler")
     path = (planned.get("path") or f"g++-{planned['major']}") if planned else find_tool("g++") or "g++"

@@ -10,12 +10,12 @@ from functools import cached_property
 from .._core.errors import FleetError
 from .._core.versions import dotted, parse_pair, parse_version
 from .._cuda.candidates import Candidate, objection
-from .._cuda.demands import Driver, Target, read_driver, read_targets
+from .._cuda.demands import Target, TargetDriver, read_driver, read_targets
 from .._cuda.overrides import Overrides, read_overrides
 from .._cuda.verdicts import codes_of, native_architecture, verdict
 from .._gpu.selection import own_cards
 from .._model.facts import Facts, Toolkit
-from .build_types import Hardware, Inputs, KnownBuild, Survey
+from .build_types import BuildSurvey, Hardware, Inputs, KnownBuild
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Member:
     name: str
     gpu: Facts
     given_overrides: Mapping[str, object]  # of the toolchain plan
-    survey: Survey
+    survey: BuildSurvey
     build_host: str = ""
     one_binary: bool = False
     serves: bool = True
@@ -40,7 +40,7 @@ class Member:
         return read_targets(own_cards(self.gpu, self.overrides.ignored_cards))
 
     @cached_property
-    def driver(self) -> Driver:
+    def driver(self) -> TargetDriver:
         return read_driver(self.gpu.get("driver") or {}, self.targets)
 
     @property
@@ -105,7 +105,7 @@ def _capabilities(targets: list[Target]) -> list[str]:
     return [dotted(pair) for pair in sorted({target.capability for target in targets})]
 
 
-def _hardware(targets: list[Target], driver: Driver) -> Hardware | None:
+def _hardware(targets: list[Target], driver: TargetDriver) -> Hardware | None:
     return {"compute_capabilities": _capabilities(targets), "driver_cuda": dotted(driver.cuda)} if targets else None
 
 

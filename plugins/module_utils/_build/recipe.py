@@ -11,7 +11,7 @@ from pathlib import Path
 from .._core.errors import FleetError
 from .._core.inputs import as_line
 from .._cuda.plan_types import PlannedToolkit, ToolchainPlan
-from .build_types import Compiler, Inputs, Machine, Parameters, Request
+from .build_types import BuildCompiler, BuildRequest, Inputs, Machine, Parameters
 from .machine import cpu_options
 
 _OWN_LIBRARIES = "$ORIGIN;$ORIGIN/../lib"
@@ -55,7 +55,7 @@ def web_ui_version(value: object) -> str | None:
     return str(value)
 
 
-def request(params: Parameters, source: str, machine: str) -> Request:
+def request(params: Parameters, source: str, machine: str) -> BuildRequest:
     patches = [hashlib.sha256(patch["content"].encode(errors="replace")).hexdigest() for patch in params["patches"]]
     return {
         "source": source,
@@ -73,7 +73,7 @@ def cpu_features(choice: str, host: Machine) -> list[str]:
     return sorted([*options, *(host["cpu_flags"] if "GGML_NATIVE" in options else ())])
 
 
-def describe(params: Parameters, asked: Request, compiler: Compiler, host: Machine) -> Inputs:
+def describe(params: Parameters, asked: BuildRequest, compiler: BuildCompiler, host: Machine) -> Inputs:
     """The driver, the job count and the download's address are left out: they do not change the result."""
     toolkit, web_ui = params["toolchain"].get("toolkit"), asked["web_ui"]
     cxx = Path(compiler["path"])

@@ -7,12 +7,12 @@ from pathlib import Path
 from .._binary.inspection import inspect
 from .._core.errors import FleetError
 from . import manifest, recipe
-from .build_types import Hardware, Parameters, Survey
+from .build_types import BuildSurvey, Hardware, Parameters
 from .ensure import read_request, this_machine
 from .store import Store
 
 
-def survey(params: Parameters, hardware: Hardware | None, name: str = "") -> Survey:
+def survey(params: Parameters, hardware: Hardware | None, name: str = "") -> BuildSurvey:
     host, store = this_machine(), Store(Path(params["prefix"]), name)
     record = manifest.read(current := store.link)
     damaged = manifest.damaged_files(current, record) if record else [manifest.NAME]

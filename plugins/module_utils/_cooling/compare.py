@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._core import paths
 from .._model.change import Action, Change
-from .._model.governor_facts import Cooling, GovernorConfig, Installation, InstalledFile
+from .._model.governor_facts import Cooling, GovernorConfig, GovernorInstallation, InstalledFile
 from . import units
 from .plan import CoolingPlan
 
@@ -47,7 +47,7 @@ def governor_files(config: GovernorConfig, program: bytes) -> list[GovernorFile]
     ]
 
 
-def reason_to_start(running: bool, installation: Installation) -> str | None:
+def reason_to_start(running: bool, installation: GovernorInstallation) -> str | None:
     if not running:
         return "it is not running"
     if installation["outdated"]:

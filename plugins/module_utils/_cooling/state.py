@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .._core import paths, records
 from .._core.files import hash_file
-from .._model.governor_facts import Cooling, Installation, InstalledFile
+from .._model.governor_facts import Cooling, GovernorInstallation, InstalledFile
 from .levels import effect_on_server, is_running
 from .stored import read_config, read_published
 
@@ -36,7 +36,7 @@ def read_state(root: Path) -> Cooling | None:
     }
 
 
-def read_installation(root: Path) -> Installation:
+def read_installation(root: Path) -> GovernorInstallation:
     """What is due is read from the files' dates, so a run that was killed before the restart is finished."""
     found = {str(path): file for path in FILES if os.access(file := paths.under(root, path), os.R_OK)}
     mark = paths.under(root, paths.COOLING_STARTED)

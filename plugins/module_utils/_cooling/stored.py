@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from .._core import paths, records
-from .._model.governor_facts import CardChanges, Ceilings, GovernorConfig, GovernorState, Trial
+from .._model.governor_facts import CardChanges, Ceilings, GovernorConfig, GovernorState, TrialRequest
 from .levels import LEVELS
 
 # A shape is a type, a value, a tuple of alternatives, a list of one shape, or a mapping of keys or of `str` to shapes.
@@ -89,5 +89,5 @@ def is_free_worker(root: Path, name: str) -> bool:
 
 def read_trial(root: Path) -> dict[str, Ceilings]:
     """It runs out, so a tuning that is killed leaves nothing set."""
-    trial = cast(Trial, _read(root, paths.COOLING_TRIAL, records.COOLING_TRIAL, _TRIAL) or {})
+    trial = cast(TrialRequest, _read(root, paths.COOLING_TRIAL, records.COOLING_TRIAL, _TRIAL) or {})
     return trial["cards"] if trial and time.monotonic() < trial["until"] else {}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from .._core.versions import Version, dotted, parse_pair, parse_version
 from .._model.facts import Facts, Toolkit
 from . import rules
-from .demands import Driver, Target
+from .demands import Target, TargetDriver
 from .verdicts import codes_of, parse_architecture, verdict
 
 
@@ -36,7 +36,7 @@ def installed_candidates(gpu: Facts) -> list[Candidate]:
 
 
 def objection(
-    toolkit: Candidate, targets: Sequence[Target], driver: Driver, architectures: Sequence[str]
+    toolkit: Candidate, targets: Sequence[Target], driver: TargetDriver, architectures: Sequence[str]
 ) -> str | None:
     """Why a binary from this toolkit would not build or not run, worded to follow the toolkit's name."""
     if toolkit.version[:2] < rules.OLDEST_RELEASE:
@@ -71,7 +71,7 @@ def _cannot_target(toolkit: Candidate, target: Target) -> str | None:
     return None
 
 
-def _driver_cannot_run(toolkit: Candidate, driver: Driver) -> str | None:
+def _driver_cannot_run(toolkit: Candidate, driver: TargetDriver) -> str | None:
     major = toolkit.version[0]
     floor = rules.DRIVER_FLOORS.get(major)
     too_old = major > driver.cuda[0] or bool(floor and driver.version and driver.version < floor)
@@ -93,7 +93,7 @@ def miscompiles(toolkit: Candidate) -> str | None:
 
 
 def _leaves_without_code(
-    toolkit: Candidate, target: Target, driver: Driver, architectures: Sequence[str]
+    toolkit: Candidate, target: Target, driver: TargetDriver, architectures: Sequence[str]
 ) -> str | None:
     codes = codes_of(architectures, toolkit.version)
     if verdict(codes, target.capability, driver.cuda) != "ptx_too_new":

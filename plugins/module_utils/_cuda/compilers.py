@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .._core.errors import FleetError
 from .._core.versions import parse_version
-from .._host.distributions import Release
+from .._host.distributions import DistributionRelease
 from .._model.facts import Compiler
 from .candidates import Candidate
 from .plan_types import PlannedCompiler
@@ -22,7 +22,7 @@ def choose_compiler(
     toolkit: Candidate,
     compilers: Sequence[Compiler],
     requested: int | str | None,
-    distribution: Release | None,
+    distribution: DistributionRelease | None,
     distribution_known: bool,
 ) -> PlannedCompiler | str:
     """The compiler, or the objection to the toolkit if it can have none."""

@@ -10,8 +10,7 @@ from .._core.versions import Version, dotted, parse_pair, parse_version
 from .._gpu.devices import capability_of
 from .._gpu.generations import GENERATIONS, Generation
 from .._gpu.selection import label, unused_jetson
-from .._model.facts import Card, Facts
-from .._model.facts import Driver as DriverFacts
+from .._model.facts import Card, Driver, Facts
 from . import rules
 
 JETSON_CAUSE = "Jetsons are not supported: the GPU is part of the chip, and its driver and toolkit come with JetPack."
@@ -36,7 +35,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Driver:
+class TargetDriver:
     version: Version | None
     name: str
     cuda: Version
@@ -57,7 +56,7 @@ def read_targets(cards: Sequence[Card]) -> list[Target]:
     return targets
 
 
-def read_driver(facts: DriverFacts, targets: Sequence[Target]) -> Driver:
+def read_driver(facts: Driver, targets: Sequence[Target]) -> TargetDriver:
     """The driver that the binary will meet: the one on disk, if the loaded one is about to be replaced."""
     stale = facts.get("state") in ("mismatch", "not_loaded")
     on_disk, flavour = (
@@ -67,9 +66,9 @@ def read_driver(facts: DriverFacts, targets: Sequence[Target]) -> Driver:
     text = (on_disk if stale else None) or facts.get("loaded") or facts.get("installed")
     version, reported = parse_version(text), None if stale else parse_pair(facts.get("cuda"))
     if version:
-        return Driver(version, f"driver {text}", reported or rules.cuda_of_branch(version[0]), flavour)
+        return TargetDriver(version, f"driver {text}", reported or rules.cuda_of_branch(version[0]), flavour)
     if reported:
-        return Driver(None, "the driver", reported, flavour)
+        return TargetDriver(None, "the driver", reported, flavour)
     known = [target.generation for target in targets if target.generation]
     # A card that is newer than the tables, or than the assumed branch, needs a newer driver in any case.
     needed = (
@@ -79,7 +78,7 @@ def read_driver(facts: DriverFacts, targets: Sequence[Target]) -> Driver:
     )
     fitting = min(number for number, cuda in rules.BRANCH_CUDA.items() if cuda >= needed)
     branch = min([max(rules.ASSUMED_BRANCH, fitting), *(g.last_branch for g in known if g.last_branch)])
-    return Driver(None, f"the assumed driver {branch}", rules.cuda_of_branch(branch), None, assumed=True)
+    return TargetDriver(None, f"the assumed driver {branch}", rules.cuda_of_branch(branch), None, assumed=True)
 
 
 def refuse_jetson(gpu: Facts, ignored_cards: object) -> None:
@@ -87,7 +86,7 @@ def refuse_jetson(gpu: Facts, ignored_cards: object) -> None:
         raise FleetError(f"This host is an {name}. {JETSON_CAUSE} {JETSON_FIX}")
 
 
-def refuse_impossible(targets: Sequence[Target], driver: Driver) -> None:
+def refuse_impossible(targets: Sequence[Target], driver: TargetDriver) -> None:
     known = [(target, target.generation) for target in targets if target.generation]
     by_flavour = {generation.flavour: target for target, generation in known}
     if "open" in by_flavour and "proprietary" in by_flavour:
@@ -106,7 +105,7 @@ def refuse_impossible(targets: Sequence[Target], driver: Driver) -> None:
             raise FleetError(f"{target} {problem}, or add the card to gpufleet_ignored_cards.")
 
 
-def _driver_problem(generation: Generation, driver: Driver) -> str | None:
+def _driver_problem(generation: Generation, driver: TargetDriver) -> str | None:
     branch, last = driver.version[0] if driver.version else None, generation.last_branch
     if branch and last and branch > last:
         return f"is not supported by {driver.name}: its last branch is {last}. Set nvidia_driver_branch: {last}"

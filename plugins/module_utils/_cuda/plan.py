@@ -8,22 +8,21 @@ from .._core.errors import FleetError
 from .._core.paths import CUDA_PREFIXES
 from .._core.versions import dotted, parse_pair
 from .._gpu.selection import own_cards
-from .._model.facts import Driver as DriverFacts
-from .._model.facts import Facts, NvccOnPath
+from .._model.facts import Driver, Facts, NvccOnPath
 from . import rules, sources
 from .candidates import Candidate
-from .demands import Driver, Target, read_driver, read_targets, refuse_impossible, refuse_jetson
+from .demands import Target, TargetDriver, read_driver, read_targets, refuse_impossible, refuse_jetson
 from .overrides import Overrides, read_overrides
-from .plan_types import Order, PlannedCompiler, PlannedToolkit, ToolchainPlan
-from .planner import Evidence, Planner
+from .plan_types import BuildOrder, PlannedCompiler, PlannedToolkit, ToolchainPlan
+from .planner import Planner, ToolchainEvidence
 from .verdicts import codes_of, native_architecture, verdict
 
 
 def toolchain_plan(
     gpu: Facts,
     given: Mapping[str, object] | None = None,
-    evidence: Evidence | None = None,
-    order: Order | None = None,
+    evidence: ToolchainEvidence | None = None,
+    order: BuildOrder | None = None,
 ) -> ToolchainPlan:
     """`given` holds the overrides as the user wrote them."""
     overrides = read_overrides(given or {})
@@ -47,7 +46,7 @@ def toolchain_plan(
     if not order:
         refuse_impossible(targets, driver)
     architectures, architecture_reasons = _architectures(targets, overrides)
-    planner = Planner(gpu, targets, driver, architectures, overrides, evidence or Evidence())
+    planner = Planner(gpu, targets, driver, architectures, overrides, evidence or ToolchainEvidence())
     chosen, compiler = planner.choose()
     toolkit = _describe(chosen, compiler, planner)
     flags, flag_reasons = _glibc_workaround(chosen, toolkit, gpu.get("glibc"))
@@ -79,7 +78,7 @@ def unused_architectures(overrides: Overrides) -> list[str]:
     ]
 
 
-def plan_by_rules(order: Order, given: Mapping[str, object]) -> ToolchainPlan:
+def plan_by_rules(order: BuildOrder, given: Mapping[str, object]) -> ToolchainPlan:
     """The plan for a host whose toolkits and compilers are not known."""
     overrides = read_overrides(given)
     toolkit = given["toolkit"] if isinstance(overrides.toolkit, tuple) else None
@@ -90,7 +89,7 @@ def refuse_under_any_driver(gpu: Facts, given: Mapping[str, object]) -> None:
     """Find the cards and overrides that cannot work, before a driver is installed for them."""
     refuse_jetson(gpu, given.get("ignored_cards"))
     cards = [card for card in own_cards(gpu, given.get("ignored_cards")) if card.get("compute_capability")]
-    newest: DriverFacts = {"cuda": "99.0"}
+    newest: Driver = {"cuda": "99.0"}
     refuse_impossible(targets := read_targets(cards), read_driver(newest, targets))
     plan_by_rules({"cards": cards, "driver": newest}, given)
 
@@ -155,7 +154,9 @@ def _glibc_workaround(chosen: Candidate, toolkit: PlannedToolkit, glibc: object)
     return ["-isystem", include], [f"{clash}, whichever GCC is used. -isystem makes GCC forgive it; no file is edited."]
 
 
-def _toolkit_reasons(chosen: Candidate, targets: Sequence[Target], driver: Driver, overrides: Overrides) -> list[str]:
+def _toolkit_reasons(
+    chosen: Candidate, targets: Sequence[Target], driver: TargetDriver, overrides: Overrides
+) -> list[str]:
     origin = {
         "installed": "is installed",
         "nvidia": "comes from NVIDIA's repository",

@@ -7,7 +7,7 @@ from typing import TypedDict
 from .._model.facts import Card, Driver
 
 
-class Order(TypedDict, total=False):
+class BuildOrder(TypedDict, total=False):
     """The cards and the driver to plan for, in place of a host's own. They may be several hosts'."""
 
     cards: list[Card]

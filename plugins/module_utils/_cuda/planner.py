@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 
 from .._core.errors import FleetError
 from .._core.versions import dotted, parse_version
-from .._host.distributions import RELEASES, Release, describe, release_of
+from .._host.distributions import RELEASES, DistributionRelease, describe, release_of
 from .._model.facts import Facts, Host
 from . import rules
 from .candidates import Candidate, installed_candidates, objection
 from .compilers import choose_compiler
-from .demands import Driver, Target
+from .demands import Target, TargetDriver
 from .overrides import Overrides
 from .plan_types import PlannedCompiler
 from .sources import CONDA_TOOLKITS
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ToolchainEvidence:
     """What trying things on the host has shown. It outranks the tables."""
 
     failed_trials: Mapping[str, str] = field(default_factory=dict)  # toolkit root: its first error
@@ -30,10 +30,10 @@ class Evidence:
 class Planner:
     gpu: Facts
     targets: Sequence[Target]
-    driver: Driver
+    driver: TargetDriver
     architectures: Sequence[str]
     overrides: Overrides
-    evidence: Evidence
+    evidence: ToolchainEvidence
     passed_over: list[str] = field(default_factory=list)
 
     @property
@@ -41,7 +41,7 @@ class Planner:
         return self.gpu.get("host") or {}
 
     @property
-    def distribution(self) -> Release | None:
+    def distribution(self) -> DistributionRelease | None:
         return release_of(self.host)
 
     def choose(self) -> tuple[Candidate, PlannedCompiler]:

@@ -11,30 +11,30 @@ from .._core.versions import Version
 
 
 @dataclass(frozen=True)
-class Release:
+class CudaRelease:
     max_gcc: int
     ptx_isa: Version
     newest_glibc: Version | None  # later ones clash with the toolkit's maths header; None if no clash is known
 
 
-RELEASES: dict[Version, Release] = {
-    (11, 7): Release(11, (7, 7), (2, 40)),
-    (11, 8): Release(11, (7, 8), (2, 40)),
-    (12, 0): Release(12, (8, 0), (2, 40)),
-    (12, 1): Release(12, (8, 1), (2, 40)),
-    (12, 2): Release(12, (8, 2), (2, 40)),
-    (12, 3): Release(12, (8, 3), (2, 40)),
-    (12, 4): Release(13, (8, 4), (2, 40)),
-    (12, 5): Release(13, (8, 5), (2, 40)),
-    (12, 6): Release(13, (8, 5), (2, 40)),
-    (12, 8): Release(14, (8, 7), (2, 40)),
-    (12, 9): Release(14, (8, 8), (2, 40)),
-    (13, 0): Release(15, (9, 0), (2, 41)),
-    (13, 1): Release(15, (9, 1), (2, 41)),
-    (13, 2): Release(15, (9, 2), None),
-    (13, 3): Release(15, (9, 3), None),
-    (13, 4): Release(16, (9, 4), None),
-    (13, 5): Release(16, (9, 5), None),
+RELEASES: dict[Version, CudaRelease] = {
+    (11, 7): CudaRelease(11, (7, 7), (2, 40)),
+    (11, 8): CudaRelease(11, (7, 8), (2, 40)),
+    (12, 0): CudaRelease(12, (8, 0), (2, 40)),
+    (12, 1): CudaRelease(12, (8, 1), (2, 40)),
+    (12, 2): CudaRelease(12, (8, 2), (2, 40)),
+    (12, 3): CudaRelease(12, (8, 3), (2, 40)),
+    (12, 4): CudaRelease(13, (8, 4), (2, 40)),
+    (12, 5): CudaRelease(13, (8, 5), (2, 40)),
+    (12, 6): CudaRelease(13, (8, 5), (2, 40)),
+    (12, 8): CudaRelease(14, (8, 7), (2, 40)),
+    (12, 9): CudaRelease(14, (8, 8), (2, 40)),
+    (13, 0): CudaRelease(15, (9, 0), (2, 41)),
+    (13, 1): CudaRelease(15, (9, 1), (2, 41)),
+    (13, 2): CudaRelease(15, (9, 2), None),
+    (13, 3): CudaRelease(15, (9, 3), None),
+    (13, 4): CudaRelease(16, (9, 4), None),
+    (13, 5): CudaRelease(16, (9, 5), None),
 }
 OLDEST_RELEASE, NEWEST_RELEASE = min(RELEASES), max(RELEASES)
 
@@ -75,7 +75,7 @@ MISCOMPILING: dict[Version, tuple[Version, str]] = {
 BLACKWELL_REGISTER_FAULT = ((12, 8), (13, 2, 86), (615, 71, 9), "can, rarely, corrupt registers on Blackwell")
 
 
-def release_rule(version: Version) -> Release:
+def release_rule(version: Version) -> CudaRelease:
     """The row for a toolkit. One that is not listed takes after the nearest earlier row."""
     return RELEASES[max((release for release in RELEASES if release <= version[:2]), default=OLDEST_RELEASE)]
 

@@ -9,13 +9,13 @@ from .._core.errors import FleetError
 from .._gpu.selection import require_working
 from .._model.facts import Facts
 from .plan import toolchain_plan
-from .plan_types import Order, ToolchainPlan
-from .planner import Evidence
+from .plan_types import BuildOrder, ToolchainPlan
+from .planner import ToolchainEvidence
 
 Trial = Callable[[ToolchainPlan, list[str]], object]
 
 
-class Step(TypedDict):
+class ToolchainStep(TypedDict):
     plan: ToolchainPlan
     step: str
     key: str
@@ -27,20 +27,20 @@ def next_step(
     offers: Sequence[str] | None,
     done: Sequence[str],
     trial: Trial,
-    order: Order | None = None,
+    order: BuildOrder | None = None,
     driver_waits: bool = False,
-) -> Step:
+) -> ToolchainStep:
     """`step` is ready, compiler, nvidia_repository, nvidia_packages or conda. `done` holds earlier calls' `key`."""
     failed: dict[str, str] = {}
     while True:
-        plan = toolchain_plan(gpu, overrides, Evidence(failed, offers), order)
+        plan = toolchain_plan(gpu, overrides, ToolchainEvidence(failed, offers), order)
         if not (order or driver_waits):
             require_working(gpu, overrides.get("ignored_cards"))
         step = _step(plan, offers)
         if step != "ready" or not plan["toolkit"]:
             break
         # The user's own flags stay out: a typo in them must not condemn a sound toolkit.
-        own_flags = toolchain_plan(gpu, {**overrides, "cuda_flags": None}, Evidence(failed, offers), order)[
+        own_flags = toolchain_plan(gpu, {**overrides, "cuda_flags": None}, ToolchainEvidence(failed, offers), order)[
             "cuda_flags"
         ]
         if not (error := trial(plan, own_flags)):

@@ -15,7 +15,7 @@ from .._llama.options import of_model, task_of
 from .._llama.presets import presets, unloaders
 from .._model.server import Server
 from .._models.spec import parts_of
-from .record import Deployed, Launch, Router, Settings
+from .record import Deployed, Launch, Router, StoredSettings
 
 # A head's supervisor stays in memory. Raising this restarts every head, for a fix that must not wait.
 _HEAD_REVISION = 2
@@ -77,6 +77,8 @@ def _configure(
         cards=server.cards,
     )
     task = task_of(model.options)
-    settings = Settings(str(binary), model.alias, task, model.paths, of_model(model), endpoint.tls, endpoint.prefix)
+    settings = StoredSettings(
+        str(binary), model.alias, task, model.paths, of_model(model), endpoint.tls, endpoint.prefix
+    )
     versions = [(file.stat().st_size, file.stat().st_mtime_ns) for file in (binary, *files) if file.exists()]
     return Deployed(launch, fingerprint([asdict(launch), api_key, unit, versions]), api_key, settings)

@@ -33,7 +33,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Settings:
+class StoredSettings:
     """What the arguments were made from."""
 
     binary: str
@@ -60,7 +60,7 @@ class Deployed:
     launch: Launch
     stamp: str  # of all its inputs. The running process repeats it
     api_key: str | None = field(repr=False)
-    settings: Settings = field(compare=False)
+    settings: StoredSettings = field(compare=False)
     # The variables that it was made from, for a rollback to quote. The first release kept none.
     inventory: Mapping[str, object] = field(compare=False, default_factory=dict)
     router: Router | None = None
@@ -74,7 +74,9 @@ class Deployed:
         try:
             launch = Launch(**{key.name: record[key.name] for key in fields(Launch)})
             given = record.get("settings")
-            settings = Settings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
+            settings = (
+                StoredSettings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
+            )
             made = cls(launch, record["stamp"], api_key, settings, dict(record.get("inventory") or {}))
             if record.get("remote"):
                 return replace(made, remote=[RemoteCard(**card) for card in record["remote"]["workers"]])
@@ -140,11 +142,11 @@ def _without_secrets(value: object) -> object:
     return without_secrets(value) if isinstance(value, str) else value
 
 
-def _of_first_release(argv: Sequence[str]) -> Settings:
+def _of_first_release(argv: Sequence[str]) -> StoredSettings:
     """Its records hold the arguments alone."""
     following = {word: value for word, value in zip(argv, [*argv[1:], ""]) if word.startswith("-")}
     options = {flag.lstrip("-"): value if takes_value(flag.lstrip("-")) else True for flag, value in following.items()}
-    return Settings(
+    return StoredSettings(
         binary=argv[0],
         alias=following["--alias"],
         task=task_of(options),

@@ -8,7 +8,7 @@ from .._core.versions import dotted, parse_pair
 from .._cuda import rules
 from .._cuda.candidates import Candidate, installed_candidates, miscompiles, objection
 from .._cuda.compilers import major_of
-from .._cuda.demands import Driver, read_driver, read_targets
+from .._cuda.demands import TargetDriver, read_driver, read_targets
 from .._cuda.verdicts import native_architecture
 from .._host.distributions import release_of
 from .findings import Finding, records, section
@@ -58,7 +58,7 @@ def _stale(toolkit: Candidate, why: str | None, best: Candidate, situation: Situ
 
 
 def _check_surroundings(
-    situation: Situation, toolkit: Candidate, driver: Driver, architectures: Sequence[str]
+    situation: Situation, toolkit: Candidate, driver: TargetDriver, architectures: Sequence[str]
 ) -> Iterator[Finding]:
     gpu = situation.gpu
     if not driver.assumed and toolkit.version[:2] > driver.cuda:

@@ -17,7 +17,7 @@ _KERNEL_PART = re.compile(
 
 
 @dataclass(frozen=True)
-class Offer:
+class DriverOffer:
     """A driver that a repository has by name. Only a simulation tells whether that name is merely transitional."""
 
     branch: int
@@ -48,7 +48,7 @@ def driver_packages(installed: Mapping[str, str]) -> list[str]:
     ]
 
 
-def offers(distribution: Distribution, available: Sequence[Package]) -> Iterator[Offer]:
+def offers(distribution: Distribution, available: Sequence[Package]) -> Iterator[DriverOffer]:
     for package in available:
         if not (branch := package.branch):
             continue
@@ -56,17 +56,17 @@ def offers(distribution: Distribution, available: Sequence[Package]) -> Iterator
             for series in (str(branch), f"{branch}-server") if "{series}" in names.module else ("",):
                 for flavour in flavours_of(branch):
                     if (filled := names.of(series, flavour == "open")).module == package.name:
-                        yield Offer(branch, flavour, series, package, filled)
+                        yield DriverOffer(branch, flavour, series, package, filled)
 
 
-def alone(offer: Offer) -> Transaction:
+def alone(offer: DriverOffer) -> Transaction:
     """The module's package and nothing else, with the pins that make its dependencies follow its version."""
     preferences = pins.apt_origin(offer.source, offer.branch, offer.module.version)
     return Transaction([offer.module], of_driver=True, preferences=preferences)
 
 
 def transaction(
-    offer: Offer, installed: Mapping[str, str], available: Sequence[Package], optional: Sequence[str]
+    offer: DriverOffer, installed: Mapping[str, str], available: Sequence[Package], optional: Sequence[str]
 ) -> Transaction:
     """The new driver, with every part of the old one either moved along or removed: half of each cannot be resolved."""
 
@@ -95,7 +95,7 @@ def transaction(
     )
 
 
-def _successor(name: str, offer: Offer) -> str | None:
+def _successor(name: str, offer: DriverOffer) -> str | None:
     """The same part under the new driver's name, so that a desktop keeps its graphics."""
     if re.fullmatch(r"(nvidia-open|cuda-drivers)(-[0-9]{3})?", name):
         return None  # these name a flavour; the parts that they pulled in move by themselves

@@ -15,7 +15,7 @@ _OPTIONS = ("signed-by", "trusted", "check-valid-until", "check-date", "allow-in
 _ONE_LINE = re.compile(r"(?m)^\s*deb\s+(\[[^]]*\])?\s*(\S+)[ \t]+(\S+)([^#\n]*)")
 
 
-class Entry(NamedTuple):
+class SourceEntry(NamedTuple):
     options: str
     uri: str
     suite: str
@@ -53,22 +53,22 @@ def _plain(uri: str) -> str:
     return re.sub(r":/+([^/@]*@)?", ":", uri).rstrip("/")
 
 
-def _entries(root: Path) -> Iterator[Entry]:
+def _entries(root: Path) -> Iterator[SourceEntry]:
     for path in (root / "etc/apt/sources.list", *sorted(root.glob("etc/apt/sources.list.d/*"))):
         text = "" if path.name.startswith("gpufleet") else (read_text(path) or "").replace("\r", "")
         if path.suffix == ".list":
             for options, uri, suite, rest in _ONE_LINE.findall(text):
-                yield Entry(options, uri, suite, rest.split())
+                yield SourceEntry(options, uri, suite, rest.split())
         elif path.suffix == ".sources":
             for stanza in re.split(r"\n\s*\n", re.sub(r"(?m)^#.*\n?", "", text)):
                 yield from _stanza(stanza)
 
 
-def _stanza(text: str) -> Iterator[Entry]:
+def _stanza(text: str) -> Iterator[SourceEntry]:
     fields = {name.lower(): value.split() for name, value in re.findall(r"(?m)^([\w-]+):(.*(?:\n[ \t].*)*)", text)}
     # A key that is written into the file cannot be repeated on one line.
     if "deb" in fields.get("types", []) and fields.get("enabled") != ["no"] and "BEGIN" not in text:
         options = " ".join(f"{name}={','.join(fields[name])}" for name in _OPTIONS if name in fields)
         for uri in fields.get("uris", []):
             for suite in fields.get("suites", []):
-                yield Entry(options and f"[{options}]", uri, suite, fields.get("components", []))
+                yield SourceEntry(options and f"[{options}]", uri, suite, fields.get("components", []))

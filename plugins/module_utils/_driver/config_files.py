@@ -10,13 +10,13 @@ from .._core.files import read_text
 from .._core.process import run
 from . import components, pins, signed
 from .needs import read_needs
-from .step_types import Step
+from .step_types import DriverStep
 from .steps import Steps
 
 _DNF = Path("/etc/dnf/dnf.conf")
 
 
-def for_step(root: Path, steps: Steps, step: Step) -> list[dict[str, str]]:
+def for_step(root: Path, steps: Steps, step: DriverStep) -> list[dict[str, str]]:
     """The files that have to change, with their content. An empty one is to be removed."""
     manager, files = steps.manager and steps.manager.name, {}
     # Once it is there, the list follows the owner's own, also to the distribution's next release.
@@ -40,7 +40,7 @@ def for_step(root: Path, steps: Steps, step: Step) -> list[dict[str, str]]:
     return _out_of_step(root, files)
 
 
-def wants_daemon(root: Path, steps: Steps, step: Step) -> bool:
+def wants_daemon(root: Path, steps: Steps, step: DriverStep) -> bool:
     """A unit that the owner has masked stays so."""
     unit = "systemd/system/nvidia-persistenced.service"
     installed = any((root / folder / unit).is_file() for folder in ("lib", "usr/lib"))

@@ -13,15 +13,15 @@ from .._host.packages import DriverManager
 from .._model.facts import Card, DkmsEntry, Driver, Facts
 from .plan import driver_plan
 from .selection import Repositories
-from .step_types import DriverJob, DriverPlan, DriverSettings, Step
-from .survey import Kernel, Survey
+from .step_types import DriverJob, DriverPlan, DriverSettings, DriverStep
+from .survey import DriverSurvey, Kernel
 
 
 @dataclass(frozen=True)
 class DriverHost:
     gpu: Facts
     settings: DriverSettings
-    survey: Survey
+    survey: DriverSurvey
     manager: DriverManager | None
     done: Sequence[str]
     to_come: Sequence[str] = ()  # packages that a plan counts as installed
@@ -64,6 +64,6 @@ class DriverHost:
         return [kernel for kernel in self.survey.kernels if not kernel.drives(self.driver.get("library"))]
 
 
-def job_step(job: DriverJob) -> Step:
+def job_step(job: DriverJob) -> DriverStep:
     """A step that runs as a detached job."""
     return {"step": job["step"], "change": job}

@@ -15,7 +15,7 @@ from .._host import kernels
 from .._host.kernel_packages import new_kernels
 from .._host.packages import Actions, DriverManager, Package, Transaction, is_driver_package
 from . import modules, pins
-from .catalogue import Offer, driver_packages, is_kernel_part
+from .catalogue import DriverOffer, driver_packages, is_kernel_part
 from .selection import rehearse
 from .step_types import DriverRecord
 from .survey import Kernel, read_kernels
@@ -44,9 +44,9 @@ def _require_room(actions: Actions) -> None:
 
 
 @dataclass(frozen=True)
-class Installation:
+class DriverInstallation:
     manager: DriverManager
-    offer: Offer
+    offer: DriverOffer
     change: Transaction
 
     def __call__(self, report: Report) -> None:

@@ -12,17 +12,17 @@ from .._cuda.sources import nvidia_repository
 from .._host.distributions import describe, release_of
 from .._host.kernel_packages import header_packages
 from . import components, kernel_fit, signed
-from .catalogue import Offer
+from .catalogue import DriverOffer
 from .driver_host import DriverHost, job_step
 from .needs import read_needs
 from .plan import read_branch, read_flavour
 from .selection import Choice, Repositories
-from .step_types import Step
+from .step_types import DriverStep
 
 _BY_HAND = "Install the driver with this distribution's own tools (on Arch, nvidia-open-dkms and the kernel's headers)."
 
 
-def install(host: DriverHost) -> Step:
+def install(host: DriverHost) -> DriverStep:
     if not host.repositories:
         raise FleetError(f"{host.plan['reasons'][-1]} This role installs with apt and dnf only. {_BY_HAND}")
     if "refresh" not in host.done:
@@ -81,13 +81,13 @@ def _refuse_new_kernel(host: DriverHost, repositories: Repositories) -> None:
     )
 
 
-def installable(host: DriverHost, repositories: Repositories) -> list[Offer]:
+def installable(host: DriverHost, repositories: Repositories) -> list[DriverOffer]:
     """List the fitting offers whose module builds on the host's kernels."""
     offers = fitting(host, repositories)
     return [offer for offer in offers if not kernel_fit.blocking_kernels(host, repositories.last_kernel(offer))]
 
 
-def fitting(host: DriverHost, repositories: Repositories) -> list[Offer]:
+def fitting(host: DriverHost, repositories: Repositories) -> list[DriverOffer]:
     """List the offers that suit the cards and the inventory, the best first."""
     needs, first, branch = read_needs(host.cards), host.plan["action"] == "install", _branch(host)
     offers = [
@@ -120,7 +120,7 @@ def _no_offer(host: DriverHost, repositories: Repositories, repository: Reposito
     return " ".join([start, *host.plan["reasons"], *passed_over, f"On offer: {listing}.", fix])
 
 
-def _before_dkms(host: DriverHost, last_kernel: Version | None) -> Step | None:
+def _before_dkms(host: DriverHost, last_kernel: Version | None) -> DriverStep | None:
     if host.survey.enrolment and host.driver.get("loaded") and not host.sources:
         raise FleetError(
             "Secure Boot would refuse the new driver's module, so the working one was left in place. "
@@ -145,7 +145,7 @@ def missing_headers(host: DriverHost, last_kernel: Version | None) -> list[str]:
     return kernel_fit.harmless_headers(host, [name for name in wanted if name not in host.installed], last_kernel)
 
 
-def headers(host: DriverHost, last_kernel: Version | None) -> Step | None:
+def headers(host: DriverHost, last_kernel: Version | None) -> DriverStep | None:
     if not (host.manager and (missing := missing_headers(host, last_kernel))):
         return None
     if "refresh" not in host.done:
@@ -161,7 +161,7 @@ def refuse_unasked(host: DriverHost, why: str) -> NoReturn:
     )
 
 
-def installation(choice: Choice) -> Step:
+def installation(choice: Choice) -> DriverStep:
     actions = [f"{verb} {name}" for name, verb in sorted(choice.actions.items())]
     step = job_step({"step": "install", "offer": asdict(choice.offer), "transaction": asdict(choice.change)})
     return {**step, "summary": [f"The driver to come is the {choice.offer}.", *actions]}

@@ -9,20 +9,20 @@ from .._core.errors import FleetError
 from .._core.versions import dotted, parse_version
 from .._host.packages import Package, Transaction
 from . import catalogue, kernel_fit, signed, waiting
-from .catalogue import Offer
+from .catalogue import DriverOffer
 from .driver_host import DriverHost, job_step
 from .install_steps import fitting, headers, install, installation, missing_headers, refuse_unasked
 from .plan import read_branch
 from .selection import Repositories
-from .step_types import Step
+from .step_types import DriverStep
 from .survey import Kernel
 
 
-def repair(host: DriverHost) -> Step | None:
+def repair(host: DriverHost) -> DriverStep | None:
     return _signed_modules(host) or _smi(host) or _headers(host) or _dkms(host) or _activate(host) or _nvapi(host)
 
 
-def _headers(host: DriverHost) -> Step | None:
+def _headers(host: DriverHost) -> DriverStep | None:
     return (
         headers(host, kernel_fit.last_kernel_of_installed(host))
         if host.sources and missing_headers(host, None)
@@ -30,7 +30,7 @@ def _headers(host: DriverHost) -> Step | None:
     )
 
 
-def reinstall(host: DriverHost) -> Step | None:
+def reinstall(host: DriverHost) -> DriverStep | None:
     """Packages that count as installed, and whose files another installer has deleted."""
     if not host.repositories or host.driver["state"] in ("ok", "mismatch"):
         return None
@@ -45,7 +45,7 @@ def reinstall(host: DriverHost) -> Step | None:
     return _completion(Transaction(packages, reinstall=True, of_driver=True)) if packages else None
 
 
-def _own_offers(host: DriverHost, repositories: Repositories) -> list[Offer]:
+def _own_offers(host: DriverHost, repositories: Repositories) -> list[DriverOffer]:
     """Those of the very driver that the host has, in any version of its branch."""
     offers = [offer for offer in fitting(host, repositories) if offer.module.name in host.installed]
     return [offer for offer in offers if host.plan["flavour"] in (None, offer.flavour)]
@@ -56,7 +56,7 @@ def _of_this_version(host: DriverHost, repositories: Repositories, names: Collec
     return [package for package in repositories.available if package.name in names and package.upstream == version]
 
 
-def _signed_modules(host: DriverHost) -> Step | None:
+def _signed_modules(host: DriverHost) -> DriverStep | None:
     """For a new kernel, and in place of a module from DKMS that Secure Boot refuses."""
     if not (host.repositories and host.distribution.has_signed_modules):
         return None
@@ -102,7 +102,7 @@ def no_module(host: DriverHost, kernel: Kernel) -> str:
     )
 
 
-def _smi(host: DriverHost) -> Step | None:
+def _smi(host: DriverHost) -> DriverStep | None:
     """Without nvidia-smi nothing is known of the cards, and some ways to install a driver leave it out."""
     if host.survey.has_smi or not host.repositories:
         return None
@@ -124,7 +124,7 @@ def _smi(host: DriverHost) -> Step | None:
     return install(host)
 
 
-def _nvapi(host: DriverHost) -> Step | None:
+def _nvapi(host: DriverHost) -> DriverStep | None:
     """Add the library that low_power_idle calls, which a driver without graphics lacks."""
     if not host.settings.get("low_power_idle") or host.survey.has_nvapi or not host.repositories:
         return None
@@ -137,7 +137,7 @@ def _nvapi(host: DriverHost) -> Step | None:
     return None
 
 
-def _dkms(host: DriverHost) -> Step | None:
+def _dkms(host: DriverHost) -> DriverStep | None:
     releases = [kernel.release for kernel in host.lacking if kernel.headers]
     if not (releases and host.sources):
         _refuse_too_new(host)
@@ -151,7 +151,7 @@ def _refuse_too_new(host: DriverHost) -> None:
             raise FleetError(no_module(host, kernel))
 
 
-def _activate(host: DriverHost) -> Step | None:
+def _activate(host: DriverHost) -> DriverStep | None:
     if any(card.get("kernel_driver") in waiting.RIVALS for card in host.cards):
         # With no module to take over, the next boot would leave the screen without any driver.
         ready = not any(k.boots_next for k in host.lacking) and not (host.survey.enrolment and host.sources)
@@ -162,7 +162,7 @@ def _activate(host: DriverHost) -> Step | None:
     return None
 
 
-def _completion(change: Transaction) -> Step:
+def _completion(change: Transaction) -> DriverStep:
     return {
         **job_step({"step": "complete", "transaction": asdict(change)}),
         "packages": [package.name for package in change.install],

@@ -14,14 +14,14 @@ from .._cuda.rules import LONG_TERM_BRANCHES
 from .._host.distributions import Distribution, DriverNames
 from .._host.packages import Actions, DriverManager, Package, Transaction, is_driver_package
 from . import catalogue, signed
-from .catalogue import Offer
+from .catalogue import DriverOffer
 from .plan import flavours_of
-from .survey import Survey
+from .survey import DriverSurvey
 
 
 @dataclass(frozen=True)
 class Choice:
-    offer: Offer
+    offer: DriverOffer
     change: Transaction
     actions: Actions
 
@@ -33,7 +33,7 @@ class Repositories:
     manager: DriverManager
     distribution: Distribution
     installed: Mapping[str, str]
-    survey: Survey
+    survey: DriverSurvey
     persistence: bool
     passed_over: dict[str, str] = field(default_factory=dict)  # a package's name, and why
 
@@ -42,13 +42,13 @@ class Repositories:
         return self.manager.drivers()
 
     @cached_property
-    def offers(self) -> list[Offer]:
+    def offers(self) -> list[DriverOffer]:
         return list(catalogue.offers(self.distribution, self.available))
 
-    def ranked(self, offers: Iterable[Offer], flavour: str | None, wants_signed: bool) -> list[Offer]:
+    def ranked(self, offers: Iterable[DriverOffer], flavour: str | None, wants_signed: bool) -> list[DriverOffer]:
         """The best first. Without a `flavour`, each branch's default one is."""
 
-        def rank(offer: Offer) -> tuple[object, ...]:
+        def rank(offer: DriverOffer) -> tuple[object, ...]:
             long_term = [offer.branch == branch for branch in LONG_TERM_BRANCHES]
             as_planned = offer.flavour == (flavour or flavours_of(offer.branch)[0])
             series = (offer.module.name in self.installed, not offer.series.endswith("-server"))
@@ -57,20 +57,20 @@ class Repositories:
 
         return sorted((offer for offer in offers if wants_signed or not offer.names.signed), key=rank, reverse=True)
 
-    def last_kernel(self, offer: Offer) -> Version | None:
+    def last_kernel(self, offer: DriverOffer) -> Version | None:
         return None if offer.names.signed or offer.source == "nvidia" else self.manager.last_kernel(offer.module)
 
-    def first_possible(self, offers: Iterable[Offer]) -> Choice | None:
+    def first_possible(self, offers: Iterable[DriverOffer]) -> Choice | None:
         choices = (self._rehearse(offer) for offer in offers if self.is_real(offer))
         return next(filter(None, choices), None)
 
-    def is_real(self, offer: Offer) -> bool:
+    def is_real(self, offer: DriverOffer) -> bool:
         """A transitional package keeps its old name and version, and depends on another driver."""
         if others := self._other_modules(offer, self.manager.brings(catalogue.alone(offer))):
             self.passed_over[offer.module.name] = f"{offer.module.name} is transitional, and would install {others[0]}."
         return not others
 
-    def _other_modules(self, offer: Offer, names: Collection[str]) -> list[str]:
+    def _other_modules(self, offer: DriverOffer, names: Collection[str]) -> list[str]:
         """Those that stand for another module than the offer's, DKMS's first."""
         # A signed offer goes by a package that every driver of its series needs.
         others = [
@@ -79,7 +79,7 @@ class Repositories:
         ordered = sorted(others, key=lambda other: other.names.signed)
         return [other.module.name for other in ordered if other.module.name != offer.module.name]
 
-    def _rehearse(self, offer: Offer) -> Choice | None:
+    def _rehearse(self, offer: DriverOffer) -> Choice | None:
         # nouveau is about to be blocked, and a desktop must not be left with no graphics driver.
         optional = ["nvidia-persistenced"] * self.persistence + [offer.names.desktop] * self.survey.has_desktop
         change = catalogue.transaction(offer, self.installed, self.available, optional)
@@ -97,7 +97,7 @@ class Repositories:
                 return choice
         return None
 
-    def _choice(self, offer: Offer, change: Transaction) -> Choice:
+    def _choice(self, offer: DriverOffer, change: Transaction) -> Choice:
         # Within one series, the new driver needs some of the very packages that the old one has.
         needed = self.manager.brings(change) if change.remove else set()
         needed -= set(self._other_modules(offer, needed))
@@ -139,9 +139,9 @@ def rehearse(manager: DriverManager, change: Transaction) -> Actions:
     return actions
 
 
-def read_offer(data: Mapping[str, Any]) -> Offer:
+def read_offer(data: Mapping[str, Any]) -> DriverOffer:
     """Back from the plain data that one module call hands to the next."""
-    return Offer(**{**data, "module": Package(**data["module"]), "names": DriverNames(**data["names"])})
+    return DriverOffer(**{**data, "module": Package(**data["module"]), "names": DriverNames(**data["names"])})
 
 
 def read_transaction(data: Mapping[str, Any]) -> Transaction:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._host.kernel_packages import kernel_metapackages, new_kernels
 from .._host.packages import Actions, Package, Transaction
-from .catalogue import Offer
-from .survey import Survey
+from .catalogue import DriverOffer
+from .survey import DriverSurvey
 
 _NAME = re.compile(r"linux-(?:modules|objects)-nvidia-([0-9]{3}(?:-server)?(?:-open)?)-(.+)")
 
@@ -18,16 +18,16 @@ def in_use(installed: Mapping[str, str]) -> bool:
     return any(map(_NAME.fullmatch, installed))
 
 
-def belongs_to(offer: Offer, name: str) -> bool:
+def belongs_to(offer: DriverOffer, name: str) -> bool:
     match = _NAME.fullmatch(name)
     return bool(match) and offer.names.signed == f"linux-modules-nvidia-{match and match[1]}"
 
 
-def for_kernels(offer: Offer, releases: Sequence[str]) -> list[str]:
+def for_kernels(offer: DriverOffer, releases: Sequence[str]) -> list[str]:
     return [f"{offer.names.signed}-{release}" for release in releases]
 
 
-def package_sets(offer: Offer, installed: Mapping[str, str], survey: Survey) -> Iterator[list[str]]:
+def package_sets(offer: DriverOffer, installed: Mapping[str, str], survey: DriverSurvey) -> Iterator[list[str]]:
     """Ways to give the next boot a module, the best first. An older kernel's may exist for an older driver alone."""
     coming = for_kernels(offer, [kernel.release for kernel in survey.kernels if kernel.boots_next])
     all_kernels = for_kernels(offer, [kernel.release for kernel in survey.kernels])
@@ -40,7 +40,9 @@ def package_sets(offer: Offer, installed: Mapping[str, str], survey: Survey) -> 
     return (list(names) for names in dict.fromkeys(map(tuple, sets)) if names)
 
 
-def left_without_module(offer: Offer, actions: Actions, installed: Mapping[str, str], survey: Survey) -> list[str]:
+def left_without_module(
+    offer: DriverOffer, actions: Actions, installed: Mapping[str, str], survey: DriverSurvey
+) -> list[str]:
     """The kernels that may boot next after these actions, and would have none. One may come with the actions."""
     coming = [kernel.release for kernel in survey.kernels if kernel.boots_next]
     if survey.boots_newest:
@@ -49,7 +51,7 @@ def left_without_module(offer: Offer, actions: Actions, installed: Mapping[str, 
     return [release for release, name in zip(coming, for_kernels(offer, coming)) if name not in after]
 
 
-def with_modules(change: Transaction, offer: Offer, names: Sequence[str]) -> Transaction:
+def with_modules(change: Transaction, offer: DriverOffer, names: Sequence[str]) -> Transaction:
     """Other kernels keep their modules, unless the package manager finds that those no longer fit."""
     remove = [name for name in change.remove if not belongs_to(offer, name) and "signatures" not in name]
     return dataclasses.replace(change, install=[*change.install, *map(Package, names)], remove=remove)

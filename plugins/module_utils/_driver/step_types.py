@@ -51,7 +51,7 @@ class DriverJob(TypedDict, total=False):
     releases: list[str]
 
 
-class Step(TypedDict, total=False):
+class DriverStep(TypedDict, total=False):
     step: str
     key: str
     plan: DriverPlan

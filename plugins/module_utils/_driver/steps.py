@@ -10,11 +10,11 @@ from .driver_host import DriverHost
 from .install_steps import install, refuse_unasked
 from .plan import present_driver, read_branch, read_flavour
 from .repair_steps import no_module, reinstall, repair
-from .step_types import DriverPlan, Step
+from .step_types import DriverPlan, DriverStep
 
 
 class Steps(DriverHost):
-    def next(self) -> Step:
+    def next(self) -> DriverStep:
         """`step` names what is next, or is ready. Its `key` goes into `done`, and no key is given twice."""
         if not self.cards:
             return self._ready(self.plan["reasons"], managed=False)
@@ -37,7 +37,7 @@ class Steps(DriverHost):
         version = present_driver(self.driver)[0]
         return [*self.plan["reasons"][:-1], f"Driver {version} is purged when the cmp90hx role installs its own."]
 
-    def _ready(self, reasons: list[str], managed: bool) -> Step:
+    def _ready(self, reasons: list[str], managed: bool) -> DriverStep:
         # The cmp90hx role, which follows, repairs and proves its own driver.
         judged = bool(self.cards) and not (self.survey.taken_by_cmp90hx and self.settings["cmp90hx"])
         due = waiting.reasons(self.gpu, self.cards, self.survey, bool(self.sources)) if judged else []

@@ -36,7 +36,7 @@ class Kernel:
 
 
 @dataclass(frozen=True)
-class Survey:
+class DriverSurvey:
     kernels: Sequence[Kernel]  # the running one, and those that may boot next
     record: DriverRecord
     taken_by_cmp90hx: bool  # also between its purge and its installation
@@ -68,10 +68,10 @@ def read_kernels(root: Path, driver: Driver) -> list[Kernel]:
     ]
 
 
-def survey(root: Path, gpu: Facts) -> Survey:
+def survey(root: Path, gpu: Facts) -> DriverSurvey:
     driver = gpu["driver"]
     kernels = read_kernels(root, driver)
-    return Survey(
+    return DriverSurvey(
         kernels=kernels,
         record=cast(DriverRecord, records.DRIVER.read(paths.under(root, paths.DRIVER_RECORD)) or {}),
         taken_by_cmp90hx=gpu["unlock"]["cmp90hx"]["installed"]

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from .._gpu.selection import label
 from .._model.facts import Card, Facts
 from .._model.waiting import Waiting
-from .survey import Survey
+from .survey import DriverSurvey
 
 RIVALS = ("nouveau", "NovaCore", "nova_core")
 
 
-def reasons(gpu: Facts, cards: Sequence[Card], survey: Survey, by_dkms: bool) -> list[Waiting]:
+def reasons(gpu: Facts, cards: Sequence[Card], survey: DriverSurvey, by_dkms: bool) -> list[Waiting]:
     driver, library = gpu["driver"], gpu["driver"].get("library")
     coming = [kernel for kernel in survey.kernels if kernel.boots_next]
     if driver.get("ours") is False or not any(kernel.drives(library) for kernel in survey.kernels):

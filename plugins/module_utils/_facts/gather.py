@@ -162,7 +162,9 @@ class Gatherer:
         settings = self._try("the boot files", partial(boot.read_settings, self.root), nothing)
         verify = partial(cmp90hx.verified_cards, self.root, pwner, self.timeout)
         logged = self._try("the unlock log", partial(unlock_log.verdicts, log), {})
-        evidence = status.Evidence(self.root, settings, logged, pwner, self._try("the CMP verifier", verify, None))
+        evidence = status.UnlockEvidence(
+            self.root, settings, logged, pwner, self._try("the CMP verifier", verify, None)
+        )
         for card in cards:
             unknown = {"state": "unknown", "evidence": None, "reason": "it could not be read"}
             card["unlock"] = self._try("an unlock status", partial(status.describe_unlock, card, evidence), unknown)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from .._core.files import fingerprint
-from .layout import AUTHORITY, KEYS, Layout
+from .layout import AUTHORITY, KEYS, GatewayLayout
 from .pools import Pool, context_variable, server_id, server_name
 from .replicas import Replica
-from .settings import Settings
+from .settings import GatewaySettings
 from .syntax import error_reply, quote
 
 # With cors-origins, llama-server refuses a request on loopback that has another Host, or none.
@@ -19,7 +19,7 @@ _WATCH = "check inter 1s fastinter 250ms downinter 500ms rise 2 fall 3 agent-che
 _FIRST_REFUSAL = "observe layer4 error-limit 1 on-error mark-down"
 
 
-def backend_sections(settings: Settings, pools: Sequence[Pool], layout: Layout) -> Iterator[list[str]]:
+def backend_sections(settings: GatewaySettings, pools: Sequence[Pool], layout: GatewayLayout) -> Iterator[list[str]]:
     # At a reload, the old process hands the table to the new one as its peer.
     yield ["peers successor", _private_bind("successor", layout), "server gateway"]
     yield ["backend conversations", "stick-table type string len 17 size 100k expire 24h store gpt0 peers successor"]
@@ -47,7 +47,7 @@ def _readiness(pool: Pool, replica: Replica) -> str:
     return f"ready-{server_id(replica)}-{pool.name}"
 
 
-def _pool(pool: Pool, settings: Settings, layout: Layout) -> list[str]:
+def _pool(pool: Pool, settings: GatewaySettings, layout: GatewayLayout) -> list[str]:
     nobody = error_reply(503, "no_replica", "Every replica of this model is down, loading or draining.")
     limit = pool.queue_limit(settings)
     full = error_reply(429, "queue_full", f"{limit} requests wait for this model already (llama_gateway_max_queue).")
@@ -94,7 +94,7 @@ def _affinity(pool: Pool) -> list[str]:
     return lines
 
 
-def _nudge(pool: Pool, layout: Layout) -> list[str]:
+def _nudge(pool: Pool, layout: GatewayLayout) -> list[str]:
     """HAProxy looks at a queue when a request ends, but not when a drain does.
 
     So while requests wait beside a free slot, this sends a GET /health through the pool, whose end sets them going.
@@ -114,7 +114,7 @@ def _nudge(pool: Pool, layout: Layout) -> list[str]:
     ]
 
 
-def _relay(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
+def _relay(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> list[str]:
     return [
         f"listen {server_name(replica)}",
         _private_bind(server_name(replica), layout),
@@ -127,7 +127,7 @@ def _relay(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
     ]
 
 
-def _return_from_relay(layout: Layout) -> list[str]:
+def _return_from_relay(layout: GatewayLayout) -> list[str]:
     """A request whose replica refused the connection goes back to its pool, as it was before the relay."""
     return [
         "frontend return",
@@ -139,7 +139,7 @@ def _return_from_relay(layout: Layout) -> list[str]:
     ]
 
 
-def _direct(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
+def _direct(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> list[str]:
     """Reads one replica's metrics and context length. It is apart from the pool, so that this takes no slot."""
     context = "res.body,json_query('\\$.default_generation_settings.n_ctx','int')"
     start = [f"backend {direct_backend(replica)}", "no log", "retries 0", "timeout server 30s"]
@@ -165,29 +165,29 @@ def _direct(replica: Replica, settings: Settings, layout: Layout) -> list[str]:
     ]
 
 
-def _private_bind(name: str, layout: Layout) -> str:
+def _private_bind(name: str, layout: GatewayLayout) -> str:
     return f"bind {_socket(name, layout)} user {layout.user} mode 600"
 
 
-def _socket(name: str, layout: Layout) -> str:
+def _socket(name: str, layout: GatewayLayout) -> str:
     # A file, since any user could connect to an abstract socket, and so get past the key check.
     return quote(f"unix@{layout.run}/{fingerprint(name)[:8]}.sock")
 
 
-def _bearer(replica: Replica, layout: Layout) -> str:
+def _bearer(replica: Replica, layout: GatewayLayout) -> str:
     return f"'Bearer %[str({replica.key}),map({layout.config / KEYS})]'"
 
 
-def _authorization(replica: Replica, layout: Layout) -> list[str]:
+def _authorization(replica: Replica, layout: GatewayLayout) -> list[str]:
     return [] if replica.key is None else [f"http-request set-header authorization {_bearer(replica, layout)}"]
 
 
-def _ask(path: str, replica: Replica, layout: Layout) -> str:
+def _ask(path: str, replica: Replica, layout: GatewayLayout) -> str:
     key = "" if replica.key is None else f" hdr authorization {_bearer(replica, layout)}"
     return f"http-check send meth GET uri {replica.prefix}{path} hdr host {REPLICA_HOST}{key}"
 
 
-def _treatment(replica: Replica, layout: Layout) -> list[str]:
+def _treatment(replica: Replica, layout: GatewayLayout) -> list[str]:
     unready = error_reply(503, "replica_not_ready", "The replica is loading, or its key has changed. Try again.")
     failed = "{ status 401 503 } !{ srv_name pool }"
     return [
@@ -207,7 +207,7 @@ def _treatment(replica: Replica, layout: Layout) -> list[str]:
     ]
 
 
-def _server(replica: Replica, settings: Settings, layout: Layout) -> str:
+def _server(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> str:
     line = f"server {server_name(replica)} {replica.address}:{replica.port}"
     if replica.tls:
         authority = f"required ca-file {quote(str(layout.config / AUTHORITY))}"
@@ -215,6 +215,6 @@ def _server(replica: Replica, settings: Settings, layout: Layout) -> str:
     return line
 
 
-def _checked_server(replica: Replica, settings: Settings, layout: Layout) -> str:
+def _checked_server(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> str:
     # Keepalives pause while data is unacknowledged. tcp-ut covers a host that vanishes just then.
     return f"{_server(replica, settings, layout)} tcp-ut 20s {_FIRST_REFUSAL} {_WATCH} agent-port {replica.status_port}"

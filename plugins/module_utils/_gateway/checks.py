@@ -15,13 +15,13 @@ from .._core.network import is_taken
 from .._core.process import last_lines, run
 from .._host.haproxy import require_recent
 from .config import render
-from .control import Running
-from .layout import AUTHORITY, CERTIFICATE, CONFIG, Layout
+from .control import RunningGateway
+from .layout import AUTHORITY, CERTIFICATE, CONFIG, GatewayLayout
 from .plan import Plan
-from .settings import Settings
+from .settings import GatewaySettings
 
 
-def check_port(settings: Settings, ours: Running | None) -> None:
+def check_port(settings: GatewaySettings, ours: RunningGateway | None) -> None:
     """HAProxy would share a port with another HAProxy without a word, and get half of its requests."""
     try:
         taken = is_taken(settings.host, settings.port)
@@ -34,7 +34,7 @@ def check_port(settings: Settings, ours: Running | None) -> None:
         raise FleetError(f"llama_gateway_port: another program listens on {settings.port}. Choose another port.")
 
 
-def certificates(settings: Settings) -> dict[str, str]:
+def certificates(settings: GatewaySettings) -> dict[str, str]:
     """The files that HAProxy needs for TLS, from the owner's."""
     files = {}
     if settings.tls_certificate:
@@ -60,7 +60,7 @@ def _pem(path: str, where: str) -> str:
     return f"{text}\n"
 
 
-def check_config(haproxy: str, plan: Plan, layout: Layout, files: Mapping[str, str]) -> None:
+def check_config(haproxy: str, plan: Plan, layout: GatewayLayout, files: Mapping[str, str]) -> None:
     """Let HAProxy read everything, in a folder of its own."""
     with tempfile.TemporaryDirectory() as folder:
         trial = replace(layout, config=Path(folder))

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from .backends import backend_sections
 from .frontend import frontend_section
-from .layout import Layout
+from .layout import GatewayLayout
 from .plan import Plan
 from .pools import Pool, connection_limit, pools_of
-from .settings import Settings
+from .settings import GatewaySettings
 from .syntax import error_reply, quote
 
 _HEADER_ROOM = 128 << 10
@@ -25,7 +25,7 @@ _ERRORS = {
 }
 
 
-def render(plan: Plan, layout: Layout) -> str:
+def render(plan: Plan, layout: GatewayLayout) -> str:
     pools = pools_of(plan.replicas)
     sections = [
         _global(plan.settings, pools, layout),
@@ -37,7 +37,7 @@ def render(plan: Plan, layout: Layout) -> str:
     return "\n\n".join(["# Managed by Ansible (gpufleet.lab.llama_gateway).", *texts]) + "\n"
 
 
-def _global(settings: Settings, pools: Sequence[Pool], layout: Layout) -> list[str]:
+def _global(settings: GatewaySettings, pools: Sequence[Pool], layout: GatewayLayout) -> list[str]:
     return [
         "global",
         f"user {layout.user}",
@@ -63,7 +63,7 @@ def _global(settings: Settings, pools: Sequence[Pool], layout: Layout) -> list[s
     ]
 
 
-def _defaults(settings: Settings) -> list[str]:
+def _defaults(settings: GatewaySettings) -> list[str]:
     return [
         "defaults",
         "mode http",

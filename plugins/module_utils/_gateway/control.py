@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .layout import CERTIFICATE, Layout
+from .layout import CERTIFICATE, GatewayLayout
 
 # Let's Encrypt's clients renew at 30 days, so by now the owner's file is the newer one.
 _WARNING_DAYS = 21
@@ -18,7 +18,7 @@ RENEWAL = "Renew the file that llama_gateway_tls_certificate names, if that is s
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningGateway:
     stamp: str
     port: int
 
@@ -31,7 +31,7 @@ class Seen:
     hears_drains: bool
 
 
-def ask(layout: Layout, command: str, seconds: float = 10) -> str:
+def ask(layout: GatewayLayout, command: str, seconds: float = 10) -> str:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(seconds)
@@ -43,7 +43,7 @@ def ask(layout: Layout, command: str, seconds: float = 10) -> str:
         return ""
 
 
-def stamped(config: str, running: Running) -> str:
+def stamped(config: str, running: RunningGateway) -> str:
     """The process repeats this, which tells a configuration that runs from one that was only written."""
     return f"{config}\nglobal\n    description {running.stamp} {running.port}\n"
 
@@ -52,12 +52,12 @@ def unstamped(config: str) -> str:
     return config.partition("\nglobal\n    description ")[0]
 
 
-def running(layout: Layout, seconds: float = 10) -> Running | None:
+def running(layout: GatewayLayout, seconds: float = 10) -> RunningGateway | None:
     match = re.search(r"^description: (\w+) (\d+)$", ask(layout, "show info", seconds), re.MULTILINE)
-    return Running(match[1], int(match[2])) if match else None
+    return RunningGateway(match[1], int(match[2])) if match else None
 
 
-def certificate_warning(layout: Layout, seconds: float = 10) -> str | None:
+def certificate_warning(layout: GatewayLayout, seconds: float = 10) -> str | None:
     """Warn if the certificate that HAProxy has loaded has ended, or ends soon."""
     found = re.search(r"(?m)^notAfter: (.+ GMT)$", ask(layout, f"show ssl cert {layout.config / CERTIFICATE}", seconds))
     if not found or (left := ssl.cert_time_to_seconds(found[1]) - time.time()) > _WARNING_DAYS * 86400:
@@ -65,7 +65,7 @@ def certificate_warning(layout: Layout, seconds: float = 10) -> str | None:
     return f"The gateway's copy of its certificate {'ends' if left > 0 else 'has ended'} on {found[1]}."
 
 
-def servers(layout: Layout, seconds: float = 10) -> dict[str, Seen]:
+def servers(layout: GatewayLayout, seconds: float = 10) -> dict[str, Seen]:
     rows = csv.DictReader(ask(layout, "show stat -1 4 -1", seconds).splitlines())
     return {
         row["svname"]: Seen(

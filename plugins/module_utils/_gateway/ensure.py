@@ -22,8 +22,20 @@ from .addresses import resolve
 from .catalog import catalog
 from .checks import certificates, check_config, check_port
 from .config import render
-from .control import Running, running, stamped, unstamped, wait_for
-from .layout import ADDRESSES, CATALOG, CLIENTS, CONFIG, FILES, KEYS, REPLICAS, SCRAPE_CONFIG, SCRIPTS, SECRETS, Layout
+from .control import RunningGateway, running, stamped, unstamped, wait_for
+from .layout import (
+    ADDRESSES,
+    CATALOG,
+    CLIENTS,
+    CONFIG,
+    FILES,
+    KEYS,
+    REPLICAS,
+    SCRAPE_CONFIG,
+    SCRIPTS,
+    SECRETS,
+    GatewayLayout,
+)
 from .monitoring import scrape_config
 from .plan import Plan
 from .pools import pools_of
@@ -43,7 +55,7 @@ class Ensured(TypedDict, total=False):
 
 
 def ensure_gateway(
-    plan: Plan, layout: Layout, scripts: Mapping[str, str], check_mode: bool, outcomes: Mapping[str, HostOutcome]
+    plan: Plan, layout: GatewayLayout, scripts: Mapping[str, str], check_mode: bool, outcomes: Mapping[str, HostOutcome]
 ) -> Ensured:
     with contextlib.nullcontext() if check_mode else locked(layout.lock, 300):
         damaged = (layout.config / CONFIG).exists() and not read_loaded(layout)
@@ -63,7 +75,7 @@ def ensure_gateway(
     return {**result, "warnings": warnings + result.get("warnings", [])}
 
 
-def check_unmentioned(layout: Layout) -> Ensured:
+def check_unmentioned(layout: GatewayLayout) -> Ensured:
     """Stop at a gateway that the inventory once enabled. One that a play of the owner's has set up is no concern."""
     enabled = (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("enabled")
     message = (
@@ -76,7 +88,7 @@ def check_unmentioned(layout: Layout) -> Ensured:
     return {"warnings": [message] * (enabled is None)}
 
 
-def remove_gateway(layout: Layout, check_mode: bool, reason: str) -> Ensured:
+def remove_gateway(layout: GatewayLayout, check_mode: bool, reason: str) -> Ensured:
     found = any(path and path.exists() for path in (layout.config, layout.unit, layout.run, layout.log))
     if found and not check_mode:
         with locked(layout.lock, 300):
@@ -91,7 +103,9 @@ def remove_gateway(layout: Layout, check_mode: bool, reason: str) -> Ensured:
     return {"changed": found, "changes": [removal.as_json()] if found else []}
 
 
-def _ensure(plan: Plan, retained: list[str], layout: Layout, scripts: Mapping[str, str], check_mode: bool) -> Ensured:
+def _ensure(
+    plan: Plan, retained: list[str], layout: GatewayLayout, scripts: Mapping[str, str], check_mode: bool
+) -> Ensured:
     ours = running(layout)
     # In a real run, an instance that gives up this port has done so by now.
     if not (check_mode and plan.settings.port in INSTANCES.ports()):
@@ -119,7 +133,7 @@ def _ensure(plan: Plan, retained: list[str], layout: Layout, scripts: Mapping[st
     units = service.unit_files(layout, haproxy)
     # An upgraded HAProxy also takes a reload, and its package only reloads the distribution's service.
     stamp = fingerprint([files, list(units.values()), Path(haproxy).stat().st_mtime])
-    goal = Running(stamp, plan.settings.port)
+    goal = RunningGateway(stamp, plan.settings.port)
     files[CONFIG] = stamped(files[CONFIG], goal)
     files[REPLICAS] = record  # after the stamp, since HAProxy does not read it
     wanted = {**{layout.config / name: files.get(name) for name in FILES}, **units}
@@ -144,7 +158,9 @@ def _ensure(plan: Plan, retained: list[str], layout: Layout, scripts: Mapping[st
     return result
 
 
-def _compare(found: Files, wanted: Files, ours: Running | None, goal: Running, starts_at_boot: bool) -> Change | None:
+def _compare(
+    found: Files, wanted: Files, ours: RunningGateway | None, goal: RunningGateway, starts_at_boot: bool
+) -> Change | None:
     differing = {path.name for path in wanted if found[path] != wanted[path]}
     if not ours:
         return Change(Action.START, "the gateway", "it is not running" if any(found.values()) else "it is new")
@@ -163,7 +179,7 @@ def _compare(found: Files, wanted: Files, ours: Running | None, goal: Running, s
     return Change(Action.CONFIGURE, "the gateway", "its record of the replicas changes") if differing else None
 
 
-def _switch(layout: Layout, found: Files, wanted: Files, goal: Running) -> None:
+def _switch(layout: GatewayLayout, found: Files, wanted: Files, goal: RunningGateway) -> None:
     answers = running(layout) is not None
     layout.config.mkdir(parents=True, exist_ok=True)
     _write(wanted)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from .backends import REPLICA_HOST, direct_backend
-from .layout import CERTIFICATE, CLIENTS, Layout
+from .layout import CERTIFICATE, CLIENTS, GatewayLayout
 from .monitoring import metrics_path
 from .plan import Plan
 from .pools import Pool, connection_limit
-from .settings import Settings
+from .settings import GatewaySettings
 from .syntax import as_hex, error_reply, json_reply, quote
 
 # The routes whose requests continue a conversation.
@@ -31,7 +31,7 @@ _LOCAL_NAMES = (
 )
 
 
-def frontend_section(plan: Plan, pools: Sequence[Pool], layout: Layout) -> list[str]:
+def frontend_section(plan: Plan, pools: Sequence[Pool], layout: GatewayLayout) -> list[str]:
     settings = plan.settings
     bind = f"bind {settings.host}:{settings.port}" + (" v4v6" if settings.host == "::" else "")
     if settings.tls_certificate:
@@ -81,7 +81,7 @@ def _cors(origins: Sequence[str]) -> list[str]:
     ]
 
 
-def _no_web_pages(settings: Settings) -> list[str]:
+def _no_web_pages(settings: GatewaySettings) -> list[str]:
     """Without a key, a browser would let any page send a request, and read the reply by pointing its own name here."""
     fix = "Give the gateway a key, or list the site in llama_gateway_cors_origins."
     foreign_page = error_reply(403, "foreign_origin", f"This web page may not use the gateway. {fix}")
@@ -96,7 +96,7 @@ def _no_web_pages(settings: Settings) -> list[str]:
     return lines
 
 
-def _key_check(layout: Layout) -> list[str]:
+def _key_check(layout: GatewayLayout) -> list[str]:
     known = f"sha2(256),hex -m str -f {quote(str(layout.config / CLIENTS))}"
     refusal = error_reply(401, "invalid_api_key", "Send one of the gateway API keys, as Authorization: Bearer KEY.")
     return [

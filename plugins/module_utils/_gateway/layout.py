@@ -21,7 +21,7 @@ FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, *SCRIPTS, CATALOG, SCRAPE_CON
 
 
 @dataclass(frozen=True)
-class Layout:
+class GatewayLayout:
     config: Path
     run: Path
     log: Path  # only without systemd

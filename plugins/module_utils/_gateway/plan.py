@@ -11,12 +11,12 @@ from .._core.network import is_loopback
 from .._instances.endpoints import VARIABLE
 from .pools import full_load, pools_of
 from .replicas import HostEntry, Replica, governor_target, name_keys, read_replicas
-from .settings import Settings, key_digests, read_settings
+from .settings import GatewaySettings, key_digests, read_settings
 
 
 @dataclass(frozen=True)
 class Plan:
-    settings: Settings
+    settings: GatewaySettings
     replicas: list[Replica]
     replica_keys: dict[str, str]
     client_digests: list[str]
@@ -75,7 +75,7 @@ def _check_default_model(name: str | None, replicas: list[Replica]) -> None:
         )
 
 
-def _refuse_open_door(settings: Settings, replicas: list[Replica]) -> None:
+def _refuse_open_door(settings: GatewaySettings, replicas: list[Replica]) -> None:
     fix = "Set llama_gateway_api_keys, or llama_gateway_allow_unauthenticated: true."
     if not is_loopback(settings.host):
         raise FleetError(f"The gateway would listen on {settings.host} with no API key. {fix}")

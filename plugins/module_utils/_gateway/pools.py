@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._core.files import fingerprint
 from .replicas import Replica
-from .settings import Settings
+from .settings import GatewaySettings
 from .syntax import identifier
 
 _QUEUE_PER_SLOT, _SHORTEST_QUEUE, _LONGEST_QUEUE = 8, 64, 512
@@ -47,7 +47,7 @@ class Pool:
         # Under the replica's own name, the relay's saved address would be given to it once relays are not needed.
         return f"via-{server_name(replica)}" if self.relayed else server_name(replica)
 
-    def queue_limit(self, settings: Settings) -> int:
+    def queue_limit(self, settings: GatewaySettings) -> int:
         return settings.max_queue or min(max(_QUEUE_PER_SLOT * self.slots, _SHORTEST_QUEUE), _LONGEST_QUEUE)
 
 
@@ -77,10 +77,10 @@ def context_variable(replica: Replica) -> str:
     return f"proc.context_{server_id(replica)}"
 
 
-def full_load(pools: Sequence[Pool], settings: Settings) -> int:
+def full_load(pools: Sequence[Pool], settings: GatewaySettings) -> int:
     """The number of requests with which every slot and every queue is full."""
     return sum(pool.slots + pool.queue_limit(settings) for pool in pools)
 
 
-def connection_limit(pools: Sequence[Pool], settings: Settings) -> int:
+def connection_limit(pools: Sequence[Pool], settings: GatewaySettings) -> int:
     return settings.max_connections or full_load(pools, settings) + _SPARE_CONNECTIONS

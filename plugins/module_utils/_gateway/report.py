@@ -8,11 +8,11 @@ from typing import TypedDict
 from .._core.errors import FleetError
 from .._core.network import host_and_port, own_connection, reachable_here
 from .control import RENEWAL, Seen, certificate_warning, servers, wait_for
-from .layout import Layout
+from .layout import GatewayLayout
 from .plan import Plan
 from .pools import server_name
 from .replicas import by_instance
-from .settings import Settings
+from .settings import GatewaySettings
 
 _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears_drains=False)
 
@@ -22,7 +22,7 @@ class Summary(TypedDict):
     models: dict[str, dict[str, str]]  # for each, the states of its replicas
 
 
-def report(plan: Plan, layout: Layout) -> tuple[Summary, list[str]]:
+def report(plan: Plan, layout: GatewayLayout) -> tuple[Summary, list[str]]:
     """The summary, and warnings."""
     warnings = _prove(plan.settings)
     if ending := certificate_warning(layout):
@@ -51,19 +51,19 @@ def report(plan: Plan, layout: Layout) -> tuple[Summary, list[str]]:
     return {"endpoint": endpoint(plan.settings), "models": models}, warnings
 
 
-def _checked_states(plan: Plan, layout: Layout) -> dict[str, Seen]:
+def _checked_states(plan: Plan, layout: GatewayLayout) -> dict[str, Seen]:
     """A replica keeps its earlier state, or counts as ready, until enough checks have ended."""
     names = {server_name(replica) for replica in plan.replicas if replica.address}
     wait_for(lambda: names <= {name for name, seen in servers(layout).items() if seen.checked}, 5)
     return servers(layout)
 
 
-def endpoint(settings: Settings) -> str:
+def endpoint(settings: GatewaySettings) -> str:
     scheme = "https" if settings.tls_certificate else "http"
     return f"{scheme}://{host_and_port(reachable_here(settings.host), settings.port)}/v1"
 
 
-def _prove(settings: Settings) -> list[str]:
+def _prove(settings: GatewaySettings) -> list[str]:
     connection = own_connection(reachable_here(settings.host), settings.port, bool(settings.tls_certificate), 10)
     try:
         connection.request("GET", "/health")

@@ -9,7 +9,7 @@ from .._core import records
 from .._core.errors import FleetError
 from .._core.files import read_text
 from .._model.outcome import HostOutcome
-from .layout import CONFIG, KEYS, REPLICAS, Layout
+from .layout import CONFIG, KEYS, REPLICAS, GatewayLayout
 from .plan import Plan
 from .replicas import Replica, name_keys
 
@@ -25,7 +25,7 @@ class Loaded:
     retained: set[str]  # the hosts whose earlier routes are among them
 
 
-def read_loaded(layout: Layout) -> Loaded | None:
+def read_loaded(layout: GatewayLayout) -> Loaded | None:
     """None if the record is damaged or missing."""
     record = records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}
     try:
@@ -34,7 +34,7 @@ def read_loaded(layout: Layout) -> Loaded | None:
         return None
 
 
-def retain(plan: Plan, layout: Layout, outcomes: Mapping[str, HostOutcome]) -> tuple[Plan, list[str]]:
+def retain(plan: Plan, layout: GatewayLayout, outcomes: Mapping[str, HostOutcome]) -> tuple[Plan, list[str]]:
     """The plan with such hosts' replicas as they were last loaded, and the hosts for which that makes a difference."""
     if not (record := read_loaded(layout)):
         if (layout.config / CONFIG).exists():
@@ -61,7 +61,7 @@ def retain(plan: Plan, layout: Layout, outcomes: Mapping[str, HostOutcome]) -> t
     return replace(plan, replicas=replicas, replica_keys=keys), sorted(differing)
 
 
-def _refuse_to_guess(layout: Layout, damaged: str, hosts: Collection[str]) -> None:
+def _refuse_to_guess(layout: GatewayLayout, damaged: str, hosts: Collection[str]) -> None:
     if hosts:
         raise FleetError(
             f"{layout.config / damaged} is damaged or missing, so the gateway cannot keep its earlier routes to "

@@ -10,7 +10,7 @@ from .._core.files import read_text
 from .._core.process import SYSTEM_PATH, require, run
 from .._host.haproxy import find_haproxy
 from .._host.supervisor import Detached, Service, Systemd
-from .layout import CONFIG, SAVER, STARTER, Layout
+from .layout import CONFIG, SAVER, STARTER, GatewayLayout
 
 _UNIT = """\
 # Managed by Ansible (gpufleet.lab.llama_gateway).
@@ -57,20 +57,20 @@ WantedBy=multi-user.target
 """
 
 
-def _script(layout: Layout, name: str) -> list[str]:
+def _script(layout: GatewayLayout, name: str) -> list[str]:
     # Ansible's own interpreter may lie where the unit's sandbox hides it.
     return [shutil.which("python3", path=SYSTEM_PATH) or sys.executable, "-I", str(layout.config / name)]
 
 
-def _save_state(layout: Layout) -> list[str]:
+def _save_state(layout: GatewayLayout) -> list[str]:
     return [*_script(layout, SAVER), str(layout.socket), str(layout.state)]
 
 
-def _unit_file(layout: Layout) -> Path | None:
+def _unit_file(layout: GatewayLayout) -> Path | None:
     return layout.unit if Path("/run/systemd/system").is_dir() else None
 
 
-def unit_files(layout: Layout, haproxy: str) -> dict[Path, str]:
+def unit_files(layout: GatewayLayout, haproxy: str) -> dict[Path, str]:
     if not (unit := _unit_file(layout)):
         return {}
     words = {"save_state": " ".join(_save_state(layout)), "config": layout.config / CONFIG}
@@ -78,7 +78,7 @@ def unit_files(layout: Layout, haproxy: str) -> dict[Path, str]:
     return {unit: _UNIT.format(haproxy=haproxy, starter=starter, runtime=layout.run.name, **words)}
 
 
-def service_of(layout: Layout) -> Service:
+def service_of(layout: GatewayLayout) -> Service:
     if unit := _unit_file(layout):
         return Systemd(unit)
     config, pid_file = layout.config / CONFIG, layout.run / "master.pid"
@@ -91,7 +91,7 @@ def service_of(layout: Layout) -> Service:
     return Detached([*_script(layout, STARTER), *argv], {"PATH": SYSTEM_PATH}, layout.log, master)
 
 
-def load(layout: Layout, answers: bool) -> None:
+def load(layout: GatewayLayout, answers: bool) -> None:
     """Have HAProxy take up its files. One that answers is reloaded, which drops no request."""
     if not _unit_file(layout):  # the unit sees to both
         layout.run.mkdir(parents=True, exist_ok=True)
@@ -102,7 +102,7 @@ def load(layout: Layout, answers: bool) -> None:
         service_of(layout).start()
 
 
-def remove(layout: Layout) -> None:
+def remove(layout: GatewayLayout) -> None:
     service = service_of(layout)
     service.stop()
     service.forget()

@@ -24,7 +24,7 @@ from .._core.inputs import (
 
 
 @dataclass(frozen=True)
-class Settings:
+class GatewaySettings:
     host: str
     port: int
     allow_unauthenticated: bool
@@ -41,7 +41,7 @@ class Settings:
     enabled: bool  # false where a play of the owner's runs the role
 
 
-def read_settings(given: Mapping[str, object]) -> Settings:
+def read_settings(given: Mapping[str, object]) -> GatewaySettings:
     """Read the role's variables, which `given` holds less their prefix."""
     readers: dict[str, Callable[[object, str], object]] = {
         "enabled": as_bool,
@@ -68,7 +68,7 @@ def read_settings(given: Mapping[str, object]) -> Settings:
             raise FleetError(
                 "llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither."
             )
-    return Settings(**values)
+    return GatewaySettings(**values)
 
 
 def key_digests(value: object) -> list[str]:

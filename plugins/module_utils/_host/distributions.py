@@ -161,7 +161,7 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Release:
+class DistributionRelease:
     """A release for which NVIDIA has a repository."""
 
     distribution: Distribution
@@ -195,8 +195,8 @@ _KEY_UBUNTU_26 = Key("60DF8A40.pub", "14BAFBC7562AD710CA04E69905FBB6DA60DF8A40")
 _KEY_FEDORA_44 = Key("73CD9B30.pub", "129994480EC63D2789BC98E490DFED2F73CD9B30")
 
 RELEASES = (
-    Release(DEBIAN, "12", "debian12", _KEY_2022_DEB, (12, 3), (12, 11)),
-    Release(
+    DistributionRelease(DEBIAN, "12", "debian12", _KEY_2022_DEB, (12, 3), (12, 11)),
+    DistributionRelease(
         DEBIAN,
         "13",
         "debian13",
@@ -206,14 +206,16 @@ RELEASES = (
         first_driver=590,
         last_kernels=((6, 15), (6, 17)),
     ),
-    Release(UBUNTU, "22.04", "ubuntu2204", _KEY_2022_DEB, (11, 7), (11, 12, 10), renamed={"dh-dkms": "dkms"}),
-    Release(UBUNTU, "24.04", "ubuntu2404", _KEY_2022_DEB, (12, 5), (13, 14, 12, 11)),
-    Release(UBUNTU, "26.04", "ubuntu2604", _KEY_UBUNTU_26, (13, 3), (15, 16, 14, 13, 12, 11)),
-    Release(EL, "9", "rhel9", _KEY_2022_RPM, (11, 7), (11, 15, 14, 13, 12), builds_gpu_unlock=False),
-    Release(EL, "10", "rhel10", Key("CDF6BA43.pub", None), (13, 0), (14, 15)),
-    Release(FEDORA, "42", "fedora42", _KEY_2022_RPM, (13, 0), (15, 14), (13, 1)),
-    Release(FEDORA, "43", "fedora43", Key("1940C73E.pub", None), (13, 2), (15, 14), (13, 2)),
-    Release(FEDORA, "44", "fedora44", _KEY_FEDORA_44, (13, 3), (16, 15)),
+    DistributionRelease(
+        UBUNTU, "22.04", "ubuntu2204", _KEY_2022_DEB, (11, 7), (11, 12, 10), renamed={"dh-dkms": "dkms"}
+    ),
+    DistributionRelease(UBUNTU, "24.04", "ubuntu2404", _KEY_2022_DEB, (12, 5), (13, 14, 12, 11)),
+    DistributionRelease(UBUNTU, "26.04", "ubuntu2604", _KEY_UBUNTU_26, (13, 3), (15, 16, 14, 13, 12, 11)),
+    DistributionRelease(EL, "9", "rhel9", _KEY_2022_RPM, (11, 7), (11, 15, 14, 13, 12), builds_gpu_unlock=False),
+    DistributionRelease(EL, "10", "rhel10", Key("CDF6BA43.pub", None), (13, 0), (14, 15)),
+    DistributionRelease(FEDORA, "42", "fedora42", _KEY_2022_RPM, (13, 0), (15, 14), (13, 1)),
+    DistributionRelease(FEDORA, "43", "fedora43", Key("1940C73E.pub", None), (13, 2), (15, 14), (13, 2)),
+    DistributionRelease(FEDORA, "44", "fedora44", _KEY_FEDORA_44, (13, 3), (16, 15)),
 )
 
 
@@ -231,7 +233,7 @@ def distribution_of(host: Host) -> Distribution:
     return next((known for known in DISTRIBUTIONS if known.name == host.get("distribution")), OTHER)
 
 
-def release_of(host: Host) -> Release | None:
+def release_of(host: Host) -> DistributionRelease | None:
     wanted = (host.get("distribution"), host.get("release"))
     return next((release for release in RELEASES if (release.distribution.name, release.version) == wanted), None)
 

@@ -13,7 +13,7 @@ from .._llama.options import is_on
 from .._model.model import Model, ModelFile
 from .._model.server import Shelf
 from .._models.names import read_name
-from .._models.resolving import Asked
+from .._models.resolving import AskedName
 from .._models.spec import Meaning, key_of, parts_of, read_model, short_name
 from .endpoints import VARIABLE, enabled_instances, max_loaded, read_offer, shelf_entries
 
@@ -46,10 +46,10 @@ def _is_off(value: object) -> bool:
     return str(value).strip().lower() in ("false", "none")
 
 
-def short_names(instances: object, needed: bool) -> list[Asked]:
+def short_names(instances: object, needed: bool) -> list[AskedName]:
     enabled = enabled_instances(instances)
     return [
-        Asked(text=text, projector=key == "mmproj", where=f"{where}.{key}", needed=needed and name in enabled)
+        AskedName(text=text, projector=key == "mmproj", where=f"{where}.{key}", needed=needed and name in enabled)
         for name, value in as_mapping(instances, VARIABLE).items()
         for where, entry in _entries(name, given_keys(name, value)).items()
         for key, file in _named_files(entry, where).items()

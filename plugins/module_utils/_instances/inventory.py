@@ -32,7 +32,7 @@ _MANAGED_VARIABLES = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class HostSettings:
     models_dir: str
     api_key: object
     pdl: bool
@@ -59,7 +59,7 @@ class Wanted:
         return [file for server in self.servers for file in server.files]
 
 
-def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -> Wanted:
+def read_servers(host: str, instances: object, gpu: Facts, settings: HostSettings) -> Wanted:
     given, keys, servers, endpoints = enabled_instances(instances), dict[str, str](), [], {}
     cards = usable_cards(gpu, settings) if given else []
     with all_errors() as check:
@@ -77,7 +77,7 @@ def read_servers(host: str, instances: object, gpu: Facts, settings: Settings) -
     return Wanted(servers, keys, cards is None, disabled, instances is None)
 
 
-def _refuse_open_door(name: str, given: Mapping[str, object], endpoint: Endpoint, settings: Settings) -> None:
+def _refuse_open_door(name: str, given: Mapping[str, object], endpoint: Endpoint, settings: HostSettings) -> None:
     where, address = f"{VARIABLE}.{name}", ipaddress.ip_address(endpoint.address)
     is_allowed = as_bool(given.get("allow_unauthenticated") or False, f"{where}.allow_unauthenticated")
     if not (address.is_loopback or is_allowed or "api_key" in given or settings.api_key is not None):
@@ -86,7 +86,7 @@ def _refuse_open_door(name: str, given: Mapping[str, object], endpoint: Endpoint
         )
 
 
-def _check_on_host(server: Server, gpu: Facts, cards: Sequence[Card], settings: Settings) -> None:
+def _check_on_host(server: Server, gpu: Facts, cards: Sequence[Card], settings: HostSettings) -> None:
     used = [card for card in cards if card.get("uuid") in server.cards]
     require_access(gpu, used, SERVER_USER, server.where)
     for card in used:
@@ -105,14 +105,14 @@ def _refuse_shared_ports(endpoints: Mapping[str, Endpoint]) -> None:
             raise FleetError(f"{VARIABLE}: {owner} and {claimant} both use port {port}. Give each its own.")
 
 
-def usable_cards(gpu: Facts, settings: Settings) -> list[Card] | None:
+def usable_cards(gpu: Facts, settings: HostSettings) -> list[Card] | None:
     states = {card.get("state") for card in selection.own_cards(gpu, settings.ignored_cards)}
     if settings.driver_to_come and "no_driver" in states and "lost" not in states:
         return None
     return selection.require_working(gpu, settings.ignored_cards)
 
 
-def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, settings: Settings) -> Server:
+def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, settings: HostSettings) -> Server:
     where = f"{VARIABLE}.{name}"
     given = given_keys(name, {key: item for key, item in as_mapping(value, where).items() if key in INSTANCE_KEYS})
     is_auto = str(given.get("cards")).strip("[]' ").lower() == "auto"
@@ -147,7 +147,7 @@ def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, s
 
 
 def _cards(
-    given: Mapping[str, object], cards: Sequence[Card], is_auto: bool, where: str, settings: Settings
+    given: Mapping[str, object], cards: Sequence[Card], is_auto: bool, where: str, settings: HostSettings
 ) -> list[Card]:
     """Return the instance's cards, or with `cards: auto` those to choose from."""
     if not is_auto:
@@ -166,7 +166,7 @@ def _build(given: Mapping[str, object], where: str, builds: Collection[str]) -> 
     return build
 
 
-def _check_head(server: Server, settings: Settings) -> None:
+def _check_head(server: Server, settings: HostSettings) -> None:
     where, options = server.where, server.model.options
     check_hosts(server.lenders, settings.hosts, f"{where}.remote_cards")
     conflicts = {

@@ -7,11 +7,11 @@ from .._core.errors import FleetError
 from .._gpu.access import WORKER_USER, require_access
 from .._model.facts import Card, Facts
 from .card_choice import lent_cards
-from .inventory import Settings, usable_cards
+from .inventory import HostSettings, usable_cards
 from .loans import Loan
 
 
-def read_lent(gpu: Facts, settings: Settings) -> list[tuple[Loan, list[Card]]] | None:
+def read_lent(gpu: Facts, settings: HostSettings) -> list[tuple[Loan, list[Card]]] | None:
     """Each loan with its cards. None while they wait for their driver."""
     if (cards := usable_cards(gpu, settings) if settings.loans else []) is None:
         return None

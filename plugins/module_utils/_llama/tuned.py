@@ -11,10 +11,10 @@ from .._model.facts import Card
 from .._model.model import Model
 from .._model.server import Server
 from .options import generates, of_model, split_mode, under
-from .tuning_results import Result, conditions, outdated, read_result
+from .tuning_results import TuningResult, conditions, outdated, read_result
 
 
-def tuned_options(model: Model, result: Result) -> dict[str, str]:
+def tuned_options(model: Model, result: TuningResult) -> dict[str, str]:
     measured = {**result["options"], **result["request"].get("explicit", {})}
     return under(of_model(model), result["options"], split_mode(measured))
 

@@ -24,7 +24,7 @@ class Conditions(TypedDict):
     environment: str
 
 
-class Asked(TypedDict, total=False):
+class AskedTuning(TypedDict, total=False):
     prompt_tokens: int
     output_tokens: int
     explicit: dict[str, str]
@@ -60,13 +60,13 @@ class Measured(TypedDict, total=False):
     runs: int
 
 
-class Result(TypedDict, total=False):
+class TuningResult(TypedDict, total=False):
     options: dict[str, str]  # the chosen ones
     previous: dict[str, str]
     reason: str
     complete: bool
     results: list[Measured]
-    request: Asked
+    request: AskedTuning
     conditions: Conditions
     notes: list[str]
     time: str
@@ -77,10 +77,10 @@ def record_file(name: str, folder: Path = paths.TUNING) -> Path:
     return folder / f"{name}.json"
 
 
-def read_result(name: str, folder: Path = paths.TUNING) -> Result | None:
+def read_result(name: str, folder: Path = paths.TUNING) -> TuningResult | None:
     record = records.TUNING.read(record_file(name, folder)) or {}
     whole = all(isinstance(record.get(key), dict) for key in ("conditions", "request", "options"))
-    return cast(Result, record) if whole else None
+    return cast(TuningResult, record) if whole else None
 
 
 def conditions(server: Server, binary: Path, cards: Sequence[Card]) -> Conditions:
@@ -103,7 +103,7 @@ def changes(before: Conditions, now: Conditions) -> list[str]:
     return [key for key, value in now.items() if (relinked if key == "links" else before.get(key) != value)]
 
 
-def outdated(result: Result, now: Conditions) -> list[str]:
+def outdated(result: TuningResult, now: Conditions) -> list[str]:
     """Writing the chosen number of slots into the inventory is no change."""
     slots = ("parallel", result["options"].get("parallel"))
     return changes(

@@ -174,7 +174,7 @@ class NvccOnPath(TypedDict, total=False):
     version: str | None
 
 
-class Services(TypedDict):
+class InstalledServices(TypedDict):
     """What the collection has set up on the host, running or not."""
 
     instances: list[str]
@@ -188,7 +188,7 @@ class Facts(TypedDict, total=False):
     servers: list[ServerProcess]
     build: str | None
     cooling: Cooling | None
-    services: Services
+    services: InstalledServices
     host: Host
     toolkits: list[Toolkit]
     nvcc_on_path: NvccOnPath | None

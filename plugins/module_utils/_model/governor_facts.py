@@ -105,7 +105,7 @@ class Ceilings(TypedDict):
     mhz: int | None
 
 
-class Trial(TypedDict):
+class TrialRequest(TypedDict):
     """The cards that tuning uses, and what it asks the governor to set on them. It can only lower their limits."""
 
     until: float  # by the monotonic clock
@@ -118,7 +118,7 @@ class InstalledFile(TypedDict):
     own_group: bool
 
 
-class Installation(TypedDict):
+class GovernorInstallation(TypedDict):
     files: dict[str, InstalledFile]  # by path
     bindings: list[str]  # the folders that hold NVIDIA's Python binding
     enabled: bool
@@ -133,4 +133,4 @@ class Cooling(TypedDict, total=False):
     cards: dict[str, GovernedCard]  # by UUID
     instances: dict[str, str]
     held: list[str]  # instances that the governor has stopped, and will start again
-    installation: Installation  # only in the facts
+    installation: GovernorInstallation  # only in the facts

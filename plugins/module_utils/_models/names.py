@@ -36,7 +36,7 @@ class HubName:
 
 
 @dataclass(frozen=True)
-class Variant:
+class ModelVariant:
     """One model of a repository, in one file or several."""
 
     file: str  # the first
@@ -72,31 +72,31 @@ def _is_model(file: str) -> bool:
     return not (_COMPANION.search(file) or ("imatrix" in file.lower() and not _QUANTISATION.search(file)))
 
 
-def variants(sizes: Mapping[str, int], projectors: bool = False) -> list[Variant]:
+def variants(sizes: Mapping[str, int], projectors: bool = False) -> list[ModelVariant]:
     """The smallest first. A split model that lacks a part is none."""
     firsts = {parts_of(name)[0] for name in sizes if name.lower().endswith(".gguf")}
     wanted = [name for name in firsts if ("mmproj" in name.lower() if projectors else _is_model(name))]
     whole = [name for name in wanted if all(part in sizes for part in parts_of(name))]
-    found = [Variant(name, sum(sizes[part] for part in parts_of(name))) for name in whole]
+    found = [ModelVariant(name, sum(sizes[part] for part in parts_of(name))) for name in whole]
     found = [one for one in found if projectors or not _is_drafter(one, found)]
     return sorted(found, key=lambda variant: (variant.size, variant.file))
 
 
-def _is_drafter(variant: Variant, found: Sequence[Variant]) -> bool:
+def _is_drafter(variant: ModelVariant, found: Sequence[ModelVariant]) -> bool:
     """A folder MTP may hold the prediction layers alone, or whole models that have them."""
     others = [one for one in found if not _IN_MTP_FOLDER.search(one.file)]
     sizes = [one.size for one in others if one.label == variant.label] or [one.size for one in others]
     return variant not in others and variant.size <= min(sizes, default=0) / 2
 
 
-def matching(name: HubName, sizes: Mapping[str, int], projectors: bool = False) -> list[Variant]:
+def matching(name: HubName, sizes: Mapping[str, int], projectors: bool = False) -> list[ModelVariant]:
     """All that the name leaves open, and at least one."""
     # A file that is named in full may be a companion too, such as a draft model.
     for file in filter(None, (name.path, name.tag)):
         named = [one for one in sizes if file in (one, PurePosixPath(one).name) and one.lower().endswith(".gguf")]
         named = [file] if file in named else named
         if firsts := sorted({parts_of(one)[0] for one in named if all(part in sizes for part in parts_of(one))}):
-            return [Variant(first, sum(sizes[part] for part in parts_of(first))) for first in firsts]
+            return [ModelVariant(first, sum(sizes[part] for part in parts_of(first))) for first in firsts]
     if not (everything := variants(sizes, projectors)):
         kind = "projector" if projectors else "GGUF model"
         raise FleetError(
@@ -114,13 +114,13 @@ def matching(name: HubName, sizes: Mapping[str, int], projectors: bool = False) 
     return [one for one in found if _unsplit(one) not in names]
 
 
-def _unsplit(variant: Variant) -> str | None:
+def _unsplit(variant: ModelVariant) -> str | None:
     """Return the name that a model in several files would have as one file."""
     name, count = re.subn(r"-00001-of-[0-9]{5}(?=\.gguf$)", "", PurePosixPath(variant.file).name)
     return name if count else None
 
 
-def choose(name: HubName, sizes: Mapping[str, int], projector: bool = False) -> Variant:
+def choose(name: HubName, sizes: Mapping[str, int], projector: bool = False) -> ModelVariant:
     found = matching(name, sizes, projector)
     if len(found) > 1 and not name.tag:
         usual = ([one for one in found if one.label == label] for label in (_PROJECTORS if projector else _DEFAULTS))
@@ -132,7 +132,7 @@ def choose(name: HubName, sizes: Mapping[str, int], projector: bool = False) -> 
     return found[0]
 
 
-def projector_for(model: Variant, sizes: Mapping[str, int]) -> Variant | None:
+def projector_for(model: ModelVariant, sizes: Mapping[str, int]) -> ModelVariant | None:
     """From the model's folder, or the nearest above it."""
     for folder in PurePosixPath(model.file).parents:
         if found := [one for one in variants(sizes, projectors=True) if PurePosixPath(one.file).parent == folder]:
@@ -144,13 +144,13 @@ def projector_for(model: Variant, sizes: Mapping[str, int]) -> Variant | None:
     return None
 
 
-def _stem(variant: Variant) -> str:
+def _stem(variant: ModelVariant) -> str:
     """The name of its model, without what tells files of one model apart."""
     name = _QUANTISATION.sub("", PurePosixPath(variant.file).stem).lower()
     return re.sub(r"mmproj|[0-9]{5}-of-[0-9]{5}|[^a-z0-9]", "", name)
 
 
-def _listed(found: Sequence[Variant]) -> str:
+def _listed(found: Sequence[ModelVariant]) -> str:
     labels = [one.label for one in found]
     names = [one.label if labels.count(one.label) == 1 else one.file for one in found]
     return ", ".join(f"{name} ({shown_size(one.size)})" for name, one in zip(names, found))

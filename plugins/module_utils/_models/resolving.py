@@ -13,20 +13,20 @@ from .._core import records
 from .._core.errors import FleetError, all_errors
 from .download import GATED
 from .hub import Hub
-from .names import Variant, choose, projector_for, read_name
+from .names import ModelVariant, choose, projector_for, read_name
 from .spec import Meaning, key_of, parts_of, read_model
 
 RECORD = ".names.json"
 
 
-class Asked(TypedDict):
+class AskedName(TypedDict):
     text: str
     projector: bool
     where: str
     needed: bool  # if not, only the record is looked at
 
 
-def resolve_all(asked: Sequence[Asked], folder: Path, hub: Hub, keep: bool) -> dict[str, Meaning]:
+def resolve_all(asked: Sequence[AskedName], folder: Path, hub: Hub, keep: bool) -> dict[str, Meaning]:
     """Return the meaning of each name. With `keep`, record it, for as long as the name is used or its file exists."""
     recorded = (records.MODEL_NAMES.read(folder / RECORD) or {}).get("names")
     known = {key: one for key, one in recorded.items() if _is_meaning(one)} if isinstance(recorded, dict) else {}
@@ -68,10 +68,10 @@ def expand_home(text: str, where: str) -> str:
         raise FleetError(f"{where}: this host has no user '{user}'. Write ~/ for your own home.") from None
 
 
-def _resolve(asked: Asked, hub: Hub) -> Meaning:
+def _resolve(asked: AskedName, hub: Hub) -> Meaning:
     name = read_name(asked["text"], asked["where"])
 
-    def pinned(variant: Variant) -> dict[str, object]:
+    def pinned(variant: ModelVariant) -> dict[str, object]:
         digests = [files[part].digest for part in parts_of(variant.file)]
         if "*" in digests[0]:
             raise FleetError(GATED.format(name.repository))

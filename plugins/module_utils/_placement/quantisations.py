@@ -16,7 +16,7 @@ from .._model.facts import Card
 from .._models.gguf import read_header, require_whole
 from .._models.headers import without_weights
 from .._models.hub import Hub
-from .._models.names import Variant, matching, projector_for, read_name
+from .._models.names import ModelVariant, matching, projector_for, read_name
 from .._models.resolving import expand_home
 from .._models.spec import parts_of
 from .._models.web import Web
@@ -43,7 +43,7 @@ class Fitting:
             parts = [Path(part) for part in parts_of(path)]
             for part in parts:
                 require_whole(part)
-            yield self._judge(Variant(parts[0].name, sum(part.stat().st_size for part in parts)), parts[0], 0, {})
+            yield self._judge(ModelVariant(parts[0].name, sum(part.stat().st_size for part in parts)), parts[0], 0, {})
             return
         name, growth = read_name(text, "gpufleet_fit"), dict[tuple[str, int], dict[int, int]]()
         files = hub.files(name.repository, name.revision, Path())
@@ -54,7 +54,7 @@ class Fitting:
                 yield self._judge(variant, parts[0], projector.size >> 20 if projector else 0, growth)
 
     def _judge(
-        self, variant: Variant, file: Path, extra: int, growth: dict[tuple[str, int], dict[int, int]]
+        self, variant: ModelVariant, file: Path, extra: int, growth: dict[tuple[str, int], dict[int, int]]
     ) -> Quantisation:
         """`growth` keeps what each context adds, which is the same for all quantisations of a model."""
         result = Quantisation(name=variant.label, size=variant.size, fits=[], unknown=None)

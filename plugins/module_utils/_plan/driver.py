@@ -13,7 +13,7 @@ from .._driver.install_steps import expected_last_kernel, installable, missing_h
 from .._driver.kernel_fit import blocking_kernels
 from .._driver.plan import present_driver
 from .._driver.selection import read_offer, read_transaction
-from .._driver.step_types import Step
+from .._driver.step_types import DriverStep
 from .._driver.steps import Steps
 from .._host.packages import Package, Transaction
 from .._model.change import Action, Change
@@ -56,7 +56,7 @@ class _Walk:
         self._finish(step)
         return replace(self.preview, gpu=self.host.gpu, waiting=step["waiting"], faulty=step["faulty"])
 
-    def _next(self) -> Step:
+    def _next(self) -> DriverStep:
         try:
             return self.host.next()
         except FleetError:
@@ -69,7 +69,7 @@ class _Walk:
     def _add(self, action: Action, subject: str, reason: str, size: int | None = None, certain: bool = True) -> None:
         self.preview.changes.append(Change(action, subject, reason, size, certain))
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: DriverStep) -> None:
         job = step.get("change", {})
         if step["step"] == "components" and config_files.for_step(self.root, self.host, step):
             self._add(Action.CONFIGURE, "package sources", "the parts of the distribution that hold drivers are added")
@@ -161,7 +161,7 @@ class _Walk:
         kernels = [replace(k, module=version) if k.release in releases else k for k in self.host.survey.kernels]
         self.host = replace(self.host, survey=replace(self.host.survey, kernels=kernels))
 
-    def _finish(self, step: Step) -> None:
+    def _finish(self, step: DriverStep) -> None:
         host = replace(self.host, manager=self.real.manager)
         for file in config_files.for_step(self.root, host, step):
             action = Action.CONFIGURE if file["content"] else Action.REMOVE

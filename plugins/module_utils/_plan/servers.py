@@ -9,12 +9,12 @@ from .._core import paths
 from .._llama.tuning_results import read_result
 from .._model.change import Action, Change
 from .._model.model import ModelFile
-from .._serving.assess import Request, assess
+from .._serving.assess import ServingRequest, assess
 from .._serving.journal import Journal
 
 
 def preview_instances(
-    request: Request, missing: Collection[ModelFile], driver_to_come: bool
+    request: ServingRequest, missing: Collection[ModelFile], driver_to_come: bool
 ) -> tuple[list[Change], list[str]]:
     """With the warnings. Cards have no UUID without a driver, so an instance is then taken to keep those it has."""
     if driver_to_come:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .._cuda.steps import Step
+from .._cuda.steps import ToolchainStep
 from .._model.change import Action, Change
 
 
-def toolchain_changes(step: Step, driver_guessed: bool) -> list[Change]:
+def toolchain_changes(step: ToolchainStep, driver_guessed: bool) -> list[Change]:
     toolkit, compiler = step["plan"]["toolkit"], step["plan"]["host_compiler"]
     if step["step"] == "ready" or not (toolkit and compiler):
         return []

@@ -22,7 +22,7 @@ def _load() -> ctypes.CDLL:
     raise FleetError("libcuda.so.1 is not installed (on Debian it is in libcuda1)")
 
 
-class Device:
+class CudaDevice:
     """The first visible card. The context is never freed: the probe's process ends instead."""
 
     def __init__(self) -> None:

@@ -14,13 +14,13 @@ _SMALL_HALVES = 0x1C001C00  # two small numbers, as FP16 and as BF16 alike
 
 
 @dataclass(frozen=True)
-class Kernel:
+class ProbeKernel:
     name: str
     ptx: str
     flops_per_thread: int  # in one turn of the loop
 
 
-def kernels_for(capability: Version) -> list[Kernel]:
+def kernels_for(capability: Version) -> list[ProbeKernel]:
     """Before Turing there is no such matrix instruction, and Turing's is half as deep and has no BF16."""
     kernels = [_fp32()]
     if capability >= (7, 5):
@@ -33,7 +33,7 @@ def _registers(name: str, first: int, count: int) -> str:
     return "{" + ", ".join(f"%{name}{index}" for index in range(first, first + count)) + "}"
 
 
-def _matrix(name: str, inputs: str, accumulator: str, depth: int) -> Kernel:
+def _matrix(name: str, inputs: str, accumulator: str, depth: int) -> ProbeKernel:
     size = 2 if accumulator == "f16" else 4
     operands = f"{_registers('in', 0, depth // 4)}, {_registers('in', 4, depth // 8)}"
     instruction = f"mma.sync.aligned.m16n8k{depth}.row.col.{accumulator}.{inputs}.{inputs}.{accumulator}"
@@ -41,12 +41,12 @@ def _matrix(name: str, inputs: str, accumulator: str, depth: int) -> Kernel:
     body = [f"{instruction} {total}, {operands}, {total};" for total in sums] * _REPEATS
     # A warp of 32 threads shares each 16 x 8 x depth product.
     flops = len(body) * 2 * 16 * 8 * depth // 32
-    return Kernel(name, _module(name, "sm_80" if depth == 16 else "sm_75", _CHAINS * size, body), flops)
+    return ProbeKernel(name, _module(name, "sm_80" if depth == 16 else "sm_75", _CHAINS * size, body), flops)
 
 
-def _fp32() -> Kernel:
+def _fp32() -> ProbeKernel:
     body = [f"fma.rn.f32 %sum{chain}, %sum{chain}, %in0, %in1;" for __ in range(_REPEATS) for chain in range(_CHAINS)]
-    return Kernel("fp32", _module("fp32", "sm_35", _CHAINS, body), 2 * len(body))
+    return ProbeKernel("fp32", _module("fp32", "sm_35", _CHAINS, body), 2 * len(body))
 
 
 def _module(name: str, target: str, sums: int, body: list[str]) -> str:

@@ -12,7 +12,7 @@ from .._core.versions import parse_pair
 from .._gpu.link import read_hops
 from .._model.card_parts import Link, Probe, ProbedLink
 from .._model.facts import Card
-from .cuda import THREADS_PER_BLOCK, Device
+from .cuda import THREADS_PER_BLOCK, CudaDevice
 from .kernels import kernels_for
 
 _BLOCKS_PER_MULTIPROCESSOR = 8
@@ -25,11 +25,11 @@ _COPY_BYTES = 256 << 20
 def measure(card: Card, root: Path, warm_up: float) -> Probe:
     """Call it in a process of its own: it hides the other cards, and leaves a context behind."""
     os.environ.update(CUDA_VISIBLE_DEVICES=str(card["uuid"]), CUDA_CACHE_DISABLE="1")
-    device = Device()
+    device = CudaDevice()
     return {"tflops": _rates(device, card, warm_up), **_copies(device, card["address"], root)}
 
 
-def _rates(device: Device, card: Card, warm_up: float) -> dict[str, float | None]:
+def _rates(device: CudaDevice, card: Card, warm_up: float) -> dict[str, float | None]:
     blocks = device.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR
     runs: dict[str, tuple[Callable[[], None], int]] = {}
     for kernel in kernels_for(parse_pair(card["compute_capability"]) or (0, 0)):
@@ -49,7 +49,7 @@ def _rates(device: Device, card: Card, warm_up: float) -> dict[str, float | None
     return {name: best.get(name) for name in ("fp16", "fp16_fp32", "bf16", "fp32")}
 
 
-def _copies(device: Device, address: str, root: Path) -> Probe:
+def _copies(device: CudaDevice, address: str, root: Path) -> Probe:
     readings: list[Link] = []
     speeds = {}
     for direction, copy in zip(("to_card", "from_card"), device.copiers(_COPY_BYTES)):

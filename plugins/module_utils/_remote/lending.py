@@ -27,7 +27,7 @@ from .._model.remote import RemoteCard
 from .certificates import Keys
 from .network import link_mbit
 from .programs import source_of, worker_program
-from .workers import Variant, Worker, await_heads, in_use, read_worker, read_workers, released
+from .workers import Worker, WorkerVariant, await_heads, in_use, read_worker, read_workers, released
 
 PORTS = 64
 _DROP_IN = f"""\
@@ -47,7 +47,7 @@ RestrictNamespaces=net
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkerOrder:
     """One card, for one head."""
 
     name: str
@@ -79,7 +79,7 @@ class Terms:
     cache_gib: int | None  # None for as much as the card has
     allows_local_users: bool = False
 
-    def port(self, order: Order, ports: Mapping[str, int]) -> int:
+    def port(self, order: WorkerOrder, ports: Mapping[str, int]) -> int:
         allowed = [port for port in range(self.first_port, self.first_port + PORTS) if port not in self.reserved_ports]
         if ports.get(order.name) in allowed:
             return ports[order.name]
@@ -91,13 +91,13 @@ class Terms:
             f"llama_server_worker_port: the {PORTS} ports from {self.first_port} are taken. Choose another."
         )
 
-    def worker(self, order: Order, port: int, dry_run: bool) -> tuple[Worker, RemoteCard]:
+    def worker(self, order: WorkerOrder, port: int, dry_run: bool) -> tuple[Worker, RemoteCard]:
         """What to store, and what to tell its head."""
         server, keys, memory = Path(order.binary).resolve(), Keys(paths.TUNNEL_KEYS), order.memory_mib or ram_mib()
         to_come = dry_run and not server.exists()
         # Without --device, a worker that cannot reach its card offers the CPU, and the head takes that for a card.
         argv = [str(server if to_come else worker_program(server)), "--device", "CUDA0" if order.cards else "CPU"]
-        variant = Variant(argv=argv, environment=pinned_environment(order.cards, order.environment))
+        variant = WorkerVariant(argv=argv, environment=pinned_environment(order.cards, order.environment))
         variants = stored.variants if (stored := read_worker(order.name)) else {}
         # Old ones go only beside a new one, so that a rerun changes nothing.
         if (key := _key(variant)) not in variants:
@@ -133,7 +133,7 @@ class Lending:
     def from_arguments(cls, params: Mapping[str, Any], dry_run: bool) -> Lending:
         return cls(Services(WORKERS, params["systemd"], params["python"]), params["drain_timeout"], dry_run)
 
-    def lend(self, orders: Sequence[Order], terms: Terms) -> dict[str, RemoteCard]:
+    def lend(self, orders: Sequence[WorkerOrder], terms: Terms) -> dict[str, RemoteCard]:
         """By the workers' names. All are worked out before any is changed."""
         ports, wanted = {name: worker.port for name, worker in read_workers().items()}, {}
         for order in orders:
@@ -197,13 +197,13 @@ class Lending:
             self.services.remove(name)
 
 
-def _key(variant: Variant) -> str:
+def _key(variant: WorkerVariant) -> str:
     """A program that is replaced under its old name is another variant, and so restarts the head."""
     program = Path(variant["argv"][0])
     return fingerprint([variant, program.exists() and (program.stat().st_size, program.stat().st_mtime_ns)])
 
 
-def shared_cards(orders: Sequence[Order], own: Mapping[str, Sequence[str]]) -> list[str]:
+def shared_cards(orders: Sequence[WorkerOrder], own: Mapping[str, Sequence[str]]) -> list[str]:
     """Warnings. `own` has the cards of this host's instances."""
     users = {
         **{f"'{name}'": cards for name, cards in own.items()},

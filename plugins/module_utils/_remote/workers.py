@@ -21,7 +21,7 @@ from .._model.server import START_SECONDS
 _RETURN_SECONDS = 30
 
 
-class Variant(TypedDict):
+class WorkerVariant(TypedDict):
     argv: Sequence[str]
     environment: Mapping[str, str]
 
@@ -39,7 +39,7 @@ class Worker:
     unit: str  # a fingerprint of its text
     # The worker reads these anew whenever its head starts, so a change of them cuts nothing off.
     cache_bytes: int
-    variants: Mapping[str, Variant]
+    variants: Mapping[str, WorkerVariant]
     cards: Sequence[str]  # one UUID, or none for the CPU
     allows_local_users: bool = False
 

@@ -19,7 +19,7 @@ from .._models.headers import without_weights
 from .._models.hub import Hub
 from .._models.store import downloads_of
 from .._models.web import Web
-from .assess import Request
+from .assess import ServingRequest
 
 # llama.cpp keeps these in the host's memory in any case.
 _ON_THE_HOST = ("token_embd", "per_layer_token_embd")
@@ -27,7 +27,7 @@ _ON_THE_HOST = ("token_embd", "per_layer_token_embd")
 
 @dataclass(frozen=True)
 class Admission:
-    request: Request
+    request: ServingRequest
 
     def check(self, file: ModelFile, hub: Hub) -> None:
         users = [

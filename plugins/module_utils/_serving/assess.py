@@ -52,7 +52,7 @@ _UNSUPERVISED = (
 
 
 @dataclass(frozen=True)
-class Request:
+class ServingRequest:
     host: str
     servers: Sequence[Server]
     api_keys: Mapping[str, str]
@@ -66,7 +66,7 @@ class Request:
     is_unset: bool = False  # the inventory says nothing of instances
 
     @classmethod
-    def from_arguments(cls, params: Mapping[str, Any]) -> Request:
+    def from_arguments(cls, params: Mapping[str, Any]) -> ServingRequest:
         servers = [Server.from_json(server) for server in params["servers"]]
         return cls(
             params["host"],
@@ -134,7 +134,7 @@ def outdated(files: Mapping[str, str]) -> list[str]:
     return [name for name, text in files.items() if not is_current(Path(name), text)]
 
 
-def check_host(request: Request) -> None:
+def check_host(request: ServingRequest) -> None:
     """What needs no build."""
     if request.is_unset:
         checks.refuse_unset(request.host, request.services.layout.names())
@@ -149,7 +149,7 @@ def check_host(request: Request) -> None:
             checks.check_system_config()
 
 
-def assess(request: Request, build_to_come: bool = False, driver_to_come: bool = False) -> Assessment:
+def assess(request: ServingRequest, build_to_come: bool = False, driver_to_come: bool = False) -> Assessment:
     """With `build_to_come`, a missing binary is no fault. With `driver_to_come`, nothing is tried on the cards."""
     check_host(request)
     placed, wanted, warnings = _wanted(request, build_to_come)
@@ -190,7 +190,7 @@ def _of_deaths(services: Services, names: Sequence[str]) -> Iterator[str]:
             yield f"'{name}' has died with these settings, since {failure['cause']}. {failure['fix']}"
 
 
-def _of_heads(request: Request, servers: Sequence[Server], changes: Collection[str]) -> Iterator[str]:
+def _of_heads(request: ServingRequest, servers: Sequence[Server], changes: Collection[str]) -> Iterator[str]:
     for server in (server for server in servers if server.remote_cards):
         if server.name in changes:
             yield from network_warning(server, request.cards)
@@ -198,7 +198,7 @@ def _of_heads(request: Request, servers: Sequence[Server], changes: Collection[s
             yield f"'{server.name}' takes no requests for now, since {head.why}."
 
 
-def _wanted(request: Request, build_to_come: bool) -> tuple[list[Server], dict[str, Deployed], list[str]]:
+def _wanted(request: ServingRequest, build_to_come: bool) -> tuple[list[Server], dict[str, Deployed], list[str]]:
     """The servers on their cards, what is to be stored for each, and warnings."""
     layout, remarks = request.services.layout, dict[str, list[str]]()
     stored = layout.read_all()

@@ -20,7 +20,7 @@ from .._remote.borrowing import WorkerRests
 from .assess import Assessment
 from .journal import Journal, recover_after_a_kill
 from .proof import Proof, explain_failure, learn_answers, prove_instance, prove_shelved, shelf_faults
-from .rollout import Member, units
+from .rollout import ChangingServer, units
 
 
 def change_to_note(applied: Assessment, run: str) -> LastChange | None:
@@ -105,11 +105,11 @@ class Deployment:
             changing = [key for key, one in goal.members.items() if one != found.deployed.members.get(key)]
             learn_answers(self.services.layout, name, found.deployed, changing, self._timeout(name))
 
-    def _member(self, name: str) -> Member:
+    def _member(self, name: str) -> ChangingServer:
         found, goal = self.assessment.found.get(name), self.assessment.wanted.get(name)
         launches = [deployed.launch for deployed in (self._before(name), goal) if deployed]
         process = found.process if found else None
-        return Member(
+        return ChangingServer(
             self.host,
             name,
             frozenset(Device(self.host, uuid) for launch in launches for uuid in launch.cards),

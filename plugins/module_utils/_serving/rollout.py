@@ -13,7 +13,7 @@ from .._model.server import Device
 
 
 @dataclass(frozen=True)
-class Member:
+class ChangingServer:
     """A server that is to start, stop or restart, with all that it uses before and after."""
 
     host: str
@@ -23,13 +23,13 @@ class Member:
     running: bool = True
     removed: bool = False
 
-    def collides(self, other: Member) -> bool:
+    def collides(self, other: ChangingServer) -> bool:
         """One may take over the other's port, or its memory on a card."""
         return bool(self.devices & other.devices or (self.host == other.host and self.ports & other.ports))
 
 
-def units(members: Iterable[Member]) -> list[list[Member]]:
-    found: list[list[Member]] = []
+def units(members: Iterable[ChangingServer]) -> list[list[ChangingServer]]:
+    found: list[list[ChangingServer]] = []
     for member in members:
         joined = [unit for unit in found if any(map(member.collides, unit))]
         found = [*(unit for unit in found if unit not in joined), [*(one for unit in joined for one in unit), member]]

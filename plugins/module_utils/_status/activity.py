@@ -16,7 +16,7 @@ _TIMING = re.compile(
 
 
 @dataclass(frozen=True)
-class Activity:
+class ServerActivity:
     asleep: bool = False
     build: str | None = None
     slots: int | None = None
@@ -24,20 +24,20 @@ class Activity:
     why_unknown: str = ""
 
 
-def read_activity(client: Client, shelved: str = "") -> Activity:
+def read_activity(client: Client, shelved: str = "") -> ServerActivity:
     # Otherwise a router would load the model to answer.
     query = f"?model={shelved}&autoload=false" if shelved else ""
     props, why = _get(client, f"/props{query}")
     if not isinstance(props, dict):
-        return Activity(why_unknown=why)
+        return ServerActivity(why_unknown=why)
     build, total = props.get("build_info"), props.get("total_slots")
     # Asking for the slots would load the model again.
     if props.get("is_sleeping"):
-        return Activity(True, build, total, 0)
+        return ServerActivity(True, build, total, 0)
     slots, why = _get(client, f"/slots{query}")
     if not isinstance(slots, list):
-        return Activity(False, build, total, why_unknown=why)
-    return Activity(False, build, len(slots), sum(bool(slot.get("is_processing")) for slot in slots))
+        return ServerActivity(False, build, total, why_unknown=why)
+    return ServerActivity(False, build, len(slots), sum(bool(slot.get("is_processing")) for slot in slots))
 
 
 def _get(client: Client, path: str) -> tuple[object, str]:

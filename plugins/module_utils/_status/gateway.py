@@ -12,7 +12,7 @@ from .._core.files import read_text
 from .._deployed.drain import LISTENING, has_socket
 from .._gateway.addresses import resolve
 from .._gateway.control import Seen, running, servers
-from .._gateway.layout import ADDRESSES, CONFIG, REPLICAS, Layout
+from .._gateway.layout import ADDRESSES, CONFIG, REPLICAS, GatewayLayout
 from .._gateway.pools import server_name
 from .._gateway.replicas import Replica, by_instance
 from .._gateway.retention import read_loaded
@@ -21,12 +21,12 @@ from .._model.server import Endpoint
 from .asking import Question, may_read
 from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, GatewayStatus, ReplicaStatus
 
-STANDARD = Layout(
+STANDARD = GatewayLayout(
     paths.GATEWAY_CONFIG, paths.GATEWAY_RUN, paths.GATEWAY_LOG, paths.GATEWAY_LOCK, "haproxy", paths.GATEWAY_UNIT
 )
 
 
-def read_gateway(layout: Layout, question: Question) -> GatewayStatus | None:
+def read_gateway(layout: GatewayLayout, question: Question) -> GatewayStatus | None:
     if not os.access(layout.config, os.F_OK):
         return _without_files("missing", NOT_SET_UP) if question.gateway else None
     if not may_read(layout.config):

@@ -19,7 +19,7 @@ from .._llama.client import Client
 from .._llama.failures import cause_of_death
 from .._model.governor_facts import Cooling
 from .._model.server import START_SECONDS
-from .activity import Activity, read_activity, recent_speed
+from .activity import ServerActivity, read_activity, recent_speed
 from .asking import Question, may_read
 from .status_types import NEEDS_ROOT, NOT_SET_UP, Fault, InstanceStatus, State
 
@@ -160,7 +160,7 @@ def _build(deployed: Deployed) -> str | None:
 
 def _add_shelf(status: InstanceStatus, client: Client, deployed: Deployed, log: str) -> None:
     if (states := client.shelf(2)) is None:
-        _add_activity(status, Activity(why_unknown="it did not list its models"), log)
+        _add_activity(status, ServerActivity(why_unknown="it did not list its models"), log)
         return
     loaded, loading, failed = (
         [key for key in deployed.shelved if states.get(key) == state] for state in ("loaded", "loading", "failed")
@@ -168,7 +168,7 @@ def _add_shelf(status: InstanceStatus, client: Client, deployed: Deployed, log: 
     each = [read_activity(client, key) for key in loaded]
     why = next((one.why_unknown for one in each if one.busy_slots is None), "")
     slots, busy = sum(one.slots or 0 for one in each), sum(one.busy_slots or 0 for one in each)
-    _add_activity(status, Activity(why_unknown=why) if why else Activity(False, None, slots, busy), log)
+    _add_activity(status, ServerActivity(why_unknown=why) if why else ServerActivity(False, None, slots, busy), log)
     status["loaded"] = loaded
     if status["state"] == "serving" and not loaded:
         status["state"] = "loading" if loading else "idle"
@@ -178,7 +178,7 @@ def _add_shelf(status: InstanceStatus, client: Client, deployed: Deployed, log: 
         status["last_failure"] = cause_of_death(log) or status["last_failure"]
 
 
-def _add_activity(status: InstanceStatus, activity: Activity, log: str) -> None:
+def _add_activity(status: InstanceStatus, activity: ServerActivity, log: str) -> None:
     if activity.asleep and status["state"] == "serving":
         status["state"], status["reason"] = "idle", "it has unloaded its model, and loads it for the next request"
     status["slots"], status["busy_slots"] = activity.slots, activity.busy_slots

@@ -12,8 +12,7 @@ from .._deployed.record import Deployed
 from .._driver import waiting as driver_waiting
 from .._driver.survey import survey
 from .._gateway.control import RENEWAL, certificate_warning
-from .._gateway.layout import CERTIFICATE, REPLICAS
-from .._gateway.layout import Layout as GatewayLayout
+from .._gateway.layout import CERTIFICATE, REPLICAS, GatewayLayout
 from .._gpu.selection import own_cards
 from .._llama.options import Task
 from .._llama.tuning_results import changes, conditions, read_result

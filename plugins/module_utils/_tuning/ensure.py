@@ -11,13 +11,13 @@ from .._core import paths
 from .._core.errors import FleetError
 from .._core.files import fingerprint
 from .._core.jobs import Job, Report
-from .._llama.tuning_results import Result, read_result
+from .._llama.tuning_results import TuningResult, read_result
 from .tuner import Tuner
 
 
 class Tuned(TypedDict):
     due: dict[str, list[str]]  # in check mode: what would be measured, each with the instances that would stop too
-    instances: dict[str, Result | None]
+    instances: dict[str, TuningResult | None]
 
 
 def measure(due: Sequence[Tuner], key: object, poll_seconds: int, joined: bool) -> Mapping[str, object]:

@@ -18,7 +18,7 @@ _BARE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Request:
+class TuningRequest:
     names: Sequence[str]  # of the host's instances that are to be tuned
     prompt_tokens: int
     output_tokens: int
@@ -51,7 +51,7 @@ def _read_goal(value: object) -> str:
     return goal
 
 
-def read_request(given: Mapping[str, object], servers: Sequence[Server], names: Collection[str]) -> Request:
+def read_request(given: Mapping[str, object], servers: Sequence[Server], names: Collection[str]) -> TuningRequest:
     chosen = [
         one
         for server in servers
@@ -59,7 +59,7 @@ def read_request(given: Mapping[str, object], servers: Sequence[Server], names: 
         if one.label in names or (generates(one.model) and not one.lenders and (one.name in names or not names))
     ]
     cool = given["cool_celsius"]
-    request = Request(
+    request = TuningRequest(
         names=[server.label for server in chosen],
         prompt_tokens=as_tokens(given["prompt_tokens"], "llama_tune_prompt_tokens", 1, MOST_TOKENS),
         output_tokens=as_tokens(given["output_tokens"], "llama_tune_output_tokens", 1, MOST_TOKENS),

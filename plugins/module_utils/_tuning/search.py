@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from .._core.errors import FleetError
 from .._llama.options import Options
-from .._llama.tuning_results import Measured, Result
+from .._llama.tuning_results import Measured, TuningResult
 from .choice import Workload
 
 # No gain below this share of a request's time is worth a restart, however steady the samples are.
@@ -95,7 +95,7 @@ class Search:
     trials: list[Trial] = field(default_factory=list)
     complete: bool = True
 
-    def run(self, current: Options, stages: Sequence[Callable[[Options], Iterator[Options]]]) -> Result:
+    def run(self, current: Options, stages: Sequence[Callable[[Options], Iterator[Options]]]) -> TuningResult:
         deadline = self.clock() + self.budget
         leader = holder = self._first(current, deadline)
         for stage in stages:

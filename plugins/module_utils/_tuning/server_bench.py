@@ -36,7 +36,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningBench:
     bench: ServerBench
     program: Program
     client: Client
@@ -86,7 +86,7 @@ class ServerBench:
     watch: Callable[[], None]
 
     @contextlib.contextmanager
-    def running(self, load: Load, give_up: float, deadline: float) -> Iterator[Running]:
+    def running(self, load: Load, give_up: float, deadline: float) -> Iterator[RunningBench]:
         with socket.create_server(("127.0.0.1", 0)) as free:
             port, key = free.getsockname()[1], secrets.token_hex(16)
         flags = {"model": load.files["model"], "device": ",".join(load.devices) or "none", "n-gpu-layers": "all"}
@@ -96,7 +96,7 @@ class ServerBench:
         with ThreadPoolExecutor(self.clients) as pool:  # noqa: SIM117 (Python 3.9 has no parentheses here)
             with started(argv, {**load.environment, "LLAMA_API_KEY": key}, self.user) as program:
                 client = Client(Endpoint("127.0.0.1", port, 0), key)
-                server = Running(self, program, client, pool, give_up, deadline)
+                server = RunningBench(self, program, client, pool, give_up, deadline)
                 server.wait_until(client.is_ready)
                 server.round(1, 2)
                 yield server

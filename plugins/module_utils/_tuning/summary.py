@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._llama.options import describe
-from .._llama.tuning_results import Result
+from .._llama.tuning_results import TuningResult
 from .choice import Workload, crossover
 from .sweep import cost, name_of, per_joule
 
 
-def summary(title: str, record: Result) -> str:
+def summary(title: str, record: TuningResult) -> str:
     request, results = record["request"], record["results"]
     width = max(len(describe(result["options"])) for result in results)
     lines = [f"{title}: {request['prompt_tokens']} prompt and {request['output_tokens']} reply tokens"]
@@ -23,7 +23,7 @@ def summary(title: str, record: Result) -> str:
     return "\n".join([*lines, *(f"  {remark}" for remark in _remarks(record)), *_sweep(record)])
 
 
-def _sweep(record: Result) -> Iterator[str]:
+def _sweep(record: TuningResult) -> Iterator[str]:
     if not (sweep := record.get("sweep")):
         return
     workload = Workload(record["request"]["prompt_tokens"], record["request"]["output_tokens"])
@@ -45,7 +45,7 @@ def _sweep(record: Result) -> Iterator[str]:
         yield f"    {uuid}: {{{setting}}}"
 
 
-def _remarks(record: Result) -> Iterator[str]:
+def _remarks(record: TuningResult) -> Iterator[str]:
     if record["request"]["explicit"]:
         yield f"Set in the inventory, and so not varied: {describe(record['request']['explicit'])}."
     yield from record["notes"]

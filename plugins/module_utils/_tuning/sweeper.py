@@ -17,7 +17,7 @@ from .._model.facts import Card
 from .._model.governor_facts import Ceilings, GovernedCard
 from .lease import LEASE_SECONDS, Lease
 from .search import Unusable
-from .server_bench import REPLY_TOKENS, Running
+from .server_bench import REPLY_TOKENS, RunningBench
 from .sweep import clock_ceilings, power_limits
 
 _PHASE_SECONDS = 5
@@ -44,7 +44,7 @@ class Sweeper:
     points: list[Point] = field(default_factory=list)  # the first is of the cards as they are
     notes: list[str] = field(default_factory=list)
 
-    def run(self, server: Running) -> None:
+    def run(self, server: RunningBench) -> None:
         try:
             self.points.append(
                 self._measure(
@@ -80,7 +80,7 @@ class Sweeper:
             raise Unusable("the governor could not set it")
         return False
 
-    def _measure(self, server: Running, kind: str, cards: dict[str, Ceilings]) -> Point:
+    def _measure(self, server: RunningBench, kind: str, cards: dict[str, Ceilings]) -> Point:
         self.report(f"sweeping: {kind} {' '.join(str(one['watts'] or one['mhz'] or '') for one in cards.values())}")
         since = time.monotonic()
         self.lease.ask(cards)

@@ -20,7 +20,15 @@ from .._gpu.selection import label
 from .._llama.memory import Load, needs, together
 from .._llama.options import TUNABLE, Options, describe, of_model, shares_context
 from .._llama.tuned import tuned_options
-from .._llama.tuning_results import Asked, Conditions, Result, conditions, outdated, read_result, record_file
+from .._llama.tuning_results import (
+    AskedTuning,
+    Conditions,
+    TuningResult,
+    conditions,
+    outdated,
+    read_result,
+    record_file,
+)
 from .._model.facts import Card
 from .._model.server import START_SECONDS, Server
 from .._operate.maintenance import out_of_service
@@ -29,7 +37,7 @@ from .candidates import Candidates
 from .choice import Workload
 from .heat import Thermometer
 from .lease import Lease
-from .request import Request
+from .request import TuningRequest
 from .search import OutOfTime, Samples, Search, Unusable
 from .server_bench import ServerBench
 from .sweep import choose
@@ -37,7 +45,7 @@ from .sweeper import Sweeper, power_ranges
 
 
 @dataclass(frozen=True)
-class Host:
+class TuningHost:
     services: Services
     cards: Sequence[Card]
     deployed: Mapping[str, Deployed]
@@ -48,8 +56,8 @@ class Host:
 @dataclass
 class Tuner:
     server: Server
-    request: Request
-    host: Host
+    request: TuningRequest
+    host: TuningHost
     folder: Path
     _estimates: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
 
@@ -84,10 +92,10 @@ class Tuner:
         return conditions(self.server, self.load.binary, self.host.cards)
 
     @cached_property
-    def _asked(self) -> Asked:
+    def _asked(self) -> AskedTuning:
         explicit = {name: value for name, value in self.load.options.items() if name in TUNABLE}
         request = self.request
-        asked = Asked(prompt_tokens=request.prompt_tokens, output_tokens=request.output_tokens, explicit=explicit)
+        asked = AskedTuning(prompt_tokens=request.prompt_tokens, output_tokens=request.output_tokens, explicit=explicit)
         if request.clients > 1:
             asked["clients"] = request.clients
         if request.sweep != "off":
@@ -95,7 +103,7 @@ class Tuner:
         return asked
 
     @cached_property
-    def _fresh(self) -> Result | None:
+    def _fresh(self) -> TuningResult | None:
         record = read_result(self.name, self.folder)
         return record if record and not outdated(record, self._conditions) else None
 
@@ -156,7 +164,7 @@ class Tuner:
             )
             report("starting again")
 
-    def _sweep(self, found: Result, bench: ServerBench, thermometer: Thermometer, lease: Lease) -> list[str]:
+    def _sweep(self, found: TuningResult, bench: ServerBench, thermometer: Thermometer, lease: Lease) -> list[str]:
         """Adds it to the result, and gives notes. It has a budget of its own."""
         request, sweeper = self.request, Sweeper(self._cards, thermometer.report, lease)
         deadline = time.monotonic() + request.budget

@@ -6,7 +6,7 @@ import re
 
 from .._core.errors import FleetError
 from .._core.inputs import as_absolute_path, as_line, as_list, as_mapping, as_sha256
-from .role_types import Download
+from .role_types import UnlockInput
 
 
 def read_repository(value: object, where: str, digits: int = 40) -> dict[str, str]:
@@ -16,9 +16,9 @@ def read_repository(value: object, where: str, digits: int = 40) -> dict[str, st
     return {"git": as_line(source.get("git"), f"{where}.git"), "commit": commit}
 
 
-def read_downloads(value: object, folder: object) -> list[Download]:
+def read_downloads(value: object, folder: object) -> list[UnlockInput]:
     """With `folder`, each file is taken from there, on the host, under the name that its URL ends in."""
-    downloads: list[Download] = []
+    downloads: list[UnlockInput] = []
     for index, item in enumerate(as_list(value)):
         entry = as_mapping(item, where := f"gpu_unlock_inputs[{index}]", ("url", "sha256"))
         name = (url := as_line(entry.get("url"), f"{where}.url")).rpartition("/")[2]

@@ -8,7 +8,7 @@ from pathlib import Path
 from .._core.errors import FleetError
 from .._core.files import read_text, require_space
 from .._core.process import require, run
-from .._driver.survey import Survey
+from .._driver.survey import DriverSurvey
 from .._host.distributions import describe, distribution_of, release_of
 from .._host.kernel_packages import header_packages
 from .._host.managers import driver_manager_of, manager_of
@@ -36,7 +36,7 @@ def installed_packages(host: Host) -> list[str]:
     return sorted(set(PACKAGES) & set(manager.installed())) if manager else []
 
 
-def build_tools(root: Path, host: Host, survey: Survey) -> list[str]:
+def build_tools(root: Path, host: Host, survey: DriverSurvey) -> list[str]:
     tools, distribution = list(_TOOLS[package_format(host) or ""]), distribution_of(host)
     lacking = [kernel.release for kernel in survey.kernels if kernel.boots_next and not kernel.headers]
     if manager := driver_manager_of(host):
@@ -45,7 +45,7 @@ def build_tools(root: Path, host: Host, survey: Survey) -> list[str]:
     return tools + [distribution.headers_package(release, package) for release, package in packages.items()]
 
 
-def refuse_unsafe(root: Path, host: Host, survey: Survey, installed: bool) -> None:
+def refuse_unsafe(root: Path, host: Host, survey: DriverSurvey, installed: bool) -> None:
     if survey.enrolment:
         raise FleetError(
             f"Secure Boot would refuse gpu-unlock's module, so nothing was changed. {survey.enrolment} Then run again."

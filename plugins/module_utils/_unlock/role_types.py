@@ -27,7 +27,7 @@ class TargetPlan(TypedDict):
     reasons: list[str]
 
 
-class Download(TypedDict):
+class UnlockInput(TypedDict):
     url: str
     name: str
     sha256: str

@@ -16,7 +16,7 @@ from .log import Verdict, failure
 
 
 @dataclasses.dataclass(frozen=True)
-class Evidence:
+class UnlockEvidence:
     root: Path
     settings: HostUnlock
     logged: Mapping[str, Verdict]
@@ -24,7 +24,7 @@ class Evidence:
     verified: set[str] | None
 
 
-def describe_unlock(card: Card, evidence: Evidence) -> Unlock:
+def describe_unlock(card: Card, evidence: UnlockEvidence) -> Unlock:
     address, standing = card["address"], STANDING.get(card["device_id"] or "")
     is_cmp = card["device_id"] == CMP_90HX
     configured, active = (
@@ -50,7 +50,9 @@ def describe_unlock(card: Card, evidence: Evidence) -> Unlock:
     )
 
 
-def _gpu_unlock_verdict(card: Card, standing: str | None, active: bool, evidence: Evidence) -> tuple[Verdict, str]:
+def _gpu_unlock_verdict(
+    card: Card, standing: str | None, active: bool, evidence: UnlockEvidence
+) -> tuple[Verdict, str]:
     # The log comes before the table, since forks unlock cards that upstream does not list.
     if card["address"] in evidence.logged:
         return evidence.logged[card["address"]], "kernel_log"
