@@ -1,4 +1,4 @@
-"""From the inventory's servers to what is stored for each: arguments, environment, and a stamp of all its inputs."""
+"""Make what is stored for a server: its arguments, its environment, and a stamp of all its inputs."""
 
 from __future__ import annotations
 

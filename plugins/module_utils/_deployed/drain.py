@@ -22,7 +22,7 @@ ESTABLISHED, LISTENING = "01", "0A"
 
 
 def sockets(table: str, port: int, state: str) -> int:
-    """How many lines of /proc/net/tcp have this local port and state."""
+    """Count the lines of /proc/net/tcp that have this local port and state."""
     rows = (line.split() for line in table.splitlines())
     return sum(len(row) > 3 and row[1].endswith(f":{port:04X}") and row[3] == state for row in rows)
 
@@ -39,7 +39,7 @@ def is_watched(layout: Layout, name: str) -> bool:
 
 
 def mark(layout: Layout, names: Collection[str], seconds: float) -> None:
-    """A mark expires, so a run that dies leaves no instance out for good."""
+    """Have these instances take no new work. A mark expires, so a run that dies leaves none out for good."""
     for name in names:
         layout.drain_mark(name).parent.mkdir(parents=True, exist_ok=True)
         records.DRAIN_MARK.write(layout.drain_mark(name), {"until": time.monotonic() + seconds})
@@ -51,7 +51,7 @@ def unmark(layout: Layout, names: Collection[str]) -> None:
 
 
 def drain(layout: Layout, names: Collection[str], patience: float, absence: float) -> list[str]:
-    """Keep new work away for `absence` seconds after the drain. Gives a warning for each instance that stayed busy."""
+    """Let requests finish, and keep new ones away for `absence` seconds. Warn of each instance that stayed busy."""
     mark(layout, names, NOTICE_SECONDS + patience + absence)
     if any(is_watched(layout, name) for name in names):
         time.sleep(NOTICE_SECONDS)
@@ -75,7 +75,7 @@ def drain(layout: Layout, names: Collection[str], patience: float, absence: floa
 
 @contextlib.contextmanager
 def drained(layout: Layout, names: Collection[str], patience: float, absence: float) -> Iterator[list[str]]:
-    """Ends only once the gateway has the instances back, so that the next replica can go."""
+    """Drain instances for a block. It ends only once the gateway has them back, so that the next replica can go."""
     watched = any(is_watched(layout, name) for name in names)
     try:
         yield drain(layout, names, patience, absence)
@@ -86,7 +86,7 @@ def drained(layout: Layout, names: Collection[str], patience: float, absence: fl
 
 
 def await_return(layout: Layout, names: Collection[str], seconds: float) -> list[str]:
-    """After a start by someone else, as at boot. Gives the instances that did not come back."""
+    """Wait for instances that someone else has started, as at boot. Return those that did not come back."""
     deadline, stored = time.monotonic() + seconds, layout.read_all()
     while missing := [name for name in names if name in stored and not stored[name].client.is_ready()]:
         if time.monotonic() > deadline:

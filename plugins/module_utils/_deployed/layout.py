@@ -15,7 +15,7 @@ from .record import Deployed
 
 @dataclass(frozen=True)
 class Process:
-    """What the launcher noted as it started."""
+    """A running server, as its launcher noted it at the start."""
 
     pid: int
     stamp: str
@@ -25,7 +25,7 @@ class Process:
 
 @dataclass(frozen=True)
 class Supervised:
-    """What a head, or a worker, says of itself."""
+    """The state that a head, or a worker, reports of itself."""
 
     state: str  # waiting, loading, serving or draining. A worker repeats its head's, or is free
     pid: int | None  # of llama.cpp's process
@@ -35,7 +35,7 @@ class Supervised:
 
     @property
     def rests(self) -> bool:
-        """A worker has asked for that, so it is no fault."""
+        """Say whether a worker has asked for the wait, which is then no fault."""
         return self.cause in ("hot", "leaving", "paused")
 
 
@@ -52,7 +52,7 @@ class Layout:
         return self.config_dir / ".lock"
 
     def drain_mark(self, name: str) -> Path:
-        """Not in the instance's own folder, which goes when it stops."""
+        """Return the file of a drain's mark. It is not in the instance's own folder, which goes when it stops."""
         return self.run_dir / ".drain" / name
 
     @property
@@ -82,7 +82,7 @@ class Layout:
         return Deployed.from_record(records.INSTANCE.read(self.config_file(name)) or {}, read_text(self.key_file(name)))
 
     def read_all(self) -> dict[str, Deployed]:
-        """Less those whose record is damaged."""
+        """Return every instance whose record is not damaged."""
         return {name: deployed for name in self.names() if (deployed := self.read(name))}
 
     def write(self, name: str, deployed: Deployed) -> None:
@@ -114,7 +114,7 @@ class Layout:
         self.config_file(name).unlink(missing_ok=True)
 
     def running(self, name: str) -> Process | None:
-        """If that very process still lives."""
+        """Return the instance's process, if the very one that was recorded still lives."""
         record = records.PROCESS.read(self.run_dir / name / "process.json") or {}
         if not all(isinstance(record.get(key), int) for key in ("pid", "started")):
             return self._unrecorded(name)
@@ -123,13 +123,13 @@ class Layout:
         return Process(record["pid"], record.get("stamp", ""), record.get("port", 0), record.get("status_port", 0))
 
     def waiting(self, name: str) -> int | None:
-        """The launcher of a paused instance, which starts it when the pause ends."""
+        """Return the process of a paused instance's launcher, which starts it when the pause ends."""
         record = records.PROCESS.read(self.run_dir / name / "waiting.json") or {}
         pid = record.get("pid")
         return pid if isinstance(pid, int) and self._is_ours(pid) and start_time(pid) == record.get("started") else None
 
     def supervised(self, name: str) -> Supervised | None:
-        """None unless it is a running head or worker."""
+        """Return the state of a running head or worker, and None for anything else."""
         record = records.RPC_STATE.read(self.run_dir / name / "rpc.json")
         if not (record and self.running(name)):
             return None
@@ -139,12 +139,12 @@ class Layout:
         )
 
     def _is_ours(self, pid: int) -> bool:
-        """The service's user writes the records, so it must not be able to point root at anyone else's process."""
+        """Say whether the service's user owns a process. It writes the records, and must not point root at others."""
         status = read_text(Path(f"/proc/{pid}/status")) or ""
         return has_account(self.user) and f"\nUid:\t{account(self.user).pw_uid}\t" in status
 
     def _unrecorded(self, name: str) -> Process | None:
-        """A server whose record is lost is known by what the launcher put into its environment."""
+        """Find a server whose record is lost by what the launcher put into its environment."""
         if not (self.run_dir / name).is_dir():
             return None
         mark = f"LLAMA_CACHE={paths.SERVER_CACHE / name}"
@@ -156,7 +156,7 @@ class Layout:
         return None
 
     def ports(self) -> list[int]:
-        """Those that running and paused instances listen on."""
+        """Return the ports that running and paused instances listen on."""
         processes = [process for name in self.names() if (process := self.running(name))]
         paused = [stored.launch.status_port for name, stored in self.read_all().items() if self.waiting(name)]
         return [*paused, *(port for process in processes for port in (process.port, process.status_port))]
@@ -168,7 +168,7 @@ WORKERS = Layout(paths.SERVER_CONFIG, paths.SERVER_RUN, WORKER_USER, of_workers=
 
 
 def start_time(pid: int) -> int | None:
-    """Tells a process from a later one with the same number. None once it has ended."""
+    """Return what tells a process from a later one with the same number, or None once it has ended."""
     fields = (read_text(Path(f"/proc/{pid}/stat")) or "").rpartition(")")[2].split()
     # A process whose first thread has ended shows as a zombie while its other threads still hold port and card.
     ended = not fields or (fields[0] == "Z" and fields[17] in ("0", "1"))

@@ -1,4 +1,4 @@
-"""What runs on the host. Changes nothing."""
+"""See which instances run on the host, and in what state. Changes nothing."""
 
 from __future__ import annotations
 

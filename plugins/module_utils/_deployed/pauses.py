@@ -1,4 +1,4 @@
-"""Which instances and cards are paused, and until when. The launcher reads the same record, and does the waiting."""
+"""The record of paused instances and cards. The launcher reads it too, and does the waiting."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class Pauses:
     cards: Ends  # by UUID
 
     def end_of(self, name: str, cards: Iterable[str]) -> float | None:
-        """None if the instance is not paused."""
+        """Return when an instance's pause ends, or None if it is not paused."""
         return max(filter(None, (self.instances.get(name), *map(self.cards.get, cards))), default=None)
 
     def among(self, cards: Mapping[str, Iterable[str]]) -> dict[str, str]:
-        """Those of these instances that are paused, each with how long."""
+        """Return those of these instances that are paused, each with how long."""
         return {name: until(end) for name, uuids in cards.items() if (end := self.end_of(name, uuids))}
 
     def adding(self, instances: Collection[str], cards: Collection[str], end: float) -> Pauses:
@@ -49,7 +49,7 @@ class Pauses:
 
 
 def read_pauses(layout: Layout) -> Pauses:
-    """Less those that have ended."""
+    """Return the pauses that have not ended yet."""
     record = records.PAUSES.read(layout.pause_file) or {}
     return Pauses(_lasting(record.get("instances")), _lasting(record.get("cards")))
 
@@ -60,7 +60,7 @@ def _lasting(given: object) -> dict[str, float]:
 
 
 def paused_now(layout: Layout) -> dict[str, str]:
-    """Of the stored instances."""
+    """Return the stored instances that are paused, each with how long."""
     return read_pauses(layout).among({name: stored.launch.cards for name, stored in layout.read_all().items()})
 
 

@@ -20,7 +20,7 @@ from .._model.server import Endpoint
 
 @dataclass(frozen=True)
 class Launch:
-    """What the launcher and the governor read."""
+    """The part of an instance's record that the launcher and the governor read."""
 
     argv: Sequence[str]
     environment: Mapping[str, str]
@@ -34,7 +34,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class StoredSettings:
-    """What the arguments were made from."""
+    """The settings that an instance's arguments were made from."""
 
     binary: str
     alias: str
@@ -47,7 +47,7 @@ class StoredSettings:
 
 @dataclass(frozen=True)
 class Router:
-    """What the launcher and the unloader read of a shelf."""
+    """The part of a shelf's record that the launcher and the unloader read."""
 
     presets: str
     max_loaded: int
@@ -70,7 +70,7 @@ class Deployed:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], api_key: str | None) -> Deployed | None:
-        """None for a damaged record."""
+        """Return the instance that a record describes, or None if it is damaged."""
         try:
             launch = Launch(**{key.name: record[key.name] for key in fields(Launch)})
             given = record.get("settings")
@@ -89,7 +89,7 @@ class Deployed:
             return None
 
     def made_from(self, inventory: Mapping[str, object]) -> Deployed:
-        """The service's user can read the record, so a URL's login and query stay out."""
+        """Note the inventory's variables. The service's user can read them, so a URL's login and query stay out."""
         return replace(self, inventory=cast("Mapping[str, object]", _without_secrets(inventory)))
 
     def record(self) -> dict[str, object]:
@@ -102,7 +102,7 @@ class Deployed:
         return {**asdict(self.launch), "stamp": self.stamp, **notes}
 
     def shown(self, note: str = "") -> str:
-        """For --diff. The key never shows, nor the stamp that is derived from it."""
+        """Return the text for --diff, which has neither the key nor the stamp that is derived from it."""
         text = as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
         text += "".join(f"worker: {card}, {card.address}, port {card.port}, {card.source}\n" for card in self.remote)
         return f"{text}unload after: {self.router.unload_after}\n{self.router.presets}" if self.router else text
@@ -113,7 +113,7 @@ class Deployed:
 
     @property
     def members(self) -> Mapping[str, Deployed]:
-        """By Server.shelved."""
+        """Return each model as if it ran alone, by its name on the shelf. Without a shelf, that name is empty."""
         return self.shelved or {"": self}
 
     @property
@@ -143,7 +143,7 @@ def _without_secrets(value: object) -> object:
 
 
 def _of_first_release(argv: Sequence[str]) -> StoredSettings:
-    """Its records hold the arguments alone."""
+    """Work the settings out from the arguments, which are all that the first release's records hold."""
     following = {word: value for word, value in zip(argv, [*argv[1:], ""]) if word.startswith("-")}
     options = {flag.lstrip("-"): value if takes_value(flag.lstrip("-")) else True for flag, value in following.items()}
     return StoredSettings(

@@ -61,7 +61,7 @@ class Services:
         return cause_of_death(self.of(name).failure_log(self.layout.config_file(name).stat().st_mtime - 1))
 
     def remove(self, name: str) -> None:
-        """All that is left of a stopped instance."""
+        """Remove all that is left of a stopped instance."""
         self.of(name).forget()
         for folder in self._folders(name).values():
             remove_tree(folder)

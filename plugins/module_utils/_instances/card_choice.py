@@ -1,4 +1,4 @@
-"""Which of a host's cards an instance's `cards`, or an entry of its `remote_cards`, stands for. No I/O."""
+"""Find the cards that an instance's `cards`, or an entry of its `remote_cards`, stands for. No I/O."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def uuid_of(card: Card, where: str) -> str:
 
 
 def lent_cards(loan: Loan, cards: Sequence[Card], query: Query) -> list[Card]:
-    """Empty only where the CPU is asked for."""
+    """Return the cards of a loan, which are none only where the CPU is asked for."""
     if loan.selection == [CPU]:
         return []
     if not cards:

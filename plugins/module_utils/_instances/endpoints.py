@@ -42,7 +42,7 @@ def check_name(name: str, where: str, advice: str = "") -> None:
 
 
 def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
-    """For each of `models`, its own keys over those of the instance. Empty for an instance with one model."""
+    """Return each model of a shelf with its own keys over the instance's. An instance with one model has none."""
     instance = {key: item for key, item in as_mapping(value, f"{VARIABLE}.{name}").items() if item is not None}
     where, entries = f"{VARIABLE}.{name}.models", {}
     shared = {
@@ -63,7 +63,7 @@ def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
 
 
 def _has_settings(entry: object) -> bool:
-    """Otherwise it is the model itself, as a name or as a mapping such as {path: ...}."""
+    """Tell an entry with settings from one that is the model itself, as a name or as {path: ...}."""
     return isinstance(entry, Mapping) and (bool(entry.keys() & set(SHELVED_KEYS)) or not entry)
 
 
@@ -73,7 +73,7 @@ def max_loaded(name: str, value: object) -> int:
 
 
 def read_offers(name: str, value: object) -> dict[str, Offer]:
-    """By each model's name on the shelf, which is empty for an instance with one model."""
+    """Return what an instance offers by each model's name on the shelf, which is empty if it has no shelf."""
     entries = shelf_entries(name, value)
     own = read_offer(name, value)
     return {key: read_offer(f"{name}.models.{key}", entry) for key, entry in entries.items()} or {"": own}
@@ -107,7 +107,7 @@ def _slots(given: Mapping[str, object], options: Mapping[str, object], where: st
 
 
 def api_keys(instances: object, shared_key: object) -> dict[str, str]:
-    """By instance. Kept apart from the servers, which may be shown."""
+    """Return each instance's key. Keys are kept apart from the servers, which may be shown."""
     keys = {}
     for name, value in as_mapping(instances, VARIABLE).items():
         instance, where = as_mapping(value, f"{VARIABLE}.{name}"), f"{VARIABLE}.{name}.api_key"

@@ -37,7 +37,7 @@ def given_keys(name: str, value: object) -> dict[str, object]:
 
 
 def _entries(name: str, given: Mapping[str, object]) -> dict[str, Mapping[str, object]]:
-    """By their place in the inventory."""
+    """Return the entry of each of an instance's models, by its place in the inventory."""
     shelved = {f"{VARIABLE}.{name}.models.{key}": entry for key, entry in shelf_entries(name, given).items()}
     return {**shelved} or {f"{VARIABLE}.{name}": given}
 
@@ -107,7 +107,7 @@ class ModelReader:
         return Model(name, {}, options=router), Shelf(models, max_loaded(name, given), seconds)
 
     def files(self, given: Mapping[str, object], where: str) -> Iterator[tuple[str, ModelFile]]:
-        """Less a short name that has no meaning yet."""
+        """Yield the files of an entry, less any short name that has no meaning yet."""
         values = _named_files(given, where)
         for key, value in list(values.items()):
             if (text := short_name(value)) is None:
@@ -160,7 +160,7 @@ def _refuse_shared_names(models: Mapping[str, Model], where: str) -> None:
 
 
 def files_by_instance(instances: object, folder: str, meanings: Mapping[str, Meaning]) -> dict[str, list[str]]:
-    """Every path that an instance names, be it enabled or not. That needs no facts."""
+    """Return every path that each instance names, be it enabled or not. That needs no facts."""
     reader, found = ModelReader(folder, meanings), dict[str, list[str]]()
     for name, value in as_mapping(instances, VARIABLE).items():
         for where, entry in _entries(name, given_keys(name, value)).items():

@@ -12,7 +12,7 @@ from .loans import Loan
 
 
 def read_lent(gpu: Facts, settings: HostSettings) -> list[tuple[Loan, list[Card]]] | None:
-    """Each loan with its cards. None while they wait for their driver."""
+    """Return each loan with its cards, or None while they wait for their driver."""
     if (cards := usable_cards(gpu, settings) if settings.loans else []) is None:
         return None
     lent = [(loan, lent_cards(loan, cards, settings.query)) for loan in settings.loans]

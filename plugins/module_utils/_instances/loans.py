@@ -1,4 +1,4 @@
-"""Which hosts lend cards to which instances, by the inventory's remote_cards. No I/O."""
+"""Read from the inventory's remote_cards which hosts lend cards to which instances. No I/O."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Loan:
         return f"llama_server_instances.{self.instance}.remote_cards.{self.lender} of {self.head}"
 
     def worker_name(self, card: str) -> str:
-        """No instance's name starts with an underscore. It is short, since it is part of a socket's path."""
+        """Return a name that no instance can have. It is short, since it is part of a socket's path."""
         return f"_worker-{self.instance[:32]}-{fingerprint([self.head, self.instance, card])[:8]}"
 
 
@@ -42,7 +42,7 @@ def read_lenders(value: object, where: str) -> list[Lender]:
 
 
 def _selection(value: object, where: str) -> object:
-    """In one form, so that another spelling of the same cards is no change."""
+    """Bring a choice of cards into one form, so that another spelling of it is no change."""
     if isinstance(value, Mapping):
         return {"where": as_line(as_mapping(value, where, ("where",)).get("where"), f"{where}.where")}
     selectors = [] if isinstance(value, bool) else read_selectors(value)

@@ -22,7 +22,7 @@ from .._serving.proof import prove_instance
 def out_of_service(
     services: Services, timeouts: Mapping[str, int], drain_timeout: int, seconds: float
 ) -> Iterator[list[str]]:
-    """Drain and stop instances for about `seconds`, and bring them back whatever happens. Gives warnings.
+    """Drain and stop instances for about `seconds`, and bring them back whatever happens. Yield warnings.
 
     `timeouts` names the instances, each with the seconds that it may take to start.
     """

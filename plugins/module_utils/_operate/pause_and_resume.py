@@ -16,7 +16,7 @@ _STOP_SECONDS = 60
 
 
 def pause(services: Services, pauses: Pauses, drain_timeout: int) -> list[str]:
-    """Gives warnings. The record comes first, so that a later run finishes a pause that was cut short."""
+    """Pause instances, and return warnings. The record comes first, so a later run finishes what was cut short."""
     layout = services.layout
     outlive_the_run()
     pauses.store(layout)
@@ -43,7 +43,7 @@ def resume(services: Services, pauses: Pauses, timeouts: Mapping[str, int], free
 
 
 def changes_between(before: Mapping[str, str], after: Mapping[str, str], kind: str) -> list[Change]:
-    """Each side has what is paused, with how long."""
+    """Describe the step from one set of pauses to another. Each has what is paused, with how long."""
     resumed = [Change(Action.RESUME, f"{kind} {name}", "its pause is over") for name in before if name not in after]
     paused = [Change(Action.PAUSE, f"{kind} {name}", end) for name, end in after.items() if before.get(name) != end]
     return resumed + paused

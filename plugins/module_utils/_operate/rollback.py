@@ -29,7 +29,7 @@ class ToStay(TypedDict):
 
 
 def assess_rollback(services: Services, last: LastChange, keys: Mapping[str, str]) -> Assessment:
-    """`keys` are the inventory's, with the shared one under an empty name."""
+    """Work out the changes that undo the last one. `keys` are the inventory's, with the shared one under no name."""
     found = {name: seen for name, seen in observe(services).items() if name in last.before}
     wanted = {}
     for name, old in last.before.items():
@@ -67,7 +67,7 @@ def assess_rollback(services: Services, last: LastChange, keys: Mapping[str, str
 
 
 def how_to_stay(before: Stored, now: Stored) -> ToStay:
-    """No I/O."""
+    """Say how the inventory has to change, so that the next run does not undo the rollback."""
     stay = ToStay(variables={}, instances={}, remarks=[])
     for name, old in before.items():
         new = now.get(name)

@@ -1,4 +1,4 @@
-"""What takes room on a host's disk, what uses it, and what may go."""
+"""List what takes room on a host's disk and what uses it, and remove what may go."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class Storage:
         return other_users.is_on_network_disk(path) or other_users.is_exported(path, self.root)
 
     def _users(self) -> dict[Path, list[str]]:
-        """By the file that each path leads to."""
+        """Return the instances that use each file, by its real path."""
         stored = {name: one.launch.files for name, one in self.layout.read_all().items()}
         users: dict[Path, list[str]] = {}
         for name in sorted({*self.wanted, *stored}):

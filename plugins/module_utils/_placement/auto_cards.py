@@ -43,7 +43,7 @@ def as_stored(server: Server, stored: Mapping[str, Deployed]) -> Server:
 def place_all(
     servers: Sequence[Server], stored: Mapping[str, Deployed], cards: Sequence[Card], configure: Configure, user: str
 ) -> list[Server]:
-    """Until the build and the models are there, an instance keeps its cards, or is given all that it may have."""
+    """Return the servers on their cards. Until its build and models are there, one keeps those that it has."""
     kept = {server.name: as_stored(server, stored) for server in servers}
     if not (autos := [server for server in servers if server.is_auto and server.cards]):
         return list(servers)
@@ -80,7 +80,7 @@ def place_all(
 
 
 def _spills(server: Server, goal: Deployed, room: Room, user: str) -> bool:
-    """On all its cards, what does not fit is of models that move layers to the CPU by themselves."""
+    """Say whether all that does not fit its cards is of models that move layers to the CPU by themselves."""
     loads = [one.load for one in goal.members.values()]
     fixed = together([needs(load, user, True) or {} for load in loads], goal.max_loaded)
     return any(load.places_itself for load in loads) and all(
@@ -89,7 +89,7 @@ def _spills(server: Server, goal: Deployed, room: Room, user: str) -> bool:
 
 
 def _all_of(load: Load, room: Room) -> dict[str, int]:
-    """For a neighbour that llama.cpp cannot estimate."""
+    """Assume that a neighbour fills its cards, since llama.cpp cannot estimate it."""
     return {uuid: room.cards[uuid].get("memory_mib") or 0 for uuid in load.cards}
 
 

@@ -19,7 +19,7 @@ from .._remote.network import link_mbit, load_seconds, slow_network
 
 
 def _shares(options: Options, memories: Sequence[int]) -> list[float]:
-    """Of each device. llama.cpp goes by their free memory, unless it is told otherwise."""
+    """Return each device's share of a model. llama.cpp goes by their free memory, unless it is told otherwise."""
     return shares(options, len(memories)) or [memory / (sum(memories) or 1) for memory in memories]
 
 
@@ -29,7 +29,7 @@ def _memories(remote: Sequence[RemoteCard], own: Sequence[str], cards: Sequence[
 
 
 def needs_of(member: Deployed, cards: Sequence[Card], user: str, alone: bool) -> dict[str, int] | None:
-    """MiB by card, and by worker. An estimate that asked the workers would wait for as long as they are in use."""
+    """Estimate the MiB on each card and worker. No worker is asked, since one that is in use would not answer."""
     load = member.load
     if not member.remote:
         return needs(load, user, alone)
@@ -58,7 +58,7 @@ def network_warning(server: Server, cards: Sequence[Card]) -> Iterator[str]:
 
 
 def fit_warnings(instances: Mapping[str, Deployed], cards: Sequence[Card], user: str) -> list[str]:
-    """An estimate, so it never stops a run. The start itself has the last word."""
+    """Warn of each card that seems too small. An estimate never stops a run, since the start has the last word."""
     taken = [uuid for one in instances.values() for uuid in [*one.launch.cards] * one.max_loaded]
     alone = {name: all(taken.count(uuid) == 1 for uuid in one.launch.cards) for name, one in instances.items()}
     loads = {name: [member.load for member in one.members.values()] for name, one in instances.items()}

@@ -1,4 +1,4 @@
-"""Choose the cards of an instance with `cards: auto`. No I/O."""
+"""Pack instances into the memory that is left on a host's cards. No I/O."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def usable_mib(card: Card) -> int:
 
 @dataclass
 class Room:
-    """What is left on each card."""
+    """The memory that is left on each card."""
 
     cards: Mapping[str, Card]
     taken: dict[str, int]
@@ -41,7 +41,7 @@ class Room:
             self.taken[uuid] = self.taken.get(uuid, 0) + mib
 
     def place(self, need: Need, allowed: Sequence[str], present: Placement | None, stays: bool) -> Placement | None:
-        """The fewest cards. Among those: the present ones, then the best link, then the smallest."""
+        """Claim the fewest cards that do. Among those, prefer the present ones, the best link, and the smallest."""
 
         def rank(uuids: Sequence[str]) -> tuple[int, bool, float, int]:
             link = min((self.cards[uuid].get("link") or {}).get("usable_gb_per_s") or 0 for uuid in uuids)

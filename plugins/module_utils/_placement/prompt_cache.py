@@ -97,7 +97,7 @@ def _size_in(deployed: Deployed) -> int:
 
 
 def _is_ours(member: Server) -> bool:
-    """Only a model that generates caches prompts, and one with remote cards has the cache turned off."""
+    """Say whether we size its cache. Only a model that generates has one, and remote cards turn it off."""
     return generates(member.model) and not member.lenders and not set(_SPELLINGS) & set(member.model.options)
 
 

@@ -1,4 +1,4 @@
-"""Which quantisations of a model fit this host, from their headers alone. Changes nothing."""
+"""Tell from their headers alone which quantisations of a model fit this host. Changes nothing."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Fitting:
     def _judge(
         self, variant: ModelVariant, file: Path, extra: int, growth: dict[tuple[str, int], dict[int, int]]
     ) -> Quantisation:
-        """`growth` keeps what each context adds, which is the same for all quantisations of a model."""
+        """Find where one quantisation fits. `growth` keeps what each context adds, which is the same for all."""
         result = Quantisation(name=variant.label, size=variant.size, fits=[], unknown=None)
         header = read_header(file)
         contexts = contexts_up_to(header.number("context_length") or SMALLEST_CONTEXT, SMALLEST_CONTEXT)
@@ -86,7 +86,7 @@ class Fitting:
         return [*found, across] if across and across["context"] > best else found
 
     def _estimate(self, file: Path, context: int, **more: str) -> tuple[int, int]:
-        """MiB on one card, or on the CPU of a host that has none, and MiB in the host's memory."""
+        """Return the MiB on one card, or on the CPU of a host that has none, and the MiB in the host's memory."""
         # Even an estimate takes some of a card's memory.
         emptiest = max(
             self.cards, key=lambda card: usable_mib(card) - (card["activity"]["memory_used_mib"] or 0), default=None

@@ -35,7 +35,7 @@ class WorkerRests(FleetError):
 
 
 def with_known_workers(server: Server, stored: Deployed | None, head: Supervised | None) -> Server:
-    """A host that the run leaves out goes on lending what it did. If it is off, other changes need not wait for it."""
+    """Give a head the workers that it had on hosts which the run leaves out. One that is off delays only this head."""
 
     def known(lender: Lender) -> Lender:
         if lender.in_run:
@@ -54,7 +54,7 @@ def with_known_workers(server: Server, stored: Deployed | None, head: Supervised
 
 
 def check_unit(server: Server, binary: Path) -> None:
-    """What needs no word with the workers."""
+    """Check a head against its workers, as far as that needs no connection to them."""
     worker_program(binary)
     for lender in server.lenders:
         if not lender.cards:
@@ -77,7 +77,7 @@ def check_unit(server: Server, binary: Path) -> None:
 
 
 def ask_workers(name: str, goal: Deployed, python: str) -> None:
-    """Through the tunnel, before anything is stopped. It does not disturb a worker that is in use."""
+    """Reach each worker through the tunnel before anything is stopped, without disturbing one that is in use."""
     with tempfile.TemporaryDirectory() as folder:
         records.INSTANCE.write(file := Path(folder, "head.json"), goal.record(), 0o600)
         answer = run([python, "-I", paths.SERVER_LAUNCHER, "ask", file], 30 * len(goal.remote))
@@ -88,7 +88,7 @@ def ask_workers(name: str, goal: Deployed, python: str) -> None:
 
 
 def await_head(layout: Layout, name: str, pid: int, timeout: float) -> int:
-    """Until its workers are there and it has loaded. Gives llama-server's process."""
+    """Wait until a head has its workers and has loaded. Return the number of its llama-server process."""
     began = waits_since = time.monotonic()
     faults = None
     while start_time(pid) is not None:

@@ -42,7 +42,7 @@ def _openssl(*words: str | Path, cwd: str = "/") -> str:
 
 
 def _issue(name: str, days: int, extensions: str, authority: Path | None, beside: Path) -> str:
-    """A new key with its certificate."""
+    """Return a new key with its certificate."""
     with tempfile.TemporaryDirectory(dir=beside) as work:
         Path(work, "index").touch()
         Path(work, "settings").write_text(_SETTINGS + extensions)
@@ -60,7 +60,7 @@ def _issue(name: str, days: int, extensions: str, authority: Path | None, beside
 
 
 def is_valid_for(file: Path, days: int) -> bool:
-    """It holds a key, and a certificate for that key which lasts that long."""
+    """Say whether the file holds a key, and a certificate for that key which lasts that long."""
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(file)
     except OSError:
@@ -77,11 +77,11 @@ class Keys:
         return self.folder / "authority.pem"
 
     def identity(self, end: str) -> Path:
-        """Of the host's heads, or of its workers."""
+        """Return the file with the key and the certificate of the host's heads, or of its workers."""
         return self.folder / f"{end}.pem"
 
     def authority(self) -> str:
-        """The certificate alone, for other hosts to trust. Empty before there is one."""
+        """Return the certificate for other hosts to trust, or nothing before there is one."""
         return "".join((read_text(self._authority) or "").partition("-----BEGIN CERTIFICATE-----")[1:])
 
     def why_due(self, end: str, user: str) -> str | None:

@@ -48,7 +48,7 @@ RestrictNamespaces=net
 
 @dataclass(frozen=True)
 class WorkerOrder:
-    """One card, for one head."""
+    """A head's request for one card of this host."""
 
     name: str
     head: str
@@ -70,7 +70,7 @@ def _drop_in(name: str) -> Path:
 
 @dataclass(frozen=True)
 class Terms:
-    """What holds for all of a host's workers. Works them out, and changes nothing."""
+    """The settings that hold for all of a host's workers."""
 
     host: str
     unit: str | None  # the template's text
@@ -92,7 +92,7 @@ class Terms:
         )
 
     def worker(self, order: WorkerOrder, port: int, dry_run: bool) -> tuple[Worker, RemoteCard]:
-        """What to store, and what to tell its head."""
+        """Return the worker to store, and what to tell its head. Nothing is changed."""
         server, keys, memory = Path(order.binary).resolve(), Keys(paths.TUNNEL_KEYS), order.memory_mib or ram_mib()
         to_come = dry_run and not server.exists()
         # Without --device, a worker that cannot reach its card offers the CPU, and the head takes that for a card.
@@ -134,7 +134,7 @@ class Lending:
         return cls(Services(WORKERS, params["systemd"], params["python"]), params["drain_timeout"], dry_run)
 
     def lend(self, orders: Sequence[WorkerOrder], terms: Terms) -> dict[str, RemoteCard]:
-        """By the workers' names. All are worked out before any is changed."""
+        """Work out all the workers, and then apply them. Return what their heads need, by the workers' names."""
         ports, wanted = {name: worker.port for name, worker in read_workers().items()}, {}
         for order in orders:
             ports[order.name] = terms.port(order, ports)
@@ -198,13 +198,13 @@ class Lending:
 
 
 def _key(variant: WorkerVariant) -> str:
-    """A program that is replaced under its old name is another variant, and so restarts the head."""
+    """Name a variant. A program that is replaced under its old path makes a new one, and so restarts the head."""
     program = Path(variant["argv"][0])
     return fingerprint([variant, program.exists() and (program.stat().st_size, program.stat().st_mtime_ns)])
 
 
 def shared_cards(orders: Sequence[WorkerOrder], own: Mapping[str, Sequence[str]]) -> list[str]:
-    """Warnings. `own` has the cards of this host's instances."""
+    """Warn of each lent card that serves more than one instance. `own` has the cards of this host's instances."""
     users = {
         **{f"'{name}'": cards for name, cards in own.items()},
         **{f"'{one.instance}' on {one.head}": one.cards for one in orders},

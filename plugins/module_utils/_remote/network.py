@@ -17,7 +17,7 @@ _LONG_SECONDS = 60
 
 
 def link_mbit(root: Path = Path("/")) -> int | None:
-    """Of the interface that has the default route. A virtual one may not tell."""
+    """Return the speed of the interface that has the default route. A virtual one may not tell it."""
     routes = re.findall(r"(?m)^(\S+)\t0{8}\t\w+\t\w+\t\d+\t\d+\t(\d+)\t0{8}", read_text(root / "proc/net/route") or "")
     if not routes:
         return None
@@ -33,7 +33,7 @@ def _slower(one: int | None, other: int | None) -> int:
 
 
 def load_seconds(parts: Sequence[tuple[float, int | None]], own_mbit: int | None) -> float:
-    """Each part is so many bytes, for a worker with such a link. They are sent one after another."""
+    """Return how long it takes to send the parts one after another. Each is a size in bytes and a worker's link."""
     return sum(size * 8 / (_slower(mbit, own_mbit) * 1e6 * _PAYLOAD) for size, mbit in parts)
 
 
@@ -42,7 +42,7 @@ def shown_time(seconds: float) -> str:
 
 
 def slow_network(parts: Sequence[tuple[float, int | None]], own_mbit: int | None) -> str | None:
-    """The end of a warning, if one is due."""
+    """Return the end of a warning about a slow load, if one is due."""
     seconds, slowest = load_seconds(parts, own_mbit), min(_slower(mbit, own_mbit) for __, mbit in parts)
     if seconds < _LONG_SECONDS and slowest >= _GIGABIT:
         return None

@@ -1,4 +1,4 @@
-"""Whether a build can take part, and what it was made from. llama.cpp's own handshake lets unlike commits through."""
+"""Find a build's worker program and its source. llama.cpp's own handshake lets unlike commits through."""
 
 from __future__ import annotations
 

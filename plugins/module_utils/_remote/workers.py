@@ -60,7 +60,7 @@ class Worker:
 
 
 def read_worker(name: str) -> Worker | None:
-    """None if its record is damaged."""
+    """Return a worker as it is stored, or None if its record is damaged."""
     record = records.WORKER.read(WORKERS.config_file(name)) or {}
     try:
         worker = Worker(**record["worker"])
@@ -83,7 +83,7 @@ def in_use(names: Collection[str]) -> list[str]:
 
 
 def await_release(names: Collection[str], patience: float) -> list[str]:
-    """Of workers that are marked or paused. Each head drains, and then lets go. Gives warnings."""
+    """Wait for the heads of marked or paused workers to drain and let go. Return a warning for each that is cut off."""
     deadline = time.monotonic() + NOTICE_SECONDS + patience + 5
     while (busy := in_use(names)) and time.monotonic() < deadline:
         time.sleep(0.25)
@@ -100,13 +100,13 @@ def await_release(names: Collection[str], patience: float) -> list[str]:
 
 
 def release(names: Collection[str], patience: float, absence: float) -> list[str]:
-    """Keep their heads away for `absence` seconds after the drain. Gives warnings."""
+    """Drain these workers' heads, and keep them away for `absence` seconds after that. Return warnings."""
     mark(WORKERS, names, NOTICE_SECONDS + patience + absence)
     return await_release(names, patience)
 
 
 def await_heads(names: Collection[str]) -> list[str]:
-    """Until each serves again. Gives the instances that do not, which may wait for another worker."""
+    """Wait until these workers serve again. Return the instances that do not, which may wait for another worker."""
     began = time.monotonic()
     while True:
         states = {name: state.state if (state := WORKERS.supervised(name)) else "free" for name in names}

@@ -63,7 +63,7 @@ class Admission:
             )
 
     def _least_mib(self, server: Server, parts: Sequence[Path]) -> int:
-        """Without any allowance, so that nothing is refused that might fit."""
+        """Return the MiB that the model needs without any allowance, so that nothing is refused that might fit."""
         if (binary := self.request.binary_of(server)) and not server.lenders:
             load = replace(load_of(server, binary), files={"model": str(parts[0])})
             with contextlib.suppress(NoEstimate):

@@ -89,13 +89,13 @@ class ServingRequest:
         )
 
     def binary_of(self, server: Server) -> Path | None:
-        """None while it is still to be built."""
+        """Return the instance's llama-server, or None while that is still to be built."""
         binary = self.named_binaries.get(server.build) if server.build else self.binary
         return binary if binary and binary.is_file() else None
 
     @property
     def user(self) -> str:
-        """For the checks. Before the first change the service's own does not exist."""
+        """Return the user to run the checks as. Before the first change, the service's own does not exist."""
         return self.services.layout.user if has_account(self.services.layout.user) else "nobody"
 
 
@@ -135,7 +135,7 @@ def outdated(files: Mapping[str, str]) -> list[str]:
 
 
 def check_host(request: ServingRequest) -> None:
-    """What needs no build."""
+    """Run the checks that need no build."""
     if request.is_unset:
         checks.refuse_unset(request.host, request.services.layout.names())
     our_ports = request.services.layout.ports()
@@ -150,7 +150,10 @@ def check_host(request: ServingRequest) -> None:
 
 
 def assess(request: ServingRequest, build_to_come: bool = False, driver_to_come: bool = False) -> Assessment:
-    """With `build_to_come`, a missing binary is no fault. With `driver_to_come`, nothing is tried on the cards."""
+    """Compare the host with the request, and check each instance that is to change.
+
+    With `build_to_come`, a missing binary is no fault. With `driver_to_come`, nothing is tried on the cards.
+    """
     check_host(request)
     placed, wanted, warnings = _wanted(request, build_to_come)
     if request.servers and not request.services.systemd:
@@ -199,7 +202,7 @@ def _of_heads(request: ServingRequest, servers: Sequence[Server], changes: Colle
 
 
 def _wanted(request: ServingRequest, build_to_come: bool) -> tuple[list[Server], dict[str, Deployed], list[str]]:
-    """The servers on their cards, what is to be stored for each, and warnings."""
+    """Return the servers on their cards, what is to be stored for each, and warnings."""
     layout, remarks = request.services.layout, dict[str, list[str]]()
     stored = layout.read_all()
     caches, remarks[""] = prompt_cache.plan_caches(request.servers, stored, request.cards, ram_mib())

@@ -1,4 +1,4 @@
-"""What can be found wrong with an instance before any running server is touched."""
+"""Checks that find an instance's faults before any running server is touched."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def refuse_unset(host: str, names: Collection[str]) -> None:
 
 
 def check_ports(server: Server, our_ports: Collection[int]) -> None:
-    """Another program on the port would also answer the proof in the new server's place."""
+    """Refuse a port that another program has, since that would answer the test in the new server's place."""
     host = server.endpoint.address
     for key, port in (("port", server.endpoint.port), ("status_port", server.endpoint.status_port)):
         try:
@@ -44,7 +44,7 @@ def check_ports(server: Server, our_ports: Collection[int]) -> None:
 
 
 def check_system_config(file: Path = Path("/etc/llama.cpp/config.ini")) -> None:
-    """Every llama.cpp program applies this file, and no flag turns that off."""
+    """Refuse settings in llama.cpp's own file, which all its programs apply and no flag turns off."""
     # Named sections are presets, which a server takes only when asked.
     applied = re.sub(r"(?ms)^[ \t]*\[(?!(?:\*|default)\]).*?(?=^[ \t]*\[|\Z)", "", read_text(file) or "")
     if keys := re.findall(r"(?m)^[ \t\ufeff]*([\w.-]+)[ \t]*=", applied):
@@ -65,14 +65,14 @@ def check_readable(server: Server, user: str) -> None:
 
 
 def _opening(path: Path) -> str:
-    """Passing through a folder does not let anyone list it."""
+    """Return the commands that let all users read a file, but not list its folders."""
     closed = [str(folder) for folder in reversed(path.parents) if not folder.stat().st_mode & 0o001]
     commands = [shlex.join(["sudo", "chmod", "o+x", *closed])] if closed else []
     return " && ".join([*commands, shlex.join(["sudo", "chmod", "o+r", str(path)])])
 
 
 def check_flags(server: Server, launch: Launch, user: str) -> None:
-    """With --version last, llama-server parses every flag and finds its devices, and loads no model."""
+    """Have llama-server parse every flag and find its devices. With --version last, it loads no model."""
     argv, cache = launch.argv, paths.SERVER_CACHE / server.name
     # Parsing opens the log file anew, and wants folders to exist, though the instance's own comes with its start.
     words = [os.devnull if flag == "--log-file" else word for flag, word in zip(["", *argv], argv)]

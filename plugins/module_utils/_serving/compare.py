@@ -1,4 +1,4 @@
-"""What has to change for the observed instances to become the wanted ones. No I/O."""
+"""Work out what has to change for the observed instances to become the wanted ones. No I/O."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def compare(
     paused: Collection[str] = (),
     disabled: Collection[str] = (),
 ) -> dict[str, Change]:
-    """By instance, removals first. A wanted one is None while its build is still to come."""
+    """Return each instance's change, removals first. A wanted one is None while its build is still to come."""
     changes = {}
     for name in (name for name in found if name not in wanted):
         why = "it has enabled: false" if name in disabled else "it is no longer in the inventory"
@@ -37,7 +37,7 @@ def compare(
 
 
 def _reason(goal: Deployed | None, found: Observed | None) -> str | None:
-    """Read from the running process, so a run that died between writing and restarting is finished."""
+    """Say why an instance has to start. The running process counts too, so an interrupted run gets finished."""
     if not found:
         return "it is new"
     if not found.deployed:

@@ -124,7 +124,7 @@ def shelf_faults(name: str, faults: Mapping[str, str]) -> str:
 
 
 def explain_failure(name: str, error: FleetError, service: Service) -> FleetError:
-    """A failed proof, with what the server's log says of it."""
+    """Add to a failed test what the server's log says of it."""
     if isinstance(error, Spoiled):
         return FleetError(f"llama_server_instances.{name}: {error}.")
     log = service.log()

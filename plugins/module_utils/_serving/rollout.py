@@ -1,4 +1,4 @@
-"""Which servers restart together, and whether their turn may begin. No I/O.
+"""Decide which servers restart together, and whether their turn may begin. No I/O.
 
 Units take turns, so that replicas keep serving. A head's workers restart with it, so they need no turn of their own.
 """
@@ -24,7 +24,7 @@ class ChangingServer:
     removed: bool = False
 
     def collides(self, other: ChangingServer) -> bool:
-        """One may take over the other's port, or its memory on a card."""
+        """Say whether one may take over the other's port, or its memory on a card."""
         return bool(self.devices & other.devices or (self.host == other.host and self.ports & other.ports))
 
 

@@ -1,4 +1,4 @@
-"""The link `current` must not name a build that the servers have turned down."""
+"""Point the link `current` back at the build in service after the servers have turned a new one down."""
 
 from __future__ import annotations
 
