@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _llama_gateway_fleet
-short_description: Collect the instances that a gateway serves
+short_description: Private. Collect the instances that a gateway serves
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

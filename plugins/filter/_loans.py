@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _loans
-short_description: Collect the cards that hosts lend each other
+short_description: Private. Collect the cards that hosts lend each other
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

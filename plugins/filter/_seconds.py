@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _seconds
-short_description: Read a time such as 10m as seconds
+short_description: Private. Read a time such as 10m as seconds
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

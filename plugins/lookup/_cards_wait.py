@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _cards_wait
-short_description: Tell whether a card of this host is unusable until a reboot
+short_description: Private. Tell whether a card of this host is unusable until a reboot
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _path
-short_description: Give paths on a host by their names in the table of paths
+short_description: Private. Give paths on a host by their names in the table of paths
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _planned_facts
-short_description: Give this host's GPU facts as the changes that are planned so far would leave them
+short_description: Private. Give this host's GPU facts as the changes that are planned so far would leave them
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _reboot_queue
-short_description: List the hosts that wait for their turn to reboot
+short_description: Private. List the hosts that wait for their turn to reboot
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: _record_format
-short_description: Give the format numbers of records by their names in the table of records
+short_description: Private. Give the format numbers of records by their names in the table of records
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _check_report
-short_description: Report the errors that the checks have found
+short_description: Private. Report the errors that the checks have found
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _check_spelling
-short_description: Refuse a variable that is one typo away from a role's own
+short_description: Private. Refuse a variable that is one typo away from a role's own
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cmp90hx_run
-short_description: Run cmp90hx_pwner in a detached job
+short_description: Private. Run cmp90hx_pwner in a detached job
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
 options:
   folder: {type: path, required: true, description: The checkout of cmp90hx_pwner.}

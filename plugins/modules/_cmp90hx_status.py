@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cmp90hx_status
-short_description: Check a CMP 90HX host, and name the next thing to do for it
+short_description: Private. Check a CMP 90HX host, and name the next thing to do for it
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   gpu: {type: dict, required: true, description: The host's facts.}

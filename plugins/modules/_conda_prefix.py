@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _conda_prefix
-short_description: Create an isolated conda-forge prefix
+short_description: Private. Create an isolated conda-forge prefix
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   path: {type: path, required: true, description: The prefix.}

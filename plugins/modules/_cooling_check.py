@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cooling_check
-short_description: Check the cooling variables against the cards
+short_description: Private. Check the cooling variables against the cards
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cooling_files
-short_description: Put the governor's files on a host
+short_description: Private. Put the governor's files on a host
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cooling_plan
-short_description: Check the cooling variables against the cards, and give the governor's configuration
+short_description: Private. Check the cooling variables against the cards, and give the governor's configuration
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

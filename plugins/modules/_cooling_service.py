@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cooling_service
-short_description: Have the cooling governor run on its present files, and prove it
+short_description: Private. Have the cooling governor run on its present files, and prove it
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cuda_next_step
-short_description: Plan the toolchain, try it, and name the next thing to install
+short_description: Private. Plan the toolchain, try it, and name the next thing to install
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   gpu: {type: dict, required: true, description: The host's facts.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _cuda_packages_info
-short_description: Ask apt or dnf about NVIDIA's repository
+short_description: Private. Ask apt or dnf about NVIDIA's repository
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   question: {type: str, required: true, choices: [other_sources, offers, drivers], description: What to ask.}

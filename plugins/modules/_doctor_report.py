@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _doctor_report
-short_description: Diagnose every host of the play, print the table, and write the JSON and the page on the controller
+short_description: Private. Diagnose the play's hosts, print the table, and write the JSON and the page
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _doctor_visit
-short_description: Keep what the doctor saw of one host, for the report
+short_description: Private. Keep what the doctor saw of one host, for the report
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _download_size
-short_description: Tell whether a file is there, and else how large its download is
+short_description: Private. Tell whether a file is there, and else how large its download is
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   path: {type: path, required: true, description: Where the file belongs.}

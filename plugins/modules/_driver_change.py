@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _driver_change
-short_description: Install or remove the driver, build its module, or block nouveau, in a detached job
+short_description: Private. Install or remove the driver, build its module, or block nouveau, in a detached job
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
 options:
   step: {type: dict, required: true, description: The step to take.}

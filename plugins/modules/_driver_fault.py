@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _driver_fault
-short_description: Fail with the doctor's explanation of a card that the driver does not run
+short_description: Private. Fail with the doctor's explanation of a card that the driver does not run
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

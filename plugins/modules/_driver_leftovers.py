@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _driver_leftovers
-short_description: Name the files that the nvidia_driver role has to remove
+short_description: Private. Name the files that the nvidia_driver role has to remove
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _driver_next_step
-short_description: Plan the driver, and name the next thing to do for it
+short_description: Private. Plan the driver, and name the next thing to do for it
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   gpu: {type: dict, required: true, description: The host's facts.}

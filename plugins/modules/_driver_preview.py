@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _driver_preview
-short_description: List every step that the driver needs, and change nothing
+short_description: Private. List every step that the driver needs, and change nothing
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   gpu: {type: dict, required: true, description: The host's facts.}

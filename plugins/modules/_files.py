@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _files
-short_description: Put several small files in place
+short_description: Private. Put several small files in place
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   files: {type: list, elements: dict, required: true, description: Each file's path and content.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _init_survey
-short_description: Read a host's name, and find free ports
+short_description: Private. Read a host's name, and find free ports
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _init_write
-short_description: Write an inventory for the hosts of the play
+short_description: Private. Write an inventory for the hosts of the play
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

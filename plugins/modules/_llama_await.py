@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_await
-short_description: Wait for llama-server instances that start at boot
+short_description: Private. Wait for llama-server instances that start at boot
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   names: {type: list, elements: str, required: true, description: The instances and the workers.}

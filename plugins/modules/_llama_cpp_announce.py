@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_announce
-short_description: Tell the hosts that wait for this one's compile which build it has given
+short_description: Private. Tell the hosts that wait for this one's compile which build it has given
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_assign
-short_description: Decide where this host's build comes from
+short_description: Private. Decide where this host's build comes from
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_compiled
-short_description: Give the fingerprint of the build that a leader has compiled
+short_description: Private. Give the fingerprint of the build that a leader has compiled
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

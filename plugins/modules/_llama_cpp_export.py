@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_export
-short_description: Copy a build from a host into the controller's cache
+short_description: Private. Copy a build from a host into the controller's cache
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_import
-short_description: Copy a build from the controller's cache to a host, with those of its libraries that the host lacks
+short_description: Private. Copy a build from the controller's cache to a host, with the libraries that it lacks
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

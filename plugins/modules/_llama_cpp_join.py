@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_join
-short_description: Tell the other hosts what this one needs and has
+short_description: Private. Tell the other hosts what this one needs and has
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

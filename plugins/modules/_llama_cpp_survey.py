@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_survey
-short_description: Check the build's options, and list the builds that the host has
+short_description: Private. Check the build's options, and list the builds that the host has
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling, gpufleet.lab._build]
 options:
   hardware: {type: dict, description: What the current build has to hold code for.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_switch
-short_description: Put a build into service, and prune the old ones
+short_description: Private. Put a build into service, and prune the old ones
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   prefix: {type: path, required: true, description: The folder that holds the builds.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_cpp_transfer
-short_description: Pack a build for the controller's cache, or unpack one from it
+short_description: Private. Pack a build for the controller's cache, or unpack one from it
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   operation: {type: str, required: true, choices: [pack, missing, unpack], description: What to do.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_deploy
-short_description: Start, restart and remove llama-server instances, and prove them
+short_description: Private. Start, restart and remove llama-server instances, and prove them
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.servers]
 options:
   drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}

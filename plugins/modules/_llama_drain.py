@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_drain
-short_description: Drain a host's instances before a reboot
+short_description: Private. Drain a host's instances before a reboot
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   drain_timeout: {type: int, required: true, description: Seconds to wait for running requests.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_fit
-short_description: Estimate which of a model's quantisations fit the cards
+short_description: Private. Estimate which of a model's quantisations fit the cards
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.hub]
 options:
   model: {type: str, required: true, description: A name on the hub or a path.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_gateway
-short_description: Configure, reload, prove or remove the gateway's HAProxy
+short_description: Private. Configure, reload, prove or remove the gateway's HAProxy
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   settings: {type: dict, description: The role's variables.}

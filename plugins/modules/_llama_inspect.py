@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_inspect
-short_description: Compare the llama-server instances with the inventory, and change nothing
+short_description: Private. Compare the llama-server instances with the inventory, and change nothing
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.servers]
 options:
   models_dir: {type: path, required: true, description: The folder that holds the models.}

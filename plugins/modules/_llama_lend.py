@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_lend
-short_description: Set up the workers that lend this host's cards
+short_description: Private. Set up the workers that lend this host's cards
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.services]
 options:
   host: {type: str, required: true, description: The host's name in the inventory.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_models
-short_description: Fetch, convert and check models
+short_description: Private. Fetch, convert and check models
 extends_documentation_fragment:
   - gpufleet.lab._common.private
   - gpufleet.lab._common.polling

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_names
-short_description: Find the files that short names stand for, and record them
+short_description: Private. Find the files that short names stand for, and record them
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.hub]
 options:
   names: {type: list, elements: dict, required: true, description: The names in the inventory.}

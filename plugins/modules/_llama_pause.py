@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_pause
-short_description: Pause or resume instances and cards
+short_description: Private. Pause or resume instances and cards
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.services]
 options:
   instances: {type: list, elements: str, required: true, description: The instances.}

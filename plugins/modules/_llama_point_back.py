@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_point_back
-short_description: Point the link to the current build back at the one that the servers run
+short_description: Private. Point the link to the current build back at the one that the servers run
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   refused: {type: path, required: true, description: The program that the servers could not run.}

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_preflight
-short_description: Check the instances, their cards, ports and local models
+short_description: Private. Check the instances, their cards, ports and local models
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_preview
-short_description: List the changes to the instances and their models, and change nothing
+short_description: Private. List the changes to the instances and their models, and change nothing
 extends_documentation_fragment:
   - gpufleet.lab._common.private
   - gpufleet.lab._common.servers

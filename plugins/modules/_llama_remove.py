@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_remove
-short_description: Drain, stop and remove every instance
+short_description: Private. Drain, stop and remove every instance
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_rollback
-short_description: Put the instances back as they were before the last change
+short_description: Private. Put the instances back as they were before the last change
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.services]
 options:
   api_keys: {type: dict, required: true, description: The keys for instances that come back.}

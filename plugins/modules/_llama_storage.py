@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_storage
-short_description: List the models and builds, and remove those that nothing uses
+short_description: Private. List the models and builds, and remove those that nothing uses
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   folder: {type: path, required: true, description: The folder that holds the models.}
@@ -20,13 +20,10 @@ EXAMPLES = r"""
 []
 """
 
-import contextlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._core import paths
-from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._operate.storage import Storage
@@ -46,16 +43,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         refuse_unset(params["unset_for"], STANDARD.names())
     storage = Storage(Path(params["folder"]), STANDARD, params["wanted"], params["builds"])
     removing = params["remove"] and not check_mode
-    with contextlib.ExitStack() as held:
-        # No download, compile or restart may be under way.
-        for lock in (
-            storage.folder / ".job.lock",
-            paths.BUILD_WORK / ".job.lock",
-            paths.BUILDS / ".lock",
-            STANDARD.lock,
-        ):
-            if removing and lock.exists():
-                held.enter_context(locked(lock, 10))
+    with storage.at_rest(removing):
         items = storage.items()
         for item in items:
             if removing and item.removable:

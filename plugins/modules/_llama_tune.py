@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_tune
-short_description: Measure llama-server instances' candidate settings, and store the results
+short_description: Private. Measure llama-server instances' candidate settings, and store the results
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
 options:
   request: {type: dict, required: true, description: The workload and the budget.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_tune_forget
-short_description: Remove stored tuning results
+short_description: Private. Remove stored tuning results
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   names: {type: raw, description: The instances. All by default.}

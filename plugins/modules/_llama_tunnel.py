@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_tunnel
-short_description: Keep the programs and the keys of a host that borrows or lends cards
+short_description: Private. Keep the programs and the keys of a host that borrows or lends cards
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   ends: {type: list, elements: str, required: true, choices: [head, worker], description: What runs on the host.}

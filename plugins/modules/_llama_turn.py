@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_turn
-short_description: One turn in a rollout
+short_description: Private. One turn in a rollout
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_unlend
-short_description: List this host's workers, and remove some
+short_description: Private. List this host's workers, and remove some
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.services]
 options:
   remove: {type: dict, default: {}, description: The workers to remove with the reason for each.}

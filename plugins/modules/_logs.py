@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _logs
-short_description: Read the end of a service's log
+short_description: Private. Read the end of a service's log
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   name: {type: str, required: true, description: An instance or the gateway or the governor.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _packages
-short_description: Install or remove tools or a toolkit in a detached job, if a simulation shows no harm
+short_description: Private. Install or remove tools or a toolkit in a detached job, if a simulation shows no harm
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
 options:
   action: {type: str, required: true, choices: [refresh, tools, toolkit, files, remove], description: What to do.}

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_add
-short_description: Add changes, or missing packages, to a host's plan
+short_description: Private. Add changes, or missing packages, to a host's plan
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_assign
-short_description: Decide where this host's build would come from
+short_description: Private. Decide where this host's build would come from
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_build
-short_description: Plan how a build gets to this host and into service
+short_description: Private. Plan how a build gets to this host and into service
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_cmp90hx
-short_description: Plan the cmp90hx role, on the driver that the nvidia_driver role would leave
+short_description: Private. Plan the cmp90hx role, on the driver that the nvidia_driver role would leave
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

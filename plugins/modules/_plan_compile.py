@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_compile
-short_description: Plan a compile, for the host that it takes place on
+short_description: Private. Plan a compile, for the host that it takes place on
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

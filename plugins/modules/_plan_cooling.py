@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_cooling
-short_description: Plan the gpu_cooling role
+short_description: Private. Plan the gpu_cooling role
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_driver
-short_description: Plan the nvidia_driver role
+short_description: Private. Plan the nvidia_driver role
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_gpu_unlock
-short_description: Plan the gpu_unlock role from the status that drives its tasks
+short_description: Private. Plan the gpu_unlock role from the status that drives its tasks
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_packages
-short_description: Tell which packages the host lacks, and the size of their download
+short_description: Private. Tell which packages the host lacks, and the size of their download
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   names: {type: list, elements: str, required: true, description: The packages by Debian's names.}

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_reboot
-short_description: Plan the reboot, or say what the host is left waiting for
+short_description: Private. Plan the reboot, or say what the host is left waiting for
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

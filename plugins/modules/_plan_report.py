@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_report
-short_description: Print the fleet's plan, and write it as JSON if that is asked for
+short_description: Private. Print the fleet's plan, and write it as JSON if that is asked for
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_servers
-short_description: Plan the llama_server role, also on cards whose driver is still to come
+short_description: Private. Plan the llama_server role, also on cards whose driver is still to come
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_stop
-short_description: Note the error that the run would stop at on this host
+short_description: Private. Note the error that the run would stop at on this host
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _plan_toolchain
-short_description: Plan the cuda_toolchain role from its first step
+short_description: Private. Plan the cuda_toolchain role from its first step
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _reboot_begin
-short_description: Give the host its turn to reboot, unless another host's state forbids that
+short_description: Private. Give the host its turn to reboot, unless another host's state forbids that
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _reboot_end
-short_description: End the host's turn to reboot
+short_description: Private. End the host's turn to reboot
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _reboot_guard
-short_description: Tell whether a reboot is safe and can help, and note the attempt
+short_description: Private. Tell whether a reboot is safe and can help, and note the attempt
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   gpu: {type: dict, required: true, description: The host's facts.}

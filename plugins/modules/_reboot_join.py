@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _reboot_join
-short_description: Put the host into the reboot queue, if a reboot is due, safe and can help
+short_description: Private. Put the host into the reboot queue, if a reboot is due, safe and can help
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _services_info
-short_description: List the services, their pauses and their last change
+short_description: Private. List the services, their pauses and their last change
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

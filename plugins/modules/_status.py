@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _status
-short_description: Read the state of the cards, the instances, the governor and the gateway, and change nothing
+short_description: Private. Read the state of the cards, the instances, the governor and the gateway, and change nothing
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   instances: {type: list, elements: str, default: [], description: The instances that the inventory names.}

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _status_report
-short_description: Print the status of every host of the play, and write it as JSON on the controller
+short_description: Private. Print the status of every host of the play, and write it as JSON on the controller
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _unlock_proof
-short_description: Prove that the next boot has gpu-unlock's module and firmware, and repair that if it can
+short_description: Private. Prove that the next boot has gpu-unlock's module and firmware, and repair that if it can
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.polling]
 options:
   rebuild: {type: bool, default: false, description: Make the initramfs anew first.}

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _unlock_status
-short_description: Choose gpu-unlock's targets, and say what is due and how the last boot went
+short_description: Private. Choose gpu-unlock's targets, and say what is due and how the last boot went
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   gpu: {type: dict, required: true, description: The host's facts.}

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _waiting_note
-short_description: Note what a role waits for, in place of what it noted before
+short_description: Private. Note what a role waits for, in place of what it noted before
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

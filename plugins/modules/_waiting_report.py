@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _waiting_report
-short_description: List what the host waits for
+short_description: Private. List what the host waits for
 extends_documentation_fragment: gpufleet.lab._common.private
 """
 

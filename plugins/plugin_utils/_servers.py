@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
@@ -13,7 +12,7 @@ from ..module_utils._build.store import Store
 from ..module_utils._core import paths
 from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.files import fingerprint
-from ..module_utils._core.inputs import YEAR, as_absolute_path, as_bool, as_mapping, as_timeout
+from ..module_utils._core.inputs import YEAR, as_absolute_path, as_bool, as_mapping, as_secret, as_timeout
 from ..module_utils._instances.entries import short_names
 from ..module_utils._instances.inventory import HostSettings, Wanted, read_servers
 from ..module_utils._instances.loans import Loan
@@ -72,9 +71,7 @@ class ServersAction(FleetAction):
 
     @property
     def hub_arguments(self) -> dict[str, object]:
-        # The message leaves the value out, where an HTTP library's would quote it.
-        if not re.fullmatch(r"[!-~]*", token := str(self.inventory["hf_token"] or "").strip()):
-            raise FleetError("llama_server_hf_token must be one word of ASCII characters.")
+        token = as_secret(self.inventory["hf_token"], "llama_server_hf_token")
         return {"hf_endpoint": self.inventory["hf_endpoint"], "hf_token": token}
 
     def meanings(self, ask_the_hub: bool = True) -> Mapping[str, Meaning]:

@@ -42,6 +42,22 @@
         compute_capabilities: ["8.6"]
       register: binary
 
+    - name: Download a model, with a revision that YAML would take for a number
+      gpufleet.lab.llama_model:
+        name: {hf_repo: o/r, file: M-Q4_K_M.gguf, revision: 0123}  # noqa: yaml[octal-values]
+        models_dir: "{{ scratch }}/models"
+        hf_endpoint: "{{ hub }}"
+      register: model
+
+    - name: Read its header
+      gpufleet.lab.gguf_info:
+        path: "{{ model.path }}"
+      register: header
+
+    - name: Look for servers
+      gpufleet.lab.llama_server_info:
+      register: servers
+
     - name: Check the answers
       ansible.builtin.assert:
         that:
@@ -51,3 +67,5 @@
           - boot.cmdline.split() | sort == ['iommu=pt', 'quiet']
           - build.manifest.version == '1'
           - "binary.verdicts == {'8.6': 'no_code'}"
+          - header.files == [scratch ~ '/models/o/r/0123/M-Q4_K_M.gguf']
+          - servers.instances is mapping

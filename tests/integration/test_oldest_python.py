@@ -1,5 +1,6 @@
 """Code for managed hosts, run by the real Python 3.9. Linters let through much that only a newer one has."""
 
+import contextlib
 import json
 import re
 import sys
@@ -12,8 +13,9 @@ from tests import simulator
 from tests.rig.__main__ import make_python_3_9
 from tests.rig.cache import REPOSITORY, cached, require_packages, run
 from tests.rig.driver_packages import compile_libcuda
+from tests.rig.hub import Hub
 from tests.simulator import nvml
-from tests.support import ansible
+from tests.support import ansible, gguf
 
 # The last releases for 3.9. pip would choose their dependencies for the Python that runs it, so all are named.
 LIBRARIES = (
@@ -72,5 +74,6 @@ def test_the_public_modules_do_their_work(python, tmp_path):
     simulator.write(tmp_path / "boot/etc/default/grub", 'GRUB_CMDLINE_LINUX_DEFAULT="quiet"')
     variables = {"ansible_python_interpreter": python, "root": host, "nvidia_smi": program, "scratch": tmp_path}
     playbook = Path(__file__).with_name("public_modules.yml")
-    result = ansible("ansible-playbook", "-e", json.dumps(variables, default=str), playbook)
-    assert result.changed == 2
+    with contextlib.closing(Hub({"M-Q4_K_M.gguf": gguf()})) as hub:
+        result = ansible("ansible-playbook", "-e", json.dumps({**variables, "hub": hub.url}, default=str), playbook)
+    assert result.changed == 3

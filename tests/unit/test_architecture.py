@@ -72,6 +72,11 @@ def test_a_class_name_has_one_meaning():
     assert [name for name, count in counts.items() if count > 1 and not re.search("Module(DocFragment)?$", name)] == []
 
 
+def test_the_list_of_plugins_tells_which_are_private():
+    described = {name: re.findall(r"(?m)^short_description: (\S+)", text) for name, text in sources(".py").items()}
+    assert [name for name, words in described.items() if words and (words == ["Private."]) != ("/_" in name)] == []
+
+
 def test_no_python_names_a_private_variable():
     private = re.compile(rf"\b__(?:gpufleet|{'|'.join(ROLES)})_\w+")
     named = {name: private.findall(text) for name, text in sources(".py").items()}

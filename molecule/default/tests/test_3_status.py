@@ -6,7 +6,7 @@ import pytest
 
 from tests import simulator
 from tests.rig.governor import plug_in
-from tests.support import eventually
+from tests.support import ansible, eventually
 
 CARDS = [card["uuid"] for card in simulator.load("desk")["cards"]]
 SERVER = {"model": {"path": "/srv/real/model.gguf"}, "context": 512, "cards": "none", "options": {"threads": 1}}
@@ -58,6 +58,10 @@ def test_what_runs_is_shown(desk):
     assert all(card["joules"] > 0 for card in seen["cards"])
     assert one["tokens_per_second"] > 0
     assert one["endpoint"] == "http://10.89.7.11:8080/v1"
+    words = ("ansible", "-i", desk.inventory, "desk", "-m", "gpufleet.lab.llama_server_info")
+    output = ansible(*words, ANSIBLE_CALLBACK_RESULT_FORMAT="json").output
+    told = json.loads(output[output.index("=> {") + 3 :])["instances"]
+    assert (sorted(told), told["one"]["models"], told["one"]["state"]) == (["one", "two"], one["models"], "serving")
     assert (new["state"], new["fault"]) == ("down", "missing")
     assert (seen["governor"]["state"], seen["gateway"]["state"]) == ("running", "serving")
     assert [card["uuid"] for card in seen["cards"]] == CARDS

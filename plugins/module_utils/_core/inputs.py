@@ -102,6 +102,13 @@ def as_timeout(value: object, where: str, low: int = 1, high: int = 86400) -> in
     return as_duration(value, where, low, high, bare_from=0)
 
 
+def as_secret(value: object, where: str) -> str:
+    """Return a secret for an HTTP header. The error leaves the value out, where an HTTP library's would quote it."""
+    if not re.fullmatch(r"[!-~]*", token := str(value or "").strip()):
+        raise FleetError(f"{where} must be one word of ASCII characters.")
+    return token
+
+
 def is_mistaken_key(key: str) -> bool:
     """What is left of `null` or of a list that was read as text, as in an INI file or after -e."""
     return bool(re.fullmatch(r"(?i)null|none|~|true|false|\[.*\]", key.strip()))

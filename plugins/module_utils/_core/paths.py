@@ -7,6 +7,7 @@ from pathlib import Path
 CONFIG = Path("/etc/gpufleet")
 PROGRAMS = Path("/opt/gpufleet")
 STATE = Path("/var/lib/gpufleet")
+MODELS = STATE / "models"  # unless the inventory names another folder
 CACHE = Path("/var/cache/gpufleet")
 UNITS = Path("/etc/systemd/system")
 

@@ -26,8 +26,10 @@ class AskedName(TypedDict):
     needed: bool  # if not, only the record is looked at
 
 
-def resolve_all(asked: Sequence[AskedName], folder: Path, hub: Hub, keep: bool) -> dict[str, Meaning]:
-    """Return the meaning of each name. With `keep`, record it, for as long as the name is used or its file exists."""
+def resolve_all(
+    asked: Sequence[AskedName], folder: Path, hub: Hub, keep: bool, forgets_others: bool = True
+) -> dict[str, Meaning]:
+    """Return the meaning of each name, and with `keep` record it. One whose file is on the host is not forgotten."""
     recorded = (records.MODEL_NAMES.read(folder / RECORD) or {}).get("names")
     known = {key: one for key, one in recorded.items() if _is_meaning(one)} if isinstance(recorded, dict) else {}
     on_hub, at_home = {}, {}
@@ -41,7 +43,9 @@ def resolve_all(asked: Sequence[AskedName], folder: Path, hub: Hub, keep: bool) 
                     on_hub[key] = known[key]
                 elif name["needed"]:
                     on_hub[key] = known[key] = _resolve(name, hub)
-    kept = {key: one for key, one in known.items() if key in on_hub or _is_downloaded(one, folder)}
+    kept = {
+        key: one for key, one in known.items() if key in on_hub or not forgets_others or _is_downloaded(one, folder)
+    }
     if keep and kept != (recorded or {}):
         folder.mkdir(parents=True, exist_ok=True)
         records.MODEL_NAMES.write(folder / RECORD, {"names": kept})

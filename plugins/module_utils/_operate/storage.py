@@ -12,6 +12,7 @@ from pathlib import Path
 from .._build.store import Store, in_use
 from .._core import paths
 from .._core.files import read_text, remove_tree
+from .._core.locks import locked
 from .._deployed.last_change import read_last_change
 from .._deployed.layout import Layout
 from .._models import other_users
@@ -38,7 +39,21 @@ class Storage:
     root: Path = Path("/")
 
     def items(self) -> list[Item]:
-        return [*self._models(), *self._leftovers(), *self._builds()]
+        return [*self.models(), *self._leftovers(), *self._builds()]
+
+    @contextlib.contextmanager
+    def at_rest(self, is_removing: bool) -> Iterator[None]:
+        """Keep any download, compile or restart from being under way while files are removed."""
+        locks = (
+            self.folder / ".job.lock",
+            paths.BUILD_WORK / ".job.lock",
+            self.store.prefix / ".lock",
+            self.layout.lock,
+        )
+        with contextlib.ExitStack() as held:
+            for lock in (lock for lock in locks if is_removing and lock.exists()):
+                held.enter_context(locked(lock, 10))
+            yield
 
     def remove(self, item: Item) -> None:
         path = Path(item.path)
@@ -69,7 +84,7 @@ class Storage:
                 users.setdefault(path, []).append(name)
         return users
 
-    def _models(self) -> Iterator[Item]:
+    def models(self) -> Iterator[Item]:
         ledger, users = Ledger(self.folder), self._users()
         last = read_last_change(self.layout)
         earlier = {path for one in last.before.values() if one for path in one.launch.files} if last else set()
