@@ -29,7 +29,7 @@ SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu mo
 COMMANDS := init up plan status doctor tune pause resume logs rollback fit models prune down
 OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity images \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-rpc bench-rerun reference \
-	screenshot lock
+	changelog screenshot lock
 .PHONY: $(COMMANDS) $(OTHERS)
 
 # make passes over a word that it does not know, and the command would then act on other hosts than were meant.
@@ -190,6 +190,9 @@ bench-speed:
 
 reference: .venv-dev/installed
 	$(DEV) python -m tests.reference
+
+changelog: .venv-dev/installed
+	$(DEV) antsibull-changelog release --update-existing
 
 screenshot: .venv-dev/installed
 	$(DEV) python -m tests.simulator.example_report

@@ -2,7 +2,7 @@
 # `repository` is left out until the project has a public address.
 namespace: gpufleet
 name: lab
-version: 0.1.0
+version: 0.3.0
 readme: README.md
 authors:
   - The gpufleet.lab maintainers

@@ -12,9 +12,8 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._host import conda
 from tests.rig import nvidia_repository, upstream
-from tests.rig.cache import CACHE, cached, require_packages, run
+from tests.rig.cache import CACHE, cached, from_conda_forge, require_packages, run
 
 HOST_PACKAGES = (
     "podman runc conmon slirp4netns netavark aardvark-dns iptables iproute2 mmdebstrap debian-archive-keyring "
@@ -24,9 +23,8 @@ HOST_PACKAGES = (
 
 def make_python_3_9(folder):
     """The oldest Python that managed hosts may have. Debian's oldest supported release is past it."""
-    library, prefix = folder / "rattler", folder / "prefix"
-    run(sys.executable, "-m", "pip", "install", "-qq", "--target", library, "py-rattler==0.25.0")
-    conda.create(prefix, ["python=3.9"], "conda-forge", library, 1800)
+    from_conda_forge(folder, "python=3.9")
+    prefix = folder / "prefix"
     # The containers mount it read-only, and would compile the standard library anew for every task.
     run(prefix / "bin/python3.9", "-m", "compileall", "-qq", "-x", "test|lib2to3", prefix / "lib/python3.9")
 

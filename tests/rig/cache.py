@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._host import conda
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("GPUFLEET_TEST_CACHE", "/var/tmp/gpufleet-tests"))
 
@@ -50,6 +52,12 @@ def require_packages(*names):
         with alone("apt"):
             run("apt-get", "update", check=False)
             run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env=environment)
+
+
+def from_conda_forge(folder, *packages):
+    """Install them into `prefix` in that folder."""
+    run(sys.executable, "-m", "pip", "install", "-qq", "--target", folder / "rattler", "py-rattler==0.25.0")
+    conda.create(folder / "prefix", packages, "conda-forge", folder / "rattler", 1800)
 
 
 def real_toolkit(release, *extras, label="cuda"):
