@@ -84,11 +84,25 @@ def kept_plan():
     return CACHE / f"{os.environ['GPUFLEET_RIG']}-plan.json"
 
 
+def outline(plan):
+    """Each host's lines, less their reasons and sizes, and the kernel versions that the mirror decides."""
+    return {
+        host: [
+            re.sub(r"[0-9]+\.[0-9]+\.[0-9]+[-+][\w.+-]*amd64", "KERNEL", f"{change['action']} {change['subject']}")
+            + "?" * (not change["certain"])
+            for change in entry["changes"]
+        ]
+        for host, entry in plan.items()
+    }
+
+
 def plan_bare_hosts(hosts):
     before = {host.name: observe(host) for host in hosts}
     plan = make_plan(hosts)
     kept_plan().write_text(json.dumps([plan, before]))
     assert {host.name: observe(host) for host in hosts} == before
+    pinned = hosts[0].inventory.with_name("bare") / "plan.json"
+    assert outline(plan) == json.loads(pinned.read_text()), f"If this is meant, change {pinned}."
     return plan
 
 

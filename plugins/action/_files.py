@@ -1,4 +1,4 @@
-"""Put several files on a host in one module call. `copy` and `template` take two calls for each unchanged file."""
+"""Write or remove several files in one module call. `copy` and `template` take two for each unchanged file."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from ..plugin_utils._actions import FleetAction
 
 class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
-        files = [self._pack(file) for file in self.args["files"]]
-        result = self.try_module(None, {"files": files})
+        files = [self._pack(file) for file in self.args.get("files", [])]
+        result = self.try_module(None, {"files": files, "absent": self.args.get("absent", [])})
         result.pop("invocation", None)
         return result
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from ..plugin_utils._access import Access
 from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._new_inventory import NEW_HOSTS, NewHost
+from ..plugin_utils._new_inventory import NewHost
+from ..plugin_utils._stores import NEW_HOSTS
 
 _SSH_VARIABLES = {
     "ansible_host": "host",

@@ -11,7 +11,8 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import write_atomically
 from ..module_utils._core.inputs import as_line
 from ..plugin_utils._actions import FleetAction, say
-from ..plugin_utils._new_inventory import NEW_HOSTS, inventory_files
+from ..plugin_utils._new_inventory import inventory_files
+from ..plugin_utils._stores import NEW_HOSTS
 
 
 class ActionModule(FleetAction):

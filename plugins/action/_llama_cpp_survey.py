@@ -33,7 +33,7 @@ class ActionModule(PatchingAction):
                 "llama_cpp_one_binary needs the hosts to wait for each other, which only the strategy linear does. "
                 "Use that strategy, or set llama_cpp_one_binary: false."
             )
-        refuse_under_any_driver(self.args["gpu"], self.args["overrides"])
+        refuse_under_any_driver(self.gpu, self.args["overrides"])
         name, new_tags = self.args["name"], list[dict[str, str]]()
         sources = {**read_named_builds(as_typed(self.args["builds"])), "": as_typed(self.args["source"])}
         plans = {
@@ -41,7 +41,7 @@ class ActionModule(PatchingAction):
             for build, given in sources.items()
             if build == name or not name
         }
-        hardware = hardware_so_far(self.args["gpu"], self.args["overrides"].get("ignored_cards"))
+        hardware = hardware_so_far(self.gpu, self.args["overrides"].get("ignored_cards"))
         for_rpc = self._for_remote_cards(name)
         timeout = as_timeout(as_typed(self.args["options"]["timeout"]), "llama_cpp_timeout", 1, YEAR)
         as_read = {"source": plans[name]["build"], "timeout": timeout}

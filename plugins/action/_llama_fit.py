@@ -17,8 +17,8 @@ from ..module_utils._placement.quantisations import Quantisation
 from ..module_utils._remote.network import slow_network
 from ..plugin_utils._actions import say
 from ..plugin_utils._loans import value_of
-from ..plugin_utils._operating import OVERVIEWS
 from ..plugin_utils._servers import ServersAction, query
+from ..plugin_utils._stores import OVERVIEWS
 from ..plugin_utils._tables import table
 
 
@@ -33,7 +33,7 @@ class ActionModule(ServersAction):
     def act(self) -> Mapping[str, object]:
         if not (model := str(self.args["model"] or "").strip()):
             raise FleetError("gpufleet_fit: name a model, as in make fit MODEL=unsloth/Qwen3-8B-GGUF.")
-        cards = require_working(self.args["gpu"], self.args["ignored_cards"])
+        cards = require_working(self.gpu, self.args["ignored_cards"])
         call = {"model": model, "binary": self.args["binary"], "cards": cards, **self.hub_arguments}
         borrowed, notes = self._borrowed()
         call["remote"] = [[card.name, card.mib] for card in borrowed]

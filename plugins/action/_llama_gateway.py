@@ -18,8 +18,9 @@ from ..plugin_utils._actions import FleetAction, say_last
 from ..plugin_utils._endpoints import gateway_lines, listener_of
 from ..plugin_utils._gateway_scripts import read_scripts
 from ..plugin_utils._misplaced import check_indentation
-from ..plugin_utils._run import CURRENT_GATEWAYS, outcomes
+from ..plugin_utils._run import outcomes
 from ..plugin_utils._spelling import check_spelling
+from ..plugin_utils._stores import CURRENT_GATEWAYS
 from ..plugin_utils._summary import Section
 from ..plugin_utils._typed import as_typed
 

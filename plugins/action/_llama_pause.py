@@ -8,7 +8,8 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_duration
 from ..module_utils._gpu.selection import is_index, named, read_selectors, shown_name
 from ..plugin_utils._actions import say_last
-from ..plugin_utils._operating import OVERVIEWS, OperatingAction, refuse_unknown
+from ..plugin_utils._operating import OperatingAction, refuse_unknown
+from ..plugin_utils._stores import OVERVIEWS
 from ..plugin_utils._summary import Section
 from ..plugin_utils._typed import as_typed
 
@@ -21,7 +22,7 @@ class ActionModule(OperatingAction):
         instances, cards = self._meant(names)
         if not (instances or cards):
             return {}
-        host_cards = self.args["gpu"]["cards"]
+        host_cards = self.gpu["cards"]
         call = {"instances": instances, "cards": cards, "host_cards": host_cards, "resume": resume, "seconds": seconds}
         result = self.try_module(None, {**call, "launcher": self.args["launcher"], **self.service_arguments()})
         still = result.get("paused", {}) if resume else {}

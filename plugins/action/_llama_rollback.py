@@ -14,8 +14,8 @@ from ..module_utils._operate.rollback import ToStay
 from ..module_utils._serving.rollout import begin_turn
 from ..plugin_utils._actions import say_last
 from ..plugin_utils._operating import OperatingAction
-from ..plugin_utils._run import runs_of_play
-from ..plugin_utils._servers import note_outcome, outcome_of
+from ..plugin_utils._run import note_outcome, runs_of_play
+from ..plugin_utils._servers import outcome_of
 from ..plugin_utils._summary import Section
 from ..plugin_utils._typed import as_typed
 

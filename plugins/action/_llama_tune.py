@@ -14,13 +14,13 @@ from ..module_utils._llama.tuning_results import TuningResult
 from ..module_utils._model.server import label_of
 from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
-from ..plugin_utils._actions import FollowingAction, say
+from ..plugin_utils._actions import say
 from ..plugin_utils._servers import ServersAction, host_arguments
 from ..plugin_utils._sweep_plot import plot
 from ..plugin_utils._typed import as_typed
 
 
-class ActionModule(FollowingAction, ServersAction):
+class ActionModule(ServersAction):
     def act(self) -> Mapping[str, object]:
         servers = self.read_inventory().servers
         known = {name for server in servers for one in server.members for name in (one.name, one.label)}
@@ -33,10 +33,10 @@ class ActionModule(FollowingAction, ServersAction):
         call = {
             "request": asdict(request),
             "servers": [asdict(server) for server in servers],
-            "cards": self.args["gpu"]["cards"],
+            "cards": self.gpu["cards"],
             "drain_timeout": self.drain_seconds(),
             "poll_seconds": 10,
-            **host_arguments(self.args["gpu"]),
+            **host_arguments(self.gpu),
         }
         result = self.follow(call)
         if not (result.get("failed") or self.args.get("quiet")):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._operating import OVERVIEWS
+from ..plugin_utils._stores import OVERVIEWS
 
 
 class ActionModule(FleetAction):

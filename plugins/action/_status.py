@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from typing import cast
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.template import trust_as_template
 
+from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import as_bool
 from ..module_utils._status.status_types import HostStatus, empty_host
 from ..plugin_utils._access import Access
 from ..plugin_utils._actions import FleetAction
+from ..plugin_utils._operating import values_of_key
 from ..plugin_utils._status_report import STATUSES
 from ..plugin_utils._typed import as_typed
 
@@ -22,9 +26,6 @@ _FROM_THE_INVENTORY = {
     " and llama_gateway_state | default('present') == 'present'",
     "ignored_cards": "gpufleet_ignored_cards | default([])",
 }
-_DISABLED = (
-    "(llama_server_instances[name] or {}).enabled | default(true) | string | lower in ['false', 'no', 'off', '0']"
-)
 
 
 class ActionModule(FleetAction):
@@ -43,10 +44,9 @@ class ActionModule(FleetAction):
     def _observe(self) -> HostStatus:
         evaluate = self._templar.evaluate_expression
         call = {**{key: evaluate(trust_as_template(text)) for key, text in _FROM_THE_INVENTORY.items()}, **self.args}
-        disabled = [
-            name for name in call["instances"] if evaluate(trust_as_template(_DISABLED), local_variables={"name": name})
-        ]
-        call.update(instances=as_typed(call["instances"]), disabled=as_typed(disabled))
+        enabled = values_of_key(self._templar, "enabled") if call["instances"] else {}
+        disabled = [name for name, value in enabled.items() if _is_off(value)]
+        call.update(instances=as_typed(call["instances"]), disabled=disabled)
         call["address"] = Access.of(self._connection, self.variables).address
         try:
             return self._call(call)
@@ -63,6 +63,12 @@ class ActionModule(FleetAction):
         if result.get("failed"):
             return empty_host("unreadable", _one_line(result["msg"]))
         return cast(HostStatus, result["status"])
+
+
+def _is_off(enabled: object) -> bool:
+    with contextlib.suppress(FleetError):  # a run says what is wrong with it
+        return not as_bool(enabled, "enabled")
+    return False
 
 
 def _one_line(error: Exception | str) -> str:

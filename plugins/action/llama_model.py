@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._core.inputs import as_secret
-from ..plugin_utils._actions import FollowingAction
+from ..plugin_utils._actions import FleetAction
 from ..plugin_utils._typed import as_typed
 
 
-class ActionModule(FollowingAction):
+class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         as_secret(self.args.get("hf_token"), "hf_token")
         return self.follow({**self.args, **({"name": as_typed(self.args["name"])} if "name" in self.args else {})})

@@ -24,7 +24,11 @@ ARGUMENTS: dict[str, Any] = {}
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return {"files": for_removal(Path("/"))}
+    files = for_removal(Path("/"))
+    return {
+        "files": [{"dest": file["path"], "content": file["content"]} for file in files if file["content"]],
+        "absent": [file["path"] for file in files if not file["content"]],
+    }
 
 
 def main() -> None:

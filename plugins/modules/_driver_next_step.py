@@ -12,6 +12,7 @@ options:
   gpu: {type: dict, required: true, description: The host's facts.}
   settings: {type: dict, required: true, description: The role's variables.}
   done: {type: list, elements: str, default: [], description: The steps that this run has taken.}
+  plans: {type: bool, default: false, description: Whether to go on through all steps without taking them.}
 """
 
 EXAMPLES = r"""
@@ -26,10 +27,13 @@ from ..module_utils._core.module import run_module
 from ..module_utils._cuda.overrides import read_key_fingerprint
 from ..module_utils._cuda.packages import is_superseded
 from ..module_utils._driver import config_files
+from ..module_utils._driver.changes import changes_of
 from ..module_utils._driver.step_types import DriverSettings
 from ..module_utils._driver.steps import Steps
 from ..module_utils._driver.survey import survey
 from ..module_utils._host.managers import driver_manager_of
+from ..module_utils._model.change import as_dicts
+from ..module_utils._plan.driver import preview_driver
 
 # Whether a kept driver lacks anything that can be had shows only after a refresh.
 _LOOKING = ("refresh", "keep")
@@ -38,6 +42,7 @@ ARGUMENTS = {
     "gpu": {"type": "dict", "required": True},
     "settings": {"type": "dict", "required": True},
     "done": {"type": "list", "elements": "str", "default": []},
+    "plans": {"type": "bool", "default": False},
 }
 
 
@@ -47,11 +52,17 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     settings["key_fingerprint"] = read_key_fingerprint(settings["key_fingerprint"])
     settings["low_power_idle"] = wants_low_power_idle(gpu, params["settings"]["cooling"], settings["ignored_cards"])
     steps = Steps(gpu, settings, survey(root, gpu), driver_manager_of(gpu["host"]), params["done"])
+    superseded = is_superseded(root)
+    if params["plans"]:
+        preview = preview_driver(root, steps)
+        nothing_to_do = {"step": "ready", "files": [], "run_daemon": False, "source_superseded": superseded}
+        return {**vars(preview), **nothing_to_do, "changes": as_dicts(preview.changes)}
     result = steps.next()
     return {
         **result,
+        "changes": as_dicts(changes_of(root, steps, result)),
         "files": config_files.for_step(root, steps, result),
-        "source_superseded": is_superseded(root),
+        "source_superseded": superseded,
         "run_daemon": config_files.wants_daemon(root, steps, result),
         "changed": check_mode and result["step"] != "ready" and (result["step"], result["plan"]["action"]) != _LOOKING,
     }

@@ -26,7 +26,7 @@ from ..module_utils._build.changes import subject_of
 from ..module_utils._build.store import Store
 from ..module_utils._core.files import as_json
 from ..module_utils._core.module import run_module
-from ..module_utils._model.change import Action, Change
+from ..module_utils._model.change import Action, Change, as_dicts
 
 ARGUMENTS = {
     "prefix": {"type": "path", "required": True},
@@ -46,7 +46,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     changes += [Change(Action.REMOVE, subject_of("", old), "it is older than the previous one") for old in pruned]
     return {
         "changed": True,
-        "changes": [change.as_json() for change in changes],
+        "changes": as_dicts(changes),
         "diff": {"before": before, "after": after},
     }
 

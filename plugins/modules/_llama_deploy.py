@@ -26,6 +26,7 @@ from ..module_utils._core.module import run_module
 from ..module_utils._deployed.answers import garbage_warnings
 from ..module_utils._deployed.drain import unmark
 from ..module_utils._deployed.layout import STANDARD
+from ..module_utils._model.change import as_dicts
 from ..module_utils._serving import assess
 from ..module_utils._serving.deploy import Deployment, change_to_note
 from ..module_utils._serving.journal import Journal
@@ -51,7 +52,7 @@ def deploy(request: assess.ServingRequest, drain_timeout: int, has_turn: bool, r
     timeouts = {server.name: server.start_timeout for server in request.servers}
     deployment = Deployment(request.host, request.services, found, timeouts, drain_timeout)
     proofs, changed = deployment.apply(change_to_note(found, run)), bool(found.changes or undone)
-    changes = [change.as_json() for change in (*undone, *found.changes.values())]
+    changes = as_dicts((*undone, *found.changes.values()))
     # Last, so that an untouched instance with a fault of its own holds up no change.
     try:
         proofs |= prove_untouched(request.services, found, timeouts)
@@ -75,7 +76,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     request = assess.ServingRequest.from_arguments(params)
     if check_mode:
         found = assess.assess(request, build_to_come=True)
-        return {"changed": bool(found.changes), "diff": found.diff(), "instances": {}}
+        changes = as_dicts(found.changes.values())
+        return {"changed": bool(changes), "changes": changes, "diff": found.diff(), "instances": {}}
     if not (request.servers or STANDARD.config_dir.exists()):
         return {"instances": {}}
     with locked(STANDARD.lock, 1800):

@@ -11,6 +11,10 @@ extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._com
 options:
   models_dir: {type: path, required: true, description: The folder that holds the models.}
   files: {type: dict, default: {}, description: 'The role''s files, to compare.'}
+  plans: {type: bool, default: false, description: Whether to look ahead to the downloads and the build.}
+  driver_to_come: {type: bool, default: false, description: Whether a plan's cards still wait for their driver.}
+  hf_endpoint: {type: str, description: The hub that a plan asks for sizes.}
+  hf_token: {type: str, description: The token for the hub.}
 """
 
 EXAMPLES = r"""
@@ -27,9 +31,14 @@ from ..module_utils._core.module import run_module
 from ..module_utils._core.process import has_account
 from ..module_utils._deployed.answers import garbage_warnings
 from ..module_utils._deployed.layout import STANDARD, WORKERS
+from ..module_utils._model.change import as_dicts
+from ..module_utils._models import hub
 from ..module_utils._models.ledger import Ledger
 from ..module_utils._models.store import pending
+from ..module_utils._plan.models import preview_models
+from ..module_utils._plan.servers import preview_instances
 from ..module_utils._serving import assess
+from ..module_utils._serving.admission import Admission
 from ..module_utils._serving.journal import Journal
 from ..module_utils._serving.proof import prove_untouched
 
@@ -38,6 +47,10 @@ ARGUMENTS = {
     **assess.ARGUMENTS,
     "models_dir": {"type": "path", "required": True},
     "files": {"type": "dict", "default": {}},  # the launcher's and the units' texts, by path
+    "plans": {"type": "bool", "default": False},
+    "driver_to_come": {"type": "bool", "default": False},
+    **hub.ARGUMENTS,
+    "hf_endpoint": {"type": "str"},
 }
 
 
@@ -53,6 +66,11 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not request.binary:
         return {"model_is_missing": is_missing}
     files = assess.outdated(params["files"])
+    seen = {"has_workers": bool(WORKERS.names()), "outdated_files": files, "model_is_missing": is_missing}
+    if params["plans"]:
+        downloads, obstacles = preview_models(missing, hub.Hub.of(params), Admission(request).check)
+        changes, warnings = preview_instances(request, missing, params["driver_to_come"])
+        return {**seen, "changes": as_dicts(downloads + changes), "notes": obstacles + (warnings if changes else [])}
     # Another run, or a tuning, may have instances down for the moment.
     with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():
         found = assess.assess(request, build_to_come=check_mode)
@@ -66,12 +84,10 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     return {
         "due": due,
         "has_user": has_user,
-        "has_workers": bool(WORKERS.names()),
-        "outdated_files": files,
-        "model_is_missing": is_missing,
+        **seen,
         "held": found.held,
         "paused": found.paused,
-        "changes": [change.as_json() for change in found.changes.values()],
+        "changes": as_dicts(found.changes.values()),
         "instances": proofs,
         "warnings": [*found.warnings, *(() if due else garbage_warnings(STANDARD))],
         **({"changed": bool(found.changes), "diff": found.diff()} if check_mode else {}),

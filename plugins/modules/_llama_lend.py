@@ -32,6 +32,7 @@ from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._deployed import services
 from ..module_utils._deployed.layout import WORKERS
+from ..module_utils._model.change import as_dicts
 from ..module_utils._remote.lending import Lending, Terms, WorkerOrder, shared_cards
 
 ARGUMENTS = {
@@ -55,7 +56,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     sharing = shared_cards(orders, params["own_cards"]) if lending.changes else []
     return {
         "changed": bool(lending.changes),
-        "changes": [change.as_json() for change in lending.changes],
+        "changes": as_dicts(lending.changes),
         "offers": {name: asdict(offer) for name, offer in offers.items()},
         "held": resting_now({order.name: order.cards for order in orders}),
         "notes": lending.warnings + sharing,

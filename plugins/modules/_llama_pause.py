@@ -34,6 +34,7 @@ from ..module_utils._deployed import services
 from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._deployed.pauses import Pauses, read_pauses, until
 from ..module_utils._gpu.selection import label
+from ..module_utils._model.change import as_dicts
 from ..module_utils._operate import open_cards, pause_and_resume
 
 ARGUMENTS = {
@@ -72,7 +73,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     changes += pause_and_resume.changes_between(before, after, "instance")
     return {
         "changed": old != new,
-        "changes": [change.as_json() for change in changes],
+        "changes": as_dicts(changes),
         "paused": after,
         "warnings": warnings,
     }

@@ -27,6 +27,7 @@ from ..module_utils._core.module import run_module
 from ..module_utils._deployed import services
 from ..module_utils._deployed.last_change import read_last_change
 from ..module_utils._deployed.layout import STANDARD
+from ..module_utils._model.change import as_dicts
 from ..module_utils._operate.rollback import assess_rollback, how_to_stay
 from ..module_utils._serving.deploy import Deployment
 from ..module_utils._serving.journal import Journal
@@ -44,7 +45,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             if check_mode
             else journal.recover(host, params["drain_timeout"])
         ):
-            return {"changed": True, "changes": [change.as_json() for change in undone]}
+            return {"changed": True, "changes": as_dicts(undone)}
         if not (last := read_last_change(STANDARD)):
             raise FleetError(f"{STANDARD.last_change_file} is damaged or missing, so there is nothing to go back to.")
         found, now = assess_rollback(host, last, params["api_keys"]), STANDARD.read_all()
@@ -57,7 +58,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
                 point_back(STANDARD, Path(left.settings.binary))
     return {
         "changed": bool(found.changes),
-        "changes": [change.as_json() for change in found.changes.values()],
+        "changes": as_dicts(found.changes.values()),
         "diff": found.diff(),
         "to_stay": how_to_stay(last.before, now),
         "warnings": deployment.warnings + deployment.faults,

@@ -29,7 +29,7 @@ from ..module_utils._core.process import SYSTEM_PATH, has_account
 from ..module_utils._deployed.last_change import read_last_change
 from ..module_utils._deployed.layout import STANDARD, WORKERS
 from ..module_utils._host.haproxy import find_haproxy, require_recent
-from ..module_utils._model.change import Action, Change
+from ..module_utils._model.change import Action, Change, as_dicts
 from ..module_utils._remote.borrowing import variants_in_use
 from ..module_utils._remote.certificates import Keys
 from ..module_utils._serving.assess import outdated
@@ -73,7 +73,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     )
     return {
         "changed": bool(changes),
-        "changes": [change.as_json() for change in changes],
+        "changes": as_dicts(changes),
         "warnings": [replaced] if is_known_to_others and keys.authority() != authority else [],
         "lacks": {"programs": programs, "users": accounts},
         "authority": keys.authority(),

@@ -23,6 +23,7 @@ from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._deployed import services
 from ..module_utils._deployed.layout import WORKERS
+from ..module_utils._model.change import as_dicts
 from ..module_utils._remote.lending import Lending
 from ..module_utils._remote.workers import in_use, read_worker
 
@@ -36,7 +37,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             lending.remove(name, reason)
     return {
         "changed": bool(lending.changes),
-        "changes": [change.as_json() for change in lending.changes],
+        "changes": as_dicts(lending.changes),
         "workers": {name: (one := read_worker(name)) and [one.head, one.instance] for name in WORKERS.names()},
         "in_use": in_use(WORKERS.names()),
         "warnings": lending.warnings,

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import time
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError
-from ._run import DEFERRED_ERRORS
+from ..module_utils._model.facts import Facts
+from ._plans import Planner
+from ._run import own_run
+from ._stores import DEFERRED_ERRORS, DRAFTS
 from ._summary import PROGRESS, Section, printable
 from ._typed import place_named_in
 
@@ -28,12 +33,12 @@ def say(text: str) -> None:
 
 
 def is_summarised() -> bool:
-    """The callback `summary` is in use, and is not giving Ansible's usual output."""
+    """Say whether the callback `summary` is in use, and is not giving Ansible's usual output."""
     return vars(constants)["DEFAULT_STDOUT_CALLBACK"] == "gpufleet.lab.summary" and not Display().verbosity
 
 
 def say_last(section: Section, text: str) -> dict[str, object]:
-    """Keys for the task's result, by which the summary prints the text at its end. Without one, it is printed now."""
+    """Return the result's keys that have the summary print this text at its end. Without a summary, print it now."""
     if text and is_summarised():
         return {"said_last": {"section": section.value, "text": text}}
     if text:
@@ -42,7 +47,7 @@ def say_last(section: Section, text: str) -> dict[str, object]:
 
 
 class FleetAction(ActionBase):
-    """Shows a FleetError as the task's one message."""
+    """An action that shows a FleetError as the task's one message, and in a plan adds its result's changes to that."""
 
     args: dict[str, Any]
     variables: dict[str, Any]
@@ -50,22 +55,59 @@ class FleetAction(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, object]:
         super().run(tmp, task_vars)
         self.args, self.variables = dict(self._task.args), task_vars or {}
-        # A task may say in words what its module's change is, and why.
-        change = self.args.pop("change", None)
+        # A task may say what its module's changes are, and why.
+        changes = self.args.pop("changes", None)
         # A check may leave its error to a later task, which reports them all together.
         defers = self.args.pop("defer", False)
         try:
             result = {"changed": False, **self.act()}
         except FleetError as error:
             result = {"failed": True, "msg": str(error)}
-        if result.get("failed") and defers:
+        if result.get("failed"):
+            return self._failure(result, defers)
+        if changes and result["changed"]:
+            result["changes"] = changes
+        if self.planner:
+            self.planner.add(result)
+        return result
+
+    def _failure(self, result: dict[str, object], defers: bool) -> dict[str, object]:
+        message = str(result.get("msg"))
+        if defers:
             with DEFERRED_ERRORS.edit() as errors:
-                errors.setdefault(self.host, []).append(str(result.get("msg")))
+                errors.setdefault(self.host, []).append(message)
             return {"changed": False, "deferred": True}
-        lines = str(result.get("msg")).splitlines() if result.get("failed") else []
-        if places := dict.fromkeys(place for line in lines if (place := place_named_in(line, self.variables))):
-            result["variable_at"] = ", ".join(places)
-        return {**result, "changes": [change]} if change and result.get("changed") else result
+        if self.planner:
+            # Now, since the gateway's tasks follow a failure, and go by it.
+            self.note_stop([message])
+        places = dict.fromkeys(
+            place for line in message.splitlines() if (place := place_named_in(line, self.variables))
+        )
+        return {**result, "variable_at": ", ".join(places)} if places else result
+
+    def note_stop(self, messages: Sequence[str]) -> None:
+        """Put into this host's plan that the run would fail here. A gateway then keeps its routes to the host."""
+        with DRAFTS.edit() as drafts:
+            plan = drafts[self.host].plan
+            plan.error = "\n".join(dict.fromkeys("\n".join(filter(None, (plan.error, *messages))).splitlines()))
+        with own_run(self.variables) as run:
+            run.outcome = run.outcome.after_failure
+
+    @functools.cached_property
+    def planner(self) -> Planner | None:
+        """Return the way into the plan while plan.yml runs, and otherwise None."""
+        is_planning = self._task.check_mode and self.host in DRAFTS.read()
+        return Planner(str(self._task.delegate_to or self.host), self.call_module) if is_planning else None
+
+    @property
+    def gpu(self) -> Facts:
+        gpu: Facts = self.variables["ansible_facts"]["gpu"]
+        return gpu
+
+    @property
+    def planned_gpu(self) -> Facts:
+        """Return the facts as a plan's changes so far would leave them. In a run, those are the host's own."""
+        return (self.planner and self.planner.draft.gpu) or self.gpu
 
     @property
     def host(self) -> str:
@@ -73,7 +115,7 @@ class FleetAction(ActionBase):
 
     @property
     def in_lockstep(self) -> bool:
-        """Every host of the batch has ended the previous task before any begins this one."""
+        """Say whether every host of the batch has ended the previous task before any begins this one."""
         return str(self._task.get_play().strategy).rpartition(".")[2] in ("linear", "debug", "mitogen_linear")
 
     def take_deferred_errors(self) -> list[str]:
@@ -81,18 +123,18 @@ class FleetAction(ActionBase):
             return list(dict.fromkeys(errors.pop(self.host, [])))
 
     def try_module(self, name: str | None, args: Mapping[str, object]) -> dict[str, Any]:
-        """Without a name, the module that the task names."""
+        """Return a module's result, also if it failed. Without a name, call the one that the task names."""
         result: dict[str, Any] = self._execute_module(name, dict(args), task_vars=self.variables)
         return result
 
     def call_module(self, name: str, args: Mapping[str, object]) -> dict[str, Any]:
-        """The result of a module that has to succeed."""
+        """Return the result of a module that has to succeed."""
         if (result := self.try_module(name, args)).get("failed"):
             raise FleetError(result["msg"])
         return result
 
     def find_file(self, name: str, where: str) -> str:
-        """A file on the controller, looked for as the copy module would."""
+        """Find a file on the controller, as the copy module would."""
         with contextlib.suppress(AnsibleError):
             if Path(
                 path := self._loader.path_dwim_relative_stack(self._task.get_search_path(), "files", name)
@@ -103,23 +145,14 @@ class FleetAction(ActionBase):
             "start the path with the variable inventory_dir."
         )
 
-    @abstractmethod
-    def act(self) -> Mapping[str, object]: ...
-
-
-class FollowingAction(FleetAction):
-    """Calls the task's module until its detached job ends, shows the progress, and rides out a dropped connection."""
-
-    def act(self) -> Mapping[str, object]:
-        return self.follow(self.args)
-
-    def follow(self, args: Mapping[str, object]) -> dict[str, Any]:
+    def follow(self, args: Mapping[str, object], module: str | None = None) -> dict[str, Any]:
+        """Call a module until its detached job ends, show the progress, and ride out a dropped connection."""
         joined, shown, last_answer = bool(args.get("joined")), "starting", None
         while True:
             # The first call returns at once, so that every long wait comes after the host has been seen to answer.
             call = {**args, "joined": joined, **({"poll_seconds": 0} if last_answer is None else {})}
             try:
-                result = self.try_module(None, call)
+                result = self.try_module(module, call)
             except AnsibleConnectionFailure:
                 if last_answer is None or time.monotonic() > last_answer + _RECONNECT_SECONDS:
                     raise
@@ -133,3 +166,22 @@ class FollowingAction(FleetAction):
             if result["progress"] != shown:
                 shown = result["progress"]
                 say(f"{PROGRESS} {self.host}: {shown}")
+
+    @abstractmethod
+    def act(self) -> Mapping[str, object]: ...
+
+
+class StepAction(FleetAction):
+    """The one action of a subject. It checks its arguments, and runs the method for the one named `step`."""
+
+    ARGUMENTS: ClassVar[Mapping[str, Mapping[str, object]]]
+    STEPS: ClassVar[Mapping[str, Sequence[str]]]  # each with the arguments that it requires
+
+    def act(self) -> Mapping[str, object]:
+        spec = {"step": {"type": "str", "required": True, "choices": list(self.STEPS)}, **self.ARGUMENTS}
+        required = [("step", step, names) for step, names in self.STEPS.items()]
+        # The task's own values are used, since Ansible has noted on those how they were typed.
+        if errors := ArgumentSpecValidator(spec, required_if=required).validate(self.args).error_messages:
+            raise FleetError(f"{self._task.action}: {'; '.join(errors)}")
+        result: Mapping[str, object] = getattr(self, f"step_{self.args['step']}")()
+        return result

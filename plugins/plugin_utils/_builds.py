@@ -9,11 +9,7 @@ from ..module_utils._build.member import Member
 from ..module_utils._core.errors import FleetError
 from ..module_utils._instances.loans import Loan
 from ._build_cache import BuildCache
-from ._run import Shared
-
-MEMBERS: Shared[Member] = Shared("build-members")
-# The fingerprint that each leader's compile has given, once the build is in the cache.
-COMPILED: Shared[str | None] = Shared("compiled-builds")
+from ._stores import MEMBERS
 
 
 def assignment_of(name: str, hosts: Sequence[str]) -> tuple[Member, Assignment]:

@@ -6,24 +6,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from ._run import Shared
+from ._stores import Shared
 
 T = TypeVar("T")
 
 
 @dataclass
-class _Entry(Generic[T]):
+class Entry(Generic[T]):
     value: T | None = None
     is_new: bool = False
     has_arrived: bool = False  # at the task that reports
 
 
 class Collected(Generic[T]):
-    def __init__(self, name: str) -> None:
-        self._shared: Shared[_Entry[T]] = Shared(name)
+    def __init__(self, shared: Shared[Entry[T]]) -> None:
+        self._shared = shared
 
     def publish(self, host: str, value: T) -> None:
-        self._shared.publish(host, _Entry(value, is_new=True))
+        self._shared.publish(host, Entry(value, is_new=True))
 
     def so_far(self) -> dict[str, T]:
         return {host: entry.value for host, entry in self._shared.read().items() if entry.value is not None}
@@ -32,7 +32,7 @@ class Collected(Generic[T]):
         """Every host calls this. One of each batch gets the play's values so far, and the others get none."""
         with self._shared.edit() as entries:
             if not in_lockstep:
-                entries.setdefault(task_vars["inventory_hostname"], _Entry()).has_arrived = True
+                entries.setdefault(task_vars["inventory_hostname"], Entry()).has_arrived = True
                 if not all(host in entries and entries[host].has_arrived for host in task_vars["ansible_play_batch"]):
                     return {}
             ours = {host: entries[host] for host in task_vars["ansible_play_hosts_all"] if host in entries}

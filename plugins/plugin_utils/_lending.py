@@ -19,7 +19,17 @@ from ._servers import ServersAction
 class LendingAction(ServersAction):
     def lent(self, driver_to_come: bool) -> Sequence[tuple[Loan, Sequence[Card]]] | None:
         """None while the cards wait for their driver."""
-        return read_lent(self.args["gpu"], self.settings(driver_to_come))
+        return read_lent(self.gpu, self.settings(driver_to_come))
+
+    def check_loans(self, driver_to_come: bool) -> bool:
+        """Check what this host lends, and say whether it lends any card."""
+        if not (loans := self.settings(driver_to_come).loans):
+            return False
+        self.lent(driver_to_come)
+        self.worker_settings()
+        for loan in loans:
+            self.place_for(loan.head)
+        return True
 
     def worker_settings(self) -> dict[str, int | None]:
         cache = self.inventory["worker_cache_gib"]

@@ -11,8 +11,6 @@ from ansible.errors import AnsibleError
 from ansible.template import Templar, trust_as_template
 
 from ..module_utils._instances.loans import Loan
-from ..module_utils._model.remote import Lender
-from ._run import Shared
 
 
 @dataclass(frozen=True)
@@ -20,13 +18,6 @@ class Borrower:
     authority: str
     environments: Mapping[str, Mapping[str, str]]  # by instance
     variants_in_use: Sequence[str]  # by its instances, now or after a rollback
-
-
-BORROWERS: Shared[Borrower] = Shared("borrowers")
-# Of each lender, by the head's host and the instance.
-OFFERS: Shared[Mapping[tuple[str, str], Lender]] = Shared("offers")
-# Each host's instances that the run has left as they are.
-HELD: Shared[Sequence[str]] = Shared("held")
 
 
 def value_of(hostvars: Mapping[str, Any], host: str, name: str) -> object:

@@ -14,7 +14,6 @@ from ..module_utils._core.network import ip_address
 from ..module_utils._cuda.demands import read_driver, read_targets, refuse_impossible
 from ..module_utils._gpu.selection import label, own_cards
 from ..module_utils._model.facts import Card, Facts
-from ._run import Shared
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,6 @@ class NewHost:
     port: int
     gateway_port: int
 
-
-NEW_HOSTS: Shared[NewHost] = Shared("new-hosts")
 
 # Older cards would hold the whole host to a driver that NVIDIA no longer maintains.
 _MAXWELL = (5, 0)

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from ansible.template import Templar, trust_as_template
+
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_mapping, as_timeout, suggestion
-from ..module_utils._model.facts import Card
+from ..module_utils._core.inputs import as_timeout, suggestion
 from ..module_utils._status.overview import Overview
 from ._actions import FleetAction
-from ._run import Shared
 from ._servers import host_arguments
+from ._stores import OVERVIEWS
 from ._typed import as_typed
-
-OVERVIEWS: Shared[tuple[Overview, list[Card]]] = Shared("overviews")
 
 
 class OperatingAction(FleetAction):
@@ -22,11 +21,27 @@ class OperatingAction(FleetAction):
         return {host: overview for host, (overview, __) in OVERVIEWS.read().items()}
 
     def service_arguments(self) -> dict[str, object]:
-        """A mistake in an instance must not keep it from being paused, so the inventory is not read as a whole."""
+        """Return the arguments of a module that stops and starts instances."""
         timeouts = {}
-        for name, timeout in as_mapping(as_typed(self.args["timeouts"]), "llama_server_instances").items():
+        for name, timeout in values_of_key(self._templar, "start_timeout").items():
             timeouts[name] = as_timeout(timeout, f"llama_server_instances.{name}.start_timeout")
-        return {**host_arguments(self.args["gpu"]), "drain_timeout": self.args["drain_timeout"], "timeouts": timeouts}
+        return {**host_arguments(self.gpu), "drain_timeout": self.args["drain_timeout"], "timeouts": timeouts}
+
+
+def values_of_key(templar: Templar, key: str) -> dict[str, object]:
+    """Return one key of each instance that has it. The others are not worked out, and so may need facts or be wrong."""
+    names, value = (
+        trust_as_template(text)
+        for text in (
+            "llama_server_instances | default({}, true) | list",
+            "llama_server_instances[name][key] | default(none)",
+        )
+    )
+    found = {
+        name: templar.evaluate_expression(value, local_variables={"name": name, "key": key})
+        for name in templar.evaluate_expression(names)
+    }
+    return {str(as_typed(name)): as_typed(value) for name, value in found.items() if value is not None}
 
 
 def refuse_unknown(variable: str, name: str, known: Collection[str]) -> FleetError:

@@ -8,15 +8,18 @@ from typing import Any
 
 from ..module_utils._build.build_types import Patch
 from ..module_utils._core.inputs import as_list
-from ._actions import FollowingAction
+from ._actions import FleetAction
 from ._typed import as_typed
 
 
-class PatchingAction(FollowingAction):
-    def follow(self, args: Mapping[str, object]) -> dict[str, Any]:
+class PatchingAction(FleetAction):
+    def act(self) -> Mapping[str, object]:
+        return self.follow(self.args)
+
+    def follow(self, args: Mapping[str, object], module: str | None = None) -> dict[str, Any]:
         patches = [self._read_patch(str(name)) for name in as_list(args.get("patches"))]
         options = as_typed(args.get("cmake_options") or {})
-        return super().follow({**args, "patches": patches, "cmake_options": options})
+        return super().follow({**args, "patches": patches, "cmake_options": options}, module)
 
     def _read_patch(self, name: str) -> Patch:
         content = Path(self.find_file(name, "llama_cpp_patches")).read_bytes()

@@ -1,19 +1,18 @@
-"""What the tasks of plan.yml leave for each other, and for the report at its end."""
+"""A host's plan in the making, which the roles' own tasks add to while plan.yml runs them in check mode."""
 
 from __future__ import annotations
 
 import contextlib
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..module_utils._model.change import Action, Change
 from ..module_utils._model.facts import Facts
-from ..module_utils._model.outcome import HostRun
 from ..module_utils._plan.host_plan import HostPlan
-from ._actions import FleetAction
-from ._run import Shared
+from ._stores import DRAFTS
+
+PIP = ("python3-pip", "ca-certificates")
 
 
 @dataclass
@@ -22,66 +21,49 @@ class Draft:
 
     plan: HostPlan = field(default_factory=HostPlan)
     gpu: Facts | None = None  # None while the host's own facts still hold
-    run: HostRun = field(default_factory=HostRun)
     built_for: list[str] = field(default_factory=list)  # the kernels that get the driver's module
     driver_guessed: bool = False
     packages: set[str] = field(default_factory=set)  # those that are already to be installed
 
 
-DRAFTS: Shared[Draft] = Shared("plans")
-PIP = ("python3-pip", "ca-certificates")
+@dataclass(frozen=True)
+class Planner:
+    """What an action needs to look past the changes that a plan leaves unmade."""
 
-
-class PlanAction(FleetAction):
-    """Adds to the plan of the task's host, or of the host that the task is delegated to."""
-
-    def act(self) -> Mapping[str, object]:
-        return self.preview() or {}
-
-    @property
-    def target(self) -> str:
-        return str(self._task.delegate_to or self.host)
-
-    @abstractmethod
-    def preview(self) -> Mapping[str, object] | None: ...
+    host: str  # the task's own, or the one that it is delegated to
+    call_module: Callable[[str, Mapping[str, object]], Mapping[str, Any]]
 
     @contextlib.contextmanager
     def editing(self) -> Iterator[Draft]:
         with DRAFTS.edit() as drafts:
-            yield drafts.setdefault(self.target, Draft())
+            yield drafts.setdefault(self.host, Draft())
 
     @property
     def draft(self) -> Draft:
-        return DRAFTS.read().get(self.target, Draft())
+        return DRAFTS.read().get(self.host, Draft())
 
-    @property
-    def gpu(self) -> Facts:
-        """As the changes so far would leave them."""
-        return self.draft.gpu or self.present_gpu
-
-    @property
-    def present_gpu(self) -> Facts:
-        gpu: Facts = self.variables["ansible_facts"]["gpu"]
-        return gpu
-
-    def ask(self, module: str, **arguments: object) -> dict[str, Any]:
-        return self.call_module(f"gpufleet.lab.{module}", arguments)
-
-    def add(self, changes: Iterable[Change], notes: Iterable[str] = ()) -> None:
+    def add(self, result: Mapping[str, Any]) -> None:
+        """Take a task's changes and notes into the plan."""
         with self.editing() as draft:
-            draft.plan.add(changes)
-            draft.plan.notes += notes
+            draft.plan.add(map(Change.from_json, result.get("changes", [])))
+            draft.plan.notes += result.get("notes", [])
 
-    def add_packages(self, names: Sequence[str], reason: str, certain: bool = True) -> None:
-        """Those that the host lacks."""
+    def packages(self, names: Sequence[str], reason: str, certain: bool = True) -> list[Change]:
+        """Return the installation of those packages that the host lacks, and that no earlier change brings."""
         if not (names := [name for name in names if name not in self.draft.packages]):
-            return
-        found = self.ask("_plan_packages", names=names)
+            return []
+        found = self.call_module("gpufleet.lab._packages_info", {"names": names})
         with self.editing() as draft:
             draft.packages.update(names)
-        if found["missing"]:
-            certain = certain and found["certain"]
-            self.add([Change(Action.INSTALL, ", ".join(found["missing"]), reason, found["size"], certain)])
+        change = Change(
+            Action.INSTALL, ", ".join(found["missing"]), reason, found["size"], certain and found["certain"]
+        )
+        return [change] if found["missing"] else []
 
-    def add_key_tools(self, certain: bool = True) -> None:
-        self.add_packages(["gnupg", "ca-certificates"], "the key of NVIDIA's repository is checked first", certain)
+    def key_tools(self, certain: bool = True) -> list[Change]:
+        return self.packages(["gnupg", "ca-certificates"], "the key of NVIDIA's repository is checked first", certain)
+
+    def download(self, change: Change, path: str, url: str | None) -> list[Change]:
+        """Return the download with its size, unless the file is there already."""
+        found = self.call_module("gpufleet.lab._download_size", {"path": path, "url": url})
+        return [Change(change.action, change.subject, change.reason, found["size"])] if found["missing"] else []

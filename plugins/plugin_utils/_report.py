@@ -19,6 +19,7 @@ from ..module_utils._status.fleet import with_own_states
 from ..module_utils._status.status_types import HostStatus, empty_host
 from ._collected import Collected
 from ._status_report import replica_rows, service_rows
+from ._stores import VISIT_ENTRIES
 from ._tables import table
 
 FORMAT = 1
@@ -59,7 +60,7 @@ class Report(TypedDict):
     counts: dict[str, int]  # by severity
 
 
-VISITS: Collected[Visit] = Collected("doctor")
+VISITS = Collected(VISIT_ENTRIES)
 
 
 def statuses(visits: Mapping[str, Visit]) -> dict[str, HostStatus]:

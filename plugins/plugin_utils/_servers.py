@@ -25,8 +25,9 @@ from ..module_utils._models.spec import Meaning, parts_of, uploads_of
 from ._access import Access
 from ._actions import FleetAction, say_last
 from ._endpoints import instance_lines, with_addresses
-from ._loans import HELD, OFFERS, read_loans, value_of
-from ._run import Shared, name_of_run, own_run
+from ._loans import read_loans, value_of
+from ._run import name_of_run, own_run
+from ._stores import HELD, MEANINGS, OFFERS
 from ._summary import Section
 from ._typed import as_typed
 
@@ -34,9 +35,6 @@ _BUILD_VARIABLES = [
     f"llama_cpp_{name}"
     for name in ("source", "builds", "patches", "targets", "cpu", "nccl", "openssl", "web_ui", "cmake_options")
 ]
-
-
-_MEANINGS: Shared[Mapping[str, Meaning]] = Shared("meanings")
 
 
 def query(expression: str, card: Card) -> object:
@@ -52,7 +50,7 @@ def host_arguments(gpu: Facts) -> dict[str, object]:
 
 
 class ServersAction(FleetAction):
-    """Its arguments are `gpu`, the facts, and `inventory`: the llama_server role's variables, less their prefix."""
+    """An action whose argument `inventory` has the llama_server role's variables, less their prefix."""
 
     @functools.cached_property
     def inventory(self) -> Any:
@@ -79,9 +77,9 @@ class ServersAction(FleetAction):
         hub, names = self.hub_arguments, short_names(self.inventory["instances"], ask_the_hub)
         call = {"names": names, "folder": self.models_dir, "keep": ask_the_hub}
         asked = f"{self.host} {self._task.check_mode} {fingerprint(call)}"
-        if names and asked not in _MEANINGS.read():
-            _MEANINGS.publish(asked, self.call_module("gpufleet.lab._llama_names", {**call, **hub})["meanings"])
-        return _MEANINGS.read()[asked] if names else {}
+        if names and asked not in MEANINGS.read():
+            MEANINGS.publish(asked, self.call_module("gpufleet.lab._llama_names", {**call, **hub})["meanings"])
+        return MEANINGS.read()[asked] if names else {}
 
     @functools.cached_property
     def loans(self) -> list[Loan]:
@@ -109,7 +107,7 @@ class ServersAction(FleetAction):
                 self.drain_seconds()
             with check():
                 settings = replace(settings, meanings=self.meanings())
-            wanted = read_servers(self.host, self.inventory["instances"], self.args["gpu"], settings)
+            wanted = read_servers(self.host, self.inventory["instances"], self.gpu, settings)
         servers = [self._with_files_found(server) for server in wanted.servers]
         return replace(
             wanted,
@@ -160,8 +158,8 @@ class ServersAction(FleetAction):
             "api_keys": wanted.api_keys,
             "binary": self.args.get("binary"),
             "unit": self.args.get("files", {}).get(str(paths.SERVER_UNIT)),
-            "cards": self.args["gpu"]["cards"],
-            **host_arguments(self.args["gpu"]),
+            "cards": self.gpu["cards"],
+            **host_arguments(self.gpu),
         }
 
     def call(self, module: str, wanted: Wanted, **more: object) -> dict[str, Any]:
@@ -202,11 +200,6 @@ def outcome_of(result: Mapping[str, object]) -> HostOutcome:
     if result.get("failed"):
         return HostOutcome.DEGRADED if result.get("applied") else HostOutcome.FAILED
     return HostOutcome.PENDING if result.get("needs_turn") else HostOutcome.CONVERGED
-
-
-def note_outcome(task_vars: Mapping[str, Any], outcome: HostOutcome) -> None:
-    with own_run(task_vars) as run:
-        run.outcome = outcome
 
 
 def note_pending(task_vars: Mapping[str, Any]) -> bool:

@@ -8,10 +8,11 @@ from typing import TypedDict
 from ..module_utils._status.fleet import with_own_states
 from ..module_utils._status.status_types import CardStatus, HostStatus, InstanceStatus, ReplicaStatus, WorkerStatus
 from ._collected import Collected
+from ._stores import STATUS_ENTRIES
 from ._tables import table
 
 FORMAT = 1
-STATUSES: Collected[HostStatus] = Collected("status")
+STATUSES = Collected(STATUS_ENTRIES)
 _CARD_COLUMNS = ("host", "card", "address", "memory", "power", "energy", "heat", "state")
 _SERVICE_COLUMNS = ("host", "service", "state", "models", "busy", "tokens/s", "tokens/J", "build", "endpoint")
 _REPLICA_COLUMNS = ("gateway", "replica", "state", "models", "reason")

@@ -15,19 +15,7 @@ from ..module_utils._core.process import last_lines
 from ._summary import SummaryStep
 
 _COLLECTION = Path(__file__).resolve().parents[2]
-_MINOR = (
-    "file",
-    "tempfile",
-    "user",
-    "copy",
-    "command",
-    "get_url",
-    "git",
-    "_files",
-    "_cooling_files",
-    "_llama_cpp_export",
-    "_reboot_begin",
-)
+_MINOR = ("file", "tempfile", "user", "copy", "command", "get_url", "git", "_files")
 # What Ansible puts before a message, about the task of ours that met the fault.
 _WRAPPING = re.compile(
     r"(Task failed|Module failed|Action failed|Finalization of task args for '[^']*' failed"
@@ -52,7 +40,7 @@ def steps_of(result: CallbackTaskResult) -> list[SummaryStep]:
         return []
     if ours and values.get("changes"):
         return [SummaryStep("{action} {subject}: {reason}".format_map(change)) for change in values["changes"]]
-    minor = ours and task.action.rpartition(".")[2] in _MINOR
+    minor = ours and bool(values.get("is_minor") or task.action.rpartition(".")[2] in _MINOR)
     return [] if result.is_failed() else [SummaryStep(_name(result), minor)]
 
 

@@ -161,11 +161,11 @@ def test_a_host_whose_cards_wait_for_a_reboot_keeps_its_earlier_routes(gateway, 
     card = {"address": "0000:01:00.0", "name": "RTX 3060", "state": "no_driver"}
     waiting = {"gpu": {"cards": [card], "host": {"systemd": False}}}
     plan = {
-        "import_role": {"name": "gpufleet.lab.llama_server", "tasks_from": "present"},
+        "import_role": {"name": "gpufleet.lab.llama_server"},
         "vars": {"ansible_facts": waiting, "__gpufleet_playbook_checks": True},
     }
     reboot = {"why": "nouveau has the card.", "fix": "Reboot.", "reboot": True, "blocks": True}
-    note = {"gpufleet.lab._waiting_note": {"role": "nvidia_driver", "entries": [reboot]}}
+    note = {"gpufleet.lab._waiting": {"step": "note", "role": "nvidia_driver", "entries": [reboot]}}
     result = ansible("ansible-playbook", *playbook_words(gateway, hosts, tmp_path, note, plan))
     assert result.code == 0, result.output
     assert [model["id"] for model in gateway.ask(path="/v1/models")[1]["data"]] == ["old"]

@@ -20,7 +20,7 @@ LOGGED = """ansible.builtin.shell: |
 
 
 def note(entries):
-    return {"gpufleet.lab._waiting_note": {"role": "driver", "entries": entries}}
+    return {"gpufleet.lab._waiting": {"step": "note", "role": "driver", "entries": entries}}
 
 
 def rewrite(path, old, new):

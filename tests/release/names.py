@@ -85,7 +85,7 @@ def roles():
     defaults = rendered_defaults(folders)
     for role in folders:
         for entry, spec in yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"].items():
-            if (role / f"tasks/{entry}.yml").exists():
+            if (role / f"tasks/{entry}.yml").exists() and "Private" not in spec["short_description"]:
                 yield f"role {role.name} entry {entry}"
             variables = {
                 name: {**option, "default": defaults[name]} if name in defaults else option
@@ -154,7 +154,7 @@ def unlisted():
     for kind, pattern, files in (
         ("governor command", r'"([a-z-]+)"', [f"{GOVERNOR}/__main__.py"]),
         ("gateway route", r"[ \"](/(?:v1/)?[a-z]+)\b(?![/.])", ["plugins/module_utils/_gateway/frontend.py"]),
-        ("shared variable", r"\b(gpufleet_[a-z_]+)", ["roles/**/*.yml", "playbooks/*.yml", "plugins/**/*.py"]),
+        ("shared variable", r"\b(gpufleet_[a-z_]+)", ["roles/**/*.yml", "playbooks/**/*.yml", "plugins/**/*.py"]),
     ):
         yield from ((kind, name) for name in re.findall(pattern, text_of(*files)))
 

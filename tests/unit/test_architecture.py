@@ -77,6 +77,11 @@ def test_the_list_of_plugins_tells_which_are_private():
     assert [name for name, words in described.items() if words and (words == ["Private."]) != ("/_" in name)] == []
 
 
+def test_no_task_takes_a_plan_for_a_run():
+    """The variable ansible_check_mode is false under a play's own check_mode. The lookup _dry_run knows of both."""
+    assert [name for name, text in sources(".yml").items() if "ansible_check_mode" in text] == []
+
+
 def test_no_python_names_a_private_variable():
     private = re.compile(rf"\b__(?:gpufleet|{'|'.join(ROLES)})_\w+")
     named = {name: private.findall(text) for name, text in sources(".py").items()}

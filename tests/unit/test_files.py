@@ -8,4 +8,4 @@ def test_files_are_placed_once_and_never_in_check_mode(tmp_path):
     assert [place_files(files, False)["changed"] for _ in range(2)] == [True, False]
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"\xff\0\r\n", 0o750)
     path.chmod(0o777)
-    assert place_files(files, False)["written"] == [str(path)]
+    assert place_files(files, False)["paths"] == [str(path)]

@@ -81,9 +81,9 @@ def test_any_sizes_fit_the_budget_and_a_rerun_keeps_them(seed):
         assert share(budget, {name: replace(claim, stored_mib=found[name]) for name, claim in claims.items()}) == found
 
 
-def test_the_caches_size_is_named_as_a_reason_only_where_nothing_else_changes():
+def test_the_caches_size_hides_no_other_reason():
     other = configure(with_cache(server(parallel=2), 512), Path("/bin/llama-server"), FLAGS, None, Path("/a.key"), None)
     reasons = [
         compare({"a": goal}, {"a": Observed(stored_with(8192), None)})["a"].reason for goal in (stored_with(512), other)
     ]
-    assert [reason.split()[-1] for reason in reasons] == ["cache", "options"]
+    assert reasons == ["cache-ram unset -> 512", "parallel unset -> 2, cache-ram unset -> 512"]

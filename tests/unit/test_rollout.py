@@ -52,10 +52,18 @@ A = deployed()
         (A, replace(observed(deployed(context=1)), deployed=A), Action.RESTART, "earlier settings"),
         (A, replace(observed(A), deployed=None), Action.RESTART, "damaged"),
         (None, observed(A), Action.RESTART, "build"),
-        (deployed("/new/llama-server", path="/n.gguf"), observed(A), Action.RESTART, "build and model"),
+        (
+            deployed("/new/llama-server", path="/n.gguf"),
+            observed(A),
+            Action.RESTART,
+            "build bin -> new, model m.gguf -> n.gguf",
+        ),
         (deployed(api_key="secret"), observed(A), Action.RESTART, "API key"),
-        (deployed(context=1), observed(A), Action.RESTART, "context"),
-        (deployed(parallel=1), observed(A), Action.RESTART, "options"),
+        (deployed(context=1), observed(A), Action.RESTART, "context unset -> 1"),
+        (deployed(parallel=1), observed(A), Action.RESTART, "parallel unset -> 1"),
+        (deployed(context=2048), observed(deployed(context=4096)), Action.RESTART, "context 4096 -> 2048"),
+        (deployed(environment={"TOKEN": "secret"}), observed(A), Action.RESTART, "TOKEN changes"),
+        (deployed(f"/{'x' * 50}/llama-server"), observed(A), Action.RESTART, "build changes"),
     ],
 )
 def test_a_change_has_its_reason(goal, found, action, reason):
@@ -202,7 +210,7 @@ def test_a_fault_where_nothing_is_due_leaves_the_host_degraded(host, monkeypatch
     monkeypatch.setattr(_llama_inspect, "pending", lambda *_: [])
     host.files.update(stored)
     with pytest.raises(FleetError, match="b: it exited") as caught:
-        _llama_inspect.act({"models_dir": tmp_path, "files": {}}, check_mode=False)
+        _llama_inspect.act({"models_dir": tmp_path, "files": {}, "plans": False}, check_mode=False)
     assert outcome_of({"failed": True, **caught.value.result}) is HostOutcome.DEGRADED
 
 

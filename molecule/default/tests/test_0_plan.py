@@ -21,6 +21,12 @@ def test_a_build_that_the_instances_need_is_not_deleted(cpu):
     assert cpu.manifest()
 
 
+def test_a_mistake_stops_neither_plan_nor_run_if_the_tags_leave_its_role_out(cpu):
+    words, mistake = ("--tags", "nvidia_driver"), {"llama_server_instances": {"chat": {"modle": "/m.gguf"}}}
+    assert plans.make_plan([cpu], *words, **mistake)["cpu"]["error"] is None
+    assert cpu.play("playbooks/site.yml", *words, **mistake).changed == 0
+
+
 @pytest.mark.slow
 def test_it_passes_warnings_on_and_sees_a_port_come_free(cpu):
     gateway = {"llama_gateway_enabled": True, "llama_gateway_port": 8080, "llama_gateway_hosts": "cpu"}

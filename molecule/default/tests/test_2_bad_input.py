@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests import plans
+
 REAL = {"path": "/srv/real/model.gguf"}
 MISTAKES = [
     ({"port": "8080"}, ["'smollm2' and 'second' both use port 8080"]),
@@ -104,5 +106,6 @@ def test_the_owner_can_add_the_repository_too(hosts):
         "deb [signed-by=/etc/owner.asc] http://127.0.0.1:8000/nvidia/debian12/x86_64/ /",
     )
     desk.sh("rm /etc/apt/sources.list.d/dead.list; apt-get update")
+    assert plans.outline(plans.make_plan([desk])) == {"desk": ["remove our apt source and pin for NVIDIA's repository"]}
     assert desk.play().changed == 1
     assert "Candidate: 620" in desk.sh("apt-cache policy nvidia-driver")

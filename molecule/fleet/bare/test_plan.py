@@ -19,3 +19,8 @@ def test_without_leave_to_reboot_the_instances_wait(hosts):
     lines = [f"{change['action']} {change['subject']}" for change in entry["changes"]]
     assert "compile llama.cpp" in lines
     assert not [line for line in lines if "instance" in line or "reboot" in line]
+
+
+def test_the_toolchains_tag_has_its_toolkit(hosts):
+    changes = plans.make_plan([hosts["four"]], "--tags", "cuda_toolchain")["four"]["changes"]
+    assert [change["action"] for change in changes if change["subject"].startswith("CUDA toolkit")] == ["install"]

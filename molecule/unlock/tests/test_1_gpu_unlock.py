@@ -6,6 +6,7 @@ from tests import plans
 from tests.rig.cache import CACHE
 
 PARAMETER = "gpu_unlock.targets=0000:21:00.0"
+POWER = "/etc/modprobe.d/zz-gpufleet-unlock.conf"
 
 
 def site(host, **variables):
@@ -47,6 +48,14 @@ def test_a_kernel_upgrade(gamer):
         "configure initramfs",
     ]
     assert plans.lines(gamer) == []
+
+
+def test_the_plan_sees_an_edit_of_the_power_file(gamer):
+    gamer.sh(f"echo '# mine' > {POWER}")
+    assert plans.lines(gamer, gpu_unlock_keep_powered=True)[:2] == [f"configure {POWER}", "configure initramfs"]
+    assert site(gamer, gpu_unlock_keep_powered=True, gpufleet_reboot=False).changed > 0
+    assert "NVreg_DynamicPowerManagement=0x00" in gamer.file(POWER).content_string
+    assert (site(gamer).changed > 0, gamer.file(POWER).exists) == (True, False)
 
 
 def test_a_dead_card_takes_the_parameter_out_until_it_is_asked_for(gamer):

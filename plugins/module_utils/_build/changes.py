@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._model.change import Action, Change
+from .._model.change import Action, Change, as_phrase
 from .assignment import Assignment, Origin, why_replaced
 from .member import Member
 
@@ -12,7 +12,7 @@ def subject_of(name: str, fingerprint: str | None) -> str:
 
 
 def reason_of(member: Member, assignment: Assignment) -> str:
-    return " ".join(why_replaced(member, assignment.build)) or "No build is in service."
+    return as_phrase(" ".join(why_replaced(member, assignment.build))) or "no build is in service"
 
 
 def build_changes(member: Member, assignment: Assignment) -> list[Change]:
@@ -24,7 +24,7 @@ def build_changes(member: Member, assignment: Assignment) -> list[Change]:
         # A build host is not surveyed, and may have the source.
         here = place == member.name
         if member.fetches_source and not (here and member.survey["has_source"]):
-            changes.append(Change(Action.DOWNLOAD, "llama.cpp source", f"{place} compiles it.", certain=here))
+            changes.append(Change(Action.DOWNLOAD, "llama.cpp source", f"{place} compiles it", certain=here))
         changes.append(Change(Action.COMPILE, subject if here else f"{subject} on {place}", reason))
     if assignment.origin is Origin.CACHE:
         changes.append(Change(Action.COPY, subject, reason))

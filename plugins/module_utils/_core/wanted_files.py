@@ -1,4 +1,4 @@
-"""Bring a list of small files to their wanted content, owner and mode."""
+"""Bring a list of small files to their wanted content, owner and mode, and remove others."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from .files import write_atomically
+from .files import remove_tree, write_atomically
 
 
 class WantedFile(TypedDict, total=False):
@@ -18,9 +18,14 @@ class WantedFile(TypedDict, total=False):
     shown: bool  # its content may appear in a diff
 
 
-def place_files(files: Sequence[WantedFile], check_mode: bool) -> dict[str, Any]:
-    """In the order given."""
+def place_files(files: Sequence[WantedFile], check_mode: bool, absent: Sequence[str] = ()) -> dict[str, Any]:
+    """Remove the files and folders in `absent`, and write the others, each in the order given."""
     changed, diff = [], []
+    for path in (path for path in map(Path, absent) if os.path.lexists(path)):
+        changed.append(str(path))
+        diff.append({"prepared": f"remove {path}"})
+        if not check_mode:
+            (remove_tree if path.is_dir() and not path.is_symlink() else Path.unlink)(path)
     for file in files:
         path, wanted, mode = Path(file["dest"]), base64.b64decode(file["base64"]), int(file["mode"], 8)
         found, group = path.read_bytes() if path.is_file() else None, os.getegid()
@@ -33,4 +38,4 @@ def place_files(files: Sequence[WantedFile], check_mode: bool) -> dict[str, Any]
         if not check_mode:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, wanted.decode(errors="surrogateescape"), mode, group)
-    return {"changed": bool(changed), "written": changed, "diff": diff}
+    return {"changed": bool(changed), "paths": changed, "diff": diff}

@@ -14,7 +14,7 @@ from .candidates import Candidate
 from .demands import Target, TargetDriver, read_driver, read_targets, refuse_impossible, refuse_jetson
 from .overrides import Overrides, read_overrides
 from .plan_types import BuildOrder, PlannedCompiler, PlannedToolkit, ToolchainPlan
-from .planner import Planner, ToolchainEvidence
+from .planner import ToolchainEvidence, ToolchainPlanner
 from .verdicts import codes_of, native_architecture, verdict
 
 
@@ -46,7 +46,7 @@ def toolchain_plan(
     if not order:
         refuse_impossible(targets, driver)
     architectures, architecture_reasons = _architectures(targets, overrides)
-    planner = Planner(gpu, targets, driver, architectures, overrides, evidence or ToolchainEvidence())
+    planner = ToolchainPlanner(gpu, targets, driver, architectures, overrides, evidence or ToolchainEvidence())
     chosen, compiler = planner.choose()
     toolkit = _describe(chosen, compiler, planner)
     flags, flag_reasons = _glibc_workaround(chosen, toolkit, gpu.get("glibc"))
@@ -108,7 +108,7 @@ def _architectures(targets: Sequence[Target], overrides: Overrides) -> tuple[lis
     return overrides.architectures, [f"The architectures {listing} were asked for, and cover every card."]
 
 
-def _describe(chosen: Candidate, compiler: PlannedCompiler, planner: Planner) -> PlannedToolkit:
+def _describe(chosen: Candidate, compiler: PlannedCompiler, planner: ToolchainPlanner) -> PlannedToolkit:
     machine, release = planner.host.get("machine") or "x86_64", chosen.version[:2]
     toolkit = PlannedToolkit(installed=chosen.installed, source=chosen.source)
     if chosen.installed:

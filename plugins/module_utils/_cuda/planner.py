@@ -27,7 +27,7 @@ class ToolchainEvidence:
 
 
 @dataclass
-class Planner:
+class ToolchainPlanner:
     gpu: Facts
     targets: Sequence[Target]
     driver: TargetDriver

@@ -15,7 +15,7 @@ from .._core.locks import locked
 from .._core.process import last_lines, outlive_the_run
 from .._deployed.layout import STANDARD as INSTANCES
 from .._host.haproxy import find_haproxy
-from .._model.change import Action, Change
+from .._model.change import Action, Change, as_dicts
 from .._model.outcome import HostOutcome
 from . import service
 from .addresses import resolve
@@ -129,7 +129,7 @@ def _ensure(
             Change(Action.INSTALL, "haproxy", "the gateway needs it"),
             Change(Action.START, "the gateway", "it is new"),
         ]
-        return {"changed": check_mode, "needs_haproxy": True, "changes": [change.as_json() for change in first]}
+        return {"changed": check_mode, "needs_haproxy": True, "changes": as_dicts(first)}
     units = service.unit_files(layout, haproxy)
     # An upgraded HAProxy also takes a reload, and its package only reloads the distribution's service.
     stamp = fingerprint([files, list(units.values()), Path(haproxy).stat().st_mtime])

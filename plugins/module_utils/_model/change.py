@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from enum import Enum
 from typing import Any
@@ -46,3 +47,12 @@ class Change:
 
     def __str__(self) -> str:
         return f"{self.action} {self.subject}: {self.reason}"
+
+
+def as_dicts(changes: Iterable[Change]) -> list[dict[str, object]]:
+    return [change.as_json() for change in changes]
+
+
+def as_phrase(sentence: str) -> str:
+    """Turn a sentence into a change's reason, which follows a colon. A name keeps its capital."""
+    return re.sub(r"^(The|An?|No|It|Kernel|Driver)\b", lambda word: word[0].lower(), sentence.removesuffix("."))

@@ -10,7 +10,7 @@ from .._core.errors import FleetError
 from .._core.files import fingerprint
 from .._core.jobs import Job
 from .._deployed.layout import STANDARD
-from .._model.change import Action, Change
+from .._model.change import Action, Change, as_dicts
 from .._model.model import ModelFile
 from .._models.convert import Converter
 from .._models.hub import Hub
@@ -50,7 +50,7 @@ class SingleModel:
             for item in [] if self.check_mode else due:
                 storage.remove(item)
         changes = [Change(Action.REMOVE, f"model {Path(item.path).name}", "its state is absent") for item in due]
-        return {**_result(files), "changed": bool(due), "changes": [change.as_json() for change in changes]}
+        return {**_result(files), "changed": bool(due), "changes": as_dicts(changes)}
 
     def _files(self, asks_the_hub: bool) -> list[ModelFile]:
         """Return the model and any projector. A name that is not on record has none, unless the hub is asked."""

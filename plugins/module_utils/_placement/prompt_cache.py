@@ -78,18 +78,6 @@ def with_cache(server: Server, mib: int) -> Server:
     return server if mib == DEFAULT_MIB else server.with_models(model_for)
 
 
-def differs_in_size_alone(old: Deployed, new: Deployed) -> bool:
-    def rest(deployed: Deployed) -> object:
-        router = deployed.router and replace(
-            deployed.router, presets=re.sub(rf"{FLAG} = .*\n", "", deployed.router.presets)
-        )
-        argv = deployed.launch.argv
-        others = [word for flag, word in zip(["", *argv], argv) if f"--{FLAG}" not in (flag, word)]
-        return replace(deployed.launch, argv=others), router, deployed.remote
-
-    return rest(old) == rest(new) and (old.launch, old.router) != (new.launch, new.router)
-
-
 def _size_in(deployed: Deployed) -> int:
     argv = deployed.launch.argv
     value = next((value for flag, value in zip(argv, argv[1:]) if flag.lstrip("-") in _SPELLINGS), "")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from .._model.change import Change
+from .._model.change import Change, as_dicts
 
 
 class HostJson(TypedDict):
@@ -34,5 +34,5 @@ class HostPlan:
         return not (self.changes or self.waits or self.notes or self.error)
 
     def as_json(self) -> HostJson:
-        changes = [change.as_json() for change in self.changes]
+        changes = as_dicts(self.changes)
         return {"changes": changes, "waits": self.waits, "notes": self.notes, "error": self.error}

@@ -46,7 +46,7 @@ def _described(change: Change) -> str:
     size = " (size unknown)" if change.action in _TRANSFERS else ""
     if change.size is not None:
         size = f" ({shown_size(change.size)})"
-    return f"{change.subject}{size}: {change.reason.removesuffix('.')}"
+    return f"{change.subject}{size}: {change.reason}"
 
 
 def _summary(plans: Mapping[str, HostPlan]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from .._deployed.observe import Observed
 from .._deployed.record import Deployed
 from .._model.change import Action, Change
-from .._placement.prompt_cache import differs_in_size_alone
+from .differences import describe_difference
 
 
 def compare(
@@ -45,7 +45,7 @@ def _reason(goal: Deployed | None, found: Observed | None) -> str | None:
     if not goal:
         return "its build changes"
     if found.deployed != goal:
-        return _difference(found.deployed, goal)
+        return describe_difference(found.deployed, goal)
     if not found.process:
         return "it is not running"
     faults = {
@@ -55,30 +55,3 @@ def _reason(goal: Deployed | None, found: Observed | None) -> str | None:
         "it does not answer": found.hung,
     }
     return next((fault for fault, holds in faults.items() if holds), None)
-
-
-def _difference(old: Deployed, new: Deployed) -> str:
-    # The cache's size follows from the other instances, and must not hide what the owner has changed.
-    if old.api_key == new.api_key and differs_in_size_alone(old, new):
-        return "there is a change to the size of its prompt cache"
-    before, after = _aspects(old), _aspects(new)
-    if changed := [name for name in before if before[name] != after[name]]:
-        return f"there is a change to its {' and '.join(changed)}"
-    if (old.launch, old.router) != (new.launch, new.router):
-        return "there is a change to its options"
-    return "there is a change to its unit, or to the file of its model or program"
-
-
-def _aspects(deployed: Deployed) -> dict[str, object]:
-    launch, settings = deployed.launch, deployed.settings
-    return {
-        "build": settings.binary,
-        "model": settings.files,
-        "models": deployed.router and deployed.router.presets,
-        "cards": launch.cards,
-        "workers": deployed.remote,
-        "address": (launch.host, launch.port, launch.status_port),
-        "alias": settings.alias,
-        "context": settings.options.get("ctx-size"),
-        "API key": deployed.api_key,
-    }

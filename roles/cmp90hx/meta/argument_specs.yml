@@ -6,7 +6,7 @@ argument_specs:
       - Does nothing unless enabled. Read the risks in docs/unlock.md first. It reboots only if C(gpufleet_reboot) is
         true.
       - Sets the fact C(cmp90hx_result), whose list C(waiting) says what is still to be done.
-    options: &options
+    options:
       cmp90hx_enabled:
         description: Install the unlock. V(false) leaves the host as it is, and does not undo an earlier unlock.
         type: bool
@@ -64,6 +64,3 @@ argument_specs:
           - The address of the driver that cmp90hx_pwner downloads. It has to answer before the old driver is purged.
             Change it if you choose a commit that installs another driver.
         default: https://download.nvidia.com/XFree86/Linux-x86_64/610.43.03/NVIDIA-Linux-x86_64-610.43.03.run
-  preview:
-    short_description: Say what the role would change. Private to the plan playbook
-    options: *options

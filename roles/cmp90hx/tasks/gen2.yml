@@ -15,10 +15,10 @@
     name: "{{ __cmp90hx_unit }}"
     enabled: true
     daemon_reload: "{{ __cmp90hx_unit_file is changed }}"
-  when: not (ansible_check_mode and __cmp90hx_unit_file is changed)
+  when: not (lookup('gpufleet.lab._dry_run') and __cmp90hx_unit_file is changed)
 
 - name: Set the links now
-  when: __cmp90hx_status.step == 'gen2' and not ansible_check_mode
+  when: __cmp90hx_status.step == 'gen2' and not lookup('gpufleet.lab._dry_run')
   block:
     # It reloads the driver many times, and kills whatever uses the cards. Their own roles start them again.
     - name: Stop the servers and the governor, and start the unit  # noqa: command-instead-of-module

@@ -9,9 +9,11 @@
     timeout: 60
 
 - name: Run the installer, which purges the driver
-  gpufleet.lab._cmp90hx_run:
+  gpufleet.lab._cmp90hx:
+    step: run
     folder: "{{ __cmp90hx_folder }}"
     cards: "{{ __cmp90hx_status.cards }}"
+    changes: "{{ __cmp90hx_compared.changes }}"
 
 - name: Read the driver again
   ansible.builtin.import_role:

@@ -8,10 +8,10 @@
   # Their own limits add up to 100 minutes.
   retries: 610
   delay: 10
-  when: ansible_facts.gpu.unlock.cmp90hx.starting
+  when: ansible_facts.gpu.unlock.cmp90hx.starting and not lookup('gpufleet.lab._dry_run')
 
 - name: Check the host, and see what is due
-  gpufleet.lab._cmp90hx_status:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._cmp90hx:
+    step: look
     settings: "{{ __cmp90hx_asked }}"
   register: __cmp90hx_status

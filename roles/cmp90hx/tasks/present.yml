@@ -1,7 +1,7 @@
 ---
 - name: Install the patched driver
   ansible.builtin.include_tasks: install.yml
-  when: __cmp90hx_status.step == 'install' and not ansible_check_mode
+  when: __cmp90hx_status.step == 'install' and not lookup('gpufleet.lab._dry_run')
 
 - name: Set the links at each boot
   ansible.builtin.include_tasks: gen2.yml
@@ -17,6 +17,7 @@
       waiting: "{{ __cmp90hx_status.waiting }}"
 
 - name: Note what waits
-  gpufleet.lab._waiting_note:
+  gpufleet.lab._waiting:
+    step: note
     role: cmp90hx
     entries: "{{ cmp90hx_result.waiting }}"

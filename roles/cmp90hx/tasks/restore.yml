@@ -3,7 +3,8 @@
   ansible.builtin.import_tasks: no_gen2.yml
 
 - name: Run the uninstaller, which leaves no driver at all
-  gpufleet.lab._cmp90hx_run:
+  gpufleet.lab._cmp90hx:
+    step: run
     folder: "{{ __cmp90hx_folder }}"
 
 - name: Read the driver again
@@ -14,7 +15,7 @@
 - name: Stop if the patched driver is still there
   ansible.builtin.fail:
     msg: cmp90hx_pwner reports its removal, and its files are still there. Read {{ __cmp90hx_log }}.
-  when: ansible_facts.gpu.unlock.cmp90hx.installed and not ansible_check_mode
+  when: ansible_facts.gpu.unlock.cmp90hx.installed and not lookup('gpufleet.lab._dry_run')
 
 - name: Hand the driver back to the nvidia_driver role
   ansible.builtin.copy:

@@ -18,10 +18,9 @@
         names: "{{ __cuda_toolchain_list.files | map(attribute='path') | map('basename') }}"
 
 - name: Remove the dnf source, the conda-forge toolkits and the records
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ query('gpufleet.lab._path', 'DNF_CUDA_SOURCE', 'CUDA_PREFIXES', 'CUDA_PACKAGES') }}"
+  gpufleet.lab._files:
+    absent: "{{ query('gpufleet.lab._path', 'DNF_CUDA_SOURCE', 'CUDA_PREFIXES', 'CUDA_PACKAGES') }}"
+    changes: [{action: remove, subject: the toolkits that the role installed, reason: cuda_toolchain_state is absent}]
 
 - name: Remove NVIDIA's repository, if the driver does not need it
   ansible.builtin.import_role:

@@ -24,7 +24,4 @@
 - name: Install the toolkit's packages
   gpufleet.lab._packages:
     <<: *toolkit
-    change:
-      action: install
-      subject: CUDA toolkit {{ __cuda_toolchain_toolkit.version }}
-      reason: no installed one suits the cards and the driver
+    changes: "{{ __cuda_toolchain_next.changes[:1] }}"

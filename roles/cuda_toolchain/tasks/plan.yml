@@ -3,15 +3,13 @@
 # The module fails rather than name a step twice, which ends the recursion.
 - name: Plan the toolchain and try it
   gpufleet.lab._cuda_next_step:
-    gpu: "{{ ansible_facts.gpu }}"
     overrides: "{{ __cuda_toolchain_overrides }}"
     offers: "{{ __cuda_toolchain_offers }}"
     extra_packages: "{{ cuda_toolchain_extra_packages }}"
     order: "{{ __cuda_toolchain_order }}"
-    driver_waits: "{{ lookup('gpufleet.lab._cards_wait') }}"
     done: "{{ __cuda_toolchain_done }}"
   register: __cuda_toolchain_next
 
 - name: Take the next step
   ansible.builtin.include_tasks: step.yml
-  when: __cuda_toolchain_next.step != 'ready' and not ansible_check_mode
+  when: __cuda_toolchain_next.due

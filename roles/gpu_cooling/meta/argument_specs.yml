@@ -4,7 +4,7 @@ argument_specs:
     short_description: Keep each card at a target temperature, and stop its servers before it overheats
     description:
       - Runs a small service, the governor, under systemd. Sets the fact C(gpu_cooling_result) to the governor's state.
-    options: &options
+    options:
       gpu_cooling_mode:
         description:
           - V(control) lets the governor set power limits and the fans that you allow. V(observe) sets neither, but
@@ -113,6 +113,3 @@ argument_specs:
             value turns them off.
         type: raw
         default: 127.0.0.1:9835
-  preview:
-    short_description: Say what the role would change. Private to the plan playbook
-    options: *options

@@ -3,12 +3,11 @@
   ansible.builtin.import_tasks: restore.yml
 
 - name: Remove the governor
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: >-
-    {{ query('gpufleet.lab._path', 'COOLING_GATE', 'COOLING_ENABLED', 'COOLING_UNIT', 'COOLING_PROGRAM',
-             'COOLING_LIBRARIES', 'COOLING_RUN', 'COOLING_CONFIG') }}
+  gpufleet.lab._files:
+    absent: >-
+      {{ query('gpufleet.lab._path', 'COOLING_GATE', 'COOLING_ENABLED', 'COOLING_UNIT', 'COOLING_PROGRAM',
+               'COOLING_LIBRARIES', 'COOLING_RUN', 'COOLING_CONFIG') }}
+    changes: "{{ __gpu_cooling_plan.changes }}"
 
 - name: Let systemd forget the gate
   ansible.builtin.systemd_service:

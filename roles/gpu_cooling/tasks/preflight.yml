@@ -4,7 +4,7 @@
     name: gpufleet.lab.host_facts
 
 - name: Check the cooling's variables against the cards
-  gpufleet.lab._cooling_check:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._cooling:
+    step: check
     variables: "{{ __gpu_cooling_variables }}"
     defer: "{{ __gpufleet_defers_errors | default(false) }}"

@@ -14,14 +14,15 @@
   when: __gpu_cooling_plan.restores_cards
 
 - name: Install the governor, its settings, its unit, and the gate for the servers
-  gpufleet.lab._cooling_files:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._cooling:
+    step: install
     variables: "{{ __gpu_cooling_variables }}"
 
 - name: Start the governor, or restart one that is older than its files, and see that it reads every card
-  gpufleet.lab._cooling_service:
+  gpufleet.lab._cooling:
+    step: start
     drain_timeout: "{{ llama_server_drain_timeout | default(300) | gpufleet.lab._seconds('llama_server_drain_timeout') }}"
-    change: {action: start, subject: the cooling governor, reason: "{{ __gpu_cooling_plan.reason }}"}
+    changes: "{{ __gpu_cooling_plan.changes }}"
   register: __gpu_cooling_service
 
 - name: Keep the governor's state

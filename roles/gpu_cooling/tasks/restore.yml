@@ -1,8 +1,8 @@
 ---
 # The program that is there may be damaged, or have other commands.
 - name: Bring the governor's program up to date
-  gpufleet.lab._cooling_files:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._cooling:
+    step: install
 
 # By command, since a run that was killed may have left no unit.
 - name: Stop the governor, and give the cards their own fans and power limits back  # noqa: command-instead-of-module

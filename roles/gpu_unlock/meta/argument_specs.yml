@@ -7,7 +7,7 @@ argument_specs:
         true.
       - Sets the fact C(gpu_unlock_result), with the cards to unlock (C(targets)), the C(reasons) for that choice, and
         what is still C(waiting).
-    options: &options
+    options:
       gpu_unlock_enabled:
         description: Install the unlock. V(false) leaves the host as it is, and does not undo an earlier unlock.
         type: bool
@@ -65,6 +65,3 @@ argument_specs:
             sha256: 7e118923c7a23edc36114d63273a46e3e04e9af98695a42203e7ac2dfe9fc1dc
           - url: https://download.nvidia.com/XFree86/Linux-x86_64/610.43.03/NVIDIA-Linux-x86_64-610.43.03-no-compat32.run
             sha256: e084451db730a6df29d3d74f655749c4d236e3c945f7d94b5205e84318fe2f90
-  preview:
-    short_description: Say what the role would change. Private to the plan playbook
-    options: *options

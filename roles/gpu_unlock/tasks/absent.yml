@@ -9,7 +9,7 @@
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: ["{{ __gpu_unlock_power_settings }}", "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_DRACUT') }}"]
+  loop: ["{{ __gpu_unlock_power_file.dest }}", "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_DRACUT') }}"]
 
 - name: Remove the packages, which rebuilds the initramfs
   gpufleet.lab._packages:
@@ -23,10 +23,9 @@
     state: absent
 
 - name: Remove the checkout, NVIDIA's files and the record
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: ["{{ __gpu_unlock_work_dir }}", "{{ __gpu_unlock_record }}"]
+  gpufleet.lab._files:
+    absent: ["{{ __gpu_unlock_work_dir }}", "{{ __gpu_unlock_record }}"]
+    changes: [{action: remove, subject: gpu-unlock and its kernel parameters, reason: no card is a target any more}]
 
 - name: Read the boot settings again
   ansible.builtin.import_role:

@@ -18,7 +18,9 @@
         mode: "0644"
 
     - name: Take the targets out again
-      gpufleet.lab.kernel_cmdline:
+      gpufleet.lab._gpu_unlock:
+        step: boot
+        reason: gpu_unlock.targets is taken out
         parameters: {gpu_unlock.targets: null}
         state: absent
 

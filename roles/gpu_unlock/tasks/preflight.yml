@@ -12,6 +12,7 @@
   ansible.builtin.import_tasks: look.yml
 
 - name: Be the first to look after a reboot, before a dead driver stops the run
-  gpufleet.lab._waiting_note:
+  gpufleet.lab._waiting:
+    step: note
     role: gpu_unlock
     entries: []

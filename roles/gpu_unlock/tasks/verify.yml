@@ -5,7 +5,7 @@
     toolkit_paths: "{{ gpufleet_toolkit_paths | default([]) }}"
     expected_links: "{{ gpufleet_expected_links | default({}) }}"
   when:
-    - __gpu_unlock_asked.probe
+    - __gpu_unlock_asked.probe and not lookup('gpufleet.lab._dry_run')
     - __gpu_unlock_status.targets | length > 0
     - ansible_facts.gpu.unlock.active == __gpu_unlock_status.targets | join(',')
     - ansible_facts.gpu.driver.state == 'ok'
@@ -21,6 +21,7 @@
       waiting: "{{ __gpu_unlock_status.waiting }}"
 
 - name: Note what waits
-  gpufleet.lab._waiting_note:
+  gpufleet.lab._waiting:
+    step: note
     role: gpu_unlock
     entries: "{{ gpu_unlock_result.waiting }}"

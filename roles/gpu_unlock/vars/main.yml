@@ -5,7 +5,12 @@ __gpu_unlock_work_dir: "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_WORK') }}"
 __gpu_unlock_downloads: "{{ __gpu_unlock_work_dir }}/source/.git/gpufleet-downloads"
 __gpu_unlock_record: "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_RECORD') }}"
 __gpu_unlock_format: "{{ lookup('gpufleet.lab._record_format', 'GPU_UNLOCK') }}"
-__gpu_unlock_power_settings: "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_POWER') }}"
+__gpu_unlock_power_file:
+  dest: "{{ lookup('gpufleet.lab._path', 'GPU_UNLOCK_POWER') }}"
+  content: |
+    # Managed by Ansible (gpufleet.lab.gpu_unlock).
+    options nvidia NVreg_DynamicPowerManagement=0x00
+    options nvidia-current NVreg_DynamicPowerManagement=0x00
 __gpu_unlock_settings:
   present: "{{ gpu_unlock_enabled | bool and gpu_unlock_state == 'present' }}"
   cards: "{{ gpu_unlock_cards }}"

@@ -10,7 +10,7 @@
   register: __host_conda_prefix
 
 - name: Install from conda-forge
-  when: __host_conda_prefix is changed and not ansible_check_mode
+  when: __host_conda_prefix is changed and not lookup('gpufleet.lab._dry_run')
   block:
     - name: Install pip
       ansible.builtin.include_role:

@@ -6,6 +6,10 @@
   vars:
     host_packages_names: [haproxy]
 
+- name: Gather what is missing
+  ansible.builtin.import_role:
+    name: gpufleet.lab.host_facts
+
 - name: Stop the idle service that the package started
   ansible.builtin.systemd_service:
     name: haproxy

@@ -5,4 +5,5 @@
   when: gpufleet_reboot | default(false) | bool
 
 - name: List what waits
-  gpufleet.lab._waiting_report:
+  gpufleet.lab._waiting:
+    step: report

@@ -1,7 +1,8 @@
 ---
 - name: Join the queue, if a reboot is due, safe and can help
-  gpufleet.lab._reboot_join:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._reboot:
+    step: join
+    allowed: "{{ gpufleet_reboot | default(false) | bool }}"
 
 # Every host goes through every turn, which is what makes the others wait.
 - name: Reboot one host at a time

@@ -1,7 +1,7 @@
 ---
 - name: If each host before it came back well, give the turn to {{ __host_reboot_host }}
-  gpufleet.lab._reboot_begin:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._reboot:
+    step: begin
   register: __host_reboot_turn
   when: inventory_hostname == __host_reboot_host
 
@@ -32,7 +32,8 @@
         loop_var: __host_reboot_role
 
     - name: Stop at a reboot that did not help
-      gpufleet.lab._waiting_report:
+      gpufleet.lab._waiting:
+        step: report
         after_reboot: true
 
     - name: Forget the attempt
@@ -46,5 +47,6 @@
       register: __host_reboot_returned
 
     - name: End the turn
-      gpufleet.lab._reboot_end:
+      gpufleet.lab._reboot:
+        step: end
         missing: "{{ __host_reboot_returned.missing }}"

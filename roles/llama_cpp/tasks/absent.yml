@@ -10,10 +10,9 @@
   timeout: 60
 
 - name: Remove the builds and caches
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: ["{{ __llama_cpp_prefix }}", "{{ __llama_cpp_work_dir }}"]
+  gpufleet.lab._files:
+    absent: ["{{ __llama_cpp_prefix }}", "{{ __llama_cpp_work_dir }}"]
+    changes: [{action: remove, subject: "llama.cpp's builds and caches", reason: llama_cpp_state is absent}]
 
 - name: Remove the build user
   ansible.builtin.user:

@@ -5,7 +5,8 @@
   when: __llama_cpp_surveyed.new_tags | length > 0
 
 - name: Pass on the builds that other hosts need
-  gpufleet.lab._llama_cpp_export:
+  gpufleet.lab._llama_cpp:
+    step: export
     prefix: "{{ __llama_cpp_prefix }}"
     fingerprint: "{{ item }}"
     cache_dir: "{{ llama_cpp_cache_dir }}"
@@ -23,7 +24,7 @@
   vars:
     __gpufleet_converter: "{{ __llama_cpp_work_dir ~ '/converter' if __llama_cpp_started.joined | default(false) and not __llama_cpp_elsewhere else '' }}"
   when:
-    - __gpufleet_playbook_checks | default(false) and not ansible_check_mode
+    - __gpufleet_playbook_checks | default(false) and not lookup('gpufleet.lab._dry_run')
     - __llama_cpp_plan.origin == 'compile' and __llama_cpp_named is not defined
 
 - name: Wait for the compile

@@ -6,15 +6,16 @@
       gpufleet.lab.llama_cpp_build:
         # A build host that was busy with another build has not begun this one.
         joined: "{{ __llama_cpp_started.joined | default(true) }}"
-        change: {action: compile, subject: "llama.cpp on {{ __llama_cpp_builder }}", reason: "{{ __llama_cpp_plan.reason }}"}
+        changes: "{{ __llama_cpp_prepared.changes }}"
       module_defaults:
         gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments | combine(__llama_cpp_order_arguments) }}"
       diff: false
       register: __llama_cpp_compiled
-      when: __llama_cpp_wanted is changed and not ansible_check_mode
+      when: __llama_cpp_wanted is changed and not lookup('gpufleet.lab._dry_run')
 
     - name: Copy the build into the controller's cache
-      gpufleet.lab._llama_cpp_export:
+      gpufleet.lab._llama_cpp:
+        step: export
         prefix: "{{ __llama_cpp_order_arguments.prefix }}"
         fingerprint: "{{ __llama_cpp_made }}"
         cache_dir: "{{ llama_cpp_cache_dir }}"
@@ -22,7 +23,8 @@
       when: llama_cpp_cache_dir | length > 0
 
 - name: Tell the other hosts the build's name
-  gpufleet.lab._llama_cpp_announce:
+  gpufleet.lab._llama_cpp:
+    step: announce
     fingerprint: "{{ __llama_cpp_made }}"
 
 # The governor is judged by the facts, and a compile may have taken an hour.
@@ -30,3 +32,4 @@
   ansible.builtin.import_role:
     name: gpufleet.lab.host_facts
     tasks_from: read
+  when: not lookup('gpufleet.lab._dry_run')

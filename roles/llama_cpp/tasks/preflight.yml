@@ -10,7 +10,6 @@
     name: "{{ __llama_cpp_label }}"
     downloads: "{{ __llama_cpp_downloads }}"
     options: "{{ __llama_cpp_options }}"
-    gpu: "{{ ansible_facts.gpu }}"
     overrides: "{{ __llama_cpp_overrides }}"
     build_host: "{{ llama_cpp_build_host }}"
     one_binary: "{{ llama_cpp_one_binary | bool }}"

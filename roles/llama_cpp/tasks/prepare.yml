@@ -1,11 +1,4 @@
 ---
-- name: Install the build tools
-  ansible.builtin.include_role:
-    name: gpufleet.lab.host_packages
-  vars:
-    host_packages_names: "{{ __llama_cpp_packages + ['ca-certificates'] }}"
-  when: __llama_cpp_packages | length > 0
-
 - name: Add the build user
   ansible.builtin.user:
     name: "{{ __llama_cpp_user }}"

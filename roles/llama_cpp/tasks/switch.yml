@@ -1,22 +1,24 @@
 ---
-- name: Ask which build was compiled for this host
-  gpufleet.lab._llama_cpp_compiled:
-    leader: "{{ __llama_cpp_plan.leader }}"
-  register: __llama_cpp_announced
-  when: __llama_cpp_plan.origin == 'compile'
+- name: Ask which build this host gets
+  gpufleet.lab._llama_cpp:
+    step: receive
+    assigned: "{{ __llama_cpp_plan }}"
+  register: __llama_cpp_received
 
 - name: Copy the build from the controller's cache
-  gpufleet.lab._llama_cpp_import:
+  gpufleet.lab._llama_cpp:
+    step: import
     prefix: "{{ __llama_cpp_prefix }}"
     fingerprint: "{{ __llama_cpp_name }}"
     cache_dir: "{{ llama_cpp_cache_dir }}"
+    changes: "{{ __llama_cpp_received.changes | selectattr('action', 'eq', 'copy') }}"
   timeout: 7200
   when:
     - __llama_cpp_plan.origin != 'own'
     - __llama_cpp_plan.order is none or __llama_cpp_elsewhere
 
 - name: Prove the build, and switch to it
-  when: __llama_cpp_plan.origin == 'own' or not ansible_check_mode
+  when: __llama_cpp_plan.origin == 'own' or not lookup('gpufleet.lab._dry_run')
   block:
     - name: Read the binary's device code
       gpufleet.lab.cuda_binary_info:

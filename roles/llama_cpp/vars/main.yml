@@ -66,7 +66,5 @@ __llama_cpp_order_arguments:
   prove_start: "{{ not __llama_cpp_elsewhere }}"
 # On a bare host the compiler's version, and with it the fingerprint, is known only after prepare.yml.
 __llama_cpp_made: "{{ __llama_cpp_compiled.fingerprint | default(__llama_cpp_wanted.fingerprint) }}"
-__llama_cpp_name: "{{ __llama_cpp_plan.build or __llama_cpp_announced.fingerprint }}"
+__llama_cpp_name: "{{ __llama_cpp_plan.build if __llama_cpp_plan.origin == 'own' else __llama_cpp_received.fingerprint }}"
 __llama_cpp_path: "{{ __llama_cpp_prefix }}/builds/{{ __llama_cpp_name }}"
-# A build that is copied anew has new files under its old name, so a plan must not compare its folder either.
-__llama_cpp_planned_path: "{{ __llama_cpp_prefix }}/builds/{{ __llama_cpp_plan.build if __llama_cpp_plan.origin == 'own' else 'to-come' }}"

@@ -7,15 +7,14 @@
   ansible.builtin.import_tasks: unlend.yml
 
 - name: Stop and remove every instance
-  gpufleet.lab._llama_remove:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._llama_server:
+    step: remove
     drain_timeout: "{{ __llama_server_drain_seconds }}"
 
 - name: Remove the units, the launcher and the converter
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: absent
-  loop: "{{ query('gpufleet.lab._path', *__llama_server_names) + [__llama_server_launcher | dirname] }}"
+  gpufleet.lab._files:
+    absent: "{{ query('gpufleet.lab._path', *__llama_server_names) + [__llama_server_launcher | dirname] }}"
+    changes: [{action: remove, subject: "the instances' launcher, units and user", reason: llama_server_state is absent}]
   vars:
     __llama_server_names: [SERVER_CONFIG, SERVER_UNIT, SERVER_DEVICES_UNIT, SERVER_RUN, SERVER_CACHE, SERVER_LOGS, CONVERTER]
   register: __llama_server_removal

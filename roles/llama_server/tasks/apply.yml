@@ -43,16 +43,18 @@
   when: __llama_server_found.missing_models | length > 0
 
 - name: Start what is new, and get an answer from every instance
-  gpufleet.lab._llama_deploy: &wanted
+  gpufleet.lab._llama_server: &wanted
+    step: start
     inventory: "{{ __llama_server_inventory }}"
-    gpu: "{{ ansible_facts.gpu }}"
     binary: "{{ llama_server_binary }}"
     files: "{{ __llama_server_files }}"
   register: __llama_server_started
-  when: not ansible_check_mode
+  when: not lookup('gpufleet.lab._dry_run')
 
 - name: Drain, restart and prove what changed, one host at a time
-  gpufleet.lab._llama_turn: *wanted
+  gpufleet.lab._llama_server:
+    <<: *wanted
+    step: restart
   throttle: 1
   register: __llama_server_turn
   when: __llama_server_started.needs_turn | default(false)

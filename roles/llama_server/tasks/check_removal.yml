@@ -4,9 +4,9 @@
     name: gpufleet.lab.host_facts
 
 - name: Make a dry run of the workers' removal
-  gpufleet.lab._llama_unlend:
+  gpufleet.lab._llama_remote:
+    step: unlend
     present: false
-    gpu: "{{ ansible_facts.gpu }}"
     drain_timeout: "{{ __llama_server_drain_seconds }}"
   check_mode: true
   changed_when: false

@@ -6,7 +6,6 @@
   gpufleet.lab._llama_fit:
     model: "{{ gpufleet_fit | default('') }}"
     binary: "{{ llama_server_binary }}"
-    gpu: "{{ ansible_facts.gpu }}"
     ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
     inventory:
       hf_endpoint: "{{ llama_server_hf_endpoint }}"

@@ -24,10 +24,10 @@
   loop: "{{ __llama_server_lacking.uploads }}"
 
 - name: Download, convert and check the models
-  gpufleet.lab._llama_models:
+  gpufleet.lab._llama_server:
+    step: fetch
     models: "{{ __llama_server_lacking.missing_models }}"
     inventory: "{{ __llama_server_inventory }}"
-    gpu: "{{ ansible_facts.gpu }}"
     binary: "{{ __llama_server_built }}"
     converter:
       python: "{{ __llama_server_converter_dir }}/bin/python"

@@ -8,6 +8,4 @@
     names: "{{ gpufleet_pause | default([]) }}"
     duration: "{{ gpufleet_pause_for | default('') }}"
     launcher: "{{ __llama_server_files[__llama_server_launcher] }}"
-    gpu: "{{ ansible_facts.gpu }}"
     drain_timeout: "{{ __llama_server_drain_seconds }}"
-    timeouts: "{{ __llama_server_timeouts }}"

@@ -1,11 +1,11 @@
 ---
 # Heads and lenders go through these tasks together, and each step reads what the other hosts told in the one before.
 - name: Keep the tunnel's programs and keys
-  gpufleet.lab._llama_tunnel: &tunnel
+  gpufleet.lab._llama_remote: &tunnel
+    step: tunnel
     ends: "{{ __llama_server_checked.ends }}"
     files: "{{ __llama_server_files | combine(__llama_server_rpc_files) }}"
     inventory: "{{ __llama_server_inventory }}"
-    gpu: "{{ ansible_facts.gpu }}"
   register: __llama_server_tunnel
 
 - name: Add what the host lacks for that, and try again
@@ -30,12 +30,12 @@
       loop: "{{ __llama_server_tunnel.lacks.users }}"
 
     - name: Write the tunnel's programs and keys
-      gpufleet.lab._llama_tunnel: *tunnel
+      gpufleet.lab._llama_remote: *tunnel
 
 - name: Run a worker for each card that is lent
-  gpufleet.lab._llama_lend:
+  gpufleet.lab._llama_remote:
+    step: lend
     inventory: "{{ __llama_server_inventory }}"
-    gpu: "{{ ansible_facts.gpu }}"
     binary: "{{ llama_server_binary }}"
     files: "{{ __llama_server_files }}"
   throttle: 1

@@ -7,6 +7,4 @@
     resume: true
     names: "{{ gpufleet_pause | default([]) }}"
     launcher: "{{ __llama_server_files[__llama_server_launcher] }}"
-    gpu: "{{ ansible_facts.gpu }}"
     drain_timeout: "{{ __llama_server_drain_seconds }}"
-    timeouts: "{{ __llama_server_timeouts }}"

@@ -4,9 +4,7 @@
 
 - name: Drain, restart and prove what the last run changed, one host at a time
   gpufleet.lab._llama_rollback:
-    gpu: "{{ ansible_facts.gpu }}"
     drain_timeout: "{{ __llama_server_drain_seconds }}"
-    timeouts: "{{ __llama_server_timeouts }}"
     instances: "{{ llama_server_instances }}"
     api_key: "{{ llama_server_api_key }}"
   throttle: 1

@@ -30,8 +30,6 @@ __llama_server_storage:
   instances: "{{ llama_server_instances }}"
   models_dir: "{{ llama_server_models_dir }}"
   builds: "{{ llama_cpp_builds | default({}) }}"
-__llama_server_slow: "{{ llama_server_instances | default({}, true) | dict2items | selectattr('value.start_timeout', 'defined') }}"
-__llama_server_timeouts: "{{ dict(__llama_server_slow | map(attribute='key') | zip(__llama_server_slow | map(attribute='value.start_timeout'))) }}"
 
 __llama_server_all_files:
   - ["{{ __llama_server_launcher }}", "{{ lookup('ansible.builtin.file', 'launcher.py', rstrip=false) }}"]

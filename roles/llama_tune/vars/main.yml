@@ -10,7 +10,6 @@ __llama_tune_arguments:
   sweep: "{{ llama_tune_sweep }}"
   speed_loss: "{{ llama_tune_speed_loss }}"
   plots: "{{ llama_tune_plots_dir }}"
-  gpu: "{{ ansible_facts.gpu }}"
   inventory:
     instances: "{{ llama_server_instances }}"
     models_dir: "{{ llama_server_models_dir }}"

@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Keeps a driver that works, and repairs its kernel module. It reboots only if C(gpufleet_reboot) is true.
       - Sets the fact C(nvidia_driver_result) to the plan, with the list C(waiting).
-    options: &options
+    options:
       nvidia_driver_state:
         description:
           - V(unmanaged) changes nothing, and only checks that the driver answers.
@@ -42,6 +42,3 @@ argument_specs:
             service for it leaves persistence mode off.
         type: bool
         default: true
-  preview:
-    short_description: Say what the role would change. Private to the plan playbook
-    options: *options

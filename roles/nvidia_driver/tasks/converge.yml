@@ -18,6 +18,7 @@
     nvidia_driver_result: "{{ __nvidia_driver_next.plan | combine({'waiting': __nvidia_driver_next.waiting}) }}"
 
 - name: Note what waits
-  gpufleet.lab._waiting_note:
+  gpufleet.lab._waiting:
+    step: note
     role: nvidia_driver
     entries: "{{ nvidia_driver_result.waiting }}"

@@ -10,8 +10,8 @@
   when: __nvidia_driver_next.source_superseded
 
 - name: Stop at a driver that does not answer
-  gpufleet.lab._driver_fault:
-    gpu: "{{ ansible_facts.gpu }}"
+  gpufleet.lab._driver:
+    step: explain
     settings: "{{ __nvidia_driver_asked }}"
   when: __nvidia_driver_next.faulty | default(false)
 

@@ -29,10 +29,10 @@
   when: __nvidia_driver_next.step == 'install'
 
 - name: Run the step {{ __nvidia_driver_next.step }}
-  gpufleet.lab._driver_change:
-    step: "{{ __nvidia_driver_next.change }}"
-    host: "{{ ansible_facts.gpu.host }}"
-    change: "{{ __nvidia_driver_changes[__nvidia_driver_next.step] }}"
+  gpufleet.lab._driver:
+    step: change
+    job: "{{ __nvidia_driver_next.change }}"
+    changes: "{{ __nvidia_driver_next.changes }}"
   when: __nvidia_driver_next.change is defined
 
 # If it does not load, the next plan finds out why.

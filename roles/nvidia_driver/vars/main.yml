@@ -10,12 +10,3 @@ __nvidia_driver_settings:
   cooling: "{{ gpu_cooling_cards | default({}) }}"
   key_fingerprint: "{{ gpufleet_nvidia_key_fingerprint | default('auto') }}"
   ignored_cards: "{{ gpufleet_ignored_cards | default([]) }}"
-
-__nvidia_driver_changes:
-  install:
-    action: install
-    subject: driver {{ __nvidia_driver_next.plan.branch }}
-    reason: "{{ __nvidia_driver_next.plan.reasons | last }}"
-  complete: {action: install, subject: "the rest of the driver's packages", reason: some were missing or unfinished}
-  dkms: {action: compile, subject: "the driver's kernel module", reason: a kernel lacked it}
-  nouveau: {action: configure, subject: nouveau, reason: "it is blocked, since it would take the cards at boot"}

@@ -6,9 +6,8 @@
   register: __nvidia_repository_users
 
 - name: Remove NVIDIA's repository
-  ansible.builtin.file:
-    path: "{{ __nvidia_repository_files[item] }}"
-    state: absent
-  # The source goes before the pin, so that no upgrade in between sees NVIDIA's driver.
-  loop: [apt_source, apt_pin, key]
+  gpufleet.lab._files:
+    # The source goes before the pin, so that no upgrade in between sees NVIDIA's driver.
+    absent: "{{ ['apt_source', 'apt_pin', 'key'] | map('extract', __nvidia_repository_files) }}"
+    changes: [{action: remove, subject: "NVIDIA's repository", reason: no driver or toolkit of ours comes from it}]
   when: __nvidia_repository_users.results | selectattr('stat.exists') | list == []

@@ -1,0 +1,59 @@
+"""The steps of the cmp90hx role. A plan takes them on the driver that the nvidia_driver role would leave."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._model.change import as_dicts
+from ..module_utils._plan.unlock import preview_cmp90hx, preview_cmp90hx_removal, step_once_read
+from ..plugin_utils._actions import StepAction
+from ..plugin_utils._plans import Planner
+from ..plugin_utils._run import own_run
+
+_STARTING = "The CMP 90HX boot services are still at work. The run waits for them, and may do less."
+
+
+class ActionModule(StepAction):
+    ARGUMENTS = {
+        "settings": {"type": "dict"},
+        "status": {"type": "dict"},  # the result of the step `look`
+        "tools": {"type": "list"},
+        "may_reboot": {"type": "bool"},
+        "folder": {"type": "str"},
+        "cards": {"type": "list"},  # left out, the step `run` uninstalls
+    }
+    STEPS = {"look": ("settings",), "compare": ("settings", "status", "tools", "may_reboot"), "run": ("folder",)}
+
+    def step_look(self) -> Mapping[str, object]:
+        call = {"gpu": self.planned_gpu, "settings": self.args["settings"]}
+        return self.try_module("gpufleet.lab._cmp90hx_status", call)
+
+    def step_compare(self) -> Mapping[str, object]:
+        """Return the changes for the step that is due."""
+        settings, status = self.args["settings"], self.args["status"]
+        if not settings["present"]:
+            return {"due": not self.planner, "changes": as_dicts(preview_cmp90hx_removal(status["record"]))}
+        if self.planner:
+            return {"due": False, **self._planned(self.planner, settings, status)}
+        return {"due": True, "changes": as_dicts(preview_cmp90hx(self.gpu, settings, status, certain=True).changes)}
+
+    def _planned(self, planner: Planner, settings: Any, status: Any) -> dict[str, object]:
+        gpu, step = self.planned_gpu, status
+        with own_run(self.variables) as run:
+            reboots = self.args["may_reboot"] and any(one["reboot"] for one in run.waiting + status["waiting"])
+        # The role looks again once the stock driver runs.
+        if status["step"] == "ready" and (reboots or gpu["driver"]["state"] != self.gpu["driver"]["state"]):
+            later = step_once_read(gpu, settings, status["record"], reboots)
+            step = later if later["step"] == "install" else status
+        preview = preview_cmp90hx(gpu, settings, step, certain=step is status)
+        tools = [*self.args["tools"], *status["headers"]] if step["step"] == "install" else []
+        changes = planner.packages(tools, "cmp90hx_pwner needs them", step is status) + preview.changes
+        with planner.editing() as draft:
+            draft.gpu = preview.gpu
+        with own_run(self.variables) as run:
+            run.waiting_by_role["cmp90hx"] = status["waiting"] if reboots else preview.waiting
+        return {"changes": as_dicts(changes), "notes": [_STARTING] * bool(gpu["unlock"]["cmp90hx"]["starting"])}
+
+    def step_run(self) -> Mapping[str, object]:
+        return self.follow({key: self.args.get(key) for key in ("folder", "cards")}, "gpufleet.lab._cmp90hx_run")

@@ -1,9 +1,0 @@
-"""Follow a change to the driver."""
-
-from __future__ import annotations
-
-from ..plugin_utils._actions import FollowingAction
-
-
-class ActionModule(FollowingAction):
-    pass

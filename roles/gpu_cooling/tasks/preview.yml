@@ -1,4 +1,0 @@
----
-- name: Compare the governor with the variables
-  gpufleet.lab._plan_cooling:
-    variables: "{{ __gpu_cooling_variables }}"

@@ -1,3 +1,0 @@
----
-- name: Plan the build
-  ansible.builtin.include_tasks: preview_{{ llama_cpp_state }}.yml
