@@ -7,8 +7,6 @@ releases:
     release_date: '2026-12-26'
   0.2.0:
     changes:
-      release_summary: Shelves of models, remote cards, the plan, and the commands of
-        every day.
       bugfixes:
         - An instance that is not indented under ``llama_server_instances``, a key
           given as a variable such as ``llama_server_port``, and ``null`` or a list
@@ -162,6 +160,8 @@ releases:
           a high idle draw and unused prediction layers.
         - sudo - a become method that knows the prompt of sudo-rs, which the ``make``
           commands use.
+      release_summary: Shelves of models, remote cards, the plan, and the commands
+        of every day.
     fragments:
       - build-and-cooling.yml
       - every-day.yml
@@ -182,8 +182,6 @@ releases:
     release_date: '2026-12-30'
   0.3.0:
     changes:
-      release_summary: Safe defaults, and support for more of the cards and hosts that
-        home labs have.
       breaking_changes:
         - The ``make`` commands refuse a YAML mapping that has the same key twice.
           Delete the first, which was not in effect.
@@ -237,6 +235,7 @@ releases:
         - llama_tune and choose_split - ``k`` means 1024, as it does in ``context``.
           Write ``20000`` to keep a result that was measured for ``20k``.
       bugfixes:
+        - A card's name is found also if it was pasted with no-break spaces.
         - Errors about packages begin with what ``apt-get update`` said, and a package
           that was broken before the run is named as such.
         - Variables of your own, such as one with a key ``model``, and those of a
@@ -270,9 +269,14 @@ releases:
           other.
         - nvidia_driver and cmp90hx - ``libxnvctrl0``, which Chromium needs, is no
           longer taken for a part of the driver.
+        - plan - follow ``--tags`` as the run does. It no longer stops at a mistake
+          in a role that is left out, and it lists the toolkit for the tag ``cuda_toolchain``.
+        - plan - list the removal of our apt source and pin, and an edit of gpu-unlock's
+          power settings.
       minor_changes:
         - Every timeout takes a unit, as in ``10m``.
         - One run lists the mistakes of all instances and roles.
+        - The plan and the summary say what differs, as in ``context 4096 -> 2048``.
         - The run, status and gpu_doctor warn of a gateway's certificate that ends,
           and a run that leaves a gateway out says so.
         - The short description of each private plugin says that it is private, so
@@ -284,6 +288,8 @@ releases:
         - gpu_doctor - know the CMP 170HX, the lanes of CMP HX boards, external cards,
           driver 545 and guests without AVX.
         - gpu_facts - ``gpu.services`` tells which instances and gateway are set up.
+        - llama_gateway - ``llama_gateway_result`` is defined in check mode too, and
+          is empty if the gateway would change.
         - llama_server - a name without a quantisation takes Q4_K_M, UD-Q4_K_M or
           Q8_0, and a whole file is preferred to the same model in parts.
         - llama_server - an answer that is one token over and over gives a warning,
@@ -293,9 +299,12 @@ releases:
         - nvidia_driver - install the library that ``low_power_idle`` needs.
         - status and gpu_doctor - say why a server has died, also when the kernel
           killed it.
+      release_summary: Safe defaults, and support for more of the cards and hosts
+        that home labs have.
     fragments:
       - home-labs.yml
       - modules.yml
+      - one-pass.yml
       - safe-defaults.yml
     modules:
       - description: Read a GGUF model's header

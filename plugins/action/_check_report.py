@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._core.errors import FleetError
-from ..plugin_utils._actions import FleetAction
+from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):

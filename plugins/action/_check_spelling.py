@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError, all_errors
-from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._misplaced import check_indentation, check_other_names, check_strangers, check_texts
-from ..plugin_utils._spelling import check_file_names, check_spelling, check_tags
-from ..plugin_utils._typed import BLIND, knows_origins
+from ..plugin_utils._inventory.misplaced import check_indentation, check_other_names, check_strangers, check_texts
+from ..plugin_utils._inventory.spelling import check_file_names, check_spelling, check_tags
+from ..plugin_utils._inventory.typed import BLIND, knows_origins
+from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):

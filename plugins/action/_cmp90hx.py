@@ -7,9 +7,9 @@ from typing import Any
 
 from ..module_utils._model.change import as_dicts
 from ..module_utils._plan.unlock import preview_cmp90hx, preview_cmp90hx_removal, step_once_read
-from ..plugin_utils._actions import StepAction
-from ..plugin_utils._plans import Planner
-from ..plugin_utils._run import own_run
+from ..plugin_utils._run.actions import StepAction
+from ..plugin_utils._run.outcomes import own_run
+from ..plugin_utils._run.plans import Planner
 
 _STARTING = "The CMP 90HX boot services are still at work. The run waits for them, and may do less."
 

@@ -11,10 +11,17 @@ from ..module_utils._cooling.state import unreadable_cards
 from ..module_utils._core import paths
 from ..module_utils._core.wanted_files import WantedFile
 from ..module_utils._model.change import Action, Change, as_dicts
-from ..plugin_utils._actions import StepAction
-from ..plugin_utils._governor import cooling_changes, pack, pass_on_findings, python_of, wanted_files, warn_of_gaps
-from ..plugin_utils._plans import PIP, Planner
-from ..plugin_utils._run import cards_wait
+from ..plugin_utils._run.actions import StepAction
+from ..plugin_utils._run.outcomes import cards_wait
+from ..plugin_utils._run.plans import PIP, Planner
+from ..plugin_utils._subjects.governor import (
+    cooling_changes,
+    pack,
+    pass_on_findings,
+    python_of,
+    wanted_files,
+    warn_of_gaps,
+)
 
 
 class ActionModule(StepAction):

@@ -9,9 +9,9 @@ from ..module_utils._cuda.changes import toolchain_changes
 from ..module_utils._cuda.steps import ToolchainStep
 from ..module_utils._driver.changes import REPOSITORY
 from ..module_utils._model.change import Action, Change, as_dicts
-from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._plans import PIP
-from ..plugin_utils._run import cards_wait
+from ..plugin_utils._run.actions import FleetAction
+from ..plugin_utils._run.outcomes import cards_wait
+from ..plugin_utils._run.plans import PIP
 
 
 class ActionModule(FleetAction):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import as_json, write_atomically
-from ..plugin_utils._actions import FleetAction, say
-from ..plugin_utils._report import VISITS, Report, as_page, as_table, build_report, examine, statuses
+from ..plugin_utils._reports.doctor import VISITS, Report, as_page, as_table, build_report, examine, statuses
+from ..plugin_utils._run.actions import FleetAction, say
 
 
 class ActionModule(FleetAction):

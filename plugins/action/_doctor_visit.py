@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._report import VISITS, examine
+from ..plugin_utils._reports.doctor import VISITS, examine
+from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):

@@ -9,8 +9,8 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._doctor.unusable_card import explain_unusable_card
 from ..module_utils._driver.changes import REPOSITORY
 from ..module_utils._model.change import Change, as_dicts
-from ..plugin_utils._actions import StepAction
-from ..plugin_utils._plans import Planner
+from ..plugin_utils._run.actions import StepAction
+from ..plugin_utils._run.plans import Planner
 
 
 class ActionModule(StepAction):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..plugin_utils._actions import FleetAction
+from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ..module_utils._core import paths
 from ..module_utils._model.change import Action, Change, as_dicts
-from ..plugin_utils._actions import StepAction
+from ..plugin_utils._run.actions import StepAction
 
 
 class ActionModule(StepAction):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..plugin_utils._access import Access
-from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._new_inventory import NewHost
-from ..plugin_utils._stores import NEW_HOSTS
+from ..plugin_utils._inventory.new_inventory import NewHost
+from ..plugin_utils._reports.access import Access
+from ..plugin_utils._run.actions import FleetAction
+from ..plugin_utils._run.stores import NEW_HOSTS
 
 _SSH_VARIABLES = {
     "ansible_host": "host",

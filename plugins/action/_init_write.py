@@ -10,9 +10,9 @@ from pathlib import Path
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import write_atomically
 from ..module_utils._core.inputs import as_line
-from ..plugin_utils._actions import FleetAction, say
-from ..plugin_utils._new_inventory import inventory_files
-from ..plugin_utils._stores import NEW_HOSTS
+from ..plugin_utils._inventory.new_inventory import inventory_files
+from ..plugin_utils._run.actions import FleetAction, say
+from ..plugin_utils._run.stores import NEW_HOSTS
 
 
 class ActionModule(FleetAction):

@@ -14,12 +14,12 @@ from ..module_utils._build.member import Member
 from ..module_utils._build.transfer import ARCHIVE
 from ..module_utils._core.errors import FleetError
 from ..module_utils._model.change import Action, Change, as_dicts
-from ..plugin_utils._actions import StepAction, is_summarised, say
-from ..plugin_utils._build_cache import BuildCache
-from ..plugin_utils._builds import assignment_of, refuse_unlike_sources
-from ..plugin_utils._loans import read_loans
-from ..plugin_utils._stores import COMPILED, MEMBERS
-from ..plugin_utils._summary import PROGRESS
+from ..plugin_utils._reports.summary import PROGRESS
+from ..plugin_utils._run.actions import StepAction, is_summarised, say
+from ..plugin_utils._run.stores import COMPILED, MEMBERS
+from ..plugin_utils._subjects.build_cache import BuildCache
+from ..plugin_utils._subjects.builds import assignment_of, refuse_unlike_sources
+from ..plugin_utils._subjects.loans import read_loans
 
 _TRANSFER = ("prefix", "fingerprint", "cache_dir")
 

@@ -15,10 +15,10 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import YEAR, as_mapping, as_timeout, as_words
 from ..module_utils._cuda.plan import refuse_under_any_driver
 from ..module_utils._instances.loans import BUILD_OPTIONS, BUILD_TARGET
-from ..plugin_utils._loans import read_loans
-from ..plugin_utils._patches import PatchingAction
-from ..plugin_utils._tags import record_file, resolve
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._subjects.loans import read_loans
+from ..plugin_utils._subjects.patches import PatchingAction
+from ..plugin_utils._subjects.tags import record_file, resolve
 
 
 class ActionModule(PatchingAction):

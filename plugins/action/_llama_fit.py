@@ -15,11 +15,11 @@ from ..module_utils._llama.capacity import Fit
 from ..module_utils._placement.packing import usable_mib
 from ..module_utils._placement.quantisations import Quantisation
 from ..module_utils._remote.network import slow_network
-from ..plugin_utils._actions import say
-from ..plugin_utils._loans import value_of
-from ..plugin_utils._servers import ServersAction, query
-from ..plugin_utils._stores import OVERVIEWS
-from ..plugin_utils._tables import table
+from ..plugin_utils._reports.tables import table
+from ..plugin_utils._run.actions import say
+from ..plugin_utils._run.stores import OVERVIEWS
+from ..plugin_utils._subjects.loans import value_of
+from ..plugin_utils._subjects.servers import ServersAction, query
 
 
 @dataclass(frozen=True)

@@ -13,16 +13,16 @@ from ..module_utils._core.inputs import as_words
 from ..module_utils._gateway.plan import plan_gateway
 from ..module_utils._gateway.replicas import HostEntry
 from ..module_utils._model.outcome import HostOutcome
-from ..plugin_utils._access import Access
-from ..plugin_utils._actions import FleetAction, say_last
-from ..plugin_utils._endpoints import gateway_lines, listener_of
-from ..plugin_utils._gateway_scripts import read_scripts
-from ..plugin_utils._misplaced import check_indentation
-from ..plugin_utils._run import outcomes
-from ..plugin_utils._spelling import check_spelling
-from ..plugin_utils._stores import CURRENT_GATEWAYS
-from ..plugin_utils._summary import Section
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.misplaced import check_indentation
+from ..plugin_utils._inventory.spelling import check_spelling
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._reports.access import Access
+from ..plugin_utils._reports.endpoints import gateway_lines, listener_of
+from ..plugin_utils._reports.summary import Section
+from ..plugin_utils._run.actions import FleetAction, say_last
+from ..plugin_utils._run.outcomes import outcomes
+from ..plugin_utils._run.stores import CURRENT_GATEWAYS
+from ..plugin_utils._subjects.gateway_scripts import read_scripts
 
 
 class ActionModule(FleetAction):

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_duration
 from ..module_utils._gpu.selection import is_index, named, read_selectors, shown_name
-from ..plugin_utils._actions import say_last
-from ..plugin_utils._operating import OperatingAction, refuse_unknown
-from ..plugin_utils._stores import OVERVIEWS
-from ..plugin_utils._summary import Section
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._reports.summary import Section
+from ..plugin_utils._run.actions import say_last
+from ..plugin_utils._run.stores import OVERVIEWS
+from ..plugin_utils._subjects.operating import OperatingAction, refuse_unknown
 
 
 class ActionModule(OperatingAction):

@@ -14,12 +14,12 @@ from ..module_utils._model.facts import Card
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._model.remote import Lender, RemoteCard
 from ..module_utils._remote.lending import WorkerOrder
-from ..plugin_utils._actions import StepAction
-from ..plugin_utils._lending import LendingAction
-from ..plugin_utils._loans import Borrower
-from ..plugin_utils._run import outcomes
-from ..plugin_utils._servers import host_arguments, note_pending
-from ..plugin_utils._stores import BORROWERS, HELD, OFFERS
+from ..plugin_utils._run.actions import StepAction
+from ..plugin_utils._run.outcomes import outcomes
+from ..plugin_utils._run.stores import BORROWERS, HELD, OFFERS
+from ..plugin_utils._subjects.lending import LendingAction
+from ..plugin_utils._subjects.loans import Borrower
+from ..plugin_utils._subjects.servers import host_arguments, note_pending
 
 
 class ActionModule(StepAction, LendingAction):

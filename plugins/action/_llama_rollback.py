@@ -12,12 +12,12 @@ from ..module_utils._core.inputs import as_mapping
 from ..module_utils._instances.endpoints import VARIABLE, api_keys
 from ..module_utils._operate.rollback import ToStay
 from ..module_utils._serving.rollout import begin_turn
-from ..plugin_utils._actions import say_last
-from ..plugin_utils._operating import OperatingAction
-from ..plugin_utils._run import note_outcome, runs_of_play
-from ..plugin_utils._servers import outcome_of
-from ..plugin_utils._summary import Section
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._reports.summary import Section
+from ..plugin_utils._run.actions import say_last
+from ..plugin_utils._run.outcomes import note_outcome, runs_of_play
+from ..plugin_utils._subjects.operating import OperatingAction
+from ..plugin_utils._subjects.servers import outcome_of
 
 
 class ActionModule(OperatingAction):

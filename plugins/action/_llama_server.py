@@ -15,12 +15,12 @@ from ..module_utils._model.model import ModelFile
 from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._models.spec import uploads_of
 from ..module_utils._serving.rollout import begin_turn
-from ..plugin_utils._actions import StepAction
-from ..plugin_utils._ignored_cards import warn_of_unmatched_cards
-from ..plugin_utils._lending import LendingAction
-from ..plugin_utils._plans import PIP, Planner
-from ..plugin_utils._run import name_of_run, note_outcome, one_host_at_a_time, runs_of_play
-from ..plugin_utils._servers import note_pending, outcome_of
+from ..plugin_utils._inventory.ignored_cards import warn_of_unmatched_cards
+from ..plugin_utils._run.actions import StepAction
+from ..plugin_utils._run.outcomes import name_of_run, note_outcome, one_host_at_a_time, runs_of_play
+from ..plugin_utils._run.plans import PIP, Planner
+from ..plugin_utils._subjects.lending import LendingAction
+from ..plugin_utils._subjects.servers import note_pending, outcome_of
 
 _DEPLOYING = ("inventory", "binary", "files")
 

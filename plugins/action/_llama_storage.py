@@ -9,10 +9,10 @@ from ..module_utils._core.sizes import shown_size
 from ..module_utils._instances.entries import files_by_instance
 from ..module_utils._model.change import Action, Change
 from ..module_utils._operate.storage import Item
-from ..plugin_utils._actions import say, say_last
-from ..plugin_utils._servers import ServersAction
-from ..plugin_utils._summary import Section
-from ..plugin_utils._tables import table
+from ..plugin_utils._reports.summary import Section
+from ..plugin_utils._reports.tables import table
+from ..plugin_utils._run.actions import say, say_last
+from ..plugin_utils._subjects.servers import ServersAction
 
 
 class ActionModule(ServersAction):

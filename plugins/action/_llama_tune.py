@@ -14,10 +14,10 @@ from ..module_utils._llama.tuning_results import TuningResult
 from ..module_utils._model.server import label_of
 from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
-from ..plugin_utils._actions import say
-from ..plugin_utils._servers import ServersAction, host_arguments
-from ..plugin_utils._sweep_plot import plot
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._reports.sweep_plot import plot
+from ..plugin_utils._run.actions import say
+from ..plugin_utils._subjects.servers import ServersAction, host_arguments
 
 
 class ActionModule(ServersAction):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._core.inputs import as_int
-from ..plugin_utils._access import Access
-from ..plugin_utils._actions import say
-from ..plugin_utils._operating import OperatingAction, refuse_unknown
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._reports.access import Access
+from ..plugin_utils._run.actions import say
+from ..plugin_utils._subjects.operating import OperatingAction, refuse_unknown
 
 
 class ActionModule(OperatingAction):

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Mapping
 
 from ..module_utils._plan.screen import as_screen
-from ..plugin_utils._actions import StepAction, say
-from ..plugin_utils._output import write_json
-from ..plugin_utils._plans import Draft
-from ..plugin_utils._stores import DRAFTS
+from ..plugin_utils._reports.output import write_json
+from ..plugin_utils._run.actions import StepAction, say
+from ..plugin_utils._run.plans import Draft
+from ..plugin_utils._run.stores import DRAFTS
 
 
 class ActionModule(StepAction):

@@ -11,9 +11,9 @@ from ..module_utils._model.outcome import HostRun
 from ..module_utils._plan.projection import after_reboot
 from ..module_utils._reboot import queue
 from ..module_utils._reboot.guard import describe_controller
-from ..plugin_utils._actions import StepAction
-from ..plugin_utils._plans import Planner
-from ..plugin_utils._run import own_run, runs_of_play
+from ..plugin_utils._run.actions import StepAction
+from ..plugin_utils._run.outcomes import own_run, runs_of_play
+from ..plugin_utils._run.plans import Planner
 
 
 class ActionModule(StepAction):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._stores import OVERVIEWS
+from ..plugin_utils._run.actions import FleetAction
+from ..plugin_utils._run.stores import OVERVIEWS
 
 
 class ActionModule(FleetAction):

@@ -12,11 +12,11 @@ from ansible.template import trust_as_template
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_bool
 from ..module_utils._status.status_types import HostStatus, empty_host
-from ..plugin_utils._access import Access
-from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._operating import values_of_key
-from ..plugin_utils._status_report import STATUSES
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._reports.access import Access
+from ..plugin_utils._reports.status import STATUSES
+from ..plugin_utils._run.actions import FleetAction
+from ..plugin_utils._subjects.operating import values_of_key
 
 # Expressions, so that only the instances' names are worked out. Their settings may need facts.
 _FROM_THE_INVENTORY = {

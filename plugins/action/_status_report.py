@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from datetime import datetime
 
-from ..plugin_utils._actions import FleetAction, say
-from ..plugin_utils._output import write_json
-from ..plugin_utils._status_report import STATUSES, as_tables, build_status
+from ..plugin_utils._reports.output import write_json
+from ..plugin_utils._reports.status import STATUSES, as_tables, build_status
+from ..plugin_utils._run.actions import FleetAction, say
 
 
 class ActionModule(FleetAction):

@@ -8,11 +8,11 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._reboot.report import describe_waiting
-from ..plugin_utils._actions import StepAction, say_last
-from ..plugin_utils._loans import value_of
-from ..plugin_utils._run import own_run
-from ..plugin_utils._stores import CURRENT_GATEWAYS
-from ..plugin_utils._summary import Section
+from ..plugin_utils._reports.summary import Section
+from ..plugin_utils._run.actions import StepAction, say_last
+from ..plugin_utils._run.outcomes import own_run
+from ..plugin_utils._run.stores import CURRENT_GATEWAYS
+from ..plugin_utils._subjects.loans import value_of
 
 
 class ActionModule(StepAction):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._patches import PatchingAction
+from ..plugin_utils._subjects.patches import PatchingAction
 
 
 class ActionModule(PatchingAction):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..module_utils._core.inputs import as_secret
-from ..plugin_utils._actions import FleetAction
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):

@@ -31,9 +31,9 @@ from ansible.inventory.host import Host
 from ansible.playbook.task import Task
 from ansible.plugins.callback.default import CallbackModule as Usual
 
-from ..plugin_utils._progress import LongTasks
-from ..plugin_utils._summary import HostSummary, Section, change_lines, once_each, printable
-from ..plugin_utils._task_results import error_of, is_ours, steps_of
+from ..plugin_utils._reports.progress import LongTasks
+from ..plugin_utils._reports.summary import HostSummary, Section, change_lines, once_each, printable
+from ..plugin_utils._reports.task_results import error_of, is_ours, steps_of
 
 
 def _unless_verbose(method: Callable[..., None]) -> Callable[..., None]:

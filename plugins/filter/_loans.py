@@ -19,7 +19,7 @@ from jinja2 import UndefinedError
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_bool
 from ..module_utils._instances.loans import Loan, read_lenders
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
 
 
 def _loans_of(head: str, name: str, instance: Mapping[str, Any]) -> Iterator[Loan]:

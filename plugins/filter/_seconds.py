@@ -15,7 +15,7 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import YEAR, as_timeout
-from ..plugin_utils._typed import as_typed
+from ..plugin_utils._inventory.typed import as_typed
 
 
 def seconds(value: object, name: str) -> int:

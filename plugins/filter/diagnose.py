@@ -57,7 +57,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..module_utils._doctor.diagnosis import diagnose
-from ..plugin_utils._filters import over_facts
+from ..plugin_utils._inventory.filters import over_facts
 
 
 class FilterModule:

@@ -47,7 +47,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..module_utils._driver.plan import driver_plan
-from ..plugin_utils._filters import over_facts
+from ..plugin_utils._inventory.filters import over_facts
 
 
 class FilterModule:

@@ -39,7 +39,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..module_utils._gpu.groups import group_names
-from ..plugin_utils._filters import over_facts
+from ..plugin_utils._inventory.filters import over_facts
 
 
 class FilterModule:

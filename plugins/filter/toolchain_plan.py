@@ -66,7 +66,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..module_utils._cuda.plan import toolchain_plan
-from ..plugin_utils._filters import over_facts
+from ..plugin_utils._inventory.filters import over_facts
 
 
 class FilterModule:

@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._stores import DRAFTS
+from ..plugin_utils._run.stores import DRAFTS
 
 
 class LookupModule(LookupBase):

@@ -14,7 +14,7 @@ from typing import Any
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._reboot.queue import queued
-from ..plugin_utils._run import runs_of_play
+from ..plugin_utils._run.outcomes import runs_of_play
 
 
 class LookupModule(LookupBase):

@@ -19,7 +19,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import contr
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.ensure import ensure_gateway, remove_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import GatewayLayout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._gateway_scripts import read_scripts
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.gateway_scripts import read_scripts
 from tests.rig.cache import REPOSITORY
 from tests.support import role_defaults
 

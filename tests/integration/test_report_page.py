@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_page, build_report
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.doctor import as_page, build_report
 from tests import simulator
 from tests.rig.browser import chromium
 from tests.simulator.example_report import visit, visits

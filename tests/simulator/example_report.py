@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_page, build_report
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.doctor import as_page, build_report
 from tests import simulator
 from tests.rig.cache import REPOSITORY
 from tests.simulator.facts import gather

@@ -8,8 +8,8 @@ import yaml
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.change import Action, Change, as_dicts
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome
-from ansible_collections.gpufleet.lab.plugins.plugin_utils import _stores
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._actions import ActionBase, StepAction
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._run import stores
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._run.actions import ActionBase, StepAction
 from tests.rig.cache import REPOSITORY
 from tests.support import role_defaults
 
@@ -24,9 +24,9 @@ def plugin(name):
 @pytest.fixture
 def run(tmp_path, monkeypatch, facts_of):
     """Run one action on the host `desk`. `modules` has each module's result."""
-    monkeypatch.setattr(_stores, "run_file", lambda name: tmp_path / name)
+    monkeypatch.setattr(stores, "run_file", lambda name: tmp_path / name)
     monkeypatch.setattr(ActionBase, "run", lambda *_: {})
-    gpu = facts_of("desk")
+    gpu = {**facts_of("desk"), "tools": {}}
     gpu["host"]["systemd"] = True
     variables = {"inventory_hostname": "desk", "ansible_facts": {"gpu": gpu}}
 
@@ -42,7 +42,7 @@ def run(tmp_path, monkeypatch, facts_of):
 @pytest.fixture
 def plan(run):
     run("_plan", step="begin")
-    return lambda: _stores.DRAFTS.read()["desk"].plan
+    return lambda: stores.DRAFTS.read()["desk"].plan
 
 
 def lines(plan):
@@ -59,7 +59,7 @@ def test_a_tasks_changes_reach_the_plan_only_if_its_module_would_change_somethin
 def test_a_run_gets_the_same_changes_for_its_summary_and_makes_no_plan(run):
     changes = as_dicts([Change(Action.REMOVE, "a file", "it is old")])
     result = run("_files", {"_files": {"changed": True}}, check_mode=False, absent=["/x"], changes=changes)
-    assert (result["changes"], _stores.DRAFTS.read()) == (changes, {})
+    assert (result["changes"], stores.DRAFTS.read()) == (changes, {})
 
 
 def test_a_package_is_planned_once(run, plan):
@@ -73,7 +73,7 @@ def test_a_failure_stops_the_plan_and_keeps_the_hosts_routes(run, plan):
         "failed"
     ]
     run("_plan", step="stop", failure={"msg": "No room."})
-    assert (plan().error, _stores.RUNS.read()["desk"].outcome) == ("No room.", HostOutcome.PENDING)
+    assert (plan().error, stores.RUNS.read()["desk"].outcome) == ("No room.", HostOutcome.PENDING)
 
 
 def test_deferred_errors_are_reported_together(run):
@@ -88,7 +88,7 @@ def test_a_planned_reboot_ends_the_wait_for_it(run, plan, allowed):
     run("_waiting", step="note", role="nvidia_driver", entries=[NOUVEAU])
     run("_reboot", {"_reboot_guard": {"objection": None}}, step="join", allowed=allowed)
     assert lines(plan()) == ["reboot the host: the card is nouveau's"] * allowed
-    assert (_stores.RUNS.read()["desk"].cards_wait, bool(plan().waits)) == (not allowed, not allowed)
+    assert (stores.RUNS.read()["desk"].cards_wait, bool(plan().waits)) == (not allowed, not allowed)
 
 
 def test_a_plan_leaves_the_governors_tasks_out(run, plan):

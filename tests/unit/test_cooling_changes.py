@@ -12,7 +12,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.compare impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.plan import plan_cooling
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import read_facts
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._governor import cooling_changes, pack, wanted_files
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.governor import cooling_changes, pack, wanted_files
 from tests.simulator import write
 from tests.support import ansible
 

@@ -7,7 +7,7 @@ import re
 import pytest
 import yaml
 
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import public_variables
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory.spelling import public_variables
 from tests import reference
 from tests.rig.cache import REPOSITORY
 from tests.support import ansible

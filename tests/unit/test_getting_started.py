@@ -12,8 +12,8 @@ import yaml
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import Task
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Endpoint
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._access import Access
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._new_inventory import NewHost, inventory_files
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory.new_inventory import NewHost, inventory_files
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.access import Access
 from tests import simulator
 from tests.rig.cache import REPOSITORY
 from tests.support import ansible

@@ -10,7 +10,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import F
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.server import Server
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._spelling import check_spelling, public_variables
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory.spelling import check_spelling, public_variables
 from tests import simulator
 from tests.rig.cache import REPOSITORY
 from tests.support import refused, server

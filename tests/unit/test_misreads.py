@@ -21,8 +21,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._instances.endpoints 
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.checks import check_system_config
-from ansible_collections.gpufleet.lab.plugins.plugin_utils import _ignored_cards, _misplaced, _spelling, _typed
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._typed import as_typed, lines_of, place_named_in
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory import ignored_cards, misplaced, spelling, typed
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory.typed import as_typed, lines_of, place_named_in
 from tests.support import refused, role_defaults
 
 CARDS = [
@@ -269,10 +269,10 @@ def test_an_ignored_card_that_no_host_has_is_warned_of(monkeypatch):
         return {"ansible_facts": {"gpu": {"cards": cards, "host": {}}}}
 
     warnings = []
-    monkeypatch.setattr(_ignored_cards.Display(), "warning", warnings.append)
+    monkeypatch.setattr(ignored_cards.Display(), "warning", warnings.append)
     hosts = Hosts(a=facts(CARDS[0]), b=facts(CARDS[2]), unread={"gpufleet_ignored_cards": ["P40"]})
     variables = {**hosts["a"], "groups": {"all": list(hosts)}, "hostvars": hosts}
-    _ignored_cards.warn_of_unmatched_cards(variables, ["RTX 3060", "GT 710", "P40", "GT 701"])
+    ignored_cards.warn_of_unmatched_cards(variables, ["RTX 3060", "GT 710", "P40", "GT 701"])
     assert [warning.split("'")[1] for warning in warnings] == ["GT 701"]
 
 
@@ -287,7 +287,7 @@ def test_an_ignored_card_that_no_host_has_is_warned_of(monkeypatch):
 )
 def test_an_instance_that_is_not_indented(load, text):
     with refused("chat", "not indented under llama_server_instances"):
-        _misplaced.check_indentation(load(text))
+        misplaced.check_indentation(load(text))
 
 
 @pytest.mark.parametrize(
@@ -301,7 +301,7 @@ def test_an_instance_that_is_not_indented(load, text):
     ],
 )
 def test_a_helper_is_no_stray_instance(load, text):
-    assert _misplaced.check_indentation(load(text)) is None
+    assert misplaced.check_indentation(load(text)) is None
 
 
 @pytest.mark.parametrize(
@@ -310,13 +310,13 @@ def test_a_helper_is_no_stray_instance(load, text):
 )
 def test_a_key_given_as_a_variable(name, home):
     with refused(name, home):
-        _misplaced.check_strangers({name: 70})
-    assert _misplaced.check_strangers({name: 70, "mine": {"a": [f"{{{{ {name} }}}}"]}}) == []
+        misplaced.check_strangers({name: 70})
+    assert misplaced.check_strangers({name: 70, "mine": {"a": [f"{{{{ {name} }}}}"]}}) == []
 
 
 def test_any_other_variable_that_starts_like_ours_is_warned_of():
     names = ["llama_gateway_tls_cert", "llama_gateway_result", "llama_gateway_replica_address", "llama_port"]
-    (warning,) = _misplaced.check_strangers(dict.fromkeys(names))
+    (warning,) = misplaced.check_strangers(dict.fromkeys(names))
     assert "Did you mean 'llama_gateway_tls_certificate'?" in warning
 
 
@@ -333,7 +333,7 @@ def test_any_other_variable_that_starts_like_ours_is_warned_of():
 def test_ini(tmp_path, line, phrase):
     (tmp_path / "hosts").write_text(f"desk {line}")
     with refused(line.partition("=")[0], phrase):
-        _misplaced.check_texts(InventoryManager(DataLoader(), [str(tmp_path / "hosts")]).get_host("desk").vars)
+        misplaced.check_texts(InventoryManager(DataLoader(), [str(tmp_path / "hosts")]).get_host("desk").vars)
 
 
 @pytest.mark.parametrize("key", ["null", "None", "[secret]"])
@@ -370,10 +370,10 @@ def test_unclear_durations(typed):
 
 
 def test_a_misspelt_tag():
-    _spelling.check_tags(["all", "llama_server", "backup"])
+    spelling.check_tags(["all", "llama_server", "backup"])
     for tag in ("llama-server", "server", "llama_sever"):
         with refused("Did you mean llama_server"):
-            _spelling.check_tags([tag])
+            spelling.check_tags([tag])
 
 
 @pytest.mark.parametrize(
@@ -393,14 +393,14 @@ def test_a_file_that_ansible_would_pass_over(tmp_path, files, meant):
         (tmp_path / name).touch()
     host = {"inventory_hostname": "desk", "group_names": [], "groups": {"all": ["desk", "DESK"]}}
     with refused(files, f"Call it {meant}") if meant else contextlib.nullcontext():
-        _spelling.check_file_names({**host, "inventory_dir": str(tmp_path)})
+        spelling.check_file_names({**host, "inventory_dir": str(tmp_path)})
 
 
 def test_ansibles_internals_may_go(load, monkeypatch):
     given = load("a: 3.10")
-    assert (_typed.knows_origins(), as_typed(given)) == (True, {"a": "3.10"})
+    assert (typed.knows_origins(), as_typed(given)) == (True, {"a": "3.10"})
     monkeypatch.setitem(sys.modules, "ansible._internal._datatag._tags", None)
-    (spec := importlib.util.find_spec(_typed.__name__)).loader.exec_module(
+    (spec := importlib.util.find_spec(typed.__name__)).loader.exec_module(
         blind := importlib.util.module_from_spec(spec)
     )
     assert (blind.knows_origins(), blind.as_typed(given), blind.place_named_in("a", given)) == (False, {"a": 3.1}, None)
@@ -420,4 +420,4 @@ def test_instances_under_another_name_do_not_give_way_to_the_groups(load, tmp_pa
     file.write_text(own)
     variables = {**load("llama_server_instances: {z: {model: /z.gguf}}"), **DataLoader().load_from_file(str(file))}
     with refused("llama_servers holds instances") if is_refused else contextlib.nullcontext():
-        _misplaced.check_other_names(variables)
+        misplaced.check_other_names(variables)

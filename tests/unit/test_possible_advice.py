@@ -11,7 +11,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis imp
 from ansible_collections.gpufleet.lab.plugins.module_utils._driver.plan import driver_plan
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu import devices, names
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.selection import label, pick
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_page, as_table, build_report
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.doctor import as_page, as_table, build_report
 from tests import simulator
 from tests.simulator.advice import check, told
 from tests.support import faults_in, gpu_host, refused, with_server

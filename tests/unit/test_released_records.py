@@ -23,7 +23,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hu
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.resolving import AskedName, resolve_all
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.store import Ledger
 from ansible_collections.gpufleet.lab.plugins.module_utils._remote import workers
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._build_cache import BuildCache
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.build_cache import BuildCache
 from tests.rig.cache import REPOSITORY
 from tests.support import role_defaults, server
 

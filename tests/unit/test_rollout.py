@@ -30,7 +30,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout impo
     units,
 )
 from ansible_collections.gpufleet.lab.plugins.modules import _llama_deploy, _llama_inspect
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._servers import outcome_of
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.servers import outcome_of
 from tests.support import Records, deployed, refused, server
 
 

@@ -14,7 +14,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._build.member import 
 from ansible_collections.gpufleet.lab.plugins.module_utils._build.store import Store
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.files import fingerprint
 from ansible_collections.gpufleet.lab.plugins.module_utils._cuda.plan import toolchain_plan
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._build_cache import KEPT_BUILDS, BuildCache
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.build_cache import KEPT_BUILDS, BuildCache
 from tests.simulator import write
 from tests.support import gpu_host, refused
 

@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.gpufleet.lab.plugins.module_utils._build import nccl, optimisation
 from ansible_collections.gpufleet.lab.plugins.module_utils._build.build_types import Tag
 from ansible_collections.gpufleet.lab.plugins.module_utils._build.request import UPSTREAM, read_source
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._tags import resolve
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.tags import resolve
 from tests.rig.cache import run
 from tests.rig.upstream import make_repository
 from tests.simulator import write

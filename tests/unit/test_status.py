@@ -27,8 +27,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._status.cards import 
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.instances import _add_efficiency, read_instance
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.kills import with_kill
 from ansible_collections.gpufleet.lab.plugins.module_utils._status.status_types import empty_host
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._report import as_page, build_report
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._status_report import as_tables, build_status
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.doctor import as_page, build_report
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.status import as_tables, build_status
 from tests import simulator
 from tests.simulator.facts import gather
 from tests.support import deployed, server
