@@ -183,7 +183,7 @@ releases:
   0.3.0:
     changes:
       breaking_changes:
-        - The ``make`` commands refuse a YAML mapping that has the same key twice.
+        - A YAML file that has one of our variables twice, or a key under one, is refused.
           Delete the first, which was not in effect.
         - '``make up``, ``plan`` and ``tune`` stop if ``HOST``, ``HOSTS`` or ``LIMIT``
           is set in the environment. Give ``HOST`` after the command, or unset it.

@@ -7,10 +7,18 @@ from collections.abc import Mapping
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import FleetError, all_errors
-from ..plugin_utils._inventory.misplaced import check_indentation, check_other_names, check_strangers, check_texts
+from ..plugin_utils._inventory.misplaced import (
+    check_indentation,
+    check_other_names,
+    check_repeated_keys,
+    check_strangers,
+    check_texts,
+)
 from ..plugin_utils._inventory.spelling import check_file_names, check_spelling, check_tags
 from ..plugin_utils._inventory.typed import BLIND, knows_origins
 from ..plugin_utils._run.actions import FleetAction
+
+_CHECKS = (check_spelling, check_file_names, check_repeated_keys, check_indentation, check_other_names, check_texts)
 
 
 class ActionModule(FleetAction):
@@ -18,7 +26,7 @@ class ActionModule(FleetAction):
         warnings = list[str]()
         try:
             with all_errors() as check:
-                for look in (check_spelling, check_file_names, check_indentation, check_other_names, check_texts):
+                for look in _CHECKS:
                     with check():
                         look(self.variables)
                 with check():

@@ -23,6 +23,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.checks import check_system_config
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory import ignored_cards, misplaced, spelling, typed
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory.typed import as_typed, lines_of, place_named_in
+from tests.rig.cache import REPOSITORY
 from tests.support import refused, role_defaults
 
 CARDS = [
@@ -421,3 +422,23 @@ def test_instances_under_another_name_do_not_give_way_to_the_groups(load, tmp_pa
     variables = {**load("llama_server_instances: {z: {model: /z.gguf}}"), **DataLoader().load_from_file(str(file))}
     with refused("llama_servers holds instances") if is_refused else contextlib.nullcontext():
         misplaced.check_other_names(variables)
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("llama_server_instances:\n  chat: {model: /a}\n  chat: {model: /b}", "chat again on line 3"),
+        ("llama_server_instances: {a: {model: /a}}\nllama_server_instances: {b: {model: /b}}", "again on line 2"),
+        ("base: &base {port: 1, port: 2}\nllama_server_instances: {a: *base}", "port again on line 1"),
+    ],
+)
+def test_a_key_that_is_there_twice_is_refused(load, text, phrase):
+    with refused("host.yml", phrase):
+        misplaced.check_repeated_keys(load(text))
+
+
+def test_a_key_may_override_an_anchors_and_the_users_own_may_repeat(load):
+    variables = load("mine: {a: 1, a: 2}\nllama_server_instances:\n  a: &a {port: 1}\n  b: {<<: *a, port: 2}")
+    misplaced.check_repeated_keys(variables)
+    assert variables["llama_server_instances"]["b"] == {"port": 2}
+    assert "duplicate_dict_key" not in (REPOSITORY / "ansible.cfg").read_text()

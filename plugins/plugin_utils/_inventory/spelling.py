@@ -13,7 +13,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._core.errors import FleetError
 
-_ROLES = Path(__file__).parents[3] / "roles"
+ROLES = Path(__file__).parents[3] / "roles"
 # A command that lacks one of these says so, and a name such as gpufleet_git may well be the user's own.
 _ARGUMENTS_WITH_NO_DEFAULT = {"gpufleet_fit", "gpufleet_logs"}
 _ENDINGS = ("", ".yml", ".yaml", ".json")
@@ -21,9 +21,9 @@ _ENDINGS = ("", ".yml", ".yaml", ".json")
 
 @functools.cache
 def defaults() -> dict[str, object]:
-    shared = yaml_load((_ROLES / "gpufleet/meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    shared = yaml_load((ROLES / "gpufleet/meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
     found = {name: option.get("default") for name, option in shared.items()}
-    for file in _ROLES.glob("*/defaults/main.yml"):
+    for file in ROLES.glob("*/defaults/main.yml"):
         found.update(yaml_load(file.read_text()))
     return found
 
@@ -97,7 +97,7 @@ def _is_meant_for(name: str, file: str) -> bool:
 
 def check_tags(tags: Collection[str]) -> None:
     """Stop at a misspelt tag, with which a run would do nothing and succeed. Other playbooks may have their own."""
-    known = [folder.parent.name for folder in _ROLES.glob("*/defaults")]
+    known = [folder.parent.name for folder in ROLES.glob("*/defaults")]
     for tag in sorted(set(tags) - set(known)):
         close = [name for name in known if re.sub("[-.]", "_", tag) in (name, *name.split("_")[1:])]
         if close := close or difflib.get_close_matches(tag, known, n=1, cutoff=0.8):

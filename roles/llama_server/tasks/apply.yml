@@ -43,7 +43,7 @@
   when: __llama_server_found.missing_models | length > 0
 
 - name: Start what is new, and get an answer from every instance
-  gpufleet.lab._llama_server: &wanted
+  gpufleet.lab._llama_server:
     step: start
     inventory: "{{ __llama_server_inventory }}"
     binary: "{{ llama_server_binary }}"
@@ -53,8 +53,10 @@
 
 - name: Drain, restart and prove what changed, one host at a time
   gpufleet.lab._llama_server:
-    <<: *wanted
     step: restart
+    inventory: "{{ __llama_server_inventory }}"
+    binary: "{{ llama_server_binary }}"
+    files: "{{ __llama_server_files }}"
   throttle: 1
   register: __llama_server_turn
   when: __llama_server_started.needs_turn | default(false)
