@@ -30,7 +30,7 @@ def play(tmp_path):
         write(tmp_path / "play.yml", json.dumps(book))
         variables = {
             "ansible_python_interpreter": sys.executable,
-            "ansible_facts": {"gpu": gpu},
+            "ansible_facts": {"gpu": {**gpu, "tools": {}}},
             "__llama_cpp_prefix": f"{tmp_path}/{{{{ inventory_hostname }}}}",
             "__llama_cpp_work_dir": str(tmp_path / "work"),
             "llama_cpp_source": {"git": str(tmp_path / "repository"), "commit": COMMIT},

@@ -23,8 +23,8 @@ LIBRARIES = (
     "typing-extensions==4.15.0 PyYAML==6.0.3 jmespath==1.0.1"
 )
 HOST_CODE = [*REPOSITORY.glob("plugins/module*/**/*.py"), *REPOSITORY.glob("roles/*/files/**/*.py")]
-# Tests that evaluate annotations, which hosts never do.
-NEED_A_NEWER_PYTHON = ("test_fact_types.py",)
+# Tests that evaluate annotations, which hosts never do, and those of code that runs only on the controller.
+NEED_A_NEWER_PYTHON = ("test_fact_types.py", "test_getting_started.py")
 IMPORT = "import importlib, sys; print(len([importlib.import_module(name) for name in sys.argv[1:]]))"
 
 

@@ -13,7 +13,7 @@ HOSTS = ("first", "second", "third")
 DUE = {"why": "A new driver is installed.", "fix": "Reboot.", "reboot": True, "blocks": True}
 REBOOT = """ansible.builtin.reboot:
         msg: Rebooting for the NVIDIA cards (gpufleet.lab)
-        reboot_timeout: "{{ gpufleet_reboot_timeout | default(900) }}\""""
+        reboot_timeout: "{{ gpufleet_reboot_timeout | default(900) | gpufleet.lab._seconds('gpufleet_reboot_timeout') }}\""""
 LOGGED = """ansible.builtin.shell: |
         echo down {{ inventory_hostname }} >> {{ log }}; {{ meanwhile }}
         echo up {{ inventory_hostname }} >> {{ log }}"""
