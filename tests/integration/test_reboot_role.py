@@ -1,6 +1,7 @@
 """The reboot role under real Ansible strategies. Nothing reboots: a copy of the collection logs that step instead."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -11,9 +12,7 @@ from tests.support import ansible
 
 HOSTS = ("first", "second", "third")
 DUE = {"why": "A new driver is installed.", "fix": "Reboot.", "reboot": True, "blocks": True}
-REBOOT = """ansible.builtin.reboot:
-        msg: Rebooting for the NVIDIA cards (gpufleet.lab)
-        reboot_timeout: "{{ gpufleet_reboot_timeout | default(900) | gpufleet.lab._seconds('gpufleet_reboot_timeout') }}\""""
+REBOOT = r"ansible.builtin.reboot:\n(?: {8}.*\n)+"
 LOGGED = """ansible.builtin.shell: |
         echo down {{ inventory_hostname }} >> {{ log }}; {{ meanwhile }}
         echo up {{ inventory_hostname }} >> {{ log }}"""
@@ -41,7 +40,8 @@ def play(tmp_path):
         'guard.note_attempt(Path("/")',
         f"guard.note_attempt(Path({str(tmp_path)!r})",
     )
-    rewrite(copy / "roles/host_reboot/tasks/turn.yml", REBOOT, LOGGED)
+    turn = copy / "roles/host_reboot/tasks/turn.yml"
+    rewrite(turn, re.search(REBOOT, turn.read_text())[0], f"{LOGGED}\n")
     for name, tasks in {"host_facts/tasks/read": [], "driver/tasks/after_reboot": [note("{{ afterwards }}")]}.items():
         (copy / "roles" / name).parent.mkdir(parents=True)
         (copy / f"roles/{name}.yml").write_text(json.dumps(tasks))
