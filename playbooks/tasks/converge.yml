@@ -128,6 +128,13 @@
 
   # Also after a failure: a revoked key must stop working, and the other hosts' changes must be served.
   always:
+    - name: Note where the run would stop, since the gateways go by that
+      gpufleet.lab._plan:
+        step: stop
+        failure: "{{ ansible_failed_result }}"
+      tags: [always]
+      when: __gpufleet_playbook_plans | default(false) and ansible_failed_result is defined
+
     - name: Run or remove the gateway
       ansible.builtin.include_role:
         name: gpufleet.lab.llama_gateway

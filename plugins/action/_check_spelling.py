@@ -10,10 +10,10 @@ from ..module_utils._core.errors import FleetError, all_errors
 from ..plugin_utils._inventory.misplaced import (
     check_indentation,
     check_other_names,
-    check_repeated_keys,
     check_strangers,
     check_texts,
 )
+from ..plugin_utils._inventory.repeated_keys import check_repeated_keys
 from ..plugin_utils._inventory.spelling import check_file_names, check_spelling, check_tags
 from ..plugin_utils._inventory.typed import BLIND, knows_origins
 from ..plugin_utils._run.actions import FleetAction

@@ -21,7 +21,6 @@ class ActionModule(StepAction):
         "tools": {"type": "list"},
         "may_reboot": {"type": "bool"},
         "folder": {"type": "str"},
-        "cards": {"type": "list"},  # left out, the step `run` uninstalls
     }
     STEPS = {"look": ("settings",), "compare": ("settings", "status", "tools", "may_reboot"), "run": ("folder",)}
 
@@ -30,13 +29,13 @@ class ActionModule(StepAction):
         return self.try_module("gpufleet.lab._cmp90hx_status", call)
 
     def step_compare(self) -> Mapping[str, object]:
-        """Return the changes for the step that is due."""
+        """Put the role's changes into a plan, in which its other tasks are then not due."""
         settings, status = self.args["settings"], self.args["status"]
+        if not self.planner:
+            return {"due": True}
         if not settings["present"]:
-            return {"due": not self.planner, "changes": as_dicts(preview_cmp90hx_removal(status["record"]))}
-        if self.planner:
-            return {"due": False, **self._planned(self.planner, settings, status)}
-        return {"due": True, "changes": as_dicts(preview_cmp90hx(self.gpu, settings, status, certain=True).changes)}
+            return {"due": False, "changes": as_dicts(preview_cmp90hx_removal(status["record"]))}
+        return {"due": False, **self._planned(self.planner, settings, status)}
 
     def _planned(self, planner: Planner, settings: Any, status: Any) -> dict[str, object]:
         gpu, step = self.planned_gpu, status
@@ -56,4 +55,8 @@ class ActionModule(StepAction):
         return {"changes": as_dicts(changes), "notes": [_STARTING] * bool(gpu["unlock"]["cmp90hx"]["starting"])}
 
     def step_run(self) -> Mapping[str, object]:
-        return self.follow({key: self.args.get(key) for key in ("folder", "cards")}, "gpufleet.lab._cmp90hx_run")
+        """Install the patched driver, or without a `status` remove it."""
+        status = self.args.get("status")
+        call = {"folder": self.args["folder"], "cards": status and status["cards"]}
+        changes = preview_cmp90hx(self.gpu, self.args["settings"], status, certain=True).changes if status else []
+        return {**self.follow(call, "gpufleet.lab._cmp90hx_run"), "changes": as_dicts(changes)}

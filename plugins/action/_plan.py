@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from ..module_utils._plan.screen import as_screen
 from ..plugin_utils._reports.output import write_json
 from ..plugin_utils._run.actions import StepAction, say
+from ..plugin_utils._run.outcomes import own_run
 from ..plugin_utils._run.plans import Draft
 from ..plugin_utils._run.stores import DRAFTS
 
@@ -21,8 +22,14 @@ class ActionModule(StepAction):
         return {}
 
     def step_stop(self) -> Mapping[str, object]:
+        """Note that the run would fail here. A gateway then keeps its routes to the host."""
         failure = self.args["failure"]
-        self.note_stop([*self.take_deferred_errors(), *(failure.get("argument_errors") or [str(failure.get("msg"))])])
+        messages = [*self.take_deferred_errors(), *(failure.get("argument_errors") or [str(failure.get("msg"))])]
+        with DRAFTS.edit() as drafts:
+            plan = drafts[self.host].plan
+            plan.error = "\n".join(dict.fromkeys("\n".join(filter(None, (plan.error, *messages))).splitlines()))
+        with own_run(self.variables) as run:
+            run.outcome = run.outcome.after_failure
         return {}
 
     def step_report(self) -> Mapping[str, object]:

@@ -68,12 +68,10 @@ def test_a_package_is_planned_once(run, plan):
     assert lines(plan()) == ["install gnupg: first"]
 
 
-def test_a_failure_stops_the_plan_and_keeps_the_hosts_routes(run, plan):
-    assert run("_gpu_unlock", {"_unlock_proof": {"failed": True, "msg": "No room."}}, step="prove", rebuild=True)[
-        "failed"
-    ]
-    run("_plan", step="stop", failure={"msg": "No room."})
-    assert (plan().error, stores.RUNS.read()["desk"].outcome) == ("No room.", HostOutcome.PENDING)
+def test_a_plan_keeps_each_error_once_and_the_hosts_routes(run, plan):
+    for message in ("No room.", "No room.", "No port."):
+        run("_plan", step="stop", failure={"msg": message})
+    assert (plan().error, stores.RUNS.read()["desk"].outcome) == ("No room.\nNo port.", HostOutcome.PENDING)
 
 
 def test_deferred_errors_are_reported_together(run):

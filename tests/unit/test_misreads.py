@@ -22,6 +22,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory 
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama import flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.checks import check_system_config
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory import ignored_cards, misplaced, spelling, typed
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory.repeated_keys import check_repeated_keys
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._inventory.typed import as_typed, lines_of, place_named_in
 from tests.rig.cache import REPOSITORY
 from tests.support import refused, role_defaults
@@ -430,15 +431,33 @@ def test_instances_under_another_name_do_not_give_way_to_the_groups(load, tmp_pa
         ("llama_server_instances:\n  chat: {model: /a}\n  chat: {model: /b}", "chat again on line 3"),
         ("llama_server_instances: {a: {model: /a}}\nllama_server_instances: {b: {model: /b}}", "again on line 2"),
         ("base: &base {port: 1, port: 2}\nllama_server_instances: {a: *base}", "port again on line 1"),
+        ("mine: {a: {model: /a}, a: {model: /b}}\nllama_server_instances: '{{ mine }}'", "a again on line 1"),
     ],
 )
 def test_a_key_that_is_there_twice_is_refused(load, text, phrase):
     with refused("host.yml", phrase):
-        misplaced.check_repeated_keys(load(text))
+        check_repeated_keys(load(text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("host_vars/desk.json", '{"llama_server_instances": {\n\t"a": {},\n\t"a": {}}}'),
+        ("host_vars/desk/boot.yml", "gpufleet_reboot: false\ngpufleet_reboot: true"),
+        ("group_vars/lab", "llama_server_instances: {a: {model: /a}}\nllama_server_instances:"),
+        ("hosts.yml", "all:\n  hosts:\n    desk: {llama_server_api_key: k}\n    desk: {ansible_port: 22}"),
+    ],
+)
+def test_so_is_one_whose_value_has_no_origin_or_is_lost(tmp_path, name, text):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text(text)
+    places = {"inventory_dir": str(tmp_path), "inventory_file": str(tmp_path / "hosts.yml")}
+    with refused(name, "again on line"):
+        check_repeated_keys({**places, "inventory_hostname": "desk", "group_names": ["lab"]})
 
 
 def test_a_key_may_override_an_anchors_and_the_users_own_may_repeat(load):
     variables = load("mine: {a: 1, a: 2}\nllama_server_instances:\n  a: &a {port: 1}\n  b: {<<: *a, port: 2}")
-    misplaced.check_repeated_keys(variables)
+    check_repeated_keys(variables)
     assert variables["llama_server_instances"]["b"] == {"port": 2}
     assert "duplicate_dict_key" not in (REPOSITORY / "ansible.cfg").read_text()

@@ -66,6 +66,12 @@ def test_the_projector_goes_with_the_last_quantisation(model, server, tmp_path):
     assert [model(name, state="absent")["changed"] for name in ("o/r", "never/seen")] == [False, False]
 
 
+def test_another_spelling_is_removed_or_warned_of(model, tmp_path):
+    model("o/r:q8_0", mmproj=False)
+    assert "These were: o/r:q8_0." in model("o/r/M-Q8_0.gguf", state="absent")["warnings"][0]
+    assert (model("o/r:Q8_0", state="absent")["changed"], on_disk(tmp_path)) == (True, [])
+
+
 def test_a_file_that_is_open_or_the_owners_stays(model, tmp_path, tmp_path_factory):
     path = Path(model("o/r")["path"])
     with path.open(), refused("is left as it is", "in use"):

@@ -30,8 +30,7 @@ def resolve_all(
     asked: Sequence[AskedName], folder: Path, hub: Hub, keep: bool, forgets_others: bool = True
 ) -> dict[str, Meaning]:
     """Return the meaning of each name, and with `keep` record it. One whose file is on the host is not forgotten."""
-    recorded = (records.MODEL_NAMES.read(folder / RECORD) or {}).get("names")
-    known = {key: one for key, one in recorded.items() if _is_meaning(one)} if isinstance(recorded, dict) else {}
+    known = dict(recorded := recorded_names(folder))
     on_hub, at_home = {}, {}
     with all_errors() as check:
         for name in asked:
@@ -46,10 +45,15 @@ def resolve_all(
     kept = {
         key: one for key, one in known.items() if key in on_hub or not forgets_others or _is_downloaded(one, folder)
     }
-    if keep and kept != (recorded or {}):
+    if keep and kept != recorded:
         folder.mkdir(parents=True, exist_ok=True)
         records.MODEL_NAMES.write(folder / RECORD, {"names": kept})
     return {**on_hub, **at_home}
+
+
+def recorded_names(folder: Path) -> dict[str, Meaning]:
+    names = (records.MODEL_NAMES.read(folder / RECORD) or {}).get("names")
+    return {key: one for key, one in names.items() if _is_meaning(one)} if isinstance(names, dict) else {}
 
 
 def _is_downloaded(meaning: Meaning, folder: Path) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from .._core.errors import FleetError
@@ -15,7 +15,8 @@ from .._model.model import ModelFile
 from .._models.convert import Converter
 from .._models.hub import Hub
 from .._models.ledger import Ledger
-from .._models.resolving import AskedName, resolve_all
+from .._models.names import read_name
+from .._models.resolving import AskedName, recorded_names, resolve_all
 from .._models.spec import parts_of, read_model, short_name
 from .._models.store import Fetcher, change_for, pending
 from .storage import Item, Storage
@@ -35,7 +36,10 @@ class SingleModel:
         missing = pending(files, Ledger(self.folder))
         if any(file.convert or file.kind == "controller" for file in missing):
             raise FleetError(f"{_WHERE}: only the llama_server role converts or copies a model. Give it an instance.")
-        changes = [change_for(file, can_convert=False).as_json() for file in (files if joined else missing)]
+        changes = as_dicts(
+            replace(change_for(file, can_convert=False), reason="its state is present")
+            for file in (files if joined else missing)
+        )
         result = {**_result(files), "changed": bool(changes), "changes": changes}
         if self.check_mode or not missing:
             return result
@@ -50,12 +54,24 @@ class SingleModel:
             for item in [] if self.check_mode else due:
                 storage.remove(item)
         changes = [Change(Action.REMOVE, f"model {Path(item.path).name}", "its state is absent") for item in due]
-        return {**_result(files), "changed": bool(due), "changes": as_dicts(changes)}
+        warnings = [] if files else self._other_names()
+        return {**_result(files), "changed": bool(due), "changes": as_dicts(changes), "warnings": warnings}
+
+    def _other_names(self) -> list[str]:
+        """Warn of downloads from the same repository, since only the hub could tell whether one of them is meant."""
+        repository = read_name(str(self.name).strip(), _WHERE).repository
+        names = [name for name, one in recorded_names(self.folder).items() if one["file"].get("hf_repo") == repository]
+        is_there = any((self.folder / repository).rglob("*.gguf"))
+        return [f"{self.name} was never downloaded under that name. These were: {', '.join(names)}."] * bool(
+            names and is_there
+        )
 
     def _files(self, asks_the_hub: bool) -> list[ModelFile]:
         """Return the model and any projector. A name that is not on record has none, unless the hub is asked."""
         if (text := short_name(self.name)) is None:
             return [read_model(self.name, _WHERE, str(self.folder))]
+        if not asks_the_hub and text not in (names := recorded_names(self.folder)):
+            text = next((name for name in names if name.lower() == text.lower()), text)
         asked = AskedName(text=text, projector=False, where=_WHERE, needed=asks_the_hub)
         keep = asks_the_hub and not self.check_mode
         if not (meaning := resolve_all([asked], self.folder, self.hub, keep, forgets_others=False).get(text)):

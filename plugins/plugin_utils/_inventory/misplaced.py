@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-
-import yaml
+from collections.abc import Mapping
 
 from ...module_utils._cooling.declared import CARD_KEYS
 from ...module_utils._core.errors import FleetError, all_errors
 from ...module_utils._core.inputs import YEAR, as_bool, as_timeout, suggestion
 from ...module_utils._instances.endpoints import VARIABLE
 from ...module_utils._instances.entries import INSTANCE_KEYS
-from .spelling import ROLES, defaults, public_variables, templates_in, unread
-from .typed import lines_of, place_of, text_at
+from .spelling import defaults, public_variables, templates_in, unread
+from .typed import place_of, text_at
 
 # By a role's prefix: the variable that holds its nested keys, and those keys.
 _NESTED = {"llama_server_": (f"{VARIABLE}.NAME", INSTANCE_KEYS), "gpu_cooling_": ("gpu_cooling_cards.all", CARD_KEYS)}
@@ -78,36 +74,6 @@ def check_other_names(variables: Mapping[str, object]) -> None:
     ]
     for name in unread(found, variables):
         raise FleetError(f"{name} holds instances, and nothing reads it. Did you mean {VARIABLE}?")
-
-
-def check_repeated_keys(variables: Mapping[str, object]) -> None:
-    """Stop at a key of ours that a file has twice, such as two instances of one name. YAML would keep the last.
-
-    Ansible's own setting for this also refuses a key that overrides one from an anchor.
-    """
-    files = {place[0] for name in public_variables() & variables.keys() if (place := place_of(variables[name]))}
-    lines = []
-    for file in sorted(file for file in files if not Path(file).resolve().is_relative_to(ROLES.resolve())):
-        with contextlib.suppress(yaml.YAMLError):  # an INI file
-            lines += [
-                f"{file} has the key {key.value} again on line {key.start_mark.line + 1}, and only that one would "
-                "count. Rename or delete one of the two."
-                for key in _repeated(yaml.compose("\n".join(lines_of(file)), yaml.SafeLoader), is_ours=False)
-            ]
-    if lines:
-        raise FleetError("\n".join(dict.fromkeys(lines)))
-
-
-def _repeated(node: yaml.Node | None, is_ours: bool) -> Iterator[yaml.Node]:
-    for item in node.value if isinstance(node, yaml.SequenceNode) else ():
-        yield from _repeated(item, is_ours)
-    seen = set[str]()
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        counts = is_ours or str(key.value) in public_variables()
-        if counts and str(key.value) in seen - {"<<"}:
-            yield key
-        seen.add(str(key.value))
-        yield from _repeated(value, counts)
 
 
 def check_texts(variables: Mapping[str, object]) -> None:

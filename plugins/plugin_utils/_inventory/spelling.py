@@ -16,7 +16,7 @@ from ...module_utils._core.errors import FleetError
 ROLES = Path(__file__).parents[3] / "roles"
 # A command that lacks one of these says so, and a name such as gpufleet_git may well be the user's own.
 _ARGUMENTS_WITH_NO_DEFAULT = {"gpufleet_fit", "gpufleet_logs"}
-_ENDINGS = ("", ".yml", ".yaml", ".json")
+ENDINGS = ("", ".yml", ".yaml", ".json")
 
 
 @functools.cache
@@ -80,8 +80,8 @@ def check_file_names(variables: Mapping[str, Any]) -> None:
     known = {*variables["groups"], *variables["groups"]["all"]}
     for kind, names in owners.items() if variables.get("inventory_dir") else ():
         files = sorted(Path(variables["inventory_dir"], kind).glob("*"))
-        taken = [f"{name}{ending}" for name in known for ending in _ENDINGS]
-        for name in (name for name in names if not any(file.name == name + end for file in files for end in _ENDINGS)):
+        taken = [f"{name}{ending}" for name in known for ending in ENDINGS]
+        for name in (name for name in names if not any(file.name == name + end for file in files for end in ENDINGS)):
             for file in (file for file in files if file.name not in taken and _is_meant_for(name, file.name)):
                 raise FleetError(
                     f"Ansible does not read {file}, since no host or group has that name. Call it {name}.yml."

@@ -20,7 +20,6 @@ from ...module_utils._core.errors import FleetError
 from ...module_utils._model.facts import Facts
 from .._inventory.typed import place_named_in
 from .._reports.summary import PROGRESS, Section, printable
-from .outcomes import own_run
 from .plans import Planner
 from .stores import DEFERRED_ERRORS, DRAFTS
 
@@ -77,21 +76,10 @@ class FleetAction(ActionBase):
             with DEFERRED_ERRORS.edit() as errors:
                 errors.setdefault(self.host, []).append(message)
             return {"changed": False, "deferred": True}
-        if self.planner:
-            # Now, since the gateway's tasks follow a failure, and go by it.
-            self.note_stop([message])
         places = dict.fromkeys(
             place for line in message.splitlines() if (place := place_named_in(line, self.variables))
         )
         return {**result, "variable_at": ", ".join(places)} if places else result
-
-    def note_stop(self, messages: Sequence[str]) -> None:
-        """Put into this host's plan that the run would fail here. A gateway then keeps its routes to the host."""
-        with DRAFTS.edit() as drafts:
-            plan = drafts[self.host].plan
-            plan.error = "\n".join(dict.fromkeys("\n".join(filter(None, (plan.error, *messages))).splitlines()))
-        with own_run(self.variables) as run:
-            run.outcome = run.outcome.after_failure
 
     @functools.cached_property
     def planner(self) -> Planner | None:

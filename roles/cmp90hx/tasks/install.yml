@@ -12,8 +12,8 @@
   gpufleet.lab._cmp90hx:
     step: run
     folder: "{{ __cmp90hx_folder }}"
-    cards: "{{ __cmp90hx_status.cards }}"
-    changes: "{{ __cmp90hx_compared.changes }}"
+    settings: "{{ __cmp90hx_asked }}"
+    status: "{{ __cmp90hx_status }}"
 
 - name: Read the driver again
   ansible.builtin.import_role:
