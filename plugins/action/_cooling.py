@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Mapping
 
 from ..module_utils._cooling.compare import BINDING_FOLDER, BINDING_REQUIREMENT, program_file
 from ..module_utils._cooling.plan import plan_cooling
 from ..module_utils._cooling.state import unreadable_cards
 from ..module_utils._core import paths
-from ..module_utils._core.wanted_files import WantedFile
+from ..module_utils._core.wanted_files import wanted_file
 from ..module_utils._model.change import Action, Change, as_dicts
 from ..plugin_utils._run.actions import StepAction
 from ..plugin_utils._run.outcomes import cards_wait
 from ..plugin_utils._run.plans import PIP, Planner
 from ..plugin_utils._subjects.governor import (
     cooling_changes,
-    pack,
     pass_on_findings,
+    program,
     python_of,
     wanted_files,
     warn_of_gaps,
@@ -65,16 +64,10 @@ class ActionModule(StepAction):
     def step_install(self) -> Mapping[str, object]:
         """Put the governor's files on the host. Without the role's variables, that is its program alone."""
         gpu, variables = self.gpu, self.args.get("variables")
-        wanted = wanted_files(plan_cooling(gpu, variables), gpu) if variables else [program_file(pack(python_of(gpu)))]
-        files = [
-            WantedFile(
-                dest=str(file.path),
-                mode=file.mode,
-                base64=base64.b64encode(file.content).decode(),
-                shown=file.path != paths.COOLING_PROGRAM,
-            )
-            for file in wanted
-        ]
+        wanted = (
+            wanted_files(plan_cooling(gpu, variables), gpu) if variables else [program_file(program(python_of(gpu)))]
+        )
+        files = [wanted_file(one.path, one.content, one.path != paths.COOLING_PROGRAM, one.mode) for one in wanted]
         result = self.call_module("gpufleet.lab._files", {"files": files})
         result.pop("invocation", None)
         return {**result, "is_minor": True}

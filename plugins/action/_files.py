@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._core.wanted_files import WantedFile, wanted_file
 from ..plugin_utils._run.actions import FleetAction
 
 
@@ -17,9 +17,8 @@ class ActionModule(FleetAction):
         result.pop("invocation", None)
         return result
 
-    def _pack(self, file: dict[str, Any]) -> dict[str, Any]:
+    def _pack(self, file: dict[str, Any]) -> WantedFile:
         """`content` shows in a diff. `src`, a program on the controller, does not."""
         shown = "content" in file
         content = str(file["content"]).encode() if shown else Path(self.find_file(file["src"], "src")).read_bytes()
-        settings = {"dest": file["dest"], "mode": file.get("mode", "0644")}
-        return {**settings, "shown": shown, "base64": base64.b64encode(content).decode()}
+        return wanted_file(Path(file["dest"]), content, shown, file.get("mode", "0644"))

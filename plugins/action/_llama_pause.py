@@ -12,6 +12,7 @@ from ..plugin_utils._reports.summary import Section
 from ..plugin_utils._run.actions import say_last
 from ..plugin_utils._run.stores import OVERVIEWS
 from ..plugin_utils._subjects.operating import OperatingAction, refuse_unknown
+from ..plugin_utils._subjects.programs import server_files
 
 
 class ActionModule(OperatingAction):
@@ -24,7 +25,7 @@ class ActionModule(OperatingAction):
             return {}
         host_cards = self.gpu["cards"]
         call = {"instances": instances, "cards": cards, "host_cards": host_cards, "resume": resume, "seconds": seconds}
-        result = self.try_module(None, {**call, "launcher": self.args["launcher"], **self.service_arguments()})
+        result = self.try_module(None, {**call, "launcher": server_files({})[0], **self.service_arguments()})
         still = result.get("paused", {}) if resume else {}
         lines = [
             f"{name} on {self.host} stays paused {until}, by its name or its card." for name, until in still.items()

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from ..module_utils._core import paths
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.wanted_files import checksums
 from ..module_utils._gpu.selection import label
 from ..module_utils._instances.loans import CPU, Loan
 from ..module_utils._model.change import as_dicts
@@ -19,6 +20,7 @@ from ..plugin_utils._run.outcomes import outcomes
 from ..plugin_utils._run.stores import BORROWERS, HELD, OFFERS
 from ..plugin_utils._subjects.lending import LendingAction
 from ..plugin_utils._subjects.loans import Borrower
+from ..plugin_utils._subjects.programs import server_files
 from ..plugin_utils._subjects.servers import host_arguments, note_pending
 
 
@@ -27,19 +29,22 @@ class ActionModule(StepAction, LendingAction):
         "inventory": {"type": "dict"},  # the role's variables, less their prefix
         "ends": {"type": "list", "elements": "str", "choices": ["head", "worker"]},
         "binary": {"type": "str"},
-        "files": {"type": "dict"},
+        "units": {"type": "dict"},  # their texts, by path
         "present": {"type": "bool"},
         "drain_timeout": {"type": "int"},
     }
     STEPS = {
-        "tunnel": ("inventory", "ends", "files"),
-        "lend": ("inventory", "binary", "files"),
+        "tunnel": ("inventory", "ends", "units"),
+        "lend": ("inventory", "binary", "units"),
         "unlend": ("present", "drain_timeout"),
     }
 
     def step_tunnel(self) -> Mapping[str, object]:
         """Give the host its programs and keys for the tunnel, and tell the lenders what its heads need."""
-        result = self.call_module("gpufleet.lab._llama_tunnel", {key: self.args[key] for key in ("ends", "files")})
+        files = server_files(self.args["units"])
+        result = self.call_module("gpufleet.lab._llama_tunnel", {"ends": self.args["ends"], "files": checksums(files)})
+        if result["outdated_files"] and not self._task.check_mode:
+            self.call_module("gpufleet.lab._files", {"files": files})
         heads = [server for server in self.read_inventory(driver_to_come=True).servers if server.lenders]
         environments = {server.name: server.environment for server in heads}
         BORROWERS.publish(self.host, Borrower(result.pop("authority"), environments, result.pop("variants_in_use")))
@@ -71,7 +76,7 @@ class ActionModule(StepAction, LendingAction):
             "orders": [asdict(order) for order in orders],
             "own_cards": {server.name: server.cards for server in own if not server.is_auto},
             "reserved_ports": [port for one in own for port in (one.endpoint.port, one.endpoint.status_port)],
-            "unit": self.args["files"].get(str(paths.SERVER_UNIT)),
+            "unit": self.args["units"].get(str(paths.SERVER_UNIT)),
             "drain_timeout": self.drain_seconds(),
         }
         result = self.call_module(

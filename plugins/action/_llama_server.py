@@ -9,6 +9,7 @@ from typing import Any
 
 from ..module_utils._core import paths
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.wanted_files import checksums
 from ..module_utils._instances.inventory import Wanted
 from ..module_utils._model.change import Action, Change, as_dicts
 from ..module_utils._model.model import ModelFile
@@ -20,16 +21,17 @@ from ..plugin_utils._run.actions import StepAction
 from ..plugin_utils._run.outcomes import name_of_run, note_outcome, one_host_at_a_time, runs_of_play
 from ..plugin_utils._run.plans import PIP, Planner
 from ..plugin_utils._subjects.lending import LendingAction
+from ..plugin_utils._subjects.programs import server_files
 from ..plugin_utils._subjects.servers import note_pending, outcome_of
 
-_DEPLOYING = ("inventory", "binary", "files")
+_DEPLOYING = ("inventory", "binary", "units")
 
 
 class ActionModule(StepAction, LendingAction):
     ARGUMENTS = {
         "inventory": {"type": "dict"},  # the role's variables, less their prefix
         "binary": {"type": "str"},
-        "files": {"type": "dict"},  # the launcher's and the units' texts, by path
+        "units": {"type": "dict"},  # their texts, by path
         "converter": {"type": "dict"},
         "models": {"type": "list"},
         "program": {"type": "str"},  # the binary, before it need exist
@@ -40,6 +42,7 @@ class ActionModule(StepAction, LendingAction):
     STEPS = {
         "check": ("inventory", "program", "driver_to_come", "builds_go"),
         "compare": (*_DEPLOYING, "converter"),
+        "install": ("units",),
         "fetch": ("inventory", "binary", "models", "converter"),
         "start": _DEPLOYING,
         "restart": _DEPLOYING,
@@ -71,7 +74,8 @@ class ActionModule(StepAction, LendingAction):
         # A server that runs on the old driver goes on working. Once stopped, it could not get its cards back.
         if cards_wait and wanted.servers and (wanted.waits_for_driver or self.planner):
             return {"due": False}
-        call: dict[str, object] = {"models_dir": self.models_dir, "files": self.args["files"] if wanted.servers else {}}
+        files = checksums(server_files(self.args["units"])) if wanted.servers else {}
+        call: dict[str, object] = {"models_dir": self.models_dir, "files": files}
         if self.planner:
             call |= {"plans": True, "driver_to_come": wanted.waits_for_driver, **self.hub_arguments}
         result = self.call("_llama_inspect", wanted, **call)
@@ -104,6 +108,12 @@ class ActionModule(StepAction, LendingAction):
                 reason = "a model has to be converted; it is from conda-forge"
                 changes.append(Change(Action.INSTALL, "the converter", reason))
         return changes + [_upload(file) for file in missing if uploads_of(file)]
+
+    def step_install(self) -> Mapping[str, object]:
+        """Write the launcher and the units."""
+        result = self.call_module("gpufleet.lab._files", {"files": server_files(self.args["units"])})
+        result.pop("invocation", None)
+        return result
 
     def step_fetch(self) -> Mapping[str, object]:
         servers = self.arguments(self.read_inventory(driver_to_come=True))

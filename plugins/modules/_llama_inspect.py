@@ -10,7 +10,7 @@ short_description: Private. Compare the llama-server instances with the inventor
 extends_documentation_fragment: [gpufleet.lab._common.private, gpufleet.lab._common.servers]
 options:
   models_dir: {type: path, required: true, description: The folder that holds the models.}
-  files: {type: dict, default: {}, description: 'The role''s files, to compare.'}
+  files: {type: dict, default: {}, description: The checksums of the launcher and the units.}
   plans: {type: bool, default: false, description: Whether to look ahead to the downloads and the build.}
   driver_to_come: {type: bool, default: false, description: Whether a plan's cards still wait for their driver.}
   hf_endpoint: {type: str, description: The hub that a plan asks for sizes.}
@@ -29,6 +29,7 @@ from ..module_utils._core.errors import FleetError, all_errors
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import has_account
+from ..module_utils._core.wanted_files import outdated
 from ..module_utils._deployed.answers import garbage_warnings
 from ..module_utils._deployed.layout import STANDARD, WORKERS
 from ..module_utils._model.change import as_dicts
@@ -46,7 +47,7 @@ from ..module_utils._serving.proof import prove_untouched
 ARGUMENTS = {
     **assess.ARGUMENTS,
     "models_dir": {"type": "path", "required": True},
-    "files": {"type": "dict", "default": {}},  # the launcher's and the units' texts, by path
+    "files": {"type": "dict", "default": {}},
     "plans": {"type": "bool", "default": False},
     "driver_to_come": {"type": "bool", "default": False},
     **hub.ARGUMENTS,
@@ -65,7 +66,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     is_missing, has_user = [model in missing for model in models], has_account(STANDARD.user)
     if not request.binary:
         return {"model_is_missing": is_missing}
-    files = assess.outdated(params["files"])
+    files = outdated(params["files"])
     seen = {"has_workers": bool(WORKERS.names()), "outdated_files": files, "model_is_missing": is_missing}
     if params["plans"]:
         downloads, obstacles = preview_models(missing, hub.Hub.of(params), Admission(request).check)

@@ -14,7 +14,7 @@ options:
   host_cards: {type: list, elements: dict, required: true, description: The facts of the host's cards.}
   resume: {type: bool, required: true, description: Whether to end their pauses.}
   seconds: {type: int, description: How long a pause lasts.}
-  launcher: {type: str, required: true, description: The launcher's text.}
+  launcher: {type: dict, required: true, description: The launcher's file.}
 """
 
 EXAMPLES = r"""
@@ -27,9 +27,9 @@ import time
 from typing import Any
 
 from ..module_utils._core import paths
-from ..module_utils._core.files import write_atomically
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
+from ..module_utils._core.wanted_files import place_files
 from ..module_utils._deployed import services
 from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._deployed.pauses import Pauses, read_pauses, until
@@ -44,7 +44,7 @@ ARGUMENTS = {
     "host_cards": {"type": "list", "elements": "dict", "required": True},
     "resume": {"type": "bool", "required": True},
     "seconds": {"type": "int"},
-    "launcher": {"type": "str", "required": True},
+    "launcher": {"type": "dict", "required": True},
 }
 
 
@@ -66,7 +66,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         elif not check_mode:
             # The first release's launcher knows of no pause.
             if paths.SERVER_LAUNCHER.exists():
-                write_atomically(paths.SERVER_LAUNCHER, params["launcher"])
+                place_files([params["launcher"]], check_mode=False)
             warnings = pause_and_resume.pause(host, new, params["drain_timeout"])
             warnings += open_cards.await_release([card for card in params["host_cards"] if card["uuid"] in named[1]])
     changes = pause_and_resume.changes_between(cards_of(old), cards_of(new), "card")

@@ -6,11 +6,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _llama_tunnel
-short_description: Private. Keep the programs and the keys of a host that borrows or lends cards
+short_description: Private. Keep the keys of a host that borrows or lends cards
 extends_documentation_fragment: gpufleet.lab._common.private
 options:
   ends: {type: list, elements: str, required: true, choices: [head, worker], description: What runs on the host.}
-  files: {type: dict, required: true, description: The text of each program and unit.}
+  files: {type: dict, required: true, description: The checksums of the launcher and the units.}
 """
 
 EXAMPLES = r"""
@@ -18,21 +18,19 @@ EXAMPLES = r"""
 """
 
 import shutil
-from pathlib import Path
 from typing import Any
 
 from ..module_utils._core import paths
-from ..module_utils._core.files import write_atomically
 from ..module_utils._core.locks import locked
 from ..module_utils._core.module import run_module
 from ..module_utils._core.process import SYSTEM_PATH, has_account
+from ..module_utils._core.wanted_files import outdated
 from ..module_utils._deployed.last_change import read_last_change
 from ..module_utils._deployed.layout import STANDARD, WORKERS
 from ..module_utils._host.haproxy import find_haproxy, require_recent
 from ..module_utils._model.change import Action, Change, as_dicts
 from ..module_utils._remote.borrowing import variants_in_use
 from ..module_utils._remote.certificates import Keys
-from ..module_utils._serving.assess import outdated
 
 ARGUMENTS = {
     "ends": {"type": "list", "elements": "str", "required": True, "choices": ["head", "worker"]},
@@ -61,9 +59,6 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     authority = keys.authority()
     if changes and not check_mode:
         with locked(STANDARD.lock, 1800):
-            for path in map(Path, files):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(path, params["files"][str(path)])
             for end in due:
                 keys.renew(end, users[end])
     last, heads = read_last_change(STANDARD), STANDARD.read_all()
@@ -74,6 +69,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     return {
         "changed": bool(changes),
         "changes": as_dicts(changes),
+        "outdated_files": files if changes else [],
         "warnings": [replaced] if is_known_to_others and keys.authority() != authority else [],
         "lacks": {"programs": programs, "users": accounts},
         "authority": keys.authority(),

@@ -21,8 +21,9 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure, read_flags
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from tests.benchmarks.random_model import write_model
-from tests.integration.gateway_rig import KEY, ROLE, free_port, temporary_gateway, until
+from tests.integration.gateway_rig import KEY, free_port, temporary_gateway, until
 from tests.rig.cache import require_packages, run
+from tests.rig.rpc import install_launcher
 
 CLIENTS, UNLOAD_SECONDS, SERVER_KEY = 4, 2, "bench"
 
@@ -79,16 +80,17 @@ class Bench:
     def stored(self, instance):
         gpu = {"cards": [{"uuid": self.options.card}] if self.options.card else []}
         (server,) = read_servers("here", {"s": instance}, gpu, HostSettings("/", None, True, [], None)).servers
-        (self.folder / "key").write_text(SERVER_KEY)
+        (self.folder / "s.key").write_text(SERVER_KEY)
         binary = self.options.binary
-        return configure(server, binary, read_flags(binary, None), SERVER_KEY, self.folder / "key", None)
+        return configure(server, binary, read_flags(binary, None), SERVER_KEY, self.folder / "s.key", None)
 
     @contextlib.contextmanager
     def shelf(self, **keys):
         stored = self.stored({**self.instance, **keys})
         records.INSTANCE.write(config := self.folder / "s.json", stored.record())
-        words = [sys.executable, ROLE.parent / "llama_server/files/launcher.py", "serve", config]
-        environment = dict.fromkeys(("RUNTIME_DIRECTORY", "CACHE_DIRECTORY"), str(self.folder))
+        words = [sys.executable, install_launcher(self.folder), "serve", config]
+        (own := self.folder / "s").mkdir(exist_ok=True)
+        environment = dict.fromkeys(("RUNTIME_DIRECTORY", "CACHE_DIRECTORY"), str(own))
         with started(words, environment, stored.client.is_ready) as router, contextlib.ExitStack() as stack:
             route = stored.launch.port, SERVER_KEY
             if not self.options.direct:

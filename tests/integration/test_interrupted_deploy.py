@@ -24,7 +24,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving.journal impo
 from ansible_collections.gpufleet.lab.plugins.modules._llama_deploy import deploy
 from tests.integration.gateway_rig import free_port, until
 from tests.rig.cache import run
-from tests.rig.rpc import LAUNCHER
+from tests.rig.rpc import install_launcher
 from tests.support import server
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to mount")
@@ -57,7 +57,13 @@ class OwnServices(Services):
         return dict.fromkeys(("RUNTIME_DIRECTORY", "CACHE_DIRECTORY"), self.layout.run_dir / name)
 
     def of(self, name):
-        argv = [self.python, "-IS", LAUNCHER, "serve", self.layout.config_file(name)]
+        argv = [
+            self.python,
+            "-IS",
+            self.layout.run_dir.with_name("launcher.py"),
+            "serve",
+            self.layout.config_file(name),
+        ]
         return replace(super().of(name), argv=argv, log_file=self.layout.run_dir / f"{name}.log")
 
 
@@ -65,6 +71,7 @@ class Host:
     def __init__(self, folder):
         self.layout = Layout(folder / "etc", folder / "run", "root")
         self.services, self.binary = OwnServices(self.layout, False, sys.executable), folder / "server"
+        install_launcher(folder)
         self.binary.write_text(SERVER)
         self.binary.chmod(0o755)
         self.endpoint = replace(server().endpoint, port=free_port(), status_port=free_port())

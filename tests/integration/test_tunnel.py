@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._remote.certificates import Keys
-from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import tunnel
-from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc.isolation import Entrance
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_launcher.rpc import tunnel
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_launcher.rpc.isolation import Entrance
 from tests.rig.cache import require_packages
 
 

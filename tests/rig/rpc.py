@@ -1,5 +1,6 @@
 """A head and a worker, run by the role's own launcher from a folder of the caller's, without systemd."""
 
+import base64
 import contextlib
 import getpass
 import os
@@ -13,10 +14,14 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure i
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._remote.certificates import Keys
 from ansible_collections.gpufleet.lab.plugins.module_utils._remote.lending import Terms, WorkerOrder
-from tests.rig.cache import REPOSITORY
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.programs import server_files
 
-LAUNCHER = REPOSITORY / "roles/llama_server/files/launcher.py"
 WORKER = "_worker"
+
+
+def install_launcher(folder):
+    (file := folder / "launcher.py").write_bytes(base64.b64decode(server_files({})[0]["base64"]))
+    return file
 
 
 @contextlib.contextmanager
@@ -36,6 +41,7 @@ class Unit:
             environment or {},
             {end: Keys(folder / f"{end}-keys") for end in ("head", "worker")},
         )
+        self.launcher = install_launcher(folder)
         for end, keys in self.keys.items():
             keys.renew(end, getpass.getuser())
         place, authority = (address, address), self.keys["head"].authority()
@@ -63,7 +69,7 @@ class Unit:
         (own := self.folder / name).mkdir(exist_ok=True)
         (own / "rpc.json").unlink(missing_ok=True)
         environment = {"PATH": os.environ["PATH"], "RUNTIME_DIRECTORY": str(own), "CACHE_DIRECTORY": str(own)}
-        words = [*prefix, sys.executable, "-I", LAUNCHER, "serve", config]
+        words = [*prefix, sys.executable, "-IS", self.launcher, "serve", config]
         with (self.folder / f"{name}.log").open("a") as log, process_group(words, environment, log) as process:
             yield process
 
@@ -74,6 +80,4 @@ class Unit:
         records.WORKER.write(self.folder / f"{WORKER}.json", replace(self.worker, cache_bytes=0).record())
 
     def running_head(self, stored):
-        record = stored.record()
-        record["remote"]["identity"] = str(self.keys["head"].identity("head"))
-        return self._launched("giant", record)
+        return self._launched("giant", replace(stored, identity=str(self.keys["head"].identity("head"))).record())

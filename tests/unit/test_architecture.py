@@ -66,8 +66,8 @@ def sources(*suffixes):
 
 
 def test_a_class_name_has_one_meaning():
-    """Ansible prescribes the names of its plugins' classes."""
-    texts = (text for name, text in sources(".py").items() if name.startswith("plugins/"))
+    """Ansible prescribes the names of its plugins' classes. The governor has words of its own."""
+    texts = (text for name, text in sources(".py").items() if "/gpufleet_cooling/" not in name)
     counts = Counter(name for text in texts for name in re.findall(r"(?m)^class ([A-Z]\w*)", text))
     assert [name for name, count in counts.items() if count > 1 and not re.search("Module(DocFragment)?$", name)] == []
 
@@ -94,8 +94,8 @@ def test_untyped_mappings_stay_at_the_edges():
 
 
 def test_each_path_has_one_home():
-    """Documentation and a public variable's default show the path itself. The launcher is a file on its own."""
-    exempt = re.compile(r"_core/paths\.py|/meta/|/defaults/|/launcher\.py")
+    """Documentation and a public variable's default show the path itself."""
+    exempt = re.compile(r"_core/paths\.py|/meta/|/defaults/")
     ours = re.compile(r"(?:etc|opt|run|var/\w+|bin|system)/gpufleet")
     texts = {name: re.sub(r'(?s)[A-Z]+ = r""".*?"""', "", text) for name, text in sources(".py", ".yml", ".j2").items()}
     assert [name for name, text in texts.items() if ours.search(text) and not exempt.search(name)] == []

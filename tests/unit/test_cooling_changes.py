@@ -12,7 +12,11 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.compare impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.plan import plan_cooling
 from ansible_collections.gpufleet.lab.plugins.module_utils._cooling.state import read_facts
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.governor import cooling_changes, pack, wanted_files
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.governor import (
+    cooling_changes,
+    program,
+    wanted_files,
+)
 from tests.simulator import write
 from tests.support import ansible
 
@@ -96,7 +100,7 @@ def test_an_unchanged_run_calls_no_module_and_still_reports(gpu, root):
 
 
 def test_the_packed_program_needs_the_standard_library_alone(tmp_path):
-    (program := tmp_path / "gpufleet-cooling").write_bytes(pack(sys.executable))
-    words = [sys.executable, "-I", "-S", program, "help"]
+    (packed := tmp_path / "gpufleet-cooling").write_bytes(program(sys.executable))
+    words = [sys.executable, "-I", "-S", packed, "help"]
     answer = subprocess.run(words, capture_output=True, text=True, timeout=60, check=False)
     assert answer.stderr.startswith("gpufleet-cooling [status")

@@ -1,7 +1,8 @@
 """Draining, and the status port."""
 
-import importlib.util
 import socket
+import subprocess
+import sys
 import threading
 import time
 
@@ -12,12 +13,12 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._core import paths, r
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed import drain
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import STANDARD, Layout, Process
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.client import Client
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_launcher.status_port import status
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_launcher.unit import Unit
 from tests.rig.cache import REPOSITORY
+from tests.rig.rpc import install_launcher
+from tests.simulator import write
 from tests.support import deployed
-
-_spec = importlib.util.spec_from_file_location("launcher", REPOSITORY / "roles/llama_server/files/launcher.py")
-launcher = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(launcher)
 
 
 @pytest.mark.parametrize("polled", [True, False])
@@ -32,22 +33,23 @@ def test_a_gateway_gets_time_to_notice_an_instance_that_was_down(tmp_path, monke
 
 
 def test_a_mark_drains_until_it_is_lifted_or_expires(tmp_path):
-    layout, runtime = Layout(tmp_path, tmp_path, "nobody"), tmp_path / "a"
+    layout = Layout(tmp_path, tmp_path, "nobody")
     drain.mark(layout, ["a"], 600)
-    assert (launcher.status(runtime, {}), launcher.status(tmp_path / "b", {})) == (b"drain\n", b"ready\n")
+    assert (status(Unit(layout, "a")), status(Unit(layout, "b"))) == (b"drain\n", b"ready\n")
     drain.unmark(layout, ["a"])
-    assert launcher.status(runtime, {}) == b"ready\n"
+    assert status(Unit(layout, "a")) == b"ready\n"
     drain.mark(layout, ["a"], -1)
-    assert launcher.status(runtime, {}) == b"ready\n"
+    assert status(Unit(layout, "a")) == b"ready\n"
 
 
 @pytest.mark.parametrize(
-    ("word", "age", "answer"),
-    [("serving", 0, "ready"), ("down", 0, "ready"), ("draining", 0, "drain"), ("draining", 400, "ready")],
+    ("word", "age", "reason"),
+    [("serving", 0, None), ("down", 0, None), ("draining", 0, "hot"), ("stopped", 0, "hot"), ("draining", 400, None)],
 )
-def test_the_governor_drains_a_hot_instance(tmp_path, word, age, answer):
+def test_the_governor_drains_a_hot_instance(tmp_path, word, age, reason):
     governor = {"instances": {"a": word}, "monotonic": time.monotonic() - age}
-    assert launcher.status(tmp_path / "a", governor) == f"{answer}\n".encode()
+    write(paths.under(tmp_path, paths.COOLING_STATE), records.COOLING_STATE.text(governor))
+    assert Unit(Layout(tmp_path, tmp_path, "nobody"), "a").reason_to_drain(tmp_path) == reason
 
 
 @pytest.fixture
@@ -72,9 +74,15 @@ def test_a_drain_has_a_limit(busy):
     assert "llama_server_drain_timeout" in warning
 
 
-def test_the_role_and_its_launcher_agree_with_the_modules():
-    """Neither can import them."""
+def test_the_role_and_the_modules_agree_on_the_user():
     variables = yaml.safe_load((REPOSITORY / "roles/llama_server/vars/main.yml").read_text())
     assert variables["__llama_server_user"] == STANDARD.user
-    assert paths.COOLING_RUN / "state.json" == launcher.GOVERNOR_STATE
-    assert launcher.FORMAT == records.INSTANCE.format == records.PROCESS.format
+
+
+@pytest.mark.parametrize(("text", "phrase"), [("{}", "is missing or damaged"), ('{"format": 99}', "newer release")])
+def test_the_packed_launcher_needs_the_standard_library_alone(tmp_path, text, phrase):
+    write(record := tmp_path / "a.json", text)
+    words = [sys.executable, "-IS", install_launcher(tmp_path), "serve", record]
+    answer = subprocess.run(words, capture_output=True, text=True, timeout=60, check=False)
+    assert answer.stderr.startswith(str(record))
+    assert phrase in answer.stderr

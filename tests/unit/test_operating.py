@@ -24,7 +24,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._operate.storage impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deploy import change_to_note
-from ansible_collections.gpufleet.lab.roles.llama_server.files import launcher
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_launcher.unit import Unit
 from tests.simulator import write
 from tests.support import deployed, refused
 
@@ -44,7 +44,7 @@ def test_the_launcher_and_the_role_agree_on_what_is_paused(layout):
         own = dice.sample("xyz", dice.randrange(3))
         expected = any(end > time.time() for end in (instances.get("a", 0), *(cards.get(uuid, 0) for uuid in own)))
         assert bool(read_pauses(layout).end_of("a", own)) == expected
-        assert launcher.is_paused(layout.config_file("a"), {"cards": own}) == expected
+        assert Unit(layout, "a").is_paused(own) == expected
         seen.add(expected)
     assert seen == {True, False}
 
@@ -53,7 +53,7 @@ def test_the_launcher_and_the_role_agree_on_what_is_paused(layout):
 def test_a_damaged_record_pauses_nothing(layout, text):
     write(layout.pause_file, text)
     assert not read_pauses(layout).end_of("a", ["x"])
-    assert not launcher.is_paused(layout.config_file("a"), {"cards": ["x"]})
+    assert not Unit(layout, "a").is_paused(["x"])
 
 
 A = deployed()

@@ -27,7 +27,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._remote import borrow
 from ansible_collections.gpufleet.lab.plugins.module_utils._remote.certificates import RENEW_DAYS, Keys
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving import checks
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deploy import change_to_note
-from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_rpc import weights
+from ansible_collections.gpufleet.lab.roles.llama_server.files.gpufleet_launcher.rpc import weights
 from tests.support import refused
 
 USER = getpass.getuser()

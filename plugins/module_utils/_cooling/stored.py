@@ -1,4 +1,4 @@
-"""The files that the governor's decisions rest on. Each is whole or not used. Its program holds a copy of this."""
+"""The files that the governor's decisions rest on. Each is whole or not used."""
 
 from __future__ import annotations
 
@@ -10,8 +10,11 @@ from typing import cast
 
 from .._core import paths, records
 from .._model.governor_facts import CardChanges, Ceilings, GovernorConfig, GovernorState, TrialRequest
+from .._model.pause_ends import lasting
 from .levels import LEVELS
 
+# A governor that has died is believed for this long. Its fail-safe has then stopped the servers.
+_LAST_WORD_SECONDS = 300
 # A shape is a type, a value, a tuple of alternatives, a list of one shape, or a mapping of keys or of `str` to shapes.
 _NUMBER = (int, float)
 _LIMITS = {"target": _NUMBER, "drain": _NUMBER, "stop": _NUMBER}
@@ -76,14 +79,21 @@ def read_changes(root: Path) -> dict[str, CardChanges] | None:
 
 
 def read_paused_cards(root: Path) -> set[str]:
-    record = _read(root, paths.SERVER_PAUSES, records.PAUSES, {"cards": {str: (_NUMBER, None)}})
-    ends = cast("dict[str, float | None]", record["cards"] if record else {})
-    return {uuid for uuid, end in ends.items() if end is None or end > time.time()}
+    return set(lasting((_read(root, paths.SERVER_PAUSES, records.PAUSES, {}) or {}).get("cards")))
+
+
+def is_too_hot(root: Path, name: str) -> bool:
+    """Say whether the governor wants an instance to take no new work."""
+    shape = {key: _STATE[key] for key in ("monotonic", "instances")}
+    state = cast("GovernorState | None", _read(root, paths.COOLING_STATE, records.COOLING_STATE, shape))
+    if not state or time.monotonic() > state["monotonic"] + _LAST_WORD_SECONDS:
+        return False
+    return state["instances"].get(name) in ("draining", "stopped")
 
 
 def is_free_worker(root: Path, name: str) -> bool:
     """Say whether this is a worker that no head uses now. Its launcher runs all the same."""
-    state = paths.SERVER_RUN / name / "rpc.json"
+    state = paths.SERVER_RUN / name / paths.RPC_STATE_NAME
     return name.startswith("_") and bool(_read(root, state, records.RPC_STATE, {"state": "free"}))
 
 

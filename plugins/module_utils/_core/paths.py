@@ -49,15 +49,15 @@ CONVERTER = PROGRAMS / "converter"
 TUNING = STATE / "tuning"
 
 SERVER_CONFIG = CONFIG / "llama-server"
+# A zip file. Another name would change the units, and so restart every server.
 SERVER_LAUNCHER = PROGRAMS / "llama-server/launcher.py"
-SERVER_UNLOADER = SERVER_LAUNCHER.with_name("unloader.py")
-SERVER_RPC = SERVER_LAUNCHER.with_name("gpufleet_rpc")
 SERVER_PAUSES = SERVER_CONFIG / ".state/pauses.json"
 TUNNEL_KEYS = SERVER_CONFIG / ".state/tunnel"
 SERVER_UNIT = UNITS / "gpufleet-llama@.service"
 SERVER_DROP_INS = UNITS / "gpufleet-llama@.service.d"
 SERVER_DEVICES_UNIT = UNITS / "gpufleet-llama-devices@.service"
 SERVER_RUN = Path("/run/gpufleet-llama")
+RPC_STATE_NAME = "rpc.json"
 SERVER_CACHE = Path("/var/cache/gpufleet-llama")
 SERVER_LOGS = Path("/var/log/gpufleet-llama")
 

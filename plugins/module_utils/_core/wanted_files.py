@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from .files import remove_tree, write_atomically
+from .files import hash_file, remove_tree, write_atomically
 
 
 class WantedFile(TypedDict, total=False):
@@ -16,6 +17,24 @@ class WantedFile(TypedDict, total=False):
     mode: str  # in octal
     base64: str
     shown: bool  # its content may appear in a diff
+
+
+def wanted_file(dest: Path, content: bytes, shown: bool, mode: str = "0644") -> WantedFile:
+    return WantedFile(dest=str(dest), mode=mode, base64=base64.b64encode(content).decode(), shown=shown)
+
+
+def checksums(files: Sequence[WantedFile]) -> dict[str, str]:
+    """Return what a host needs to compare its files, which is far less than their content."""
+    return {file["dest"]: hashlib.sha256(base64.b64decode(file["base64"])).hexdigest() for file in files}
+
+
+def outdated(sums: Mapping[str, str]) -> list[str]:
+    """Return the files that lack their checksum, or the mode 0644."""
+
+    def is_current(path: Path, checksum: str) -> bool:
+        return path.is_file() and (hash_file(path), path.stat().st_mode & 0o7777) == (checksum, 0o644)
+
+    return [name for name, checksum in sums.items() if not is_current(Path(name), checksum)]
 
 
 def place_files(files: Sequence[WantedFile], check_mode: bool, absent: Sequence[str] = ()) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def has_socket(port: int, state: str) -> bool:
 
 def is_watched(layout: Layout, name: str) -> bool:
     try:
-        return time.time() - (layout.run_dir / name / "polled").lstat().st_mtime < _WATCHED_SECONDS
+        return time.time() - layout.polled_file(name).lstat().st_mtime < _WATCHED_SECONDS
     except OSError:
         return False
 
@@ -43,6 +43,11 @@ def mark(layout: Layout, names: Collection[str], seconds: float) -> None:
     for name in names:
         layout.drain_mark(name).parent.mkdir(parents=True, exist_ok=True)
         records.DRAIN_MARK.write(layout.drain_mark(name), {"until": time.monotonic() + seconds})
+
+
+def is_marked(layout: Layout, name: str) -> bool:
+    until = (records.DRAIN_MARK.read(layout.drain_mark(name)) or {}).get("until")
+    return isinstance(until, (int, float)) and time.monotonic() < until
 
 
 def unmark(layout: Layout, names: Collection[str]) -> None:

@@ -55,6 +55,19 @@ class Layout:
         """Return the file of a drain's mark. It is not in the instance's own folder, which goes when it stops."""
         return self.run_dir / ".drain" / name
 
+    def process_file(self, name: str) -> Path:
+        return self.run_dir / name / "process.json"
+
+    def waiting_file(self, name: str) -> Path:
+        return self.run_dir / name / "waiting.json"
+
+    def rpc_file(self, name: str) -> Path:
+        return self.run_dir / name / paths.RPC_STATE_NAME
+
+    def polled_file(self, name: str) -> Path:
+        """Return the file whose date tells a drain that it has to wait for a gateway."""
+        return self.run_dir / name / "polled"
+
     @property
     def pause_file(self) -> Path:
         return self.config_dir / paths.SERVER_PAUSES.relative_to(paths.SERVER_CONFIG)
@@ -115,7 +128,7 @@ class Layout:
 
     def running(self, name: str) -> Process | None:
         """Return the instance's process, if the very one that was recorded still lives."""
-        record = records.PROCESS.read(self.run_dir / name / "process.json") or {}
+        record = records.PROCESS.read(self.process_file(name)) or {}
         if not all(isinstance(record.get(key), int) for key in ("pid", "started")):
             return self._unrecorded(name)
         if not self._is_ours(record["pid"]) or start_time(record["pid"]) != record["started"]:
@@ -124,13 +137,13 @@ class Layout:
 
     def waiting(self, name: str) -> int | None:
         """Return the process of a paused instance's launcher, which starts it when the pause ends."""
-        record = records.PROCESS.read(self.run_dir / name / "waiting.json") or {}
+        record = records.PROCESS.read(self.waiting_file(name)) or {}
         pid = record.get("pid")
         return pid if isinstance(pid, int) and self._is_ours(pid) and start_time(pid) == record.get("started") else None
 
     def supervised(self, name: str) -> Supervised | None:
         """Return the state of a running head or worker, and None for anything else."""
-        record = records.RPC_STATE.read(self.run_dir / name / "rpc.json")
+        record = records.RPC_STATE.read(self.rpc_file(name))
         if not (record and self.running(name)):
             return None
         pid = pid if isinstance(pid := record.get("pid"), int) and self._is_ours(pid) else None

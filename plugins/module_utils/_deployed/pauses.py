@@ -1,14 +1,14 @@
-"""The record of paused instances and cards. The launcher reads it too, and does the waiting."""
+"""The record of paused instances and cards. The launcher does the waiting."""
 
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from .._core import records
+from .._model.pause_ends import lasting
 from .layout import Layout
 
 Ends = Mapping[str, float]  # by the wall clock, since a pause outlasts a reboot. Infinite for one without an end
@@ -51,12 +51,7 @@ class Pauses:
 def read_pauses(layout: Layout) -> Pauses:
     """Return the pauses that have not ended yet."""
     record = records.PAUSES.read(layout.pause_file) or {}
-    return Pauses(_lasting(record.get("instances")), _lasting(record.get("cards")))
-
-
-def _lasting(given: object) -> dict[str, float]:
-    ends = {key: math.inf if end is None else end for key, end in given.items()} if isinstance(given, dict) else {}
-    return {key: end for key, end in ends.items() if isinstance(end, (int, float)) and end > time.time()}
+    return Pauses(lasting(record.get("instances")), lasting(record.get("cards")))
 
 
 def paused_now(layout: Layout) -> dict[str, str]:

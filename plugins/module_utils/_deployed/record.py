@@ -47,7 +47,7 @@ class StoredSettings:
 
 @dataclass(frozen=True)
 class Router:
-    """The part of a shelf's record that the launcher and the unloader read."""
+    """The part of a shelf's record that the launcher reads."""
 
     presets: str
     max_loaded: int
@@ -67,6 +67,7 @@ class Deployed:
     # A shelf's models, each as if it ran alone.
     shelved: Mapping[str, Deployed] = field(compare=False, default_factory=dict)
     remote: Sequence[RemoteCard] = field(default_factory=list)
+    identity: str = str(paths.TUNNEL_KEYS / "head.pem")  # that a head shows to its workers
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], api_key: str | None) -> Deployed | None:
@@ -78,8 +79,9 @@ class Deployed:
                 StoredSettings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
             )
             made = cls(launch, record["stamp"], api_key, settings, dict(record.get("inventory") or {}))
-            if record.get("remote"):
-                return replace(made, remote=[RemoteCard(**card) for card in record["remote"]["workers"]])
+            if remote := record.get("remote"):
+                workers = [RemoteCard(**card) for card in remote["workers"]]
+                return replace(made, remote=workers, identity=remote["identity"])
             if not record.get("router"):
                 return made
             shelved = {key: cls.from_record(one, None) for key, one in dict(record["shelved"]).items()}
@@ -97,8 +99,7 @@ class Deployed:
         if self.router:
             notes.update(router=asdict(self.router), shelved={key: one.record() for key, one in self.shelved.items()})
         if self.remote:
-            identity = str(paths.TUNNEL_KEYS / "head.pem")
-            notes["remote"] = {"identity": identity, "workers": [asdict(card) for card in self.remote]}
+            notes["remote"] = {"identity": self.identity, "workers": [asdict(card) for card in self.remote]}
         return {**asdict(self.launch), "stamp": self.stamp, **notes}
 
     def shown(self, note: str = "") -> str:

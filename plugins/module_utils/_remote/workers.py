@@ -8,7 +8,7 @@ import signal
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from .._core import records
 from .._core.files import fingerprint
@@ -22,6 +22,8 @@ _RETURN_SECONDS = 30
 
 
 class WorkerVariant(TypedDict):
+    """One way to start the program. A worker keeps those that its head runs with, and can roll back to."""
+
     argv: Sequence[str]
     environment: Mapping[str, str]
 
@@ -43,6 +45,16 @@ class Worker:
     cards: Sequence[str]  # one UUID, or none for the CPU
     allows_local_users: bool = False
 
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Worker | None:
+        """Return the worker that a record describes, or None if it is damaged."""
+        try:
+            worker = cls(**record["worker"])
+            is_whole = (record["stamp"], record["cards"]) == (worker.stamp, worker.cards)
+        except (LookupError, TypeError):
+            return None
+        return worker if is_whole and isinstance(worker.variants, dict) else None
+
     @property
     def stamp(self) -> str:
         return fingerprint([self.address, self.port, self.identity, self.authority, self.signer, self.unit])
@@ -52,7 +64,7 @@ class Worker:
         return f"the worker of {self.label} for {self.instance} on {self.head}"
 
     def record(self) -> dict[str, object]:
-        # The launcher and the governor read the outer keys of every record in this folder.
+        # The governor reads the outer keys of every record in this folder.
         return {"cards": self.cards, "files": [], "host": "127.0.0.1", "stamp": self.stamp, "worker": asdict(self)}
 
     def store(self, name: str) -> None:
@@ -60,14 +72,7 @@ class Worker:
 
 
 def read_worker(name: str) -> Worker | None:
-    """Return a worker as it is stored, or None if its record is damaged."""
-    record = records.WORKER.read(WORKERS.config_file(name)) or {}
-    try:
-        worker = Worker(**record["worker"])
-        whole = (record["stamp"], record["cards"]) == (worker.stamp, worker.cards) and isinstance(worker.variants, dict)
-    except (LookupError, TypeError):
-        return None
-    return worker if whole else None
+    return Worker.from_record(records.WORKER.read(WORKERS.config_file(name)) or {})
 
 
 def read_workers() -> dict[str, Worker]:

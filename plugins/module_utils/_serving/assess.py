@@ -10,7 +10,6 @@ from typing import Any
 
 from .._cooling.state import resting_now
 from .._core.errors import FleetError, all_errors
-from .._core.files import read_text
 from .._core.process import has_account
 from .._deployed.configure import configure, read_flags, without_web_pages
 from .._deployed.layout import STANDARD
@@ -125,13 +124,6 @@ class Assessment:
                 {"before_header": path, "after_header": path, **sides} if shows else {"prepared": str(change)}
             )
         return entries
-
-
-def outdated(files: Mapping[str, str]) -> list[str]:
-    def is_current(path: Path, text: str) -> bool:
-        return read_text(path) == text.strip() and path.stat().st_mode & 0o7777 == 0o644
-
-    return [name for name, text in files.items() if not is_current(Path(name), text)]
 
 
 def check_host(request: ServingRequest) -> None:

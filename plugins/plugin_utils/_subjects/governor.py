@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import zipfile
-from pathlib import Path, PurePosixPath
-
 from ansible.utils.display import Display
 
 from ...module_utils._cooling.compare import BINDING_FOLDER, GovernorFile, compare, governor_files
@@ -14,48 +10,20 @@ from ...module_utils._doctor.cooling import check_governor
 from ...module_utils._model.change import Change
 from ...module_utils._model.facts import Facts
 from ...module_utils._model.governor_facts import Cooling
-
-_COLLECTION = Path(__file__).parents[3]
-_PACKAGE = _COLLECTION / "roles/gpu_cooling/files/gpufleet_cooling"
-# What the governor imports of module_utils. These need the standard library alone.
-_SHARED = (
-    "_core/errors",
-    "_core/files",
-    "_core/paths",
-    "_core/records",
-    "_model/governor_facts",
-    "_cooling/levels",
-    "_cooling/stored",
-)
-_START = f"""import sys
-sys.path.append({str(BINDING_FOLDER)!r})
-from gpufleet_cooling.__main__ import main
-sys.exit(main())
-"""
+from .programs import COLLECTION, pack
 
 
 def python_of(gpu: Facts) -> str:
     return gpu["tools"].get("python3") or "/usr/bin/python3"
 
 
-def pack(python: str) -> bytes:
-    """Pack the governor into one file, so that a host gets all of it or none. zipapp would record the files' dates."""
-    members = {"__main__.py": _START.encode()}
-    members |= {f"{_PACKAGE.name}/{source.name}": source.read_bytes() for source in _PACKAGE.glob("*.py")}
-    for source in (f"plugins/module_utils/{name}.py" for name in _SHARED):
-        packed = PurePosixPath("ansible_collections/gpufleet/lab", source)
-        members |= {f"{folder}/__init__.py": b"" for folder in packed.parents if folder.name}
-        members[str(packed)] = (_COLLECTION / source).read_bytes()
-    program = io.BytesIO()
-    program.write(f"#!{python} -I\n".encode())
-    with zipfile.ZipFile(program, "w") as archive:
-        for name, content in sorted(members.items()):
-            archive.writestr(zipfile.ZipInfo(name), content)
-    return program.getvalue()
+def program(python: str) -> bytes:
+    package = COLLECTION / "roles/gpu_cooling/files/gpufleet_cooling"
+    return f"#!{python} -I\n".encode() + pack(package, [BINDING_FOLDER])
 
 
 def wanted_files(plan: CoolingPlan, gpu: Facts) -> list[GovernorFile]:
-    return governor_files(plan.config, pack(python_of(gpu))) if plan.config else []
+    return governor_files(plan.config, program(python_of(gpu))) if plan.config else []
 
 
 def cooling_changes(plan: CoolingPlan, gpu: Facts) -> list[Change]:

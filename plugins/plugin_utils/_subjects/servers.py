@@ -157,7 +157,7 @@ class ServersAction(FleetAction):
             "servers": [asdict(server) for server in wanted.servers],
             "api_keys": wanted.api_keys,
             "binary": self.args.get("binary"),
-            "unit": self.args.get("files", {}).get(str(paths.SERVER_UNIT)),
+            "unit": self.args.get("units", {}).get(str(paths.SERVER_UNIT)),
             "cards": self.gpu["cards"],
             **host_arguments(self.gpu),
         }

@@ -11,23 +11,10 @@
   when: __llama_server_found.serves and not __llama_server_found.has_user
 
 - name: Install the launcher, and the units if there is systemd
+  gpufleet.lab._llama_server:
+    step: install
+    units: "{{ __llama_server_units }}"
   when: __llama_server_found.outdated_files | length > 0
-  block:
-    - name: Make the launcher's folder
-      ansible.builtin.file:
-        path: "{{ __llama_server_launcher | dirname }}"
-        state: directory
-        mode: "0755"
-
-    - name: Write the instances' launcher and units
-      ansible.builtin.copy:
-        content: "{{ item.value }}"
-        dest: "{{ item.key }}"
-        mode: "0644"
-      diff: "{{ ansible_diff_mode and item.key is not search('[.]py$') }}"
-      loop: "{{ __llama_server_files | dict2items }}"
-      loop_control:
-        label: "{{ item.key }}"
 
 - name: Stop at a model that could not be had during the compile
   ansible.builtin.fail:
@@ -47,7 +34,7 @@
     step: start
     inventory: "{{ __llama_server_inventory }}"
     binary: "{{ llama_server_binary }}"
-    files: "{{ __llama_server_files }}"
+    units: "{{ __llama_server_units }}"
   register: __llama_server_started
   when: not lookup('gpufleet.lab._dry_run')
 
@@ -56,7 +43,7 @@
     step: restart
     inventory: "{{ __llama_server_inventory }}"
     binary: "{{ llama_server_binary }}"
-    files: "{{ __llama_server_files }}"
+    units: "{{ __llama_server_units }}"
   throttle: 1
   register: __llama_server_turn
   when: __llama_server_started.needs_turn | default(false)

@@ -19,7 +19,7 @@
         step: compare
         inventory: "{{ __llama_server_inventory }}"
         binary: "{{ llama_server_binary }}"
-        files: "{{ __llama_server_files }}"
+        units: "{{ __llama_server_units }}"
         converter: {path: "{{ __llama_server_converter_dir }}", packages: "{{ __llama_server_converter_packages }}"}
       register: __llama_server_found
 

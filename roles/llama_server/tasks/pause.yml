@@ -7,5 +7,4 @@
     resume: false
     names: "{{ gpufleet_pause | default([]) }}"
     duration: "{{ gpufleet_pause_for | default('') }}"
-    launcher: "{{ __llama_server_files[__llama_server_launcher] }}"
     drain_timeout: "{{ __llama_server_drain_seconds }}"

@@ -4,7 +4,7 @@
   gpufleet.lab._llama_remote: &tunnel
     step: tunnel
     ends: "{{ __llama_server_checked.ends }}"
-    files: "{{ __llama_server_files | combine(__llama_server_rpc_files) }}"
+    units: "{{ __llama_server_units }}"
     inventory: "{{ __llama_server_inventory }}"
   register: __llama_server_tunnel
 
@@ -37,7 +37,7 @@
     step: lend
     inventory: "{{ __llama_server_inventory }}"
     binary: "{{ llama_server_binary }}"
-    files: "{{ __llama_server_files }}"
+    units: "{{ __llama_server_units }}"
   throttle: 1
   register: __llama_server_lent
   when: "'worker' in __llama_server_checked.ends"

@@ -6,5 +6,4 @@
   gpufleet.lab._llama_pause:
     resume: true
     names: "{{ gpufleet_pause | default([]) }}"
-    launcher: "{{ __llama_server_files[__llama_server_launcher] }}"
     drain_timeout: "{{ __llama_server_drain_seconds }}"

@@ -31,15 +31,10 @@ __llama_server_storage:
   models_dir: "{{ llama_server_models_dir }}"
   builds: "{{ llama_cpp_builds | default({}) }}"
 
-__llama_server_all_files:
-  - ["{{ __llama_server_launcher }}", "{{ lookup('ansible.builtin.file', 'launcher.py', rstrip=false) }}"]
-  - ["{{ lookup('gpufleet.lab._path', 'SERVER_UNLOADER') }}", "{{ lookup('ansible.builtin.file', 'unloader.py', rstrip=false) }}"]
+__llama_server_unit_texts:
   - ["{{ lookup('gpufleet.lab._path', 'SERVER_DEVICES_UNIT') }}", "{{ lookup('ansible.builtin.template', 'devices_unit.j2') }}"]
   - ["{{ lookup('gpufleet.lab._path', 'SERVER_UNIT') }}", "{{ lookup('ansible.builtin.template', 'unit.j2') }}"]
-__llama_server_files: "{{ dict(__llama_server_all_files if ansible_facts.gpu.host.systemd else __llama_server_all_files[:2]) }}"
-__llama_server_rpc_sources: "{{ query('ansible.builtin.fileglob', role_path ~ '/files/gpufleet_rpc/*.py') | sort }}"
-__llama_server_rpc_paths: "{{ [lookup('gpufleet.lab._path', 'SERVER_RPC')] | product(__llama_server_rpc_sources | map('basename')) | map('path_join') }}"
-__llama_server_rpc_files: "{{ dict(__llama_server_rpc_paths | zip(query('ansible.builtin.file', *__llama_server_rpc_sources, rstrip=false))) }}"
+__llama_server_units: "{{ dict(__llama_server_unit_texts) if ansible_facts.gpu.host.systemd else {} }}"
 
 __llama_server_converter_dir: "{{ lookup('gpufleet.lab._path', 'CONVERTER') }}"
 __llama_server_converter_packages:

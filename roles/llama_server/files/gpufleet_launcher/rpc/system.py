@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import json
 import os
 import resource
 import signal
@@ -12,11 +11,13 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
-FORMAT = 1
-ESTABLISHED, LISTENING = "01", "0A"
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Supervised
+
 _SET_PARENT_DEATH_SIGNAL = 1
 # By the letter in /proc. A slow disk or driver can hold a process for a while, and a signal for ever.
 _STUCK_SECONDS = {"T": 5, "t": 5, "D": 60}
@@ -35,7 +36,7 @@ def child(
     log: IO[str] | None = None,
     sockets: Sequence[socket.socket] = (),
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """It ends with the block, or with this process. It is killed, since a clean exit would wait for its peer."""
+    """Run a child until the block or this process ends. It is killed, since a clean exit would wait for its peer."""
     quiet_abort = {**environment, "GGML_NO_BACKTRACE": "1"}
     passed = [one.fileno() for one in sockets]
     process = subprocess.Popen(argv, env=quiet_abort, stderr=log, pass_fds=passed, preexec_fn=_prepare_child)  # noqa: PLW1509
@@ -48,7 +49,7 @@ def child(
             process.wait(15)
 
 
-class Progress:
+class StallDetector:
     """Tells when a process has stopped running, though it is still there."""
 
     def __init__(self, pid: int) -> None:
@@ -82,15 +83,15 @@ def has_socket(port: int, state: str) -> bool:
 
 
 class StateFile:
-    """Read by the status port, by `make status` and by a run."""
+    """The state that the status port, `make status` and a run read."""
 
-    def __init__(self, runtime: Path) -> None:
-        self._path, self._written = runtime / "rpc.json", dict[str, object]()
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._written: Supervised | None = None
 
-    def write(self, message: str, **state: object) -> None:
-        """Each change is also logged."""
+    def write(self, message: str, state: Supervised) -> None:
+        """Store and log a state, if it is new."""
         if state != self._written:
             self._written = state
-            (new := self._path.with_suffix(".new")).write_text(json.dumps({"format": FORMAT, **state}))
-            new.replace(self._path)
+            records.RPC_STATE.write(self._path, asdict(state), 0o600)
             print(message, flush=True)

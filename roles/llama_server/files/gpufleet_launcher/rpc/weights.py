@@ -25,12 +25,12 @@ class WeightCache:
         self._folder.mkdir(exist_ok=True)
 
     def _files(self) -> list[tuple[Path, int]]:
-        """With their sizes, the oldest first."""
+        """Return the cached files with their sizes, the oldest first."""
         found = [(file.stat(), file) for file in self._folder.iterdir()]
         return [(file, status.st_size) for status, file in sorted(found, key=lambda one: one[0].st_mtime_ns)]
 
     def open(self) -> bool:
-        """Before a load, which would take a cut file for the whole tensor. Gives whether to use the cache."""
+        """Delete cut files, which a load would take for whole tensors, and say whether to use the cache."""
         noted = {}
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             noted = dict(json.loads(self._list.read_text())[self._model])
@@ -43,7 +43,7 @@ class WeightCache:
         return self._limit > 0 and shutil.disk_usage(self._folder).free > RESERVE
 
     def trim(self) -> None:
-        """The newest go first. A load reads in order, so the oldest are what the next one starts with."""
+        """Delete what is over the limit, the newest first, since the next load starts with the oldest."""
         files, free = self._files(), shutil.disk_usage(self._folder).free
         self._disk_was_full |= free < _FULL
         excess = max(sum(size for __, size in files) - self._limit, RESERVE - free)
@@ -54,7 +54,7 @@ class WeightCache:
             excess -= size
 
     def seal(self) -> None:
-        """Called again and again after a load has ended well, and takes a moment each time. It notes what is whole."""
+        """Note some more files as whole. This is called again and again after a load has ended well."""
         if self._unsynced is None:
             self.trim()
             # A write to a full disk fails without a word, so then no new file is trusted.

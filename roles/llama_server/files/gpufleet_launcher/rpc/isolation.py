@@ -11,7 +11,9 @@ import struct
 import sys
 from pathlib import Path
 
-from .system import ESTABLISHED, own_sockets
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.drain import ESTABLISHED
+
+from .system import own_sockets
 
 _NEW_NETWORK, _NEW_USERS = 0x40000000, 0x10000000
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1

@@ -3,34 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict
 
-from .system import LISTENING, Progress, child, ending, has_socket
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.drain import LISTENING
+from ansible_collections.gpufleet.lab.plugins.module_utils._remote.workers import WorkerVariant
+
+from .system import StallDetector, child, ending, has_socket
 from .weights import WeightCache
 
 
-class Variant(TypedDict):
-    """One way to start the program. A worker keeps those that its head runs with, and can roll back to."""
-
-    argv: Sequence[str]
-    environment: Mapping[str, str]
-
-
-class Lease:
-    def __init__(self, variant: Variant, port: int, home: Path, cache: WeightCache) -> None:
+class WorkerRun:
+    def __init__(self, variant: WorkerVariant, port: int, home: Path, cache: WeightCache) -> None:
         self._port, self._cache, self._stack = port, cache, contextlib.ExitStack()
         argv = [*variant["argv"], "--host", "127.0.0.1", "--port", str(port), *["--cache"] * self._cache.open()]
         environment = {"HOME": str(home), **variant["environment"], "LLAMA_CACHE": str(home)}
         self.process = self._stack.enter_context(child(argv, environment))
-        self._progress, self._listens = Progress(self.process.pid), False
+        self._progress, self._listens = StallDetector(self.process.pid), False
 
     def end(self) -> None:
         self._stack.close()
 
     def look(self, head: str) -> tuple[str, str]:
-        """Its state, and that in words."""
+        """Return the state of the process, and a phrase for it."""
         if (code := self.process.poll()) is not None:
             return "lost", f"has failed: ggml-rpc-server {ending(code)}"
         if self._progress.is_stuck():

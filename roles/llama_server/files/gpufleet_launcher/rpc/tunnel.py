@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import Progress, child
+from .system import StallDetector, child
 
 # One port carries both. TLS tells them apart.
 CONTROL, DATA = "gpufleet-control", "gpufleet-rpc"
@@ -82,7 +82,7 @@ def opened(config: str, sockets: Sequence[socket.socket], runtime: Path) -> Iter
     with (runtime / "tunnel.log").open("w+") as log:
         argv = [shutil.which("haproxy", path=_PATH) or "haproxy", "-db", "-f", os.fspath(file)]
         with child(argv, {}, log, sockets) as haproxy:
-            progress = Progress(haproxy.pid)
+            progress = StallDetector(haproxy.pid)
 
             def check() -> None:
                 if haproxy.poll() is not None:

@@ -8,25 +8,15 @@ import ssl
 from dataclasses import dataclass
 from typing import TypedDict
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.remote import RemoteCard
+
 from .tunnel import CONTROL
 
 # A worker that is silent for this long counts as lost.
 ANSWER_SECONDS = 10
 
 
-class Worker(TypedDict):
-    """As its head's record has it."""
-
-    host: str
-    label: str
-    name: str
-    address: str
-    port: int
-    authority: str
-    variant: str
-
-
-class Question(TypedDict):
+class HeadQuestion(TypedDict):
     worker: str
     variant: str
     model: str  # tells one model's cached weights from another's
@@ -34,19 +24,19 @@ class Question(TypedDict):
 
 
 @dataclass(frozen=True)
-class Answer:
+class WorkerAnswer:
     state: str  # free, starting, ready; hot, leaving, paused; or lost
     why: str
 
 
-class Link:
-    def __init__(self, worker: Worker, identity: str, model: str) -> None:
+class ControlLink:
+    def __init__(self, worker: RemoteCard, identity: str, model: str) -> None:
         self.worker, self._identity, self._model = worker, identity, model
         self._socket: ssl.SSLSocket | None = None
         self.address = ""  # that the worker's name has led to
 
-    def ask(self, head: str) -> Answer:
-        question = Question(worker=self.worker["name"], variant=self.worker["variant"], model=self._model, head=head)
+    def ask(self, head: str) -> WorkerAnswer:
+        question = HeadQuestion(worker=self.worker.name, variant=self.worker.variant, model=self._model, head=head)
         try:
             self._socket = self._socket or self._connect()
             self._socket.sendall(json.dumps(question).encode() + b"\n")
@@ -56,7 +46,7 @@ class Link:
         except (OSError, ValueError, LookupError, TypeError) as error:
             self.close()
             state, why = "lost", self._explain(error)
-        return Answer(state, f"the worker for {self.worker['label']} on {self.worker['host']} {why}")
+        return WorkerAnswer(state, f"the worker for {self.worker} {why}")
 
     def close(self) -> None:
         if self._socket:
@@ -67,15 +57,15 @@ class Link:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         # The authority signs for one host alone, so there is no name to compare.
         context.check_hostname = False
-        context.load_verify_locations(cadata=self.worker["authority"])
+        context.load_verify_locations(cadata=self.worker.authority)
         context.load_cert_chain(self._identity)
         context.set_alpn_protocols([CONTROL])
-        with socket.create_connection((self.worker["address"], self.worker["port"]), ANSWER_SECONDS) as plain:
+        with socket.create_connection((self.worker.address, self.worker.port), ANSWER_SECONDS) as plain:
             self.address = plain.getpeername()[0]
             return context.wrap_socket(plain)
 
     def _explain(self, error: Exception) -> str:
-        place = f"{self.worker['address']}, port {self.worker['port']}"
+        place = f"{self.worker.address}, port {self.worker.port}"
         if isinstance(error, ssl.SSLCertVerificationError):
             return f"shows a certificate that is not accepted at {place}: {error.verify_message}"
         if isinstance(error, ssl.SSLError) and "ALERT" in (error.reason or ""):

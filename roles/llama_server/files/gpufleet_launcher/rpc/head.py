@@ -10,17 +10,20 @@ import select
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from http import HTTPStatus
 from typing import NoReturn
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.drain import ESTABLISHED, NOTICE_SECONDS
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Supervised
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
+
+from ..unit import Unit
 from . import tunnel
 from .isolation import Entrance
-from .link import Answer, Link
-from .system import ESTABLISHED, StateFile, child, ending, has_socket
+from .link import ControlLink, WorkerAnswer
+from .system import StateFile, child, ending, has_socket
 
 _POLL_SECONDS = 0.5
-# A gateway has acted on a drain after this long.
-_NOTICE_SECONDS = 3
 _WORKER_START_SECONDS = 120
 # The longest wait before the next load: after a lost worker, and after a load that failed by itself.
 _BACKOFF_SECONDS = {"lost": 20, "failed": 300}
@@ -30,7 +33,7 @@ _DRAINS, _RELEASES = ("hot", "leaving", "paused"), ("leaving", "paused")
 
 
 class Interrupted(Exception):
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: WorkerAnswer) -> None:
         super().__init__(answer.why)
         self.answer = answer
 
@@ -44,19 +47,17 @@ def _admit_for(seconds: float, entrances: Sequence[Entrance]) -> None:
 
 @dataclass
 class Head:
+    unit: Unit
+    stored: Deployed
     argv: Sequence[str]
     environment: Mapping[str, str]
-    port: int
-    links: Sequence[Link]
-    identity: str
-    runtime: Path
-    is_ready: Callable[[], bool]
+    links: Sequence[ControlLink]
 
     def __post_init__(self) -> None:
-        self._file, self._faults = StateFile(self.runtime), 0
+        self._file, self._faults = StateFile(self.unit.layout.rpc_file(self.unit.name)), 0
 
     def run(self) -> NoReturn:
-        backoff, last = 1.0, Answer("starting", "it is asking its workers")
+        backoff, last = 1.0, WorkerAnswer("starting", "it is asking its workers")
         while True:
             self._await_workers(last)
             began = time.monotonic()
@@ -65,7 +66,7 @@ class Head:
             except Interrupted as interruption:
                 last = interruption.answer
             except tunnel.TunnelError as error:
-                last = Answer("lost", str(error))
+                last = WorkerAnswer("lost", str(error))
             for link in self.links:
                 link.close()
             self._faults += last.state in _BACKOFF_SECONDS
@@ -75,12 +76,11 @@ class Head:
             backoff = min(backoff, _BACKOFF_SECONDS.get(last.state, 0.5))
             time.sleep(backoff)
 
-    def _tell(self, state: str, cause: Answer | None = None, pid: int | None = None) -> None:
-        reason = {"cause": cause and cause.state, "why": cause and cause.why}
-        message = f"Head: {state}{f', since {cause.why}' if cause else ''}."
-        self._file.write(message, state=state, pid=pid, faults=self._faults, **reason)
+    def _tell(self, state: str, cause: WorkerAnswer | None = None, pid: int | None = None) -> None:
+        told = Supervised(state, pid, cause.state if cause else None, cause.why if cause else "", self._faults)
+        self._file.write(f"Head: {state}{f', since {cause.why}' if cause else ''}.", told)
 
-    def _await_workers(self, last: Answer) -> None:
+    def _await_workers(self, last: WorkerAnswer) -> None:
         while True:
             self._tell("waiting", last)
             answers = (link.ask("waiting") for link in self.links)
@@ -89,7 +89,7 @@ class Head:
             last = obstacle
             time.sleep(1)
 
-    def _ask_all(self, head: str) -> list[Answer]:
+    def _ask_all(self, head: str) -> list[WorkerAnswer]:
         answers = []
         for link in self.links:
             if (answer := link.ask(head)).state == "lost":
@@ -104,15 +104,15 @@ class Head:
             if late[0].state in _DRAINS:
                 raise Interrupted(late[0])
             if time.monotonic() > deadline:
-                raise Interrupted(Answer("lost", f"{late[0].why} after {_WORKER_START_SECONDS} s"))
+                raise Interrupted(WorkerAnswer("lost", f"{late[0].why} after {_WORKER_START_SECONDS} s"))
             time.sleep(0.1)
 
     def _open_tunnel(self, entrances: Sequence[Entrance]) -> contextlib.AbstractContextManager[Callable[[], None]]:
         ends, peers = [entrance.haproxy_end for entrance in entrances], []
         for index, link in enumerate(self.links):
-            (authority := self.runtime / f"worker-{index}.crt").write_text(link.worker["authority"])
-            peers.append(tunnel.Peer(link.address, link.worker["port"], authority))
-        return tunnel.opened(tunnel.head_config(self.identity, list(zip(ends, peers))), ends, self.runtime)
+            (authority := self.unit.runtime / f"worker-{index}.crt").write_text(link.worker.authority)
+            peers.append(tunnel.Peer(link.address, link.worker.port, authority))
+        return tunnel.opened(tunnel.head_config(self.stored.identity, list(zip(ends, peers))), ends, self.unit.runtime)
 
     def _serve(self) -> NoReturn:
         self._start_workers()
@@ -127,7 +127,7 @@ class Head:
             while server.poll() is None:
                 check()
                 drains = [answer for answer in self._ask_all(state) if answer.state in _DRAINS]
-                if state == "loading" and self.is_ready():
+                if state == "loading" and self._has_loaded():
                     state = "serving"
                 cause = min(drains, key=lambda answer: answer.state not in _RELEASES, default=None)
                 self._tell("draining" if cause else state, cause, server.pid)
@@ -142,8 +142,14 @@ class Head:
             self._ask_all(state)
         # Not left to systemd, which gives up: a lender may be short of memory only for a while.
         raise Interrupted(
-            Answer("failed" if state == "loading" else "lost", f"llama-server {ending(server.returncode)}")
+            WorkerAnswer("failed" if state == "loading" else "lost", f"llama-server {ending(server.returncode)}")
         )
 
+    def _has_loaded(self) -> bool:
+        # While it loads, every path gives 503, with or without a key.
+        return self.stored.client.request("/health", None, 2)[0] not in (0, HTTPStatus.SERVICE_UNAVAILABLE)
+
     def _is_idle(self, in_rotation_at: float) -> bool:
-        return time.monotonic() > in_rotation_at + _NOTICE_SECONDS and not has_socket(self.port, ESTABLISHED)
+        return time.monotonic() > in_rotation_at + NOTICE_SECONDS and not has_socket(
+            self.stored.launch.port, ESTABLISHED
+        )
