@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._doctor.unusable_card import explain_unusable_card
 from ..module_utils._driver.changes import REPOSITORY
 from ..module_utils._model.change import Change, as_dicts
 from ..plugin_utils._run.actions import StepAction
@@ -39,4 +38,7 @@ class ActionModule(StepAction):
 
     def step_explain(self) -> Mapping[str, object]:
         """Fail with the doctor's explanation of a card that the driver does not run."""
+        # Here, since Ansible compiles an action's imports anew in every run.
+        from ..module_utils._doctor.unusable_card import explain_unusable_card
+
         raise FleetError(explain_unusable_card(self.gpu, self.args["settings"]) or "A card has no driver.")

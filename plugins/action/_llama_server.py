@@ -12,9 +12,11 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._core.wanted_files import checksums
 from ..module_utils._instances.inventory import Wanted
 from ..module_utils._model.change import Action, Change, as_dicts
+from ..module_utils._model.footprint import footprint
 from ..module_utils._model.model import ModelFile
 from ..module_utils._model.outcome import HostOutcome
-from ..module_utils._models.spec import uploads_of
+from ..module_utils._model.server import Server
+from ..module_utils._models.spec import parts_of, uploads_of
 from ..module_utils._serving.rollout import begin_turn
 from ..plugin_utils._inventory.ignored_cards import warn_of_unmatched_cards
 from ..plugin_utils._run.actions import StepAction
@@ -62,7 +64,10 @@ class ActionModule(StepAction, LendingAction):
                 "Set llama_server_state: absent too, or give llama_server_binary a build of your own."
             )
         ends = {"ends": [*["head"] * any(server.lenders for server in wanted.servers), *["worker"] * lends]}
-        if not (wanted.servers or (wanted.is_unset and self.gpu.get("services", {}).get("instances"))):
+        services = self.gpu.get("services", {})
+        # One that already runs as it is written has its ports and its files.
+        is_new = any(services.get("running", {}).get(server.name) != _footprint(server) for server in wanted.servers)
+        if not (is_new or (wanted.is_unset and services.get("instances"))):
             return ends
         result = self.call("_llama_inspect", wanted, models_dir=self.models_dir)
         return result if result.get("failed") else {**self.lacking(wanted, result), **ends}
@@ -146,6 +151,11 @@ class ActionModule(StepAction, LendingAction):
     def _noted(self, result: Mapping[str, Any]) -> Mapping[str, Any]:
         note_outcome(self.variables, outcome_of(result))
         return result
+
+
+def _footprint(server: Server) -> str:
+    files, endpoint = [part for file in server.files for part in parts_of(file.path)], server.endpoint
+    return footprint(server.as_written, files, endpoint.address, [endpoint.port, endpoint.status_port])
 
 
 def _upload(file: ModelFile) -> Change:

@@ -56,8 +56,14 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..module_utils._doctor.diagnosis import diagnose
 from ..plugin_utils._inventory.filters import over_facts
+
+
+def diagnose(*args: Any, **kwargs: Any) -> object:
+    # Ansible compiles all our filters for each task that uses one, and the doctor's code is large.
+    from ..module_utils._doctor import diagnosis
+
+    return diagnosis.diagnose(*args, **kwargs)
 
 
 class FilterModule:

@@ -46,7 +46,7 @@ def play(tmp_path):
 def put_into_service(store):
     params = {"patches": [], "targets": ["llama-bench"], "cmake_options": {}, "cpu": "detect", "toolchain": {}}
     params |= dict.fromkeys(("web_ui", "nccl", "openssl"), False)
-    host = ensure.this_machine()
+    host = survey.this_machine()
     request = recipe.request(params, f"commit:{COMMIT}", host["machine"])
     inputs = recipe.describe(params, request, {"path": "/usr/bin/g++", "version": "12.2.0"}, host)
     write(store.folder(name := fingerprint(inputs)) / "bin/llama-bench", "a program")

@@ -2,32 +2,20 @@
 
 from __future__ import annotations
 
-import platform
 from pathlib import Path
 
 from .._core.errors import FleetError
-from .._core.files import as_json, fingerprint, read_text
+from .._core.files import as_json, fingerprint
 from .._core.jobs import Job
 from .._core.process import run
 from .._core.versions import parse_pair
 from .._cuda.plan_types import BuildOrder, ToolchainPlan
-from .._host.system import find_tool, glibc_version
-from . import manifest, recipe, source
-from .build_types import BuildCompiler, BuildRequest, Machine, Parameters
+from .._host.system import find_tool
+from . import manifest, recipe
+from .build_types import BuildCompiler, Machine, Parameters
 from .compiler import PREPARING, Build
-from .machine import cpu_flags
 from .store import Store
-
-
-def this_machine() -> Machine:
-    flags = cpu_flags(read_text(Path("/proc/cpuinfo")) or "")
-    return {"machine": platform.machine(), "glibc": glibc_version(), "cpu_flags": flags}
-
-
-def read_request(params: Parameters, host: Machine) -> BuildRequest:
-    if not params["targets"] or params["jobs"] < 0:
-        raise FleetError("llama_cpp_targets must name a program, and llama_cpp_jobs must be 0 (automatic) or more.")
-    return recipe.request(params, source.identify(params["source"]), host["machine"])
+from .survey import read_request, this_machine
 
 
 def ensure_build(params: Parameters, check_mode: bool) -> dict[str, object]:

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import platform
 from pathlib import Path
 
 from .._binary.inspection import inspect
 from .._core.errors import FleetError
-from . import manifest, recipe
-from .build_types import BuildSurvey, Hardware, Parameters
-from .ensure import read_request, this_machine
+from .._core.files import read_text
+from .._host.system import glibc_version
+from . import manifest, recipe, source
+from .build_types import BuildRequest, BuildSurvey, Hardware, Machine, Parameters
+from .machine import cpu_flags
 from .store import Store
+
+
+def this_machine() -> Machine:
+    flags = cpu_flags(read_text(Path("/proc/cpuinfo")) or "")
+    return {"machine": platform.machine(), "glibc": glibc_version(), "cpu_flags": flags}
+
+
+def read_request(params: Parameters, host: Machine) -> BuildRequest:
+    if not params["targets"] or params["jobs"] < 0:
+        raise FleetError("llama_cpp_targets must name a program, and llama_cpp_jobs must be 0 (automatic) or more.")
+    return recipe.request(params, source.identify(params["source"]), host["machine"])
 
 
 def survey(params: Parameters, hardware: Hardware | None, name: str = "") -> BuildSurvey:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -22,10 +23,10 @@ from .._gpu.selection import named
 from .._host import kernels
 from .._host.system import TOOLS, find_tool, glibc_version, read_host
 from .._model.card_parts import Link
-from .._model.facts import Card, Cmp90hxDriver, Driver, Facts, Host, HostUnlock
+from .._model.facts import Card, Cmp90hxDriver, DkmsEntry, Driver, Facts, Host, HostUnlock
 from .._unlock import boot, cmp90hx, status
 from .._unlock import log as unlock_log
-from .servers import read_servers
+from .servers import read_footprints, read_servers
 
 T = TypeVar("T")
 
@@ -68,6 +69,13 @@ class Gatherer:
             return cast(T, fallback)
 
     def gather(self) -> Facts:
+        # These take about as long as nvidia-smi, and need nothing of it.
+        with ThreadPoolExecutor(1) as beside:
+            dkms = beside.submit(self._try, "DKMS", partial(kernels.read_dkms, self.timeout), None)
+            software = beside.submit(self._software)
+            return {**self._cards_and_services(dkms.result), **software.result()}
+
+    def _cards_and_services(self, dkms: Callable[[], list[DkmsEntry] | None]) -> Facts:
         root, timeout = self.root, self.timeout
         expected, host = link.read_expectations(self.expected_links), read_host(root)
         unsure = {"installed": False, "starting": False, "hands_off": True}
@@ -85,7 +93,8 @@ class Gatherer:
         # Only x86 has these flags, and every x86_64 has SSE2.
         host["virtual"], host["avx"] = (flag in flags if "sse2" in flags else None for flag in ("hypervisor", "avx"))
 
-        driver: Driver = {**read_driver(root, host["kernel"], report, timeout), **self._driver_context(host, log)}
+        driver = read_driver(root, host["kernel"], report, timeout)
+        driver |= self._driver_context(host, log, dkms())
         if driver["state"] in ("mismatch", "unresponsive"):
             self.warnings.append(f"The NVIDIA driver gave no details of the cards: {report.message}.")
         cards = describe_cards(root, on_bus, report, driver, host["container"])
@@ -94,19 +103,20 @@ class Gatherer:
         settings = self._add_unlocks(cards, log or "", pwner)
 
         pids = [pid for card in report.cards.values() for pid in card.activity["compute_pids"]]
+        servers = self._try("the running servers", partial(read_servers, root, pids), [])
         return {
             "cards": cards,
             "driver": driver,
             "unlock": {**settings, "cmp90hx": pwner},
-            "servers": self._try("the running servers", partial(read_servers, root, pids), []),
+            "servers": servers,
             "build": str(server.resolve()) if os.access(server := paths.under(root, _BUILT_SERVER), os.F_OK) else None,
             "cooling": self._try("the cooling governor", partial(read_cooling, root), None),
             "services": {
                 "instances": sorted(file.stem for file in paths.under(root, paths.SERVER_CONFIG).glob("[!_]*.json")),
+                "running": self._try("the instances' records", partial(read_footprints, root, servers), {}),
                 "gateway": any(os.access(paths.under(root, path), os.F_OK) for path in _GATEWAY),
             },
             "host": host,
-            **self._software(),
         }
 
     def _ask_smi(self, hands_off: bool, addresses: list[str]) -> smi.SmiReport:
@@ -115,9 +125,8 @@ class Gatherer:
         ask = partial(smi.ask, self.nvidia_smi or smi.find_smi(), self.timeout, addresses)
         return self._try("nvidia-smi", ask, smi.SmiReport("failed", "nvidia-smi's answer could not be read"))
 
-    def _driver_context(self, host: Host, log: str | None) -> Driver:
+    def _driver_context(self, host: Host, log: str | None, dkms: list[DkmsEntry] | None) -> Driver:
         ours, root = host["container"] is None, self.root
-        dkms = self._try("DKMS", partial(kernels.read_dkms, self.timeout), None)
         return {
             "ours": ours,
             "dkms": dkms,

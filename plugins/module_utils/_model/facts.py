@@ -178,6 +178,7 @@ class InstalledServices(TypedDict):
     """What the collection has set up on the host, running or not."""
 
     instances: list[str]
+    running: dict[str, str]  # each with its footprint
     gateway: bool
 
 
