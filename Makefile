@@ -27,7 +27,7 @@ SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu mo
 	molecule-release molecule-init
 
 COMMANDS := init up plan status doctor tune pause resume logs rollback fit models prune down
-OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity images \
+OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-rpc bench-rerun reference \
 	changelog screenshot lock
 .PHONY: $(COMMANDS) $(OTHERS)
@@ -126,8 +126,7 @@ prune:
 	@$(AS_ROOT) $(call pass,CONFIRM,gpufleet_prune_confirm) playbooks/prune.yml
 
 test: test-fast
-	@$(SIDE_BY_SIDE) test-integration test-ubuntu sanity
-	@$(MAKE) --no-print-directory test-molecule
+	@$(SIDE_BY_SIDE) test-molecule test-ubuntu sanity test-integration
 
 test-all: test-fast sanity test-integration test-interruptions $(SCENARIOS) test-uefi bench-toolchains bench-rerun
 
@@ -152,13 +151,10 @@ test-integration: .venv-dev/installed
 test-interruptions: .venv-dev/installed
 	$(DEV) pytest -q -m slow tests/integration
 
-images: .venv-dev/installed
-	$(DEV) python -m tests.rig python -m tests.rig.images 12 13
-
 test-molecule: .venv-dev/installed
 	$(DEV) PYTEST_ADDOPTS="-m 'not slow'" python -m tests.rig molecule test -s default
 
-test-ubuntu: images
+test-ubuntu: .venv-dev/installed
 	$(DEV) PYTEST_ADDOPTS="-m 'not slow'" python -m tests.rig molecule test -s ubuntu
 
 test-uefi: .venv-dev/installed

@@ -9,6 +9,8 @@ from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {}
+
     def act(self) -> Mapping[str, object]:
         if errors := self.take_deferred_errors():
             gpu = self.variables["ansible_facts"].get("gpu") or {}

@@ -22,6 +22,8 @@ _CHECKS = (check_spelling, check_file_names, check_repeated_keys, check_indentat
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"tags": {"type": "list"}, "only_warn": {"type": "bool"}}
+
     def act(self) -> Mapping[str, object]:
         warnings = list[str]()
         try:

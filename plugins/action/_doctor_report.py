@@ -9,10 +9,12 @@ from pathlib import Path
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import as_json, write_atomically
 from ..plugin_utils._reports.doctor import VISITS, Report, as_page, as_table, build_report, examine, statuses
-from ..plugin_utils._run.actions import FleetAction, say
+from ..plugin_utils._run.actions import AS_TYPED, FleetAction, say
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"folder": AS_TYPED}
+
     def act(self) -> Mapping[str, object]:
         if visits := VISITS.collect(self.variables, self.in_lockstep):
             report = build_report(visits, datetime.now().astimezone().isoformat(" ", "seconds"))

@@ -9,6 +9,8 @@ from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"visit": {"type": "dict", "required": True}}
+
     def act(self) -> Mapping[str, object]:
         # A mistake in this host's variables must fail this host, and not the one that writes the report.
         examine(self.args["visit"], {})

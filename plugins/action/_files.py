@@ -11,6 +11,8 @@ from ..plugin_utils._run.actions import FleetAction
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"files": {"type": "list", "elements": "dict"}, "absent": {"type": "list"}}
+
     def act(self) -> Mapping[str, object]:
         files = [self._pack(file) for file in self.args.get("files", [])]
         result = self.try_module(None, {"files": files, "absent": self.args.get("absent", [])})

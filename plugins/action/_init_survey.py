@@ -19,6 +19,8 @@ _SSH_VARIABLES = {
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"gpu": {"type": "dict", "required": True}}
+
     def act(self) -> Mapping[str, object]:
         found, transport = self.call_module("gpufleet.lab._init_survey", {}), self._connection.transport
         connection = {"ansible_connection": transport}

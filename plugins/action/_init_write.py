@@ -11,11 +11,13 @@ from ..module_utils._core.errors import FleetError
 from ..module_utils._core.files import write_atomically
 from ..module_utils._core.inputs import as_line
 from ..plugin_utils._inventory.new_inventory import inventory_files
-from ..plugin_utils._run.actions import FleetAction, say
+from ..plugin_utils._run.actions import AS_TYPED, FleetAction, say
 from ..plugin_utils._run.stores import NEW_HOSTS
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"folder": AS_TYPED, "next_command": {"type": "str"}, "only_check": {"type": "bool"}}
+
     def act(self) -> Mapping[str, object]:
         folder = Path(as_line(self.args["folder"], "gpufleet_init_dir")).expanduser().resolve()
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

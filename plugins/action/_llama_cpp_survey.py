@@ -16,12 +16,25 @@ from ..module_utils._core.inputs import YEAR, as_mapping, as_timeout, as_words
 from ..module_utils._cuda.plan import refuse_under_any_driver
 from ..module_utils._instances.loans import BUILD_OPTIONS, BUILD_TARGET
 from ..plugin_utils._inventory.typed import as_typed
+from ..plugin_utils._run.actions import AS_TYPED
 from ..plugin_utils._subjects.loans import read_loans
 from ..plugin_utils._subjects.patches import PatchingAction
 from ..plugin_utils._subjects.tags import record_file, resolve
 
 
 class ActionModule(PatchingAction):
+    ARGUMENTS = {
+        "source": AS_TYPED,
+        "builds": AS_TYPED,
+        "name": {"type": "str", "required": True},
+        "downloads": AS_TYPED,
+        "options": {"type": "dict", "required": True},
+        "overrides": AS_TYPED,
+        "build_host": AS_TYPED,
+        "one_binary": {"type": "bool", "required": True},
+        "cache_dir": AS_TYPED,
+    }
+
     def act(self) -> Mapping[str, object]:
         build_host = self.args["build_host"] or self.host
         if build_host not in (self.host, "localhost", *self.variables["groups"]["all"]):

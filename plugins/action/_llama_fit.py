@@ -16,7 +16,7 @@ from ..module_utils._placement.packing import usable_mib
 from ..module_utils._placement.quantisations import Quantisation
 from ..module_utils._remote.network import slow_network
 from ..plugin_utils._reports.tables import table
-from ..plugin_utils._run.actions import say
+from ..plugin_utils._run.actions import AS_TYPED, say
 from ..plugin_utils._run.stores import OVERVIEWS
 from ..plugin_utils._subjects.loans import value_of
 from ..plugin_utils._subjects.servers import ServersAction, query
@@ -30,6 +30,13 @@ class _Borrowed:
 
 
 class ActionModule(ServersAction):
+    ARGUMENTS = {
+        "model": AS_TYPED,
+        "binary": AS_TYPED,
+        "ignored_cards": AS_TYPED,
+        "inventory": {"type": "dict", "required": True},
+    }
+
     def act(self) -> Mapping[str, object]:
         if not (model := str(self.args["model"] or "").strip()):
             raise FleetError("gpufleet_fit: name a model, as in make fit MODEL=unsloth/Qwen3-8B-GGUF.")

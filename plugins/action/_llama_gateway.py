@@ -26,6 +26,8 @@ from ..plugin_utils._subjects.gateway_scripts import read_scripts
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"variables": {"type": "dict"}, "fleet": {"type": "dict"}, "host": {"type": "dict"}}
+
     def act(self) -> Mapping[str, object]:
         call = dict(self.args.get("host") or {})
         if "variables" not in self.args:

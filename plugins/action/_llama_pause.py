@@ -9,13 +9,20 @@ from ..module_utils._core.inputs import as_duration
 from ..module_utils._gpu.selection import is_index, named, read_selectors, shown_name
 from ..plugin_utils._inventory.typed import as_typed
 from ..plugin_utils._reports.summary import Section
-from ..plugin_utils._run.actions import say_last
+from ..plugin_utils._run.actions import AS_TYPED, say_last
 from ..plugin_utils._run.stores import OVERVIEWS
 from ..plugin_utils._subjects.operating import OperatingAction, refuse_unknown
 from ..plugin_utils._subjects.programs import server_files
 
 
 class ActionModule(OperatingAction):
+    ARGUMENTS = {
+        "resume": {"type": "bool", "required": True},
+        "names": AS_TYPED,
+        "duration": {"type": "raw"},
+        "drain_timeout": {"type": "int", "required": True},
+    }
+
     def act(self) -> Mapping[str, object]:
         resume, duration = self.args["resume"], self.args.get("duration")
         seconds = None if duration in (None, "") else as_duration(as_typed(duration), "gpufleet_pause_for")

@@ -14,13 +14,15 @@ from ..module_utils._operate.rollback import ToStay
 from ..module_utils._serving.rollout import begin_turn
 from ..plugin_utils._inventory.typed import as_typed
 from ..plugin_utils._reports.summary import Section
-from ..plugin_utils._run.actions import say_last
+from ..plugin_utils._run.actions import AS_TYPED, say_last
 from ..plugin_utils._run.outcomes import note_outcome, runs_of_play
 from ..plugin_utils._subjects.operating import OperatingAction
 from ..plugin_utils._subjects.servers import outcome_of
 
 
 class ActionModule(OperatingAction):
+    ARGUMENTS = {"instances": AS_TYPED, "api_key": AS_TYPED, "drain_timeout": {"type": "int", "required": True}}
+
     def act(self) -> Mapping[str, object]:
         own, latest = self.fleet[self.host], max(overview["last_run"] for overview in self.fleet.values())
         if not latest:

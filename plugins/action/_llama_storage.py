@@ -16,6 +16,8 @@ from ..plugin_utils._subjects.servers import ServersAction
 
 
 class ActionModule(ServersAction):
+    ARGUMENTS = {"inventory": {"type": "dict", "required": True}, "confirm": {"type": "raw"}}
+
     def act(self) -> Mapping[str, object]:
         pruning = "confirm" in self.args
         call = {

@@ -16,11 +16,26 @@ from ..module_utils._tuning.request import read_names, read_request
 from ..module_utils._tuning.summary import summary
 from ..plugin_utils._inventory.typed import as_typed
 from ..plugin_utils._reports.sweep_plot import plot
-from ..plugin_utils._run.actions import say
+from ..plugin_utils._run.actions import AS_TYPED, say
 from ..plugin_utils._subjects.servers import ServersAction, host_arguments
 
 
 class ActionModule(ServersAction):
+    ARGUMENTS = {
+        "names": AS_TYPED,
+        "prompt_tokens": AS_TYPED,
+        "output_tokens": AS_TYPED,
+        "budget": AS_TYPED,
+        "cool_celsius": AS_TYPED,
+        "force": AS_TYPED,
+        "clients": AS_TYPED,
+        "sweep": AS_TYPED,
+        "speed_loss": AS_TYPED,
+        "plots": AS_TYPED,
+        "inventory": {"type": "dict", "required": True},
+        "quiet": {"type": "bool"},
+    }
+
     def act(self) -> Mapping[str, object]:
         servers = self.read_inventory().servers
         known = {name for server in servers for one in server.members for name in (one.name, one.label)}

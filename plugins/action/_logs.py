@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from ..module_utils._core.inputs import as_int
 from ..plugin_utils._inventory.typed import as_typed
 from ..plugin_utils._reports.access import Access
-from ..plugin_utils._run.actions import say
+from ..plugin_utils._run.actions import AS_TYPED, say
 from ..plugin_utils._subjects.operating import OperatingAction, refuse_unknown
 
 
 class ActionModule(OperatingAction):
+    ARGUMENTS = {"name": AS_TYPED, "lines": AS_TYPED}
+
     def act(self) -> Mapping[str, object]:
         name = str(as_typed(self.args["name"])).strip()
         lines = as_int(self.args["lines"], "gpufleet_logs_lines", 1, 10000)

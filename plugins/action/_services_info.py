@@ -9,6 +9,8 @@ from ..plugin_utils._run.stores import OVERVIEWS
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"cards": {"type": "list"}}
+
     def act(self) -> Mapping[str, object]:
         overview = self.call_module("gpufleet.lab._services_info", {})["overview"]
         OVERVIEWS.publish(self.host, (overview, self.args.get("cards", [])))

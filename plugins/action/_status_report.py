@@ -7,10 +7,12 @@ from datetime import datetime
 
 from ..plugin_utils._reports.output import write_json
 from ..plugin_utils._reports.status import STATUSES, as_tables, build_status
-from ..plugin_utils._run.actions import FleetAction, say
+from ..plugin_utils._run.actions import AS_TYPED, FleetAction, say
 
 
 class ActionModule(FleetAction):
+    ARGUMENTS = {"file": AS_TYPED}
+
     def act(self) -> Mapping[str, object]:
         if not (hosts := STATUSES.collect(self.variables, self.in_lockstep)):
             return {}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._build import ensure, manifest, recipe
+from ansible_collections.gpufleet.lab.plugins.module_utils._build import manifest, recipe, survey
 from ansible_collections.gpufleet.lab.plugins.module_utils._build.store import Store
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.files import fingerprint
 from tests import simulator

@@ -96,6 +96,14 @@ def test_a_plan_leaves_the_governors_tasks_out(run, plan):
     assert run("_cooling", check_mode=False, step="compare", variables=variables)["due"] == "present"
 
 
+@pytest.mark.parametrize("name", sorted(path.stem for path in REPOSITORY.glob("plugins/action/*.py")))
+def test_an_unknown_argument_is_refused_by_the_action_or_reaches_its_module(run, name):
+    if plugin(name).validator():
+        assert "colour. Supported parameters" in run(name, colour="red")["msg"]
+    else:
+        assert "run_module(" in (REPOSITORY / f"plugins/modules/{name}.py").read_text()
+
+
 def tasks_in(node):
     if isinstance(node, list):
         for task in (task for task in node if isinstance(task, dict)):
@@ -116,9 +124,11 @@ def test_every_task_calls_what_exists_and_every_step_is_called():
     with_steps, called = {name: one for name, one in actions.items() if issubclass(one, StepAction)}, set()
     for file, name, args in calls():
         assert (REPOSITORY / f"plugins/modules/{name}.py").exists(), file
+        given = (args or {}).keys() - {"step", "changes", "defer"}
+        if name in actions and actions[name].ARGUMENTS is not None:
+            assert given <= actions[name].ARGUMENTS.keys(), (file, args)
         if action := with_steps.get(name):
-            given = args.keys() - {"step", "changes", "defer"}
-            assert set(action.STEPS[args["step"]]) <= given <= action.ARGUMENTS.keys(), (file, args)
+            assert set(action.STEPS[args["step"]]) <= given, (file, args)
             assert hasattr(action, f"step_{args['step']}")
             called.add((name, args["step"]))
     assert called == {(name, step) for name, action in with_steps.items() for step in action.STEPS}

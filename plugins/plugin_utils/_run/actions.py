@@ -24,6 +24,8 @@ from .plans import Planner
 from .stores import DEFERRED_ERRORS, DRAFTS
 
 _RECONNECT_SECONDS = 300
+# An argument that holds a user's variable. The action reads it, so that an error can name that variable.
+AS_TYPED = {"type": "raw", "required": True}
 
 
 def say(text: str) -> None:
@@ -48,6 +50,9 @@ def say_last(section: Section, text: str) -> dict[str, object]:
 class FleetAction(ActionBase):
     """An action that shows a FleetError as the task's one message, and in a plan adds its result's changes to that."""
 
+    # Without this, the arguments go to the action's module, which checks them.
+    ARGUMENTS: ClassVar[Mapping[str, Mapping[str, object]] | None] = None
+
     args: dict[str, Any]
     variables: dict[str, Any]
 
@@ -59,6 +64,9 @@ class FleetAction(ActionBase):
         # A check may leave its error to a later task, which reports them all together.
         defers = self.args.pop("defer", False)
         try:
+            # The task's own values are used, since Ansible has noted on those how they were typed.
+            if (validator := self.validator()) and (errors := validator.validate(self.args).error_messages):
+                raise FleetError(f"{self._task.action}: {'; '.join(errors)}")
             result = {"changed": False, **self.act()}
         except FleetError as error:
             result = {"failed": True, "msg": str(error)}
@@ -69,6 +77,10 @@ class FleetAction(ActionBase):
         if self.planner:
             self.planner.add(result)
         return result
+
+    @classmethod
+    def validator(cls) -> ArgumentSpecValidator | None:
+        return None if cls.ARGUMENTS is None else ArgumentSpecValidator(cls.ARGUMENTS)
 
     def _failure(self, result: dict[str, object], defers: bool) -> dict[str, object]:
         message = str(result.get("msg"))
@@ -160,16 +172,15 @@ class FleetAction(ActionBase):
 
 
 class StepAction(FleetAction):
-    """The one action of a subject. It checks its arguments, and runs the method for the one named `step`."""
+    """The one action of a subject, which runs the method for the task's `step`."""
 
-    ARGUMENTS: ClassVar[Mapping[str, Mapping[str, object]]]
     STEPS: ClassVar[Mapping[str, Sequence[str]]]  # each with the arguments that it requires
 
+    @classmethod
+    def validator(cls) -> ArgumentSpecValidator:
+        spec = {"step": {"type": "str", "required": True, "choices": list(cls.STEPS)}, **(cls.ARGUMENTS or {})}
+        return ArgumentSpecValidator(spec, required_if=[("step", step, names) for step, names in cls.STEPS.items()])
+
     def act(self) -> Mapping[str, object]:
-        spec = {"step": {"type": "str", "required": True, "choices": list(self.STEPS)}, **self.ARGUMENTS}
-        required = [("step", step, names) for step, names in self.STEPS.items()]
-        # The task's own values are used, since Ansible has noted on those how they were typed.
-        if errors := ArgumentSpecValidator(spec, required_if=required).validate(self.args).error_messages:
-            raise FleetError(f"{self._task.action}: {'; '.join(errors)}")
         result: Mapping[str, object] = getattr(self, f"step_{self.args['step']}")()
         return result
