@@ -48,6 +48,7 @@ BUILD_WORK = CACHE / "llama.cpp"
 CONVERTER = PROGRAMS / "converter"
 TUNING = STATE / "tuning"
 
+LLAMA_SYSTEM_CONFIG = Path("/etc/llama.cpp/config.ini")  # llama.cpp's own
 SERVER_CONFIG = CONFIG / "llama-server"
 # A zip file. Another name would change the units, and so restart every server.
 SERVER_LAUNCHER = PROGRAMS / "llama-server/launcher.py"

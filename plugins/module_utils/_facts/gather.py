@@ -26,7 +26,8 @@ from .._model.card_parts import Link
 from .._model.facts import Card, Cmp90hxDriver, DkmsEntry, Driver, Facts, Host, HostUnlock
 from .._unlock import boot, cmp90hx, status
 from .._unlock import log as unlock_log
-from .servers import read_footprints, read_servers
+from .instances import read_footprints
+from .servers import read_servers
 
 T = TypeVar("T")
 
@@ -104,6 +105,7 @@ class Gatherer:
 
         pids = [pid for card in report.cards.values() for pid in card.activity["compute_pids"]]
         servers = self._try("the running servers", partial(read_servers, root, pids), [])
+        ours = [name for server in servers if (name := server["instance"])]
         return {
             "cards": cards,
             "driver": driver,
@@ -113,7 +115,7 @@ class Gatherer:
             "cooling": self._try("the cooling governor", partial(read_cooling, root), None),
             "services": {
                 "instances": sorted(file.stem for file in paths.under(root, paths.SERVER_CONFIG).glob("[!_]*.json")),
-                "running": self._try("the instances' records", partial(read_footprints, root, servers), {}),
+                "running": self._try("the instances' records", partial(read_footprints, root, ours), {}),
                 "gateway": any(os.access(paths.under(root, path), os.F_OK) for path in _GATEWAY),
             },
             "host": host,

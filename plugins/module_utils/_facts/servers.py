@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,6 @@ from .._core import paths, records
 from .._core.files import read_text
 from .._gpu.processes import maps_a_gpu
 from .._model.facts import ServerProcess
-from .._model.footprint import footprint
 from .._models.gguf import Cut, Damaged, read_header
 
 _CPU_BY_CHOICE = {("--device", "none"), ("-dev", "none"), ("-ngl", "0"), ("--gpu-layers", "0"), ("--n-gpu-layers", "0")}
@@ -30,18 +28,6 @@ _BY_POSITION = {
 def read_servers(root: Path, compute_pids: Collection[int]) -> list[ServerProcess]:
     processes = [path for path in root.glob("proc/[0-9]*") if read_text(path / "comm") == "llama-server"]
     return [_describe(root, path, compute_pids) for path in sorted(processes, key=lambda path: int(path.name))]
-
-
-def read_footprints(root: Path, processes: Sequence[ServerProcess]) -> dict[str, str]:
-    """Return the footprint of each of our instances that runs and has all its files."""
-    found = {}
-    for name in filter(None, (process["instance"] for process in processes)):
-        record = records.INSTANCE.read(paths.under(root, paths.SERVER_CONFIG) / f"{name}.json") or {}
-        with contextlib.suppress(LookupError, TypeError):
-            if all(paths.under(root, Path(file)).is_file() for file in record["files"]):
-                ports = [record["port"], record["status_port"]]
-                found[name] = footprint(record["inventory"]["instance"], record["files"], record["host"], ports)
-    return found
 
 
 def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> ServerProcess:

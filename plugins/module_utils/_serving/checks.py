@@ -43,7 +43,7 @@ def check_ports(server: Server, our_ports: Collection[int]) -> None:
             raise FleetError(f"{server.where}.{key}: another program listens on {port}. Choose another {key}.")
 
 
-def check_system_config(file: Path = Path("/etc/llama.cpp/config.ini")) -> None:
+def check_system_config(file: Path = paths.LLAMA_SYSTEM_CONFIG) -> None:
     """Refuse settings in llama.cpp's own file, which all its programs apply and no flag turns off."""
     # Named sections are presets, which a server takes only when asked.
     applied = re.sub(r"(?ms)^[ \t]*\[(?!(?:\*|default)\]).*?(?=^[ \t]*\[|\Z)", "", read_text(file) or "")

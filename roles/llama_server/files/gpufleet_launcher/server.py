@@ -47,12 +47,12 @@ def serve(unit: Unit) -> NoReturn:
     if router:
         (presets := unit.runtime / "models.ini").write_text(router.presets, "utf-8")
         argv += ["--models-preset", str(presets)]
-        if router.unload_after:
-            subprocess.Popen([sys.executable, "-I", sys.argv[0], "unload", unit.record_file])
 
     status_port.answer_in_child(unit, launch)
     # Tells the role which settings this process really runs.
     unit.note(unit.layout.process_file(unit.name), stored.stamp, launch.port, launch.status_port)
+    if router and router.unload_after:
+        subprocess.Popen([sys.executable, "-I", sys.argv[0], "unload", unit.record_file])
     if stored.remote:
         run_head(unit, stored, argv, environment)
     os.execve(argv[0], argv, environment)

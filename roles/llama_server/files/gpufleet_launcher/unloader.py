@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.client import Client
 
@@ -49,7 +50,8 @@ def _unload(client: Client, unloaders: Sequence[str]) -> None:
 
 
 def run(unit: Unit) -> None:
-    shelf, router = unit.deployed(), os.getppid()
+    # From the record, since the parent may have ended by now.
+    shelf, router = unit.deployed(), (records.PROCESS.read(unit.layout.process_file(unit.name)) or {}).get("pid")
     seen, since = None, time.monotonic()
     while shelf.router and (patience := shelf.router.unload_after) and os.getppid() == router:
         time.sleep(min(max(patience / 10, 0.5), _LONGEST_PAUSE))
