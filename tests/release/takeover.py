@@ -10,4 +10,6 @@ _COSTLY = (
 
 
 def costly_work(host):
-    return host.sh(f"find $(ls -d {_COSTLY} 2>/dev/null) -type f -newer {HANDOVER} ! -name '*.lock'")
+    """Other scenarios may write to the ccache, which they share. A compile here would leave a build too."""
+    places = f"$(ls -d {_COSTLY} 2>/dev/null)"
+    return host.sh(f"find {places} -type f -newer {HANDOVER} ! -name '*.lock' ! -path '*/ccache/*'")
