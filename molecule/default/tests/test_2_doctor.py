@@ -66,8 +66,10 @@ def test_the_fleet_with_a_host_that_is_down_and_one_without_root(hosts, tmp_path
     assert ansible(*doctor).changed == 0
     report = json.loads((tmp_path / "report.json").read_text())
     statuses = {name: host["status"] for name, host in report["hosts"].items()}
-    wanted = {"cellar": "unreachable", "desk": "warning", "rack": "warning"}
-    assert statuses == {**dict.fromkeys(("guest", "cpu", "attic", "box"), "ok"), **wanted}
+    wanted = {"cellar": "unreachable", "desk": "warning"}
+    assert statuses == {**dict.fromkeys(("guest", "cpu", "attic", "box", "rack"), "ok"), **wanted}
+    # Only a note, since a CMP card is built with four lanes.
+    assert "link_narrow" in [finding["code"] for finding in report["hosts"]["rack"]["findings"]]
     assert [card["thermal"]["celsius"] for card in report["hosts"]["guest"]["gpu"]["cards"]] == [47, 55]
     assert "<h2>cellar</h2>" in (tmp_path / "report.html").read_text()
 
