@@ -27,7 +27,7 @@ SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu mo
 	molecule-release molecule-init
 
 COMMANDS := init up plan status doctor tune pause resume logs rollback fit models prune down
-OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity \
+OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity images \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-rpc bench-rerun reference \
 	changelog screenshot lock
 .PHONY: $(COMMANDS) $(OTHERS)
@@ -150,6 +150,9 @@ test-integration: .venv-dev/installed
 
 test-interruptions: .venv-dev/installed
 	$(DEV) pytest -q -m slow tests/integration
+
+images: .venv-dev/installed
+	$(DEV) python -m tests.rig python -m tests.rig.images 12 13
 
 test-molecule: .venv-dev/installed
 	$(DEV) PYTEST_ADDOPTS="-m 'not slow'" python -m tests.rig molecule test -s default
