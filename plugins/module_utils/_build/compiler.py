@@ -18,7 +18,7 @@ from .._core.jobs import Report
 from .._core.process import account, as_user, kill_group
 from .._host.compile_errors import explain
 from .._host.system import clean_environment, find_tool, proxy_variables
-from . import machine, manifest, nccl, optimisation, runtime, source
+from . import fixes, machine, manifest, nccl, optimisation, runtime, source
 from .build_types import Inputs, Parameters
 from .recipe import user_options
 from .store import Store, remove_stale
@@ -56,6 +56,7 @@ class Build:
         for folder in (tree, objects, self.work / "ccache"):
             _chown_tree(folder, user)
         source.apply_patches(self.params["patches"], tree, user)
+        fixed = fixes.apply_fixes(tree)
 
         # For the models that are converted while this compiles.
         remove_tree(self.work / "converter")
@@ -70,7 +71,7 @@ class Build:
         ninja = [_tool("ninja"), "-C", str(objects), f"-j{jobs}", "--", *self.inputs["targets"]]
         self._step(f"compiling with {jobs} jobs", ninja, log, deadline, report)
         self._refuse_other_web_ui(log)
-        self._publish(tree, objects, log, round(time.monotonic() - started))
+        self._publish(tree, objects, log, round(time.monotonic() - started), fixed)
         remove_tree(tree)
         remove_tree(objects)
         remove_stale(self.work / "downloads", _STALE_DAYS, Path(self.params["source"]["path"]))
@@ -141,7 +142,7 @@ class Build:
         if wanted and f"resolved: {wanted})" not in text and "UI: using pre-built assets" not in text:
             raise FleetError(f"llama_cpp_web_ui: {wanted} could not be downloaded. Name another, or false. See {log}.")
 
-    def _publish(self, tree: Path, objects: Path, log: Path, seconds: int) -> None:
+    def _publish(self, tree: Path, objects: Path, log: Path, seconds: int, fixed: Sequence[str]) -> None:
         """The folder gets its name only when it is whole and its programs start."""
         with self.store.staging(fingerprint(self.inputs)) as staging:
             _copy(objects / "bin", staging / "bin")
@@ -149,7 +150,7 @@ class Build:
             _copy(log, staging / "build.log")
             runtime.bundle(staging, self.params["user"])
             version = runtime.started_version(staging, self.params["user"]) if self.params["prove_start"] else None
-            manifest.write(staging, self.inputs, version, seconds)
+            manifest.write(staging, self.inputs, version, seconds, fixed)
 
 
 def _tool(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import cast
@@ -18,11 +19,11 @@ def _files(build: Path) -> dict[str, Path]:
     return {str(path.relative_to(build)): path for path in paths if path.is_file()}
 
 
-def write(build: Path, inputs: Inputs, version: str | None, seconds: int) -> None:
+def write(build: Path, inputs: Inputs, version: str | None, seconds: int, fixes: Sequence[str] = ()) -> None:
     files = {name: {"size": path.stat().st_size, "sha256": hash_file(path)} for name, path in _files(build).items()}
     record = {"fingerprint": fingerprint(inputs), "inputs": inputs, "version": version, "files": files}
     built_at = datetime.now(timezone.utc).isoformat(timespec="seconds")
-    records.BUILD_MANIFEST.write(build / NAME, {**record, "built_at": built_at, "seconds": seconds})
+    records.BUILD_MANIFEST.write(build / NAME, {**record, "built_at": built_at, "seconds": seconds, "fixes": fixes})
 
 
 def libraries(record: Manifest) -> dict[str, str]:

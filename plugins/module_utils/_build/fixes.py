@@ -1,0 +1,101 @@
+"""Corrections to a shelf's router that each new build gets, where its source has the faults.
+
+They are not part of a build's fingerprint, so a build without them stays valid. Its manifest lists those that it has.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._core import records
+
+STREAM_ERROR, SAFE_EVICTION = "stream-error", "safe-eviction"
+
+
+_ROUTER, _SCHEDULER = "tools/server/server-models.cpp", "tools/server/server-models-sched.cpp"
+
+
+@dataclass(frozen=True)
+class Addition:
+    file: str
+    before: str  # a pattern for the lines that follow it
+    line: str
+    needs: str  # text that shows that the file has what the line uses
+
+
+# The clients of OpenAI and Anthropic both raise at this event. The colon turns the router's own text into a comment.
+_EVENT = (
+    r"\n\nevent: error\ndata: {\"type\":\"error\",\"error\":{\"code\":502,\"type\":\"server_error\","
+    r"\"message\":\"The model's process ended in the middle of its reply.\"}}\n\n: "
+)
+_JUST_USED = "ggml_time_ms() - models.mapping[v].meta.last_used < 250"
+_FIXES = {
+    # The router ends the stream of a model that has died with plain text, which clients take for a whole reply.
+    STREAM_ERROR: [
+        Addition(
+            _ROUTER,
+            r'pipe->write\(\{\{\}, 500, "", ""\}\);.*\n.*"proxy error: "',
+            f'if (headers_sent->load()) {{ pipe->write({{{{}}, 0, "{_EVENT}", ""}}); }}',
+            "[cli, pipe, req, headers_sent",
+        )
+    ],
+    # When it goes by free memory, it may unload a model that a request has just found ready, or has waited for. So
+    # both count as a use, a model that was just used stays, and choosing one and stopping it are one step.
+    SAFE_EVICTION: [
+        Addition(
+            _ROUTER,
+            r"stopping = stopping_models\.count\(name\) > 0;",
+            "if (mapping.count(name)) { mapping[name].meta.last_used = ggml_time_ms(); }",
+            "mapping[name].meta.last_used",
+        ),
+        Addition(
+            _SCHEDULER,
+            r"if \(--it->n_waiters <= 0\)",
+            "if (models.mapping.count(model_id)) { models.mapping[model_id].meta.last_used = ggml_time_ms(); }",
+            "meta.last_used",
+        ),
+        Addition(
+            _SCHEDULER,
+            r"queue\.front\(\)\.loading = true;",
+            f"if (auto v = pick_victim(lk); !v.empty() && limits_exceeded(lk, model_id, false) && {_JUST_USED}) "
+            "{ return false; }",
+            "limits_exceeded(lk, model_id,",
+        ),
+        Addition(
+            _SCHEDULER,
+            r"lru_model_name = pick_victim\(lk\);",
+            f"if (auto v = pick_victim(lk); !v.empty()) {{ if ({_JUST_USED}) {{ return; }} "
+            "lru_model_name = v; models.request_stop(v); } else",
+            "models.request_stop(victim)",
+        ),
+    ],
+}
+
+
+def apply_fixes(tree: Path) -> list[str]:
+    """Make each correction whose every place is found exactly once, and return the names of those."""
+    applied = []
+    for name, additions in _FIXES.items():
+        texts = {one.file: _source(tree, one.file) for one in additions}
+        for one in additions:
+            found = list(re.finditer(rf"(?m)^ *{one.before}", text := texts[one.file]))
+            if len(found) != 1 or one.needs not in text:
+                break
+            texts[one.file] = f"{text[: found[0].start()]}{one.line}\n{text[found[0].start() :]}"
+        else:
+            for file, text in texts.items():
+                (tree / file).write_text(text, "utf-8", "surrogateescape")
+            applied.append(name)
+    return applied
+
+
+def _source(tree: Path, name: str) -> str:
+    # A link could lead out of the build's own copy.
+    is_own = (tree / name).is_file() and (tree / name).resolve() == tree.resolve() / name
+    return (tree / name).read_text("utf-8", "surrogateescape") if is_own else ""
+
+
+def has_fix(binary: Path, name: str) -> bool:
+    return name in (records.BUILD_MANIFEST.read(binary.parent.parent / "manifest.json") or {}).get("fixes", ())
