@@ -56,6 +56,11 @@ class ActionModule(OperatingAction):
                 raise FleetError(f"gpufleet_pause: {name} is an index. Give a card's name, PCI address or UUID.")
             elif found := named(every_card, name):
                 cards += [card["uuid"] or "" for card in own_cards if card in found]
+            elif shelves := sorted({one["models"][name] for one in self.fleet.values() if name in one["models"]}):
+                raise FleetError(
+                    f"gpufleet_pause: '{name}' is a model on {' and '.join(shelves)}, and a shelf pauses as a whole. "
+                    "Name the shelf, or give the model enabled: false."
+                )
             else:
                 raise refuse_unknown("gpufleet_pause", name, {"all", *known, *map(shown_name, every_card)})
         if "" in cards:

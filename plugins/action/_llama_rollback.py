@@ -10,12 +10,14 @@ import yaml
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_mapping
 from ..module_utils._instances.endpoints import VARIABLE, api_keys
+from ..module_utils._model.outcome import HostOutcome
 from ..module_utils._operate.rollback import ToStay
 from ..module_utils._serving.rollout import begin_turn
 from ..plugin_utils._inventory.typed import as_typed
 from ..plugin_utils._reports.summary import Section
 from ..plugin_utils._run.actions import AS_TYPED, say_last
 from ..plugin_utils._run.outcomes import note_outcome, runs_of_play
+from ..plugin_utils._run.stores import IDENTITIES, ROLLED_BACK
 from ..plugin_utils._subjects.operating import OperatingAction
 from ..plugin_utils._subjects.servers import outcome_of
 
@@ -33,12 +35,16 @@ class ActionModule(OperatingAction):
         if not own["can_roll_back"]:
             return say_last(Section.WAITS, f"{self.host} is already as it was before {latest}.")
         instances = {**as_mapping(as_typed(self.args["instances"]), VARIABLE), "": {}}
-        arguments = {**self.service_arguments(), "api_keys": api_keys(instances, self.args["api_key"])}
+        keys = api_keys(instances, self.args["api_key"])
+        arguments = {**self.service_arguments(), "api_keys": keys, "cards": self.gpu["cards"]}
         with runs_of_play(self.variables) as runs:
             if refusal := begin_turn(runs, self.host):
                 raise FleetError(refusal)
         result = self.try_module(None, arguments)
-        note_outcome(self.variables, outcome_of(result))
+        note_outcome(self.variables, HostOutcome.ROLLED_BACK if "served" in result else outcome_of(result))
+        if "served" in result:
+            ROLLED_BACK.publish(self.host, result.pop("served"))
+            IDENTITIES.publish(self.host, result.pop("identities"))
         if "to_stay" not in result:
             return result
         advice = "\n".join(_advice(self.host, result.pop("to_stay")))

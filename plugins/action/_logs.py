@@ -17,9 +17,11 @@ class ActionModule(OperatingAction):
     def act(self) -> Mapping[str, object]:
         name = str(as_typed(self.args["name"])).strip()
         lines = as_int(self.args["lines"], "gpufleet_logs_lines", 1, 10000)
-        if name not in (known := {service for overview in self.fleet.values() for service in overview["services"]}):
+        names = {host: [*overview["services"], *overview["models"]] for host, overview in self.fleet.items()}
+        if not any(name in theirs for theirs in names.values()):
+            known = {one for theirs in names.values() for one in theirs if "@" not in one}
             raise refuse_unknown("gpufleet_logs", name, known)
-        if name in self.fleet[self.host]["services"]:
+        if name in names[self.host]:
             access = Access.of(self._connection, self.variables)
             for log in self.call_module("gpufleet.lab._logs", {"name": name, "lines": lines})["logs"]:
                 follow = access.on_host(f"sudo {log['follow']}").replace("ssh ", "ssh -t ", 1)

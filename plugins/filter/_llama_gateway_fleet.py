@@ -39,7 +39,7 @@ def trimmed(instance: object) -> object:
     return kept
 
 
-def host_entry(host: str, variables: Mapping[str, object]) -> HostEntry:
+def host_entry(host: str, variables: Mapping[str, object], is_rolled_back: bool = False) -> HostEntry:
     def value(name: str) -> object:
         # `get` would give Jinja's undefined for a missing name.
         found = variables[name] if name in variables else None  # noqa: SIM401
@@ -47,7 +47,8 @@ def host_entry(host: str, variables: Mapping[str, object]) -> HostEntry:
         return str(found) if isinstance(found, Undefined) else found
 
     instances = {} if value("llama_server_state") == "absent" else value("llama_server_instances")
-    if not instances:
+    # A rollback may have brought back instances that the inventory no longer has.
+    if not instances and not is_rolled_back:
         return {"instances": None if instances is None else {}, "api_key": None, "address": host, "governor": None}
     if isinstance(instances, Mapping):
         instances = {name: trimmed(instances[name]) for name in instances}
@@ -57,7 +58,11 @@ def host_entry(host: str, variables: Mapping[str, object]) -> HostEntry:
 
 
 def fleet(
-    hostvars: Mapping[str, Any], hosts: object, groups: Mapping[str, Sequence[str]], own: Mapping[str, Any]
+    hostvars: Mapping[str, Any],
+    hosts: object,
+    groups: Mapping[str, Sequence[str]],
+    own: Mapping[str, Any],
+    rolled_back: Sequence[str] = (),
 ) -> dict[str, HostEntry]:
     """`own` holds the gateway host's variables as the play sees them, since hostvars lacks a play's own."""
     try:
@@ -68,11 +73,11 @@ def fleet(
     for host in chosen:
         try:
             variables = ChainMap(dict(own), hostvars[host]) if host == own["inventory_hostname"] else hostvars[host]
-            entries[host] = host_entry(host, variables)
+            entries[host] = host_entry(host, variables, host in rolled_back)
         except UndefinedError as error:
             raise AnsibleFilterError(
                 f"The gateway cannot work out llama_server_instances, their key or their address on {host}: {error}. "
-                f"It reads the inventory alone, so give {', '.join(KEYS)} values that need no facts, "
+                f"It reads them for hosts outside the run too, so give {', '.join(KEYS)} values that need no facts, "
                 f"or leave {host} out of llama_gateway_hosts."
             ) from None
     return entries

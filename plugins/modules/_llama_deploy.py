@@ -30,8 +30,8 @@ from ..module_utils._model.change import as_dicts
 from ..module_utils._serving import assess
 from ..module_utils._serving.deploy import Deployment, change_to_note
 from ..module_utils._serving.journal import Journal
-from ..module_utils._serving.proof import prove_untouched
 from ..module_utils._serving.served_build import point_back
+from ..module_utils._serving.untouched import prove_untouched
 
 ARGUMENTS = {
     **assess.ARGUMENTS,
@@ -60,11 +60,13 @@ def deploy(request: assess.ServingRequest, drain_timeout: int, has_turn: bool, r
             raise FleetError("\n".join(deployment.faults))
     except FleetError as error:
         kept = f"\nThe changes to {', '.join(found.changes)} are in place." if found.changes else ""
-        raise FleetError(f"{error}{kept}", applied=True, changed=changed, changes=changes) from None
+        done = {"changed": changed, "changes": changes, "identities": request.identities()}
+        raise FleetError(f"{error}{kept}", applied=True, **done) from None
     return {
         "changed": changed,
         "changes": changes,
         "held": found.held,
+        "identities": request.identities(),
         "paused": found.paused,
         "diff": found.diff(),
         "instances": {name: proofs[name] for name in found.wanted if name in proofs},

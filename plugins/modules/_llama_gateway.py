@@ -15,6 +15,7 @@ options:
   replica_keys: {type: dict, default: {}, description: The instances' keys.}
   client_digests: {type: list, elements: str, default: [], description: Digests of the clients' keys.}
   outcomes: {type: dict, default: {}, description: How the run went on each host.}
+  identities: {type: dict, default: {}, description: Which model each host has reported for each name.}
   governors: {type: dict, default: {}, description: Where each host's governor serves its metrics.}
   scripts: {type: dict, default: {}, description: The text of each script that the gateway runs.}
   paths: {type: dict, required: true, description: The gateway's folders.}
@@ -43,6 +44,7 @@ ARGUMENTS = {
     "replica_keys": {"type": "dict", "default": {}, "no_log": True},
     "client_digests": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "outcomes": {"type": "dict", "default": {}},  # of each host that it serves
+    "identities": {"type": "dict", "default": {}},
     "governors": {"type": "dict", "default": {}},
     "scripts": {"type": "dict", "default": {}},
     "paths": {"type": "dict", "required": True},
@@ -60,7 +62,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     settings = GatewaySettings(**params["settings"])
     plan = Plan(settings, replicas, params["replica_keys"], params["client_digests"], params["governors"])
     outcomes = {host: HostOutcome(word) for host, word in params["outcomes"].items()}
-    return dict(ensure_gateway(plan, layout, params["scripts"], check_mode, outcomes))
+    return dict(ensure_gateway(plan, layout, params["scripts"], check_mode, outcomes, params["identities"]))
 
 
 def main() -> None:

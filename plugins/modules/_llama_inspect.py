@@ -41,7 +41,7 @@ from ..module_utils._plan.servers import preview_instances
 from ..module_utils._serving import assess
 from ..module_utils._serving.admission import Admission
 from ..module_utils._serving.journal import Journal
-from ..module_utils._serving.proof import prove_untouched
+from ..module_utils._serving.untouched import prove_untouched
 
 # Without a binary, only what needs no build is checked.
 ARGUMENTS = {
@@ -67,7 +67,12 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not request.binary:
         return {"model_is_missing": is_missing}
     files = outdated(params["files"])
-    seen = {"has_workers": bool(WORKERS.names()), "outdated_files": files, "model_is_missing": is_missing}
+    seen: dict[str, object] = {
+        "has_workers": bool(WORKERS.names()),
+        "outdated_files": files,
+        "model_is_missing": is_missing,
+    }
+    seen["identities"] = request.identities()
     if params["plans"]:
         downloads, obstacles = preview_models(missing, hub.Hub.of(params), Admission(request).check)
         changes, warnings = preview_instances(request, missing, params["driver_to_come"])
@@ -75,7 +80,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     # Another run, or a tuning, may have instances down for the moment.
     with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():
         found = assess.assess(request, build_to_come=check_mode)
-        marked = any(STANDARD.drain_mark(name).exists() for name in STANDARD.names())
+        marked = any(map(STANDARD.drain_marks, STANDARD.names()))
         due = bool(found.changes or missing or files or marked or Journal(STANDARD).folder.exists())
         timeouts = {server.name: server.start_timeout for server in request.servers}
         try:

@@ -7,6 +7,7 @@ machine does falls on both alike.
 
 import argparse
 import contextlib
+import getpass
 import http.client
 import itertools
 import json
@@ -14,14 +15,21 @@ import random
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.control import wait_for
 from ansible_collections.gpufleet.lab.plugins.module_utils._host.haproxy import find_haproxy
-from tests.integration.gateway_load import beside_a_queue, bursts
+from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import ServingRequest, assess
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deploy import Deployment
+from tests.benchmarks.random_model import write_model
+from tests.benchmarks.swap import complete as whole_reply
+from tests.integration.gateway_load import beside_a_queue, bursts, seconds
 from tests.integration.gateway_rig import DEFAULTS, KEY, free_port, temporary_gateway
+from tests.integration.own_host import own_services
 from tests.rig.cache import require_packages, run
 
 SERVER_KEY = "bench"
@@ -137,6 +145,34 @@ def affinity(options):
     }
 
 
+def unequal_replicas(options):
+    """A lone client on two replicas that are deployed as the role does it. The slow one has a deeper model."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, contextlib.ExitStack() as stack:
+        services, entries = own_services(Path(folder), getpass.getuser()), {}
+        for name, layers in (("a-slow", 16), ("fast", 4)):
+            write_model(file := Path(folder, f"{name}.gguf"), layers, 1024)
+            settings = {"model": str(file), "context": 512, "options": {"threads": options.threads}}
+            entries[name] = {**instance_at(free_port(), 1), **settings}
+            stack.callback(services.stop, name)
+        wanted = read_servers("here", entries, {"cards": []}, HostSettings("/", None, True, [], None))
+        request = ServingRequest("here", wanted.servers, wanted.api_keys, Path(options.binary), None, [], services)
+        Deployment("here", services, assess(request), {}, 0).apply()
+        gateway = stack.enter_context(temporary_gateway())
+        gateway.apply(entries)
+        routes = {name: (entry["port"], SERVER_KEY) for name, entry in entries.items()}
+        routes["gateway"], chance = (gateway.port, KEY), random.Random(0)
+        rounds = [
+            {name: seconds(whole_reply, routes[name], "bench", 64) for name in chance.sample(list(routes), 3)}
+            for _ in range(options.pairs // 2)
+        ]
+    # Of the sums, since a median would hide the requests that went to the slow one.
+    total = {name: sum(one[name] for one in rounds) for name in routes}
+    return {
+        "replicas_apart": round(total["a-slow"] / total["fast"], 2),
+        "lone_client_vs_fast_replica": round(total["fast"] / total["gateway"], 3),
+    }
+
+
 def under_load():
     with temporary_gateway() as gateway:
         slowest = beside_a_queue(gateway, 500)
@@ -163,7 +199,7 @@ def main():
         # Both replicas are the one server, so that both routes meet the same caches.
         gateway.apply(dict.fromkeys("ab", instance_at(port, 1)), max_body_mib=options.max_body_mib)
         figures = measure({"direct": (port, SERVER_KEY), "gateway": (gateway.port, KEY)}, options)
-    figures |= affinity(options) | under_load()
+    figures |= affinity(options) | unequal_replicas(options) | under_load()
     version = run(find_haproxy(), "-v").split()[2]
     print(json.dumps({**figures, "pairs": options.pairs, "haproxy": version, "model": Path(options.model).name}))
 

@@ -74,7 +74,13 @@ class Bench:
     def __init__(self, options, folder):
         self.options, self.folder = options, folder
         models = {name: str(options.model) for name in "ab"}
-        self.instance = {"models": models, "context": 4096, "port": free_port(), "status_port": free_port()}
+        self.instance = {
+            "models": models,
+            "max_loaded": 1,
+            "context": 4096,
+            "port": free_port(),
+            "status_port": free_port(),
+        }
         self.instance |= {"api_key": SERVER_KEY, "options": {"threads": options.threads, "poll": 0}}
 
     def stored(self, instance):

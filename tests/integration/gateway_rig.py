@@ -19,6 +19,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import contr
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.ensure import ensure_gateway, remove_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import GatewayLayout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.port_report import PortReport, ServedModel
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.gateway_scripts import read_scripts
 from tests.rig.cache import REPOSITORY
 from tests.support import role_defaults
@@ -57,10 +59,12 @@ class Gateway:
         self.layout = GatewayLayout(**paths, user=getpass.getuser())
         self.port = free_port()
 
-    def apply(self, instances, check_mode=False, governor=None, **variables):
+    def apply(self, instances, check_mode=False, governor=None, outcome="converged", identities=None, **variables):
         given = {**DEFAULTS, "port": self.port, "api_keys": [KEY], **variables}
         plan, _ = plan_gateway(given, {"here": {"instances": instances, "api_key": None, "governor": governor}}, "here")
-        return ensure_gateway(plan, self.layout, read_scripts(), check_mode, {})
+        return ensure_gateway(
+            plan, self.layout, read_scripts(), check_mode, {"here": HostOutcome(outcome)}, identities or {}
+        )
 
     def states(self):
         return {name.partition(".")[0]: seen.state for name, seen in control.servers(self.layout).items()}
@@ -71,6 +75,10 @@ class Gateway:
 
     def queued(self):
         return self.total("qcur")
+
+    def held(self):
+        rows = csv.DictReader(control.ask(self.layout, "show stat -1 1 -1").splitlines())
+        return sum(int(row["scur"]) for row in rows if row["# pxname"] == "waiting")
 
     def idle(self):
         return self.total("scur") == 0
@@ -119,7 +127,7 @@ def temporary_gateway():
 class Status(socketserver.BaseRequestHandler):
     def handle(self):
         with contextlib.suppress(OSError):
-            self.request.sendall(f"{self.server.replica.answer}\n".encode())
+            self.request.sendall(self.server.replica.report().encode())
 
 
 class Api(BaseHTTPRequestHandler):
@@ -165,10 +173,13 @@ class Api(BaseHTTPRequestHandler):
             self.reply(replica.health, {})
         elif not keyed:
             self.reply(401, {})
+        elif self.path == f"{replica.prefix}/v1/models":
+            self.reply(200, {"data": [{"id": name} for model in replica.models for name in model.names]})
         elif self.path == f"{replica.prefix}/metrics":
             self.reply(200, "".join(f"llamacpp:{name} {time.monotonic()}\n" for name in METRICS))
         else:
-            self.reply(200, {"default_generation_settings": {"n_ctx": replica.instance.get("context", 4096)}})
+            settings = {"n_ctx": replica.instance.get("context", 4096)}
+            self.reply(200, {"default_generation_settings": settings, "replica": replica.name, "path": self.path})
 
     def do_POST(self):
         replica, body = self.server.replica, self.body()
@@ -188,17 +199,22 @@ class Api(BaseHTTPRequestHandler):
             self.wfile.write(b"5\r\nlast\n\r\n0\r\n\r\n")
         else:
             keys = self.headers.get_all("Authorization", []) + self.headers.get_all("X-Api-Key", [])
-            self.reply(200, {"replica": replica.name, "path": self.path, "keys": keys, "size": len(body)})
+            seen = {"path": self.path, "keys": keys, "size": len(body), "start": body[:500].decode(errors="replace")}
+            self.reply(200, {"replica": replica.name, **seen})
 
 
 class Replica:
     """Tells what reached it. A stream stops after its first line until `finish` is set."""
 
-    def __init__(self, name, tls=None, prefix="", options=None, **instance):
+    def __init__(self, name, tls=None, prefix="", options=None, ports=(0, 0), **instance):
         self.name, self.prefix, self.finish = name, prefix, threading.Event()
         self.answer, self.health, self.fault, self.requests = "ready", 200, None, 0
-        self.key = instance.get("api_key")
-        self.servers = [ThreadingHTTPServer(("127.0.0.1", 0), handler) for handler in (Api, Status)]
+        self.key, self.process, self.paused_until = instance.get("api_key"), "first", None
+        # As a launcher of an earlier release, it lists no models if this is empty.
+        self.models = [ServedModel([*map(str.strip, instance.get("alias", "m").split(","))], entry=name)]
+        self.servers = [
+            ThreadingHTTPServer(("127.0.0.1", port), handler) for port, handler in zip(ports, (Api, Status))
+        ]
         options = {"api-prefix": prefix, **(options or {})}
         if tls:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -208,8 +224,12 @@ class Replica:
         for server in self.servers:
             server.replica, server.handle_error = self, lambda *_: None  # health checks end with a reset
             threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        ports = dict(zip(("port", "status_port"), (server.server_port for server in self.servers)))
-        self.instance = {"alias": "m", **ports, "options": options, **instance}
+        bound = dict(zip(("port", "status_port"), (server.server_port for server in self.servers)))
+        self.instance = {"alias": "m", **bound, "options": options, **instance}
+
+    def report(self):
+        text = PortReport(self.answer, self.process, self.models, self.paused_until, port=self.instance["port"]).text()
+        return text if self.models else f"{self.answer}\n"
 
     def stop(self):
         self.finish.set()

@@ -11,7 +11,8 @@ from urllib.parse import quote
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import service
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.frontend import ROUTES
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.routes import ROUTES
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.port_report import ServedModel
 from tests.integration.gateway_rig import KEY, instances, until
 from tests.rig.cache import require_packages, run
 from tests.support import refused
@@ -40,7 +41,8 @@ def test_only_health_answers_without_a_key(gateway, replica):
         for path in (*ROUTES, "/health"):
             assert gateway.error({"model": "m"}, path, headers) == (401, "invalid_api_key")
     assert gateway.ask(path="/health", headers={}) == (200, {"status": "ok"})
-    for path in ("/props", "/slots/0", "/lora-adapters", "/tools", "/v1/completions/../../props"):
+    managing = ("/props", "/slots/0", "/lora-adapters", "/tools", "/cors-proxy", "/models", "/models/unload")
+    for path in (*managing, "/v1/completions/../../props"):
         assert gateway.error({"model": "m"}, path) == (404, "unknown_route")
     assert one.requests == 0
     for headers in ({"Authorization": f"bearer {KEY}"}, {"X-Api-Key": "second,key"}):
@@ -71,7 +73,8 @@ def test_any_name_and_key_arrive_intact(gateway, replica):
     names = sorted({"".join(chance.choices(pieces, k=chance.randint(1, 12))).strip() for _ in range(20)} - {""})
     words = [piece for piece in pieces if piece.isascii() and " " not in piece]
     keys = {name: "k" + "".join(chance.choices(words, k=8)) for name in names}
-    port = replica("a").instance
+    shared = replica("a")
+    port, shared.models = shared.instance, [ServedModel([name]) for name in names]
     entries = {f"i{at}": {**port, "alias": name, "api_key": keys[name]} for at, name in enumerate(names)}
     gateway.apply(entries, api_keys=[KEY, *keys.values()], max_body_mib=1)
     assert [model["id"] for model in gateway.ask(path="/v1/models")[1]["data"]] == names
@@ -91,7 +94,8 @@ def test_streams_fill_the_slots_and_the_queue_outlasts_a_drain(gateway, pair):
         for each in pair:
             each.answer = "drain"
         until(lambda: set(gateway.states().values()) == {"draining"})
-        assert gateway.error({"model": "m"}) == (503, "no_replica")
+        later = pool.submit(gateway.who)
+        until(lambda: gateway.held() == 2)
         for each in pair:
             each.finish.set()
         assert [stream.read() for stream in streams] == [b"last\n"] * 2
@@ -100,7 +104,7 @@ def test_streams_fill_the_slots_and_the_queue_outlasts_a_drain(gateway, pair):
         for pair[1].health, state in ((503, "down"), (200, "draining")):
             until(lambda state=state: gateway.states()["b"] == state)
         pair[1].answer = "ready"
-        assert waiting.result() == "b"
+        assert (waiting.result(), later.result()) == ("b", "b")
 
 
 def test_a_refused_request_goes_to_another_replica_and_waits_there(gateway, pair):
@@ -137,7 +141,7 @@ def test_a_reload_keeps_streams_and_what_was_known(gateway, pair, replica):
     b.health = 503
     until(lambda: gateway.states()["b"] == "down")
     a.answer = ""  # so that only the saved state can tell the new process
-    gateway.apply(instances(a, b, replica("c", alias="new")))
+    gateway.apply(instances(a, b, replica("c", alias="new")), queue_timeout=1)
     until(lambda: gateway.ask({"model": "new"})[0] == 200)
     assert gateway.error({"model": "m"}) == (503, "no_replica")
     b.finish.set()

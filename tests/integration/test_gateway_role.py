@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._model.port_report import ServedModel
 from tests.integration.gateway_rig import KEY, Replica, free_port, until
 from tests.rig.cache import run
 from tests.support import ansible
@@ -73,8 +74,9 @@ def test_a_limited_run_serves_the_inventory_and_shows_no_key(gateway, replica, t
         gateway.ask(path="/health")
 
 
-def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_path):
+def test_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_path):
     def run_with(age, *limit):
+        replica.models = [ServedModel([f"here-{age}"])]
         far = {"b": {"alias": f"far-{age}", "host": "0.0.0.0", "api_key": f"secret-{age}", "contxt": 1}}
         hosts = {
             "here": {"llama_server_instances": {"a": {**replica.instance, "alias": f"here-{age}"}}},
@@ -98,12 +100,6 @@ def test_only_a_host_that_failed_keeps_its_earlier_routes(gateway, replica, tmp_
     assert gateway.ask({"model": "here-new"})[1]["keys"] == [f"Bearer {REPLICA_KEY}"]
     told = run_with("new", "--limit=here")
     assert ("keeps its earlier routes to far" in told, "changed=0" in told) == (True, True)
-
-    # Where no failure is on record, a host that is left out is taken at the inventory's word.
-    record = gateway.layout.config / "replicas.json"
-    record.write_text(json.dumps({"format": 1, "replicas": json.loads(record.read_text())["replicas"]}))
-    run_with("new", "--limit=here")
-    assert models() == ["far-new", "here-new"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.integration.gateway_load import worker_status
 from tests.integration.gateway_rig import KEY, instances, until
 
 NAMES = {"haiku": "small", "org/big": "big", "模🦙": "wide"}
@@ -82,10 +83,33 @@ def test_a_long_text_is_checked_throughout(gateway, models):
             assert outcome(gateway, b'{"a":"' + b"A" * at + inside + b"A" * 70000 + b'","model":"haiku"}') == result
 
 
-def test_the_default_model_takes_unknown_names_only(gateway, models):
+def test_the_default_model_takes_unknown_names_and_bodies_without_one(gateway, models):
     gateway.apply(models, default_model="org/big")
-    assert [outcome(gateway, {"model": name}) for name in ("claude-x", "haiku", None)] == ["big", "small", 400]
+    assert [outcome(gateway, {"model": name}) for name in ("claude-x", "haiku", None)] == ["big", "small", "big"]
+    assert [outcome(gateway, body, "/completion") for body in ('{"prompt": "Once"}', '{"prompt"')] == ["big", 400]
     assert gateway.error(path="/v1/models/claude-x") == (404, "model_not_found")
+
+
+def test_llama_servers_other_spellings_reach_it_unchanged(gateway, models):
+    """The two spellings of a route can answer in different forms."""
+    paths = ["/completion", "/completions", "/chat/completions", "/embedding", "/embeddings", "/reranking", "/tts"]
+    paths += ["/v1/audio/speech", "/apply-template", "/v1/responses/input_tokens"]
+    assert [gateway.ask({"model": "haiku"}, path)[1].get("path") for path in paths] == paths
+    assert [model["id"] for model in gateway.ask(path="/models")[1]["data"]] == sorted(NAMES)
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "end"),
+    [('"messages":[', "0,", "0]"), ('"messages":[[', '"",', '""]]'), ('"', "\\n", '":0')],
+    ids=["messages", "strings", "escapes"],
+)
+def test_a_body_of_tiny_pieces_takes_little_more_memory_than_any_other(gateway, replica, start, piece, end):
+    gateway.apply(instances(replica("a"), replica("b")))
+    size, peaks = 3 << 20, []
+    for member in (f'"prompt":"{"A" * size}"', f"{start}{piece * (size // len(piece))}{end}"):
+        assert outcome(gateway, f'{{{member},"model":"m"}}') in ("a", "b")
+        peaks.append(int(worker_status(gateway)["VmHWM"]) << 10)
+    assert peaks[1] - peaks[0] < 4 * size
 
 
 def test_audio_is_routed_by_its_form(gateway, models):

@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -17,14 +17,12 @@ import pytest
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.locks import locked
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import read_last_change
-from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
-from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import ServingRequest
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.journal import Journal
 from ansible_collections.gpufleet.lab.plugins.modules._llama_deploy import deploy
 from tests.integration.gateway_rig import free_port, until
+from tests.integration.own_host import own_services
 from tests.rig.cache import run
-from tests.rig.rpc import install_launcher
 from tests.support import server
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to mount")
@@ -49,29 +47,10 @@ while True:
 STEPS = ("os.rename", "os.remove", "os.mkdir", "os.killpg", "subprocess.Popen", "tempfile.mkstemp")
 
 
-@dataclass(frozen=True)
-class OwnServices(Services):
-    """With the checkout's launcher, and every folder among the test's own."""
-
-    def _folders(self, name):
-        return dict.fromkeys(("RUNTIME_DIRECTORY", "CACHE_DIRECTORY"), self.layout.run_dir / name)
-
-    def of(self, name):
-        argv = [
-            self.python,
-            "-IS",
-            self.layout.run_dir.with_name("launcher.py"),
-            "serve",
-            self.layout.config_file(name),
-        ]
-        return replace(super().of(name), argv=argv, log_file=self.layout.run_dir / f"{name}.log")
-
-
 class Host:
     def __init__(self, folder):
-        self.layout = Layout(folder / "etc", folder / "run", "root")
-        self.services, self.binary = OwnServices(self.layout, False, sys.executable), folder / "server"
-        install_launcher(folder)
+        self.services, self.binary = own_services(folder), folder / "server"
+        self.layout = self.services.layout
         self.binary.write_text(SERVER)
         self.binary.chmod(0o755)
         self.endpoint = replace(server().endpoint, port=free_port(), status_port=free_port())
@@ -120,8 +99,6 @@ def host():
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         Path(folder).chmod(0o755)
         made = Host(Path(folder))
-        for own in (made.layout.config_dir, made.layout.run_dir):
-            own.mkdir()
         run("mount", "-t", "tmpfs", "-o", "size=256k", "none", made.layout.config_dir)
         stack.callback(run, "umount", made.layout.config_dir)
         stack.callback(made.services.stop, "a")

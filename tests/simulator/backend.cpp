@@ -18,6 +18,31 @@ static ggml_backend_dev_t cpu() { return ggml_backend_dev_by_type(GGML_BACKEND_D
 // No driver is behind the nodes, so opening one gives ENXIO if the sandbox allows it, and EPERM if not.
 static bool reachable(const char * node) { return open(node, O_RDWR) >= 0 || errno == ENXIO; }
 
+// With SIMULATED_MIB, llama.cpp counts what it puts on the device against that much memory of the device's own.
+static void give_own_memory(ggml_backend_device & device) {
+    device.iface.get_memory = [](ggml_backend_dev_t, size_t * free, size_t * total) {
+        *free = *total = std::stoul(getenv("SIMULATED_MIB")) << 20;
+    };
+    device.iface.get_buffer_type = [](ggml_backend_dev_t self) {
+        static ggml_backend_buffer_type type = *ggml_backend_cpu_buffer_type();
+        type.device = self;
+        type.iface.is_host = nullptr;
+        type.iface.alloc_buffer = [](ggml_backend_buffer_type_t own, size_t size) {
+            ggml_backend_buffer_t buffer = ggml_backend_buft_alloc_buffer(ggml_backend_cpu_buffer_type(), size);
+            buffer->buft = own;
+            return buffer;
+        };
+        return &type;
+    };
+    device.iface.supports_buft = [](ggml_backend_dev_t, ggml_backend_buffer_type_t) { return true; };
+    device.iface.init_backend = [](ggml_backend_dev_t self, const char * parameters) {
+        ggml_backend_t backend = ggml_backend_dev_init(cpu(), parameters);
+        backend->device = self;
+        return backend;
+    };
+    device.iface.buffer_from_host_ptr = nullptr;
+}
+
 extern "C" ggml_backend_reg_t ggml_backend_init() {
     if (registry.api_version) {
         return &registry;
@@ -34,7 +59,11 @@ extern "C" ggml_backend_reg_t ggml_backend_init() {
             ggml_backend_dev_get_props(cpu(), properties);
             properties->name = name_of(self);
             properties->type = GGML_BACKEND_DEVICE_TYPE_GPU;
+            properties->caps.buffer_from_host_ptr = self->iface.buffer_from_host_ptr != nullptr;
         };
+        if (getenv("SIMULATED_MIB")) {
+            give_own_memory(device);
+        }
         devices.push_back(device);
     }
     registry.api_version = GGML_BACKEND_API_VERSION;

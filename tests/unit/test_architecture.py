@@ -46,8 +46,8 @@ def test_a_role_reads_no_private_variable_of_another():
         (role, name)
         for role in ROLES
         for path in REPOSITORY.glob(f"roles/{role}/*/*.*")
-        # Grafana's variables start with $__.
-        for name in re.findall(r"(?<!\$)\b__[a-z]\w+[a-z0-9]\b", path.read_text())
+        # Grafana's variables start with $__, and Lua's metamethods with __.
+        for name in re.findall(r"(?<!\$)\b__[a-z]\w+[a-z0-9]\b", path.read_text() * (path.suffix != ".lua"))
         if not name.startswith((f"__{role}_", "__gpufleet_"))
     }
     assert not foreign

@@ -35,11 +35,21 @@ def test_a_gateway_gets_time_to_notice_an_instance_that_was_down(tmp_path, monke
 def test_a_mark_drains_until_it_is_lifted_or_expires(tmp_path):
     layout = Layout(tmp_path, tmp_path, "nobody")
     drain.mark(layout, ["a"], 600)
-    assert (status(Unit(layout, "a")), status(Unit(layout, "b"))) == (b"drain\n", b"ready\n")
+
+    def word(name):
+        return status(Unit(layout, name), deployed(), "1-2").text().splitlines()[0]
+
+    assert (word("a"), word("b")) == ("drain", "ready")
     drain.unmark(layout, ["a"])
-    assert status(Unit(layout, "a")) == b"ready\n"
+    assert word("a") == "ready"
     drain.mark(layout, ["a"], -1)
-    assert status(Unit(layout, "a")) == b"ready\n"
+    assert word("a") == "ready"
+
+
+def test_unmarking_a_shelf_frees_its_models_and_no_others(tmp_path):
+    drain.mark(layout := Layout(tmp_path, tmp_path, "nobody"), marked := ["a@x", "ab", "ab@x"], 600)
+    drain.unmark(layout, ["a"])
+    assert [drain.is_marked(layout, name) for name in marked] == [False, True, True]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What the gateway makes of an inventory."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -9,10 +10,12 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.addresses im
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.layout import GatewayLayout
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.plan import plan_gateway
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.pools import connection_limit, pools_of
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.replicas import chosen_hosts
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.replicas import after_rollback, chosen_hosts
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.retention import replicas_record, retain
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import Task
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome
-from tests.support import refused, role_defaults
+from ansible_collections.gpufleet.lab.plugins.module_utils._operate.rollback import as_inventory
+from tests.support import deployed, refused, role_defaults
 
 DEFAULTS = role_defaults("llama_gateway")
 
@@ -73,6 +76,12 @@ def test_what_is_left_out():
 def test_names_share_a_pool_only_with_the_same_replicas():
     plan, _ = planned({"desk": host({"alias": "a, b,c"}), "rack": host({"alias": "a,b"})})
     assert [(pool.models, len(pool.replicas)) for pool in pools_of(plan.replicas)] == [(["a", "b"], 2), (["c"], 1)]
+
+
+@pytest.mark.parametrize("option", ["embeddings", "rerank"])
+def test_replicas_are_of_one_kind(option):
+    with refused("on attic and", "on rack are both called", "another alias"):
+        planned({"attic": host({"options": {option: True}}), "rack": host()})
 
 
 def test_hosts_and_groups():
@@ -196,13 +205,46 @@ def test_a_damaged_file_drops_no_route_in_silence(loaded, name, text):
     plan, layout = loaded({"rack": host({"api_key": "x"})})
     (layout.config / name).write_text(text)
     with refused(f"{name} is damaged", "routes to rack"):
-        retain(plan, layout, {"rack": HostOutcome.FAILED})
-    assert retain(plan, layout, {"rack": HostOutcome.UNTOUCHED}) == (plan, [])
+        retain(plan, layout, {"rack": HostOutcome.FAILED}, None)
+    assert retain(plan, layout, {"rack": HostOutcome.UNTOUCHED}, lambda _: True) == (plan, [])
 
 
 def test_keeping_many_routes_takes_no_time(loaded):
     hosts = {f"h{number}": host() for number in range(5000)}
     plan, layout = loaded(hosts)
     start = time.process_time()
-    assert len(retain(plan, layout, dict.fromkeys(hosts, HostOutcome.FAILED))[0].replicas) == 5000
+    assert len(retain(plan, layout, dict.fromkeys(hosts, HostOutcome.FAILED), None)[0].replicas) == 5000
     assert time.process_time() - start < 3
+
+
+@pytest.mark.parametrize(
+    ("answering", "ports"),
+    [
+        ({}, [8080, 8081, 8083]),
+        ({8080: False, 8081: False, 8082: True, 8083: True}, [8082, 8083]),
+        ({8080: True, 8081: True, 8082: False, 8083: False}, [8080, 8081, 8083]),
+    ],
+    ids=["switched off", "changed by another run", "not changed"],
+)
+def test_a_host_that_is_left_out_keeps_what_it_serves(loaded, answering, ports):
+    def rack(**ports):
+        instances = {name: {"host": "0.0.0.0", "port": port} for name, port in ports.items()}
+        return {"rack": {"llama_server_instances": instances}}
+
+    _, layout = loaded(rack(moved=8080, removed=8081))
+    plan, _ = planned(rack(moved=8082, new=8083))
+    kept, lagging = retain(plan, layout, {"rack": HostOutcome.UNTOUCHED}, lambda pairs: answering.get(pairs[0][0].port))
+    assert (sorted(one.port for one in kept.replicas), lagging) == (ports, ["rack"] * (8080 in ports))
+
+
+def test_a_rollback_brings_its_routes_and_keeps_the_gateways_keys(loaded):
+    _, layout = loaded({"rack": {"llama_server_instances": {"a": {"host": "0.0.0.0", "api_key": "in-use"}}}})
+    stored = deployed(api_key="in-use", port=8090, parallel=2)
+    stored = replace(stored, settings=replace(stored.settings, task=Task.EMBED))
+    served = {name: {**as_inventory(name, stored), "host": "0.0.0.0"} for name in ("a", "back")}
+    entry = after_rollback(host_entry("rack", {"llama_server_api_key": "edited"}, is_rolled_back=True), served)
+    plan, _ = plan_gateway({**DEFAULTS, "api_keys": ["k"], "default_model": "gone"}, {"rack": entry}, "gate", True)
+    kept, lagging = retain(plan, layout, {"rack": HostOutcome.ROLLED_BACK}, None)
+    found = [(one.models, one.has_alias, kept.replica_keys[one.key]) for one in kept.replicas]
+    assert (found, lagging) == ([(["a"], False, "in-use"), (["a"], True, "edited")], [])
+    assert {(one.port, one.slots, one.task) for one in kept.replicas} == {(8090, 2, "embed")}

@@ -84,7 +84,7 @@ def test_the_governor_keeps_its_settings():
 def test_the_gateway_keeps_the_routes_and_the_key_of_a_host_that_failed(root, host, routes):
     layout = gateway_layout.GatewayLayout(root / "etc/gpufleet/gateway", Path(), Path(), Path(), "")
     empty, _ = plan_gateway({**role_defaults("llama_gateway"), "api_keys": ["k"]}, {}, "gate")
-    plan, retained = retain(empty, layout, {host: HostOutcome.FAILED})
+    plan, retained = retain(empty, layout, {host: HostOutcome.FAILED}, None)
     assert retained == [host]
     assert [(one.port, one.shelved, plan.replica_keys.get(one.key)) for one in plan.replicas] == routes
 
@@ -95,7 +95,12 @@ def as_stored(record):
 
 @pytest.mark.parametrize("name", ["shelf", "giant", "spare"])
 def test_a_shelf_a_head_and_a_paused_instance_are_read_whole(name):
-    assert as_stored(HEAD.read(name).record()) == records.INSTANCE.read(HEAD.config_file(name))
+    stored = records.INSTANCE.read(HEAD.config_file(name))
+    if router := stored.get("router"):
+        idle = dict.fromkeys(stored["shelved"], router.pop("unload_after"))
+        del router["unloaders"]
+        router.update(idle_seconds=idle, load_at_start=[], stamp="")
+    assert as_stored(HEAD.read(name).record()) == stored
 
 
 def test_a_worker_is_read_whole_and_is_still_its_heads(monkeypatch):

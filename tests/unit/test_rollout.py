@@ -162,7 +162,7 @@ def host(tmp_path, monkeypatch):
     )
     monkeypatch.setattr(Layout, "running", lambda _, name: Process(1, "", 0, 0) if name in host.up else None)
     monkeypatch.setattr(proof, "await_ready", prove)
-    monkeypatch.setattr(proof, "_ask", ask)
+    monkeypatch.setattr(proof, "ask", ask)
     monkeypatch.setattr(deploy, "outlive_the_run", lambda: None)
     monkeypatch.setattr(deploy, "if_killed", contextlib.nullcontext)
     return host

@@ -24,6 +24,7 @@ SHELF = {
     "environment": {"GGML_BACKEND_PATH": "/srv/real/simulated-cuda.so"},
     "host": "0.0.0.0",
     "context": 2048,
+    "max_loaded": 1,
     "unload_after": "4s",
     "options": {"threads": 1, "metrics": True},
 }
@@ -68,11 +69,11 @@ def play(hosts, real_server, tmp_path_factory):
     assert hosts["cpu"].role("llama_gateway", llama_gateway_state="absent").code == 0
 
 
-def ask(model, tokens=16, stream=True):
+def ask(model, tokens=16, stream=True, text=None):
     """Raises unless the whole reply comes, from the model that was named."""
     reply = CLIENT.chat.completions.create(
         model=model,
-        messages=[{"role": "user", "content": str(time.monotonic_ns())}],
+        messages=[{"role": "user", "content": text or str(time.monotonic_ns())}],
         max_tokens=tokens,
         # Single bytes would make no text.
         extra_body={"ignore_eos": True, "logit_bias": [[token, False] for token in range(259)]},
@@ -80,6 +81,7 @@ def ask(model, tokens=16, stream=True):
     )
     last = list(reply)[-1] if stream else reply
     assert (last.model, last.usage.completion_tokens) == (model, tokens)
+    return last
 
 
 def mixed_load(count, goes_on=lambda: False):
@@ -165,9 +167,72 @@ def test_a_busy_model_keeps_its_slots_and_starves_no_other(hosts, play):
         eventually(lambda: busy_slots(hosts["desk"]) == 3)
 
 
+def process_of(host, model):
+    return host.sh("pgrep -f -- %s", f"^/srv.*--alias {model} ")
+
+
+def test_a_shelf_gains_a_model_while_another_streams(hosts, play):
+    text = "A long document. " * 40
+    with kept_busy("m0", 1):
+        ask("m0", text=text)
+        before = process_of(hosts["desk"], "m0")
+        run = play(models={**SHELF["models"], "extra": "/srv/shelf/tiny.gguf"})
+        assert (run.changed, "served but untested" in " ".join(run.output.split())) == (2, True)
+        cached = ask("m0", text=text).usage.prompt_tokens_details.cached_tokens
+        assert (process_of(hosts["desk"], "m0"), cached > len(text)) == (before, True)
+    ask("extra")
+
+
+def test_the_pinned_source_takes_both_corrections(hosts):
+    manifest = json.loads(hosts["cpu"].file("/opt/gpufleet/llama.cpp/current/manifest.json").content_string)
+    assert manifest["fixes"] == ["stream-error", "safe-eviction"]
+
+
+def test_a_reply_that_is_cut_is_an_error_and_the_model_comes_back(hosts, play):
+    stream = CLIENT.completions.create(
+        model="m1", prompt="Once", max_tokens=2000, stream=True, logit_bias=dict.fromkeys(map(str, range(259)), -100)
+    )
+    hosts["desk"].sh("pkill -KILL -f -- %s", "^/srv.*--alias m1 ")
+    with pytest.raises(openai.APIError, match="ended in the middle of its reply"):
+        list(stream)
+    eventually(lambda: len(hosts["desk"].pids()) == 1)
+    ask("m1")
+
+
+@pytest.mark.slow
+def test_a_frozen_model_is_named_and_ended(hosts, play):
+    with kept_busy("m2", 1):
+        ask("m2")
+    hosts["desk"].sh("pkill -STOP -f -- %s", "^/srv.*--alias m2 ")
+    start = time.monotonic()
+    with ThreadPoolExecutor() as pool:
+        own = pool.submit(ask, "m2")
+        assert status(play)["shelf"]["m2"] == "frozen"
+        ask("m3")
+        assert isinstance(own.exception(), openai.APIError)
+    ask("m2")
+    print(f"served again after {(seconds := time.monotonic() - start):.0f} s")
+    assert seconds < 90
+
+
+@pytest.mark.slow
+def test_a_missing_file_concerns_its_model_alone(hosts, play):
+    desk = hosts["desk"]
+    desk.sh("mv /srv/shelf/m4.gguf /srv/shelf/away; timeout 30 systemctl restart gpufleet-llama@shelf")
+    eventually(lambda: status(play)["shelf"].get("m4") == "missing")
+    ask("m5")
+    told = play(playbook="doctor").output
+    assert all(text in " ".join(told.split()) for text in ("model m4 of shelf", "`enabled: false`"))
+    assert play(models={**SHELF["models"], "m4": {"model": SHELF["models"]["m4"], "enabled": False}}).changed == 2
+    assert "m4" not in [model.id for model in CLIENT.models.list()]
+    desk.sh("mv /srv/shelf/away /srv/shelf/m4.gguf")
+    assert play().changed == 2
+
+
 @pytest.mark.slow
 def test_a_model_that_cannot_load_fails_alone(hosts, play):
     before = loads(hosts["desk"])
+    eventually(lambda: len(hosts["desk"].pids()) == 1)
     error = play(models={**SHELF["models"], "new": "/srv/shelf/future.gguf"}).error
     assert all(text in error for text in ("models.new", "architecture: 'future'", "llama_cpp_source"))
     assert loads(hosts["desk"]) == before
@@ -182,7 +247,11 @@ def test_a_model_that_cannot_load_fails_alone(hosts, play):
 def test_pausing_and_tuning(hosts, play):
     assert play("-e", "gpufleet_pause=shelf", playbook="pause").changed == 1
     assert (hosts["desk"].pids(), status(play)["state"]) == ([], "paused")
-    assert play(playbook="resume").changed == 1
+    with pytest.raises(openai.InternalServerError, match="paused until it is resumed"):
+        ask("m0")
+    hosts["desk"].sh("chmod 600 /srv/shelf/*")
+    assert "none of its models loads" in play(playbook="resume").error
+    hosts["desk"].sh("chmod 644 /srv/shelf/*")
     request = (
         "llama_tune_instances=shelf@m1 llama_tune_prompt_tokens=64 llama_tune_output_tokens=8 llama_tune_budget=20s"
     )
@@ -202,6 +271,64 @@ def test_a_rolling_upgrade_of_two_shelves_loses_nothing(hosts, play):
     assert {hosts[name].sh("readlink /proc/%s/exe", hosts[name].pids()[0]) for name in SHELVES} == {
         "/srv/next/bin/llama-server"
     }
+
+
+def test_models_that_fit_stay_loaded_together(hosts, play):
+    models = {
+        "m0": "/srv/shelf/m0.gguf",
+        "m1": {"model": "/srv/shelf/m1.gguf", "options": {"embeddings": True, "pooling": "mean"}},
+        "m2": {"model": "/srv/shelf/m2.gguf", "load_at_start": True},
+        "m3": {"model": "/srv/shelf/m3.gguf", "unload_after": "2s"},
+    }
+    assert play(models=models, max_loaded=None, unload_after=None).code == 0
+    counts = []
+    for _ in range(4):
+        ask("m0")
+        CLIENT.embeddings.create(model="m1:latest", input="text")
+        counts.append(loads(hosts["desk"]))
+    ask("m3")
+    eventually(lambda: len(hosts["desk"].pids()) == 4)
+    assert (len(set(counts)), status(play)["loaded"]) == (1, ["m0", "m1", "m2"])
+    assert {model.id: model.context_length for model in CLIENT.models.list()} == dict.fromkeys(models, 2048)
+    log = play("-e", "gpufleet_logs=m3", "-e", "gpufleet_logs_lines=500", playbook="logs").output
+    assert ("Unloading name=m3" in log, "name=m0" in log) == (True, False)
+
+
+@pytest.mark.slow
+def test_testing_new_models_unloads_none_that_a_client_has_used(hosts, play):
+    few = {"models": {"m0": SHELF["models"]["m0"]}, "max_loaded": 2, "unload_after": None}
+    assert play(**few).code == 0
+    ask("m0")
+    before = process_of(hosts["desk"], "m0")
+    run = play(**{**few, "models": SHELF["models"]})
+    assert (run.changed, "untested" in run.output, process_of(hosts["desk"], "m0")) == (2, False, before)
+
+
+@pytest.mark.slow
+def test_a_small_model_stays_beside_whichever_large_one_is_loaded(hosts, play, tmp_path):
+    """The router goes by a card's free memory, which has room for one large model and the small one."""
+    desk = hosts["desk"]
+    write_model(tmp_path / "large.gguf", 2, 512)
+    run("podman", "cp", tmp_path / "large.gguf", "gpufleet-desk:/srv/shelf")
+    manifest = hosts["cpu"].file("/opt/gpufleet/llama.cpp/current/manifest.json").content_string
+    desk.sh("echo %s > /srv/next/manifest.json", manifest)
+    small = {"model": "/srv/shelf/tiny.gguf", "context": 2048, "options": {"embeddings": True, "pooling": "mean"}}
+    keys = {"models": {**dict.fromkeys(NAMES[:3], "/srv/shelf/large.gguf"), "small": small}, "context": 32768}
+    keys["environment"] = {**SHELF["environment"], "SIMULATED_MIB": 1134}
+    assert play("-e", "release=next", **keys, max_loaded=None, unload_after=None).code == 0
+    for large in NAMES[:2]:
+        counts = []
+        for _ in range(4):
+            ask(large)
+            CLIENT.embeddings.create(model="small", input="text")
+            counts.append(loads(desk))
+        assert (len(set(counts)), status(play)["loaded"]) == (1, [large, "small"])
+    with kept_busy("m0", 3):
+        start = time.monotonic()
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(ask, NAMES[1:3]))
+        assert time.monotonic() - start < 60
+    desk.sh("rm /srv/next/manifest.json")
 
 
 def test_a_short_name_is_estimated_fetched_and_served(hosts, play, real_server):

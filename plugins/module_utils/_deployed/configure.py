@@ -12,7 +12,7 @@ from .._host.system import clean_environment
 from .._llama.flags import Flag, arguments, parse_help
 from .._llama.memory import Load
 from .._llama.options import of_model, task_of
-from .._llama.presets import presets, unloaders
+from .._llama.presets import presets
 from .._model.server import Server
 from .._models.spec import parts_of
 from .record import Deployed, Launch, Router, StoredSettings
@@ -57,7 +57,10 @@ def configure(
         return made
     # What a model is tested for does not depend on the key or the unit.
     shelved = {one.shelved: _configure(one, binary, flags, None, key_file, None) for one in server.members}
-    router = Router(presets(server, flags), shelf.max_loaded, shelf.unload_after, unloaders(shelf.max_loaded))
+    empty = _configure(replace(server, shelf=replace(shelf, models={})), binary, flags, api_key, key_file, unit)
+    router = Router(
+        presets(server, flags), shelf.max_loaded or 1, shelf.idle_seconds, list(shelf.load_at_start), empty.stamp
+    )
     return replace(made, stamp=fingerprint([made.stamp, asdict(router)]), router=router, shelved=shelved)
 
 

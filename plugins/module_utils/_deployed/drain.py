@@ -13,7 +13,9 @@ from pathlib import Path
 
 from .._core import records
 from .._core.files import read_text
+from .children import read_children
 from .layout import Layout
+from .record import Deployed
 
 # A gateway has acted on a new answer of the status port after this long.
 NOTICE_SECONDS = 3
@@ -33,7 +35,7 @@ def has_socket(port: int, state: str) -> bool:
 
 def is_watched(layout: Layout, name: str) -> bool:
     try:
-        return time.time() - layout.polled_file(name).lstat().st_mtime < _WATCHED_SECONDS
+        return time.time() - layout.polled_file(name.partition("@")[0]).lstat().st_mtime < _WATCHED_SECONDS
     except OSError:
         return False
 
@@ -51,31 +53,43 @@ def is_marked(layout: Layout, name: str) -> bool:
 
 
 def unmark(layout: Layout, names: Collection[str]) -> None:
-    for name in names:
-        layout.drain_mark(name).unlink(missing_ok=True)
+    for file in (file for name in names for file in layout.drain_marks(name)):
+        file.unlink(missing_ok=True)
 
 
 def drain(layout: Layout, names: Collection[str], patience: float, absence: float) -> list[str]:
-    """Let requests finish, and keep new ones away for `absence` seconds. Warn of each instance that stayed busy."""
+    """Let requests finish, and keep new ones away for `absence` seconds. Warn of each that stayed busy.
+
+    A name is that of an instance, or INSTANCE@MODEL for one model on a shelf.
+    """
     mark(layout, names, NOTICE_SECONDS + patience + absence)
     if any(is_watched(layout, name) for name in names):
         time.sleep(NOTICE_SECONDS)
     deadline, stored = time.monotonic() + patience, layout.read_all()
     busy = []
     for name in names:
-        process = layout.running(name)
-        # Not llama-server's gauges: they miss an upload and the last chunk, and need a flag. It ends idle connections.
-        while process and has_socket(process.port, ESTABLISHED):
+        instance, __, key = name.partition("@")
+        while _has_clients(layout, instance, stored.get(instance), key):
             if time.monotonic() > deadline:
                 busy.append(name)
                 break
-            if name not in stored or stored[name].client.is_hung():
+            if instance not in stored or stored[instance].client.is_hung():
                 break
             time.sleep(0.25)
     return [
         f"'{name}' still had clients after {patience:.0f} s, and they were cut off. Raise llama_server_drain_timeout."
         for name in busy
     ]
+
+
+def _has_clients(layout: Layout, name: str, stored: Deployed | None, key: str) -> bool:
+    """Go by the sockets. llama-server's gauges miss an upload and the last chunk, and it ends idle connections."""
+    if not (process := layout.running(name)):
+        return False
+    if not (key and stored):
+        return has_socket(process.port, ESTABLISHED)
+    child = (read_children(stored) or {}).get(key)
+    return bool(child and (child.state == "loading" or (child.is_running and has_socket(child.port, ESTABLISHED))))
 
 
 @contextlib.contextmanager

@@ -55,6 +55,11 @@ class Layout:
         """Return the file of a drain's mark. It is not in the instance's own folder, which goes when it stops."""
         return self.run_dir / ".drain" / name
 
+    def drain_marks(self, name: str) -> list[Path]:
+        """Return the marks that exist for an instance, and for any models on its shelf."""
+        mark = self.drain_mark(name)
+        return [*mark.parent.glob(name), *mark.parent.glob(f"{name}@*")]
+
     def process_file(self, name: str) -> Path:
         return self.run_dir / name / "process.json"
 
@@ -81,6 +86,9 @@ class Layout:
 
     def answers_file(self, name: str) -> Path:
         return self.config_dir / f".state/answers/{name}.json"
+
+    def measurements_file(self, name: str) -> Path:
+        return self.config_dir / f".state/measurements/{name}.json"
 
     def config_file(self, name: str) -> Path:
         return self.config_dir / f"{name}.json"
@@ -123,6 +131,7 @@ class Layout:
     def delete(self, name: str) -> None:
         self.proven_file(name).unlink(missing_ok=True)
         self.answers_file(name).unlink(missing_ok=True)
+        self.measurements_file(name).unlink(missing_ok=True)
         self.key_file(name).unlink(missing_ok=True)
         self.config_file(name).unlink(missing_ok=True)
 

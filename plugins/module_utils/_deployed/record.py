@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +15,7 @@ from .._llama.flags import FILE_FLAGS
 from .._llama.memory import Load
 from .._llama.options import Task, canonical, takes_value, task_of
 from .._model.remote import RemoteCard
-from .._model.server import Endpoint
+from .._model.server import Capacity, Endpoint
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,37 @@ class StoredSettings:
     tls: bool
     prefix: str
 
+    @property
+    def names(self) -> list[str]:
+        return [name for part in self.alias.split(",") if (name := part.strip())]
+
+    @property
+    def slots(self) -> int | None:
+        """Return the number of slots that the inventory or tuning has set."""
+        return int(slots) if (slots := self.options.get("parallel", "")).isdigit() else None
+
 
 @dataclass(frozen=True)
 class Router:
     """The part of a shelf's record that the launcher reads."""
 
     presets: str
-    max_loaded: int
-    unload_after: int | None
-    unloaders: Sequence[str]
+    max_loaded: int  # that its cards must have room for. It may load more where more fit
+    idle_seconds: Mapping[str, int]
+    load_at_start: Sequence[str]
+    stamp: str  # of the inputs that take a restart, which its models are not
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], keys: Iterable[str]) -> Router:
+        """Read a record. An earlier release's has one time to unload for all models."""
+        earlier = dict.fromkeys(keys, record["unload_after"]) if record.get("unload_after") else {}
+        return cls(
+            record["presets"],
+            record["max_loaded"],
+            record.get("idle_seconds", earlier),
+            record.get("load_at_start", []),
+            record.get("stamp", ""),
+        )
 
 
 @dataclass(frozen=True)
@@ -86,8 +108,9 @@ class Deployed:
                 return made
             shelved = {key: cls.from_record(one, None) for key, one in dict(record["shelved"]).items()}
             whole = {key: one for key, one in shelved.items() if one}
-            return replace(made, router=Router(**record["router"]), shelved=whole) if whole == shelved else None
-        except (LookupError, TypeError, ValueError):
+            router = Router.from_record(record["router"], whole)
+            return replace(made, router=router, shelved=whole) if whole == shelved else None
+        except (AttributeError, LookupError, TypeError, ValueError):
             return None
 
     def made_from(self, inventory: Mapping[str, object]) -> Deployed:
@@ -106,7 +129,23 @@ class Deployed:
         """Return the text for --diff, which has neither the key nor the stamp that is derived from it."""
         text = as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
         text += "".join(f"worker: {card}, {card.address}, port {card.port}, {card.source}\n" for card in self.remote)
-        return f"{text}unload after: {self.router.unload_after}\n{self.router.presets}" if self.router else text
+        if not (router := self.router):
+            return text
+        text += "".join(f"{key} unloads after {seconds} s\n" for key, seconds in router.idle_seconds.items())
+        return text + "".join(f"{key} loads at the start\n" for key in router.load_at_start) + router.presets
+
+    def can_reload_to(self, other: Deployed) -> bool:
+        """Say whether both are shelves that differ in their models alone."""
+        return bool(self.router and other.router and self.router.stamp and self.router.stamp == other.router.stamp)
+
+    def models_that_differ(self, other: Deployed) -> list[str]:
+        """Return the shelved models that are new, gone or changed."""
+        return [key for key in {**self.shelved, **other.shelved} if self.shelved.get(key) != other.shelved.get(key)]
+
+    @property
+    def capacity(self) -> Capacity:
+        values = dict(zip(self.launch.argv, self.launch.argv[1:]))
+        return Capacity(int(values.get("--models-max", 1)), int(values.get("--models-memory-margin", 0)))
 
     @property
     def max_loaded(self) -> int:

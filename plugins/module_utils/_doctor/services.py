@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._deployed.answers import USUAL_CAUSES
+from .._gateway.control import OTHER_MODEL
 from .._llama.failures import KILLED, KILLED_AT_LIMIT
 from .._status.status_types import GatewayStatus, HostStatus, InstanceStatus, ReplicaStatus
 from .findings import Finding
@@ -65,6 +66,7 @@ def _check_instance(
     if instance["garbage"]:
         cause = f"{', '.join(instance['garbage'])} answered its test with garbage: one token over and over."
         yield Finding("garbage_answer", "warning", f"instance {name}", cause, USUAL_CAUSES)
+    yield from _check_shelf(name, instance)
     failure = instance["last_failure"]
     if instance["fault"] not in ("stopped", "frozen", "damaged"):
         # The kernel's log has a finding of its own.
@@ -85,6 +87,20 @@ def _check_instance(
         fix = "Put the card back, or give the instance other `cards` in the inventory."
     code = "server_frozen" if instance["fault"] == "frozen" else "server_down"
     yield Finding(code, "error", f"instance {name}", cause, fix)
+
+
+def _check_shelf(name: str, instance: InstanceStatus) -> Iterator[Finding]:
+    for key, state in instance["shelf"].items():
+        subject, more = f"model {key} of {name}", f"`make logs NAME={key}` shows its log."
+        if state == "frozen":
+            fix = f"Its shelf ends it within a minute, and loads it again for the next request. {more}"
+            yield Finding("model_frozen", "error", subject, "Its process is there, and does not answer.", fix)
+        elif state == "missing":
+            fix = (
+                "If the inventory names a download, run site.yml to fetch it again. Otherwise put the file back, or "
+                "give the model `enabled: false` and run site.yml."
+            )
+            yield Finding("model_file_missing", "error", subject, "It cannot load, since a file of it is gone.", fix)
 
 
 def _check_gateway(gateway: GatewayStatus, situation: Situation) -> Iterator[Finding]:
@@ -111,5 +127,7 @@ def _reconnect(replica: ReplicaStatus) -> str:
     host = replica["host"]
     if (replica["reason"] or "").endswith(" 401"):
         return f"The two have different API keys. Run the llama_server role on {host}, and llama_gateway here."
+    if replica["reason"] == OTHER_MODEL:
+        return f"The two were changed in different runs. Run site.yml on both {host} and this host."
     route = f"check the firewall of {host}, and its llama_gateway_replica_address."
     return f"It runs, so {route}" if replica["own_state"] else f"Run the doctor on {host} too. If it runs, {route}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .._core.files import fingerprint
 from .layout import AUTHORITY, KEYS, GatewayLayout
-from .pools import Pool, context_variable, server_id, server_name
+from .pools import Pool, connection_limit, context_variable, server_id, server_name
 from .replicas import Replica
 from .settings import GatewaySettings
 from .syntax import error_reply, quote
@@ -14,43 +14,60 @@ from .syntax import error_reply, quote
 # With cors-origins, llama-server refuses a request on loopback that has another Host, or none.
 REPLICA_HOST = "localhost"
 # Both out and back in take under 1.5 s, where the llama_server role allows 3.
-_WATCH = "check inter 1s fastinter 250ms downinter 500ms rise 2 fall 3 agent-check agent-inter 500ms"
+_WATCH = "check inter 1s fastinter 250ms downinter 500ms rise 2 fall 3"
 # Without this, a request would spend all its retries on a dead replica whenever the others are full.
 _FIRST_REFUSAL = "observe layer4 error-limit 1 on-error mark-down"
+# The name of the section that holds requests, and of the server that leads there from any other.
+WAITING = "waiting"
+_FROM_REPLICA = f"!{{ srv_name {WAITING} }}"
 
 
 def backend_sections(settings: GatewaySettings, pools: Sequence[Pool], layout: GatewayLayout) -> Iterator[list[str]]:
     # At a reload, the old process hands the table to the new one as its peer.
-    yield ["peers successor", _private_bind("successor", layout), "server gateway"]
+    yield ["peers successor", private_bind("successor", layout), "server gateway"]
     yield ["backend conversations", "stick-table type string len 17 size 100k expire 24h store gpt0 peers successor"]
+    yield _rename(layout)
     for pool in pools:
-        yield _pool(pool, settings, layout)
-        yield _nudge(pool, layout)
+        yield _pool(pool, settings, connection_limit(pools, settings), layout)
     for replica in {server_name(replica): replica for pool in pools for replica in pool.replicas}.values():
         yield _direct(replica, settings, layout)
-    for pool in (pool for pool in pools if len(pool.replicas) > 1):
-        for replica in pool.replicas:
-            tracker = f"server tracker {_socket('nobody', layout)} track {pool.name}/{pool.member(replica)}"
-            yield [f"backend {_readiness(pool, replica)}", "no log", tracker]
     relayed = {server_name(replica): replica for pool in pools if pool.relayed for replica in pool.replicas}
     yield from (_relay(replica, settings, layout) for replica in relayed.values())
-    if relayed:
-        yield _return_from_relay(layout)
 
 
 def direct_backend(replica: Replica) -> str:
-    return f"direct-{server_name(replica)}"
+    return f"direct:{server_name(replica)}"
 
 
-def _readiness(pool: Pool, replica: Replica) -> str:
-    """A backend of one server. Only nbsrv tells of a drain: srv_is_up and srv_weight do not."""
-    return f"ready-{server_id(replica)}-{pool.name}"
+def relay_backend(replica: Replica) -> str:
+    return f"relay:{server_name(replica)}"
 
 
-def _pool(pool: Pool, settings: GatewaySettings, layout: GatewayLayout) -> list[str]:
-    nobody = error_reply(503, "no_replica", "Every replica of this model is down, loading or draining.")
+def queue_is_full(limit: object) -> str:
+    reply = error_reply(429, "queue_full", f"{limit} requests wait for this model already (llama_gateway_max_queue).")
+    return f"http-request return {reply} hdr retry-after 5"
+
+
+def _waiting_server(layout: GatewayLayout) -> str:
+    return f"server {WAITING} {_socket(WAITING, layout)}"
+
+
+def _rename(layout: GatewayLayout) -> list[str]:
+    """Write the model's name into a request's body, and let the request come in again."""
+    return [
+        "backend rename",
+        "http-request set-header x-gpufleet-renamed 1",
+        "http-request set-header content-length %[var(txn.new_size)] if { req.hdr(content-length) -m found }",
+        # Earlier versions have no Lua filters.
+        ".if version_atleast(2.5)",
+        "filter lua.rename",
+        ".endif",
+        _waiting_server(layout),
+    ]
+
+
+def _pool(pool: Pool, settings: GatewaySettings, connections: int, layout: GatewayLayout) -> list[str]:
     limit = pool.queue_limit(settings)
-    full = error_reply(429, "queue_full", f"{limit} requests wait for this model already (llama_gateway_max_queue).")
     lines = [
         f"backend {pool.name}",
         "balance leastconn",
@@ -59,96 +76,69 @@ def _pool(pool: Pool, settings: GatewaySettings, layout: GatewayLayout) -> list[
         "retry-on conn-failure",
         "retries 5",
         "option redispatch 1",
-        # HAProxy 3.0 fails a whole queue once no server is left, so this one always is. Nothing listens there.
-        f"server nobody {_socket('nobody', layout)} backup",
-        # -1 means no limit, which only `nobody` has.
-        f"http-request return {nobody} hdr retry-after 5 if {{ be_conn_free lt 0 }}",
-        f"http-request return {full} hdr retry-after 5 if METH_POST {{ queue({pool.name}) ge {limit} }}",
+        # It takes the queue when the last replica goes.
+        f"{_waiting_server(layout)} backup maxconn {connections}",
+        f"{queue_is_full(limit)} if METH_POST {{ queue({pool.name}) ge {limit} }} !{{ var(txn.has_waited) -m found }}",
     ]
-    if pool.is_shelved:
-        lines.append("http-response lua.answered if { status 200 }")
     if pool.relayed:
-        lines.append(f"http-request set-header x-gpufleet-pool {pool.name}")
-        lines.append("http-request set-header x-gpufleet-path %[path]")
+        lines.append("load-server-state-from-file global")
     elif pool.replicas:
         lines += _treatment(pool.replicas[0], layout)
     for replica in pool.replicas:
         name = server_name(replica)
-        relay = f"server {pool.member(replica)} {_socket(name, layout)} track {name}/{name}"
+        relay = f"server {pool.member(replica)} {_socket(name, layout)} track {relay_backend(replica)}/{name}"
         server = relay if pool.relayed else _checked_server(replica, settings, layout)
         lines.append(f"{server} id {server_id(replica)} weight {replica.slots} maxconn {replica.slots}")
-    return lines + (_affinity(pool) if len(pool.replicas) > 1 else [])
+    lines += _affinity(pool) if len(pool.replicas) > 1 else []
+    return [*lines, f"use-server {WAITING} if {{ var(txn.waits) -m found }}"]
 
 
 def _affinity(pool: Pool) -> list[str]:
-    """routing.lua has looked the conversation up. `stick on` would queue beside free slots, and ignore a drain."""
+    """Send a request where balancing.lua has chosen, and note that. `stick on` would queue beside free slots."""
     lines = []
     for counter, key in enumerate(("txn.latest", "txn.opening")):
         known = f"{{ var({key}) -m found }}"
         lines.append(f"http-request track-sc{counter} var({key}) table conversations if {known}")
-        lines.append(f"http-response sc-set-gpt0({counter}) srv_id if {{ status 200 }} {known}")
+        lines.append(f"http-response sc-set-gpt0({counter}) srv_id if {{ status 200 }} {known} {_FROM_REPLICA}")
     for replica in pool.replicas:
         name = pool.member(replica)
-        free = f"{{ srv_conn_free({pool.name}/{name}) gt 0 }} {{ nbsrv({_readiness(pool, replica)}) gt 0 }}"
+        free = f"{{ srv_conn_free({pool.name}/{name}) gt 0 }}"
         lines.append(f"use-server {name} if {{ var(txn.replica) -m int {server_id(replica)} }} {free}")
     return lines
 
 
-def _nudge(pool: Pool, layout: GatewayLayout) -> list[str]:
-    """HAProxy looks at a queue when a request ends, but not when a drain does.
-
-    So while requests wait beside a free slot, this sends a GET /health through the pool, whose end sets them going.
-    """
-    name = f"nudge-{pool.name}"
-    stuck = f"{{ queue({pool.name}) gt 0 }} {{ be_conn_free({pool.name}) gt 0 }}"
-    return [
-        f"listen {name}",
-        _private_bind(name, layout),
-        "no log",
-        f"http-request return status 200 unless {stuck}",
-        f"use_backend {pool.name}",
-        "option httpchk",
-        f"http-check send meth GET uri /health hdr host {REPLICA_HOST}",
-        "http-check expect status 200-599",
-        f"server self {_socket(name, layout)} check inter 500ms",
-    ]
-
-
 def _relay(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> list[str]:
     return [
-        f"listen {server_name(replica)}",
-        _private_bind(server_name(replica), layout),
+        f"listen {relay_backend(replica)}",
+        private_bind(server_name(replica), layout),
         "no log",
         "retries 1",
         "option redispatch 1",
+        f"http-request set-header x-gpufleet-relay {relay_backend(replica)}",
         *_treatment(replica, layout),
         _checked_server(replica, settings, layout),
-        f"server pool {_socket('return', layout)} backup",
-    ]
-
-
-def _return_from_relay(layout: GatewayLayout) -> list[str]:
-    """A request whose replica refused the connection goes back to its pool, as it was before the relay."""
-    return [
-        "frontend return",
-        _private_bind("return", layout),
-        "no log",
-        "http-request set-path %[req.fhdr(x-gpufleet-path)]",
-        "http-request del-header authorization",
-        "use_backend %[req.fhdr(x-gpufleet-pool)]",
+        # A request whose replica refused the connection starts again from there.
+        f"{_waiting_server(layout)} backup",
     ]
 
 
 def _direct(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> list[str]:
-    """Reads one replica's metrics and context length. It is apart from the pool, so that this takes no slot."""
+    """Read one replica's metrics and properties. This is apart from the pool, so that it takes no slot."""
     context = "res.body,json_query('\\$.default_generation_settings.n_ctx','int')"
-    start = [f"backend {direct_backend(replica)}", "no log", "retries 0", "timeout server 30s"]
+    start = [
+        f"backend {direct_backend(replica)}",
+        "no log",
+        "retries 0",
+        "timeout server 30s",
+        "http-request set-path /metrics if { path_beg /metrics }",
+    ]
     if replica.shelved:
         return [
             *start,
             # Otherwise a scrape would load the model.
-            f"http-request set-pathq {replica.prefix}/metrics?autoload=false&model=%[var(txn.shelved)]",
-            'http-response return status 200 content-type text/plain string "# Not loaded\\n" if { status 400 }',
+            f"http-request set-pathq {replica.prefix}%[path]?autoload=false&model=%[var(txn.shelved)]",
+            'http-response return status 200 content-type text/plain string "# Not loaded\\n" '
+            "if { status 400 } !{ var(txn.model) -m found }",
             *_authorization(replica, layout),
             _server(replica, settings, layout),
         ]
@@ -159,13 +149,13 @@ def _direct(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) 
         # A test of the body makes HAProxy wait for it.
         "http-check expect string n_ctx",
         f'http-check set-var({context_variable(replica)}) "{context}"',
-        f"http-request set-path {replica.prefix}/metrics",
+        f"http-request set-path {replica.prefix}%[path]",
         *_authorization(replica, layout),
         f"{_server(replica, settings, layout)} check inter 5s",
     ]
 
 
-def _private_bind(name: str, layout: GatewayLayout) -> str:
+def private_bind(name: str, layout: GatewayLayout) -> str:
     return f"bind {_socket(name, layout)} user {layout.user} mode 600"
 
 
@@ -189,7 +179,7 @@ def _ask(path: str, replica: Replica, layout: GatewayLayout) -> str:
 
 def _treatment(replica: Replica, layout: GatewayLayout) -> list[str]:
     unready = error_reply(503, "replica_not_ready", "The replica is loading, or its key has changed. Try again.")
-    failed = "{ status 401 503 } !{ srv_name pool }"
+    failed = f"{{ status 401 503 }} {_FROM_REPLICA}"
     return [
         "load-server-state-from-file global",
         "option httpchk",
@@ -217,4 +207,4 @@ def _server(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) 
 
 def _checked_server(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> str:
     # Keepalives pause while data is unacknowledged. tcp-ut covers a host that vanishes just then.
-    return f"{_server(replica, settings, layout)} tcp-ut 20s {_FIRST_REFUSAL} {_WATCH} agent-port {replica.status_port}"
+    return f"{_server(replica, settings, layout)} tcp-ut 20s {_FIRST_REFUSAL} {_WATCH}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .backends import backend_sections
-from .frontend import frontend_section
+from .frontend import frontend_section, waiting_section
 from .layout import GatewayLayout
 from .plan import Plan
 from .pools import Pool, connection_limit, pools_of
@@ -31,6 +31,7 @@ def render(plan: Plan, layout: GatewayLayout) -> str:
         _global(plan.settings, pools, layout),
         _defaults(plan.settings),
         frontend_section(plan, pools, layout),
+        waiting_section(pools, layout),
         *backend_sections(plan.settings, pools, layout),
     ]
     texts = ["\n    ".join(section) for section in sections]
@@ -47,8 +48,10 @@ def _global(settings: GatewaySettings, pools: Sequence[Pool], layout: GatewayLay
         f"server-state-file {quote(str(layout.state))}",
         # Each thread would keep body-sized buffers of its own, and one is ample for a few hundred streams.
         "nbthread 1",
-        # A request counts again for each relay that it takes, and the nudges count too.
-        f"maxconn {connection_limit(pools, settings) + 3 * sum(pool.slots for pool in pools) + 64}",
+        # A request counts again for a relay, and each time that it comes to the waiting room.
+        f"maxconn {3 * connection_limit(pools, settings) + 64}",
+        # That is the worst case, so a container with fewer file descriptors need not refuse to start.
+        "no strict-limits",
         "localpeer gateway",
         # The default of 4 s is too little for a slow host to read megabytes of tiny values.
         "tune.lua.session-timeout 60s",

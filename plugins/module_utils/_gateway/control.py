@@ -14,6 +14,7 @@ from .layout import CERTIFICATE, GatewayLayout
 
 # Let's Encrypt's clients renew at 30 days, so by now the owner's file is the newer one.
 _WARNING_DAYS = 21
+OTHER_MODEL = "its port serves another model"
 RENEWAL = "Renew the file that llama_gateway_tls_certificate names, if that is still due, and run site.yml."
 
 
@@ -66,29 +67,28 @@ def certificate_warning(layout: GatewayLayout, seconds: float = 10) -> str | Non
 
 
 def servers(layout: GatewayLayout, seconds: float = 10) -> dict[str, Seen]:
+    """Join each replica's health checks with what its status port last said."""
+    said = dict(re.findall(r"(?m)^(\S+) (\w+)$", ask(layout, "show replicas", seconds)))
     rows = csv.DictReader(ask(layout, "show stat -1 4 -1", seconds).splitlines())
     return {
-        row["svname"]: Seen(
-            state=_state(row),
-            reason=" ".join(filter(None, (row["check_desc"], row["check_code"]))),
-            checked=_is_checked(row),
-            hears_drains="L4" not in row["agent_status"] and "SOCKERR" not in row["agent_status"],
-        )
+        row["svname"]: _seen(row, said.get(row["svname"]))
         for row in rows
-        if row.get("agent_status")  # the others lead to HAProxy's own sockets
+        # Any other leads to one of HAProxy's own sockets, or is the way to the metrics.
+        if row.get("check_status") and not re.match(r"direct[:-]|nudge-", row["# pxname"])
     }
 
 
-def _state(row: dict[str, str]) -> str:
-    if "L7OK" in row["agent_status"] and "paused" in row["last_agt"]:
-        return "paused"
-    return {"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down")
-
-
-def _is_checked(row: dict[str, str]) -> bool:
-    """Its state follows from checks. "UP 2/3" is on its way down, and one that is down but passes, on its way up."""
+def _seen(row: dict[str, str], word: str | None) -> Seen:
+    state = {"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down")
+    reason = " ".join(filter(None, (row["check_desc"], row["check_code"])))
+    if word == "other":
+        state, reason = "down", OTHER_MODEL
+    elif word == "paused" or (word == "draining" and state == "ready"):
+        state = word
+    # "UP 2/3" is on its way down, and one that is down but passes, on its way up.
     turning = "/" in row["status"] or (row["status"].startswith("DOWN") and "L7OK" in row["check_status"])
-    return not (turning or "INI" in row["check_status"] + row["agent_status"])
+    is_checked = not (turning or "INI" in row["check_status"] or word == "unasked")
+    return Seen(state, reason, is_checked, hears_drains=word != "silent")
 
 
 def wait_for(condition: Callable[[], object], seconds: float) -> bool:

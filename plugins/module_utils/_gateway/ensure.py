@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -30,15 +31,18 @@ from .layout import (
     CONFIG,
     FILES,
     KEYS,
+    MODELS,
+    PUBLIC,
     REPLICAS,
-    SCRAPE_CONFIG,
     SCRIPTS,
     SECRETS,
     GatewayLayout,
 )
-from .monitoring import scrape_config
+from .monitoring import prometheus_files
+from .namesakes import Identities, read_identities, without_namesakes
 from .plan import Plan
 from .pools import pools_of
+from .probe import serves_now
 from .report import Summary, report
 from .retention import read_loaded, replicas_record, retain
 
@@ -55,15 +59,30 @@ class Ensured(TypedDict, total=False):
 
 
 def ensure_gateway(
-    plan: Plan, layout: GatewayLayout, scripts: Mapping[str, str], check_mode: bool, outcomes: Mapping[str, HostOutcome]
+    plan: Plan,
+    layout: GatewayLayout,
+    scripts: Mapping[str, str],
+    check_mode: bool,
+    outcomes: Mapping[str, HostOutcome],
+    identities: Identities,
 ) -> Ensured:
+    """Apply a plan. `outcomes` has every host that the gateway serves, and `identities` those that have reported."""
     with contextlib.nullcontext() if check_mode else locked(layout.lock, 300):
-        damaged = (layout.config / CONFIG).exists() and not read_loaded(layout)
-        plan, retained = retain(plan, layout, outcomes)
+        loaded, earlier = read_loaded(layout), read_identities(layout)
+        damaged = (layout.config / CONFIG).exists() and loaded is None
+        addresses = records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {}
+        plan, retained = retain(plan, layout, outcomes, functools.partial(serves_now, plan.settings, addresses))
+        identities = {host: theirs for host, theirs in {**earlier, **identities}.items() if host in outcomes}
+        plan, refusal = without_namesakes(plan, loaded or [], earlier, identities)
         result = _ensure(plan, retained, layout, scripts, check_mode)
+        if identities != earlier and layout.config.exists() and not check_mode:
+            records.GATEWAY_MODELS.write(layout.config / MODELS, {"hosts": identities}, 0o600)
+    # Only now, since a revoked key must stop working all the same.
+    if refusal and not (result.get("needs_haproxy") and not check_mode):
+        raise FleetError(refusal, changed=result["changed"], changes=result["changes"])
     warnings = [
         f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says. "
-        "They change with the next run that covers both that host and the gateway's, and succeeds there. "
+        "They change with the gateway's first run after that host has taken the change. "
         "If the host is gone for good, take it out of the inventory or of llama_gateway_hosts."
         for host in retained
     ]
@@ -119,8 +138,8 @@ def _ensure(
         KEYS: "".join(f"{name} {key}\n" for name, key in plan.replica_keys.items()),
         ADDRESSES: records.GATEWAY_ADDRESSES.text(addresses),
         **scripts,
-        CATALOG: catalog(pools, plan.settings.default_model),
-        SCRAPE_CONFIG: scrape_config(plan, pools),
+        CATALOG: catalog(pools, plan.settings),
+        **prometheus_files(plan, pools, layout),
         CONFIG: render(plan, layout),
         **certificates(plan.settings),
     }
@@ -198,7 +217,7 @@ def _switch(layout: GatewayLayout, found: Files, wanted: Files, goal: RunningGat
 
 
 def _mode(path: Path) -> int:
-    return 0o644 if path.suffix == ".service" or path.name == SCRAPE_CONFIG else 0o600
+    return 0o644 if path.suffix == ".service" or path.name in PUBLIC else 0o600
 
 
 def _write(files: Files) -> None:

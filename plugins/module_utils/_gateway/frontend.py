@@ -6,22 +6,15 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from .backends import REPLICA_HOST, direct_backend
+from .backends import REPLICA_HOST, WAITING, direct_backend, private_bind, queue_is_full
 from .layout import CERTIFICATE, CLIENTS, GatewayLayout
 from .monitoring import metrics_path
 from .plan import Plan
 from .pools import Pool, connection_limit
+from .routes import FORMS, GENERATING, LISTS, ROUTES
 from .settings import GatewaySettings
 from .syntax import as_hex, error_reply, json_reply, quote
 
-# The routes whose requests continue a conversation.
-_GENERATING = ("/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages")
-_TRANSCRIPTIONS = "/v1/audio/transcriptions"
-# The routes that name a model in their body.
-ROUTES = (
-    *_GENERATING, "/v1/embeddings", "/v1/rerank", "/v1/messages/count_tokens", "/infill", "/tokenize", "/detokenize",
-    _TRANSCRIPTIONS,
-)  # fmt: skip
 # Addresses, and names that nobody can register in the public DNS.
 _LOCAL_NAMES = (
     r"[0-9.]+",
@@ -29,6 +22,7 @@ _LOCAL_NAMES = (
     r"[a-z0-9_-]+",
     r"[a-z0-9_.-]+[.](localhost|localdomain|local|lan|home|home[.]arpa|internal)",
 )
+_CHOOSING = ("http-request lua.choose", "use_backend %[var(txn.pool)]")
 
 
 def frontend_section(plan: Plan, pools: Sequence[Pool], layout: GatewayLayout) -> list[str]:
@@ -58,8 +52,45 @@ def frontend_section(plan: Plan, pools: Sequence[Pool], layout: GatewayLayout) -
         "http-request del-header x-api-key",
         *_listing(models),
         *_metrics(pools),
-        *_body(settings.max_body_mib),
-        *_routing(models),
+        *_routes(),
+        # For the waiting room, which gets a request as it was made ready for a replica.
+        "http-request del-header x-gpufleet- -m beg",
+        "http-request set-header x-gpufleet-path %[path]",
+        "http-request set-header x-gpufleet-arrived %[date]",
+        *_finding_the_model(models, settings.max_body_mib),
+        # The clients of OpenAI and Anthropic count their own retries, and obey this header.
+        "http-request set-var(txn.retried) bool(true) if { req.hdr_val(x-stainless-retry-count) gt 0 }",
+        "http-after-response set-header x-should-retry false if { status 502 } { var(txn.retried) -m found }",
+        *_CHOOSING,
+    ]
+
+
+def waiting_section(pools: Sequence[Pool], layout: GatewayLayout) -> list[str]:
+    """Hold requests that no replica can take. A reload passes this socket on, so that they meet the new routes."""
+    nobody = error_reply(503, "no_replica", "Every replica of this model is down, or did not return in time.")
+    paused = error_reply(503, "model_paused", "This model is paused %[var(txn.until)].").replace(
+        " string ", " lf-string "
+    )
+    return [
+        f"listen {WAITING}",
+        private_bind(WAITING, layout),
+        "no log",
+        "http-request set-path %[req.fhdr(x-gpufleet-path)]",
+        "http-request del-header authorization",
+        # One that only comes to have its name changed has yet to find a place in the queue.
+        "http-request set-var(txn.has_waited) bool(true) unless { req.hdr(x-gpufleet-renamed) -m found }",
+        "http-request del-header x-gpufleet-renamed",
+        "http-request set-var(txn.expected) req.hdr_val(x-gpufleet-expected)",
+        "http-request set-var(txn.arrived) req.hdr_val(x-gpufleet-arrived)",
+        # With no limit, since a name that was written into the body has made it longer.
+        *_finding_the_model(sorted(model for pool in pools for model in pool.models), None),
+        "http-request lua.hold",
+        "http-request set-header x-gpufleet-expected %[var(txn.expected)] if { var(txn.expected) -m found }",
+        f"{queue_is_full('Too many')} if {{ var(txn.refusal) -m str full }}",
+        f"http-request return {paused} hdr retry-after %[var(txn.retry)] hdr x-should-retry false "
+        "if { var(txn.refusal) -m str paused }",
+        f"http-request return {nobody} hdr retry-after 5 if {{ var(txn.refusal) -m found }}",
+        *_CHOOSING,
     ]
 
 
@@ -113,7 +144,7 @@ def _unknown(models: Sequence[str]) -> str:
 def _listing(models: Sequence[str]) -> list[str]:
     reply = "http-request return status 200 content-type application/json lf-string"
     return [
-        f"{reply} %[lua.models] if METH_GET {{ path /v1/models }}",
+        f"{reply} %[lua.models] if METH_GET {{ path {' '.join(LISTS)} }}",
         "acl one_model path_beg /v1/models/",
         f"{reply} %[lua.model] if METH_GET one_model {{ lua.model -m len gt 0 }}",
         f"http-request return {_unknown(models)} if METH_GET one_model",
@@ -134,27 +165,24 @@ def _metrics(pools: Sequence[Pool]) -> list[str]:
     ]
 
 
-def _body(limit_mib: int) -> list[str]:
-    routes = f"GET /v1/models and /metrics, and POST {', '.join(ROUTES)}"
+def _routes() -> list[str]:
+    routes = f"GET /v1/models, /props and /metrics, and POST {', '.join(ROUTES)}"
     no_route = error_reply(404, "unknown_route", f"The gateway serves {routes}.")
+    served = f"METH_POST {{ path {' '.join(ROUTES)} }} or {{ method GET }} {{ path /props }}"
+    return [f"http-request return {no_route} unless {served}"]
+
+
+def _finding_the_model(models: Sequence[str], limit_mib: int | None) -> list[str]:
     too_large = error_reply(413, "request_too_large", f"The body is over {limit_mib} MiB (llama_gateway_max_body_mib).")
+    advice = 'Name it as "model" in a valid JSON object or a form, or as ?model= for /props.'
+    no_model = error_reply(400, "model_required", f"No model was found. {advice} Or set llama_gateway_default_model.")
     return [
-        f"http-request return {no_route} unless METH_POST {{ path {' '.join(ROUTES)} }}",
         "http-request wait-for-body time 2m",
-        f"http-request return {too_large} if {{ req.body_size gt {limit_mib << 20} }}",
-    ]
-
-
-def _routing(models: Sequence[str]) -> list[str]:
-    no_model = error_reply(400, "model_required", 'The body must be a valid JSON object, or form, that has a "model".')
-    return [
-        f"http-request set-var(txn.generates) bool(true) if {{ path {' '.join(_GENERATING)} }}",
-        f"http-request set-var(txn.form_type) req.fhdr(content-type) if {{ path {_TRANSCRIPTIONS} }}",
+        *([f"http-request return {too_large} if {{ req.body_size gt {limit_mib << 20} }}"] if limit_mib else []),
+        f"http-request set-var(txn.generates) bool(true) if {{ path {' '.join(GENERATING)} }}",
+        f"http-request set-var(txn.form_type) req.fhdr(content-type) if {{ path {' '.join(FORMS)} }}",
         "http-request lua.route",
-        f"http-request return {no_model} unless {{ var(txn.named) -m found }}",
-        f"http-request return {_unknown(models)} unless {{ var(txn.pool) -m found }}",
-        # The clients of OpenAI and Anthropic count their own retries, and obey this header.
-        "http-request set-var(txn.retried) bool(true) if { req.hdr_val(x-stainless-retry-count) gt 0 }",
-        "http-after-response set-header x-should-retry false if { status 502 } { var(txn.retried) -m found }",
-        "use_backend %[var(txn.pool)]",
+        f"http-request return {_unknown(models)} if {{ var(txn.unknown) -m found }}",
+        f"http-request return {no_model} unless {{ var(txn.model) -m found }}",
+        "http-request set-pathq /props?%[var(txn.query)] if { var(txn.query) -m found }",
     ]

@@ -9,15 +9,18 @@ CONFIG = "haproxy.cfg"
 # Secrets have files of their own, so that neither a diff nor HAProxy's complaint about a line can show one.
 CLIENTS, KEYS, CERTIFICATE = "clients.acl", "replicas.map", "tls.pem"
 SECRETS = (CLIENTS, KEYS, CERTIFICATE)
-AUTHORITY, ADDRESSES, REPLICAS = "replica-ca.pem", "addresses.json", "replicas.json"
+AUTHORITY, ADDRESSES, REPLICAS, MODELS = "replica-ca.pem", "addresses.json", "replicas.json", "models.json"
 CATALOG, SCRAPE_CONFIG = "fleet.lua", "prometheus.yml"
+# Prometheus follows these by itself.
+SERVER_TARGETS, GOVERNOR_TARGETS = "prometheus-servers.json", "prometheus-governors.json"
+PUBLIC = (SCRAPE_CONFIG, SERVER_TARGETS, GOVERNOR_TARGETS)
 # The role's files, which are copied as they are.
 SAVER, STARTER = "save_state.py", "small_pages.py"
 SCRIPTS = (
     SAVER, STARTER, "routing.lua", "request_body.lua", "json_reader.lua", "conversation.lua", "failures.lua",
-    "shelves.lua",
+    "shelves.lua", "watch.lua", "waiting.lua", "balancing.lua", "renaming.lua",
 )  # fmt: skip
-FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, *SCRIPTS, CATALOG, SCRAPE_CONFIG, CONFIG)
+FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, *SCRIPTS, CATALOG, *PUBLIC, CONFIG)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from .._core.network import host_and_port, reachable_here
+from .backends import WAITING
+from .layout import GOVERNOR_TARGETS, SCRAPE_CONFIG, SERVER_TARGETS, GatewayLayout
 from .plan import Plan
 from .pools import Pool
 from .replicas import Replica
@@ -19,8 +21,8 @@ def metrics_path(replica: Replica) -> str:
     return f"/metrics/{replica.host}/{replica.name}{f'/{replica.shelved}' if replica.shelved else ''}"
 
 
-def scrape_config(plan: Plan, pools: Sequence[Pool]) -> str:
-    """JSON, which is YAML too."""
+def prometheus_files(plan: Plan, pools: Sequence[Pool], layout: GatewayLayout) -> dict[str, str]:
+    """Return the configuration, as JSON, which is YAML too. Its targets are apart, so that a copy follows them."""
     settings = plan.settings
     gateway = host_and_port(reachable_here(settings.host), settings.port)
     access: dict[str, object] = {}
@@ -43,10 +45,16 @@ def scrape_config(plan: Plan, pools: Sequence[Pool]) -> str:
             "static_configs": [_group(gateway, {})],
             "metric_relabel_configs": _by_model(pools),
         },
-        {"job_name": "gpufleet-servers", **access, "static_configs": servers},
-        {"job_name": "gpufleet-governors", "static_configs": governors},
+        {
+            "job_name": "gpufleet-servers",
+            **access,
+            "file_sd_configs": [{"files": [str(layout.config / SERVER_TARGETS)]}],
+        },
+        {"job_name": "gpufleet-governors", "file_sd_configs": [{"files": [str(layout.config / GOVERNOR_TARGETS)]}]},
     ]
-    return json.dumps({"scrape_configs": [{**job, "scrape_interval": "15s"} for job in jobs]}, indent=2) + "\n"
+    config = {"scrape_configs": [{**job, "scrape_interval": "15s"} for job in jobs]}
+    files = {SCRAPE_CONFIG: config, SERVER_TARGETS: servers, GOVERNOR_TARGETS: governors}
+    return {name: json.dumps(content, indent=2) + "\n" for name, content in files.items()}
 
 
 def _group(target: str, labels: Mapping[str, str]) -> dict[str, object]:
@@ -55,13 +63,15 @@ def _group(target: str, labels: Mapping[str, str]) -> dict[str, object]:
 
 def _by_model(pools: Sequence[Pool]) -> list[dict[str, object]]:
     """Label each pool's figures with its model, and drop those of HAProxy's inner workings."""
-    naming: list[dict[str, object]] = [
-        {
-            "source_labels": ["proxy"],
-            "regex": re.escape(pool.name),
-            "target_label": "model",
-            "replacement": pool.models[0].replace("$", "$$"),
-        }
+    # A pool is called after its model, but with only some characters. So the first rule serves later models too.
+    names = {r"([^:]+)-[0-9a-f]{8}": "$1"}
+    names |= {
+        re.escape(pool.name): pool.models[0].replace("$", "$$")
         for pool in pools
+        if pool.models and pool.name.rpartition("-")[0] != pool.models[0]
+    }
+    naming: list[dict[str, object]] = [
+        {"source_labels": ["proxy"], "regex": pattern, "target_label": "model", "replacement": name}
+        for pattern, name in names.items()
     ]
-    return [*naming, {"source_labels": ["model", "server"], "regex": ";.*|.*;nobody", "action": "drop"}]
+    return [*naming, {"source_labels": ["model", "server"], "regex": f";.*|.*;{WAITING}", "action": "drop"}]

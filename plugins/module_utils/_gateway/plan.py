@@ -23,8 +23,10 @@ class Plan:
     governors: dict[str, str]  # by host, the address and port of its metrics
 
 
-def plan_gateway(given: Mapping[str, object], fleet: Mapping[str, HostEntry], own_host: str) -> tuple[Plan, list[str]]:
-    """The plan, and warnings."""
+def plan_gateway(
+    given: Mapping[str, object], fleet: Mapping[str, HostEntry], own_host: str, is_rollback: bool = False
+) -> tuple[Plan, list[str]]:
+    """Return the plan, and warnings."""
     with all_errors() as check:
         with check():
             settings = read_settings(given)
@@ -52,7 +54,9 @@ def plan_gateway(given: Mapping[str, object], fleet: Mapping[str, HostEntry], ow
     ]
     if not replicas:
         warnings.append(f"The gateway on {own_host} has nothing to serve. See llama_gateway_hosts and {VARIABLE}.")
-    _check_default_model(settings.default_model, replicas)
+    _refuse_unlike_kinds(replicas)
+    if not is_rollback:  # which may have removed that model
+        _check_default_model(settings.default_model, replicas)
     if settings.max_connections and settings.max_connections <= (needed := full_load(pools_of(replicas), settings)):
         warnings.append(
             f"llama_gateway_max_connections is {settings.max_connections}, but the models' slots and queues hold "
@@ -61,17 +65,23 @@ def plan_gateway(given: Mapping[str, object], fleet: Mapping[str, HostEntry], ow
     return Plan(settings, replicas, keys, digests, governors), warnings
 
 
+def _refuse_unlike_kinds(replicas: list[Replica]) -> None:
+    first: dict[str, Replica] = {}
+    for model, replica in ((model, one) for one in replicas for model in one.models):
+        if (other := first.setdefault(model, replica)).task != replica.task:
+            raise FleetError(
+                f"{VARIABLE}: {other.label} and {replica.label} are both called '{model}', but one is to {other.task} "
+                f"and the other to {replica.task}. The gateway would mix their requests. Give one another alias."
+            )
+
+
 def _check_default_model(name: str | None, replicas: list[Replica]) -> None:
     models = sorted({model for replica in replicas for model in replica.models})
-    if name is not None and name not in models:
+    known = {one.removesuffix(":latest") for pool in pools_of(replicas) for one in (*pool.models, *pool.unlisted)}
+    if name is not None and name.removesuffix(":latest") not in known:
         raise FleetError(
             f"llama_gateway_default_model: the gateway serves no '{name}'.{suggestion(name, models)} "
             f"Give one of its models: {', '.join(models) or 'it has none'}."
-        )
-    if any(replica.shelved and name in replica.models for replica in replicas):
-        raise FleetError(
-            f"llama_gateway_default_model: '{name}' is on a shelf, which answers only to its models' own names. Remove "
-            "the variable, and add the names that your clients send to that model's alias."
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._core.files import fingerprint
 from .replicas import Replica
@@ -21,10 +21,12 @@ class Pool:
 
     models: list[str]
     replicas: list[Replica]
+    unlisted: list[str] = field(default_factory=list)  # the replicas' own names, where they have an alias
 
     @property
     def name(self) -> str:
-        return identifier(self.models[0])
+        """Return its backend's name. Prometheus leaves out those with a colon."""
+        return identifier(self.models[0]) if self.models else f"entry:{identifier(self.unlisted[0])}"
 
     @property
     def slots(self) -> int:
@@ -52,14 +54,22 @@ class Pool:
 
 
 def pools_of(replicas: Sequence[Replica]) -> list[Pool]:
-    members: dict[str, list[Replica]] = {}
+    listed, own = dict[str, list[Replica]](), dict[str, list[Replica]]()
     for replica in replicas:
         for model in replica.models:
-            members.setdefault(model, []).extend([replica] if replica.address else [])
+            listed.setdefault(model, []).append(replica)
+        own.setdefault(replica.own_name, []).append(replica)
+    # An entry's name stands for a model only where no alias has it, and all entries of that name are one model.
+    unlisted = {
+        name: members
+        for name, members in own.items()
+        if name not in listed and all(one.models == members[0].models for one in members)
+    }
     pools: dict[object, Pool] = {}
-    for model in sorted(members):
-        same = tuple((server_name(replica), replica.shelved) for replica in members[model])
-        pools.setdefault(same, Pool([], members[model])).models.append(model)
+    for name, members in [*sorted(listed.items()), *sorted(unlisted.items())]:
+        reachable = [replica for replica in members if replica.address]
+        pool = pools.setdefault(tuple((server_name(one), one.shelved) for one in reachable), Pool([], reachable))
+        (pool.models if name in listed else pool.unlisted).append(name)
     return list(pools.values())
 
 
@@ -79,7 +89,7 @@ def context_variable(replica: Replica) -> str:
 
 def full_load(pools: Sequence[Pool], settings: GatewaySettings) -> int:
     """The number of requests with which every slot and every queue is full."""
-    return sum(pool.slots + pool.queue_limit(settings) for pool in pools)
+    return sum(pool.slots + pool.queue_limit(settings) for pool in pools if pool.models)
 
 
 def connection_limit(pools: Sequence[Pool], settings: GatewaySettings) -> int:

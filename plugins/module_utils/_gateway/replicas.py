@@ -1,4 +1,4 @@
-"""Find the instances that the gateway serves, from the inventory alone. No I/O."""
+"""Find the instances that the gateway serves, and where it reaches them. No I/O."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import TypedDict
 
 from .._cooling.plan import metrics_address
 from .._core.errors import FleetError
-from .._core.inputs import as_words, suggestion
+from .._core.inputs import as_mapping, as_words, suggestion
 from .._core.network import host_and_port, ip_address, is_loopback, reachable_here
-from .._instances.endpoints import VARIABLE, Offer, api_keys, enabled_instances, max_loaded, read_offers
+from .._instances.endpoints import VARIABLE, Offer, api_keys, enabled_instances, read_offers
 from .syntax import identifier
 
 _DEFAULT_SLOTS = 4  # llama-server's own
@@ -44,7 +44,11 @@ class Replica:
     metrics: bool = False
     # A shelf is one replica for each of its models.
     shelved: str = ""
-    max_loaded: int = 1
+    has_alias: bool = True  # a record of format 1 or 2 does not tell
+
+    @property
+    def own_name(self) -> str:
+        return self.shelved or self.name
 
     @property
     def label(self) -> str:
@@ -66,10 +70,7 @@ def read_replicas(host: str, entry: HostEntry, own: bool) -> list[tuple[Replica,
     instances = enabled_instances(entry["instances"])
     keys = api_keys(instances, entry["api_key"])
     return [
-        (
-            replace(_replica(host, name, offer, entry, own), shelved=key, max_loaded=max_loaded(name, value)),
-            keys.get(name),
-        )
+        (replace(_replica(host, name, offer, entry, own), shelved=key), keys.get(name))
         for name, value in sorted(instances.items())
         for key, offer in read_offers(name, value).items()
     ]
@@ -82,6 +83,16 @@ def by_instance(replicas: Iterable[Replica]) -> list[Replica]:
         earlier = merged[replica.label].models if replica.label in merged else []
         merged[replica.label] = replace(replica, models=[*earlier, *replica.models])
     return list(merged.values())
+
+
+def after_rollback(entry: HostEntry, served: Mapping[str, Mapping[str, object]]) -> HostEntry:
+    """Put the instances that a host has gone back to in place of the inventory's, with the keys that it gave them."""
+    keys = api_keys({**as_mapping(entry["instances"], VARIABLE), "": {}}, entry["api_key"])
+    instances = {
+        name: {**one, **({"api_key": key} if (key := one["has_key"] and keys.get(name, keys.get(""))) else {})}
+        for name, one in served.items()
+    }
+    return {**entry, "instances": instances, "api_key": None}
 
 
 def governor_target(entry: HostEntry, own: bool) -> str | None:
@@ -123,6 +134,7 @@ def _replica(host: str, name: str, offer: Offer, entry: HostEntry, own: bool) ->
         prefix=_prefix(offer.endpoint.prefix, f"{where}.options.api-prefix"),
         task=offer.task.value,
         metrics=offer.metrics,
+        has_alias=offer.has_alias,
     )
 
 

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from .._core.errors import FleetError
 from .._core.network import host_and_port, own_connection, reachable_here
-from .control import RENEWAL, Seen, certificate_warning, servers, wait_for
+from .control import OTHER_MODEL, RENEWAL, Seen, certificate_warning, servers, wait_for
 from .layout import GatewayLayout
 from .plan import Plan
 from .pools import server_name
@@ -38,6 +38,8 @@ def report(plan: Plan, layout: GatewayLayout) -> tuple[Summary, list[str]]:
                 f"The gateway cannot use {replica.label}, which does not have the inventory's API key yet. "
                 f"Run site.yml on {replica.host}."
             )
+        elif seen.reason == OTHER_MODEL:
+            warnings.append(f"The gateway cannot use {replica.label}: {seen.reason}. Run site.yml on {replica.host}.")
         elif seen.state == "down":
             warnings.append(
                 f"The gateway cannot use {replica.label} at {replica.address or 'no address'}, port {replica.port}: "
@@ -46,7 +48,7 @@ def report(plan: Plan, layout: GatewayLayout) -> tuple[Summary, list[str]]:
         elif not seen.hears_drains:
             warnings.append(
                 f"The gateway cannot reach the status port of {replica.label}, so it will not hear of heat or "
-                f"upgrades. Open port {replica.status_port} on that host, and run the llama_server role there."
+                f"changes of model. Open port {replica.status_port} on that host, and run the llama_server role there."
             )
     return {"endpoint": endpoint(plan.settings), "models": models}, warnings
 

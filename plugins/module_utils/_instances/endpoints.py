@@ -14,8 +14,10 @@ from .._model.server import Endpoint
 
 VARIABLE = "llama_server_instances"
 # All that this file reads of an instance, and of its options.
-KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key", "enabled", "max_loaded")
-SHELVED_KEYS = ("model", "mmproj", "draft", "alias", "context", "parallel", "options")
+KEYS = ("alias", "host", "port", "status_port", "parallel", "api_key", "enabled")
+SHELVED_KEYS = (
+    "model", "mmproj", "draft", "alias", "context", "parallel", "options", "enabled", "unload_after", "load_at_start",
+)  # fmt: skip
 OPTIONS = ("parallel", "np", "api-prefix", "ssl-cert-file", "metrics", "embedding", "embeddings", "rerank", "reranking")
 
 
@@ -26,14 +28,32 @@ class Offer:
     slots: int | None  # None leaves it to llama-server
     task: Task
     metrics: bool
+    has_alias: bool  # its name was chosen for clients, and is not just that of its entry
 
 
 def enabled_instances(instances: object) -> dict[str, object]:
-    def is_enabled(value: object, where: str) -> bool:
-        return as_bool(as_mapping(value, where).get("enabled", True), f"{where}.enabled")
+    """Leave out the instances that are disabled, and the shelves whose models all are."""
+
+    def has_work(name: str, value: object) -> bool:
+        models = as_mapping(value, f"{VARIABLE}.{name}").get("models")
+        if not (models and isinstance(models, Mapping)):
+            return True
+        return any(_is_model_enabled(entry, f"{VARIABLE}.{name}.models.{key}") for key, entry in models.items())
 
     given = as_mapping(instances, VARIABLE)
-    return {name: value for name, value in given.items() if is_enabled(value, f"{VARIABLE}.{name}")}
+    return {
+        name: value
+        for name, value in given.items()
+        if _is_enabled(value, f"{VARIABLE}.{name}") and has_work(name, value)
+    }
+
+
+def _is_enabled(value: object, where: str) -> bool:
+    return as_bool(as_mapping(value, where).get("enabled", True), f"{where}.enabled")
+
+
+def _is_model_enabled(entry: object, where: str) -> bool:
+    return not isinstance(entry, Mapping) or _is_enabled(entry, where)
 
 
 def check_name(name: str, where: str, advice: str = "") -> None:
@@ -41,7 +61,7 @@ def check_name(name: str, where: str, advice: str = "") -> None:
         raise FleetError(f"{where}: the name '{name}' must be up to 63 letters, digits, '_', '.' and '-'.{advice}")
 
 
-def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
+def shelf_entries(name: str, value: object, also_disabled: bool = False) -> dict[str, dict[str, object]]:
     """Return each model of a shelf with its own keys over the instance's. An instance with one model has none."""
     instance = {key: item for key, item in as_mapping(value, f"{VARIABLE}.{name}").items() if item is not None}
     where, entries = f"{VARIABLE}.{name}.models", {}
@@ -53,12 +73,14 @@ def shelf_entries(name: str, value: object) -> dict[str, dict[str, object]]:
     for key, entry in as_mapping(instance.pop("models", None), where).items():
         check_name(key, where, " Give clients any other name with its key alias.")
         given = as_mapping(entry, f"{where}.{key}", SHELVED_KEYS) if _has_settings(entry) else {"model": entry}
+        if not (also_disabled or _is_model_enabled(given, f"{where}.{key}")):
+            continue
         own = as_mapping(given.get("options"), f"{where}.{key}.options")
         # Its own come first, since of two overrides of a tensor the first wins.
         replaced = {canonical_name(flag_name(flag)) for flag in own}
         options = {**own, **{flag: item for flag, item in shared.items() if canonical_name(flag) not in replaced}}
         given = {field: item for field, item in given.items() if item is not None}
-        entries[key] = {**instance, "alias": key, **given, "options": options, "inherited": list(options)[len(own) :]}
+        entries[key] = {**instance, **given, "options": options, "inherited": list(options)[len(own) :]}
     return entries
 
 
@@ -67,20 +89,20 @@ def _has_settings(entry: object) -> bool:
     return isinstance(entry, Mapping) and (bool(entry.keys() & set(SHELVED_KEYS)) or not entry)
 
 
-def max_loaded(name: str, value: object) -> int:
-    given = as_mapping(value, f"{VARIABLE}.{name}").get("max_loaded")
-    return 1 if given is None else as_int(given, f"{VARIABLE}.{name}.max_loaded", 1, 16)
-
-
 def read_offers(name: str, value: object) -> dict[str, Offer]:
     """Return what an instance offers by each model's name on the shelf, which is empty if it has no shelf."""
     entries = shelf_entries(name, value)
     own = read_offer(name, value)
-    return {key: read_offer(f"{name}.models.{key}", entry) for key, entry in entries.items()} or {"": own}
+    return {key: read_offer(name, entry, key) for key, entry in entries.items()} or {"": own}
 
 
-def read_offer(name: str, value: object) -> Offer:
-    where = f"{VARIABLE}.{name}"
+def place_of(name: str, shelved: str = "") -> str:
+    """Return where an instance, or a model on its shelf, stands in the inventory."""
+    return f"{VARIABLE}.{name}{f'.models.{shelved}' if shelved else ''}"
+
+
+def read_offer(name: str, value: object, shelved: str = "") -> Offer:
+    where = place_of(name, shelved)
     given = {key: item for key, item in as_mapping(value, where).items() if item is not None}
     options = {flag_name(key): item for key, item in as_mapping(given.get("options"), f"{where}.options").items()}
     with all_errors() as check:
@@ -92,11 +114,11 @@ def read_offer(name: str, value: object) -> Offer:
         with check():
             address = as_listen_address(given.get("host", "127.0.0.1"), f"{where}.host")
         with check():
-            alias = as_line(given.get("alias", name), f"{where}.alias")
+            alias = as_line(given.get("alias", shelved or name), f"{where}.alias")
         slots = _slots(given, options, where)
     tls, prefix = bool(options.get("ssl-cert-file")), str(options.get("api-prefix") or "")
     endpoint = Endpoint(address, port, status_port, tls, prefix)
-    return Offer(endpoint, alias, slots, task_of(options), is_on(options, "metrics"))
+    return Offer(endpoint, alias, slots, task_of(options), is_on(options, "metrics"), "alias" in given)
 
 
 def _slots(given: Mapping[str, object], options: Mapping[str, object], where: str) -> int | None:

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from .._core.errors import FleetError, all_errors
-from .._core.inputs import as_duration, as_list, as_mapping, as_tokens
+from .._core.inputs import as_bool, as_duration, as_int, as_list, as_mapping, as_tokens
 from .._llama.flags import flag_name, read_options
 from .._llama.options import is_on
 from .._model.model import Model, ModelFile
-from .._model.server import Shelf
+from .._model.server import MOST_LOADED, Shelf, label_of
 from .._models.names import read_name
 from .._models.resolving import AskedName
 from .._models.spec import Meaning, key_of, parts_of, read_model, short_name
-from .endpoints import VARIABLE, enabled_instances, max_loaded, read_offer, shelf_entries
+from .endpoints import VARIABLE, enabled_instances, place_of, read_offer, shelf_entries
 
 MODEL_KEYS = ("model", "mmproj", "draft")
 _SHELF_KEYS = ("max_loaded", "unload_after")
@@ -37,9 +37,8 @@ def given_keys(name: str, value: object) -> dict[str, object]:
 
 
 def _entries(name: str, given: Mapping[str, object]) -> dict[str, Mapping[str, object]]:
-    """Return the entry of each of an instance's models, by its place in the inventory."""
-    shelved = {f"{VARIABLE}.{name}.models.{key}": entry for key, entry in shelf_entries(name, given).items()}
-    return {**shelved} or {f"{VARIABLE}.{name}": given}
+    """Return the entry of each of an instance's models, enabled or not, by its name on the shelf."""
+    return {**shelf_entries(name, given, also_disabled=True)} or {"": given}
 
 
 def _is_off(value: object) -> bool:
@@ -48,11 +47,17 @@ def _is_off(value: object) -> bool:
 
 def short_names(instances: object, needed: bool) -> list[AskedName]:
     enabled = enabled_instances(instances)
+    served = {(name, key) for name, value in enabled.items() for key in ("", *shelf_entries(name, value)) if needed}
     return [
-        AskedName(text=text, projector=key == "mmproj", where=f"{where}.{key}", needed=needed and name in enabled)
+        AskedName(
+            text=text,
+            projector=key == "mmproj",
+            where=f"{place_of(name, shelved)}.{key}",
+            needed=(name, shelved) in served,
+        )
         for name, value in as_mapping(instances, VARIABLE).items()
-        for where, entry in _entries(name, given_keys(name, value)).items()
-        for key, file in _named_files(entry, where).items()
+        for shelved, entry in _entries(name, given_keys(name, value)).items()
+        for key, file in _named_files(entry, place_of(name, shelved)).items()
         if (text := short_name(file)) is not None
     ]
 
@@ -91,20 +96,23 @@ class ModelReader:
             raise FleetError(f"{where}.models is empty. Give each model a name: {{qwen: org/repo:Q4_K_M}}.")
         shared = read_options(given.get("options"), f"{where}.options", given)
         router = {flag: item for flag, item in shared.items() if re.fullmatch(_OF_THE_ROUTER, flag)}
-        after = given.get("unload_after", "never")
-        seconds = (
-            None
-            if _is_off(after) or str(after).strip().lower() == "never"
-            else as_duration(after, f"{where}.unload_after")
-        )
-        models = {}
+        _idle_seconds(given, where)
+        most = as_int(given["max_loaded"], f"{where}.max_loaded", 1, 16) if "max_loaded" in given else None
+        models, idle, at_start = {}, dict[str, int](), list[str]()
         with all_errors() as check:
             for key, entry in entries.items():
                 with check():
-                    model = self._model(f"{name}.models.{key}", entry)
-                    models[key] = _shelved(model, router, bool(seconds), f"{where}.models.{key}")
+                    place = place_of(name, key)
+                    idle |= {key: seconds} if (seconds := _idle_seconds(entry, place)) else {}
+                    at_start += [key] * as_bool(entry.get("load_at_start", False), f"{place}.load_at_start")
+                    models[key] = _shelved(self._model(name, entry, key), router, key in idle, place)
         _refuse_shared_names(models, where)
-        return Model(name, {}, options=router), Shelf(models, max_loaded(name, given), seconds)
+        if len(at_start) > (most or MOST_LOADED):
+            raise FleetError(
+                f"{where}.models: {len(at_start)} have load_at_start, and only {most or MOST_LOADED} may be loaded at "
+                "once. Raise max_loaded, or choose fewer."
+            )
+        return Model(name, {}, options=router), Shelf(models, most, idle, at_start)
 
     def files(self, given: Mapping[str, object], where: str) -> Iterator[tuple[str, ModelFile]]:
         """Yield the files of an entry, less any short name that has no meaning yet."""
@@ -123,11 +131,11 @@ class ModelReader:
         for key, value in values.items():
             yield key, read_model(value, f"{where}.{key}", self.folder, projector=key == "mmproj")
 
-    def _model(self, name: str, given: Mapping[str, object]) -> Model:
-        where = f"{VARIABLE}.{name}"
+    def _model(self, name: str, given: Mapping[str, object], shelved: str = "") -> Model:
+        where = place_of(name, shelved)
         with all_errors() as check:
             with check():
-                offer = read_offer(name, given)
+                offer = read_offer(name, given, shelved)
             with check():
                 if "model" not in given:
                     raise FleetError(f"{where} needs a model: a name such as org/repo:Q4_K_M, or a path on the host.")
@@ -137,6 +145,12 @@ class ModelReader:
             options = read_options(given.get("options"), f"{where}.options", given)
         slots = offer.slots if "parallel" in given else None
         return Model(offer.alias, files, context, slots, options, as_list(given.get("inherited")))
+
+
+def _idle_seconds(given: Mapping[str, object], where: str) -> int | None:
+    after = given.get("unload_after", "never")
+    is_never = _is_off(after) or str(after).strip().lower() == "never"
+    return None if is_never else as_duration(after, f"{where}.unload_after")
 
 
 def _shelved(model: Model, router: Mapping[str, object], unloads: bool, where: str) -> Model:
@@ -160,11 +174,11 @@ def _refuse_shared_names(models: Mapping[str, Model], where: str) -> None:
 
 
 def files_by_instance(instances: object, folder: str, meanings: Mapping[str, Meaning]) -> dict[str, list[str]]:
-    """Return every path that each instance names, be it enabled or not. That needs no facts."""
+    """Return every path that each instance or shelved model names, be it enabled or not. That needs no facts."""
     reader, found = ModelReader(folder, meanings), dict[str, list[str]]()
     for name, value in as_mapping(instances, VARIABLE).items():
-        for where, entry in _entries(name, given_keys(name, value)).items():
-            paths = found.setdefault(name, [])
+        for shelved, entry in _entries(name, given_keys(name, value)).items():
+            where, paths = place_of(name, shelved), found.setdefault(label_of(name, shelved), [])
             paths += [part for __, file in reader.files(entry, where) for part in parts_of(file.path)]
             words = [
                 str(word)

@@ -48,13 +48,25 @@ class Client:
         finally:
             connection.close()
 
-    def shelf(self, timeout: float = 10) -> dict[str, str] | None:
-        """Of a router: loaded, loading, unloaded or failed, for each model. Asking loads none."""
+    def json(self, path: str, body: object = None, timeout: float = 10) -> object:
+        """Return the reply as data, or None unless it is JSON with status 200."""
+        status, text = self.request(path, body, timeout)
         try:
-            states = {one["id"]: one["status"] for one in json.loads(self.request("/models", None, timeout)[1])["data"]}
-            return {name: "failed" if state.get("failed") else state["value"] for name, state in states.items()}
-        except (ValueError, LookupError, TypeError):
+            return json.loads(text) if status == 200 else None
+        except ValueError:
             return None
+
+    def is_busy(self) -> bool:
+        slots = self.json("/slots")
+        return isinstance(slots, list) and any(slot.get("is_processing") for slot in slots)
+
+    def last_work(self) -> list[object] | None:
+        """Return what every request changes: the port and each slot's task. None while it works or does not tell."""
+        # Briefly, since a server that is told to stop waits for this request, which it no longer works on.
+        slots = self.json("/slots", None, 2)
+        if not isinstance(slots, list) or any(slot.get("is_processing") for slot in slots):
+            return None
+        return [self.endpoint.port, *(slot.get("id_task") for slot in slots)]
 
     def is_hung(self) -> bool:
         """A server that is loading, or busy on every slot, still answers /health with something."""

@@ -22,6 +22,8 @@ SIGKILLED = Failure(
     cause="it was killed, as by a kernel that runs out of memory",
     fix=f"If nobody did that by hand, read the host's kernel log. {_LESS_RAM}.",
 )
+# A router puts a model's port before each of its lines.
+_ERROR = re.compile(r"(?i)\berror\b|failed|^(\[ *\d+\] )?[\d.]+ E |assert|bad_alloc|\boomd?\b|status=")
 _KNOWN = (
     (r"result 'oom-kill'|OOM killer|systemd-oomd", KILLED["cause"], KILLED["fix"]),
     (r"std::bad_alloc", "the host ran out of memory", KILLED["fix"]),
@@ -64,9 +66,7 @@ def error_lines(log: str) -> list[str]:
     lines = log.rpartition("spawning server instance with name=")[2].splitlines()
     # Without pinned memory a server only gets slower.
     lines = [line for line in lines if "pinned memory" not in line]
-    return [
-        line for line in lines if re.search(r"(?i)\berror\b|failed|^[\d.]+ E |assert|bad_alloc|\boomd?\b|status=", line)
-    ]
+    return [line for line in lines if _ERROR.search(line)]
 
 
 def failure_in(log: str) -> Failure | None:
@@ -77,3 +77,15 @@ def failure_in(log: str) -> Failure | None:
 def cause_of_death(log: str) -> Failure | None:
     """Judge only what came after the server was ready, if it got that far. It has outlived all earlier complaints."""
     return failure_in(re.split(r"model loaded|listening on", log)[-1])
+
+
+def lines_of_model(log: str, key: str) -> list[str]:
+    """Pick one model's lines from a shelf's log. The router names it, and marks its process's lines with a port."""
+    owners, found = dict[str, str](), []
+    for line in log.splitlines():
+        if spawned := re.search(r"spawning server instance with name=(\S+) on port (\d+)", line):
+            owners[spawned[2]] = spawned[1]
+        port = re.search(r"\[ ?(\d{4,5})\] ", re.sub(r"\w\[\d+\]:", "", line))
+        if owners.get(port[1]) == key if port else re.search(rf"\bname={re.escape(key)}(?![\w.-])", line):
+            found.append(line)
+    return found

@@ -116,7 +116,9 @@ def argument_groups(server: Server, flags: Mapping[str, Flag]) -> list[list[str]
     listener = [["--host", server.endpoint.address], ["--port", str(server.endpoint.port)]]
     if server.shelf:
         # The router hands its own arguments to every model, so it gets none that concern one.
-        groups = [*listener, ["--models-max", str(server.shelf.max_loaded)], ["--offline"]]
+        capacity = server.shelf.capacity
+        groups = [*listener, ["--models-max", str(capacity.count)], ["--offline"]]
+        groups += [["--models-memory-margin", str(capacity.margin_mib)]] if capacity.margin_mib else []
     else:
         groups = [[flag, model.paths[key]] for key, flag in FILE_FLAGS.items() if key in model.files]
         groups += [["--alias", model.alias], *listener]

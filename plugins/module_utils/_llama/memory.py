@@ -96,9 +96,9 @@ def estimate(load: Load, user: str, alone: bool) -> dict[str, int]:
     if by_tensor and rows:
         total, compute = sum(row[0] for row in rows), max(row[1] for row in rows)
         rows = [(round(total * share), compute) for share in shares(options, len(rows)) or [1 / len(rows)] * len(rows)]
-    mib = [resident + compute + PROCESS_MIB + _file_mib(load, "draft") // len(rows) for resident, compute in rows]
+    mib = [resident + compute + PROCESS_MIB + file_mib(load, "draft") // len(rows) for resident, compute in rows]
     mib.append(sum(found.get(HOST, ())))
-    mib[0] += _file_mib(load, "mmproj")
+    mib[0] += file_mib(load, "mmproj")
     return dict(zip([*load.cards, HOST], mib))
 
 
@@ -110,7 +110,7 @@ def together(needed: Iterable[Mapping[str, int]], count: int) -> dict[str, int]:
     return {uuid: sum(sorted(sizes)[-count:]) for uuid, sizes in by_card.items()}
 
 
-def _file_mib(load: Load, key: str) -> int:
+def file_mib(load: Load, key: str) -> int:
     """llama-fit-params takes neither a projector nor a draft model, so their weights stand in for them."""
     paths = map(Path, parts_of(load.files[key])) if key in load.files else ()
     return sum(path.stat().st_size for path in paths if path.is_file()) >> 20

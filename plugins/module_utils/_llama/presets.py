@@ -18,16 +18,8 @@ _OVERRIDES = {
 }
 
 
-def unloaders(count: int) -> list[str]:
-    """Entries without a file. A request for one makes the router end an idle model, which cuts no reply."""
-    return [f"(unload{f' {number}' * (number > 1)})" for number in range(1, count + 1)]
-
-
 def presets(server: Server, flags: Mapping[str, Flag]) -> str:
-    lines = [line for member in server.members for line in _section(member, flags)]
-    for name in unloaders(server.shelf.max_loaded) if server.shelf and server.shelf.unload_after else ():
-        lines += [f"[{name}]", "model = /nonexistent/this-entry-only-unloads-the-others", "device = none"]
-    return "\n".join([*lines, ""])
+    return "".join(f"{line}\n" for member in server.members for line in _section(member, flags))
 
 
 def _section(member: Server, flags: Mapping[str, Flag]) -> Iterator[str]:

@@ -16,6 +16,7 @@ class HostOutcome(str, Enum):
     FAILED = "failed"  # it did not come back well from that, or a server did not start
     DEGRADED = "degraded"  # its changes are in place, and a server that had none does not answer
     CONVERGED = "converged"
+    ROLLED_BACK = "rolled back"  # it serves what it did before its last change, whatever the inventory says
 
     @property
     def follows_inventory(self) -> bool:

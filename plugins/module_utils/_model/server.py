@@ -11,6 +11,8 @@ from .model import Model, ModelFile
 from .remote import Lender, RemoteCard
 
 START_SECONDS = 600
+# Of a shelf without max_loaded. The host's memory is shared out among this many prompt caches.
+MOST_LOADED = 4
 
 
 def label_of(instance: str, shelved: str) -> str:
@@ -41,16 +43,31 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
+class Capacity:
+    """How much a shelf's router keeps loaded."""
+
+    count: int = 1
+    margin_mib: int = 0  # if set, it also unloads until the next model leaves this much of each card free
+
+
+@dataclass(frozen=True)
 class Shelf:
     """Models that llama-server's router loads on demand."""
 
     models: Mapping[str, Model]
-    max_loaded: int = 1
-    unload_after: int | None = None  # in seconds
+    max_loaded: int | None = None  # None keeps as many as fit
+    idle_seconds: Mapping[str, int] = field(default_factory=dict)  # after which a model is unloaded
+    load_at_start: Sequence[str] = ()
+    room: Capacity = field(default_factory=Capacity)  # as its host has worked it out
+
+    @property
+    def capacity(self) -> Capacity:
+        return Capacity(self.max_loaded) if self.max_loaded else self.room
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Shelf:
-        return cls(**{**data, "models": {key: Model.from_json(model) for key, model in data["models"].items()}})
+        models = {key: Model.from_json(model) for key, model in data["models"].items()}
+        return cls(**{**data, "models": models, "room": Capacity(**data["room"])})
 
 
 @dataclass(frozen=True)
@@ -114,6 +131,9 @@ class Server:
         if not self.shelf:
             return replace(self, model=model_for(self))
         return replace(self, shelf=replace(self.shelf, models={one.shelved: model_for(one) for one in self.members}))
+
+    def with_room(self, room: Capacity) -> Server:
+        return replace(self, shelf=self.shelf and replace(self.shelf, room=room))
 
     def on(self, uuids: Sequence[str]) -> Server:
         return replace(self, devices=[Device(self.host, uuid) for uuid in uuids])

@@ -113,6 +113,22 @@ def read_header(path: Path) -> Header:
             return parse_header(data)
 
 
+def read_leading_fields(path: Path) -> dict[str, int | str]:
+    """Read the fields that stand before the vocabulary, which takes far longer to pass."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[:4] != b"GGUF":
+            raise Damaged
+        reader, fields = _Reader(data), dict[str, "int | str"]()
+        reader.skip(12)
+        for __ in range(min(reader.number(8), 1 << 16)):
+            key = reader.string()
+            if key == "tokenizer.ggml.tokens" and any(name.endswith(".block_count") for name in fields):
+                break
+            if (value := reader.value(reader.number(4))) is not None:
+                fields[key] = value
+        return fields
+
+
 def is_cut(path: Path) -> bool:
     """It is the start of a GGUF file."""
     try:

@@ -16,6 +16,7 @@ from .._model.server import START_SECONDS
 from .._remote.borrowing import WorkerRests
 from .._remote.workers import on_cards, released
 from .._serving.proof import prove_instance
+from .._serving.shelf_proof import prove_any
 
 
 @contextlib.contextmanager
@@ -54,7 +55,9 @@ def bring_back(instances: Mapping[str, Deployed], timeouts: Mapping[str, int], s
             # A start on a hot card is put off by the governor, which then makes it itself.
             pid = process.pid if (process := services.layout.running(name)) else services.start(name)
             if not resting_now({name: stored.launch.cards}):
-                prove_instance(services.layout, name, stored, pid, timeouts.get(name, START_SECONDS))
+                prove_instance(services.layout, name, stored, pid, timeout := timeouts.get(name, START_SECONDS))
+                if stored.router:
+                    prove_any(services, name, stored, timeout)
         except WorkerRests:
             continue
         except (FleetError, OSError) as error:

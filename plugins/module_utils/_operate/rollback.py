@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Optional, TypedDict
+from typing import Optional, TypedDict, cast
 
 from .._cooling.state import resting_now
 from .._core.errors import FleetError
@@ -15,6 +15,8 @@ from .._deployed.observe import observe
 from .._deployed.pauses import read_pauses
 from .._deployed.record import Deployed
 from .._deployed.services import Services
+from .._llama.options import Task
+from .._model.facts import Card
 from .._remote.borrowing import ask_workers
 from .._serving.assess import Assessment
 from .._serving.compare import compare
@@ -28,7 +30,9 @@ class ToStay(TypedDict):
     remarks: list[str]
 
 
-def assess_rollback(services: Services, last: LastChange, keys: Mapping[str, str]) -> Assessment:
+def assess_rollback(
+    services: Services, last: LastChange, keys: Mapping[str, str], host_cards: Sequence[Card] = ()
+) -> Assessment:
     """Work out the changes that undo the last one. `keys` are the inventory's, with the shared one under no name."""
     found = {name: seen for name, seen in observe(services).items() if name in last.before}
     wanted = {}
@@ -63,7 +67,35 @@ def assess_rollback(services: Services, last: LastChange, keys: Mapping[str, str
                 f"changed, put its earlier value into the inventory, and run site.yml.\n{error}"
             ) from None
     reason = f"it goes back to how it was before {last.run}"
-    return Assessment(found, wanted, {name: replace(one, reason=reason) for name, one in changes.items()}, [], paused)
+    changes = {name: replace(one, reason=reason) for name, one in changes.items()}
+    return Assessment(found, wanted, changes, [], paused, cards=host_cards)
+
+
+def as_inventory(name: str, stored: Deployed) -> dict[str, object]:
+    """Describe a stored instance in the inventory's words, as far as a gateway reads them."""
+
+    def entry(own_name: str, model: Deployed, written: object) -> dict[str, object]:
+        settings = model.settings
+        has_alias = settings.alias != own_name or (isinstance(written, Mapping) and "alias" in written)
+        options = {
+            "embeddings": settings.task is Task.EMBED,
+            "rerank": settings.task is Task.RERANK,
+            "metrics": "--metrics" in model.launch.argv,
+        }
+        return {"alias": settings.alias if has_alias else None, "parallel": settings.slots, "options": options}
+
+    launch, written = stored.launch, cast("Mapping[str, object]", stored.as_written.get("models") or {})
+    own = entry(name, stored, stored.as_written)
+    listener = {"api-prefix": stored.settings.prefix, "ssl-cert-file": stored.settings.tls}
+    return {
+        **own,
+        "host": launch.host,
+        "port": launch.port,
+        "status_port": launch.status_port,
+        "options": {**cast("Mapping[str, object]", own["options"]), **listener},
+        "models": {key: entry(key, model, written.get(key)) for key, model in stored.shelved.items()} or None,
+        "has_key": bool(stored.api_key),
+    }
 
 
 def how_to_stay(before: Stored, now: Stored) -> ToStay:

@@ -15,6 +15,7 @@ from .._core.files import read_text, remove_tree
 from .._core.locks import locked
 from .._deployed.last_change import read_last_change
 from .._deployed.layout import Layout
+from .._model.server import label_of
 from .._models import other_users
 from .._models.convert import WORK_FOLDER
 from .._models.ledger import Ledger
@@ -77,7 +78,11 @@ class Storage:
 
     def _users(self) -> dict[Path, list[str]]:
         """Return the instances that use each file, by its real path."""
-        stored = {name: one.launch.files for name, one in self.layout.read_all().items()}
+        stored = {
+            label_of(name, key): model.launch.files
+            for name, one in self.layout.read_all().items()
+            for key, model in one.members.items()
+        }
         users: dict[Path, list[str]] = {}
         for name in sorted({*self.wanted, *stored}):
             for path in {Path(os.path.realpath(path)) for path in (*self.wanted.get(name, ()), *stored.get(name, ()))}:

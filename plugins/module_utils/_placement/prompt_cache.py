@@ -11,7 +11,7 @@ from .._deployed.record import Deployed
 from .._llama.options import generates, of_model
 from .._model.facts import Card
 from .._model.model import Model
-from .._model.server import Server
+from .._model.server import MOST_LOADED, Server
 from .._models.spec import parts_of
 
 FLAG, _SPELLINGS, DEFAULT_MIB = "cache-ram", ("cache-ram", "cram"), 8192
@@ -51,13 +51,15 @@ def plan_caches(
     """Return the size for each instance that leaves it to us, and a warning if the owner's own sizes are too large."""
     given, claims = list[int](), {}
     for server in servers:
-        loaded = server.shelf.max_loaded if server.shelf else 1
+        loaded = (server.shelf.max_loaded or MOST_LOADED) if server.shelf else 1
         # llama-server takes a negative size for no limit.
         sizes = (ram_mib if mib < 0 else mib for one in server.members if (mib := _given_mib(one.model)))
         given += sorted(sizes)[-loaded:]
         if ours := [one for one in server.members if _is_ours(one)]:
-            weights = sum(sorted(_weights_in_ram(one, cards) for one in server.members)[-loaded:])
-            processes = min(len(ours), loaded)
+            # Neither figure may grow with a shelf's next model, or the others would all be loaded anew.
+            processes, largest = loaded, sorted(_weights_in_ram(one, cards) for one in server.members)[-loaded:]
+            fills_half = server.shelf and not server.shelf.max_loaded and largest[-1]
+            weights = max(ram_mib // 2, largest[-1]) if fills_half else sum(largest)
             most = max(_rounded((ram_mib - weights) / 2 / processes), _STEP_MIB)
             claims[server.name] = Claim(processes, _stored_mib(stored.get(server.name), ours), most)
     warning = (

@@ -25,7 +25,7 @@ def preview_instances(
     found = assess(request, build_to_come=ours, driver_to_come=driver_to_come)
     changes = dict(found.changes)
     for server in request.servers:
-        if (change := changes.get(server.name)) and change.action is Action.RESTART:
+        if (change := changes.get(server.name)) and change.action in (Action.RESTART, Action.RELOAD):
             if any(file in missing for file in server.files):
                 changes[server.name] = replace(change, reason="it gets a new model file")
             elif driver_to_come and server.name in found.wanted:

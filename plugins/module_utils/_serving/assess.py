@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .._build.fixes import SAFE_EVICTION, has_fix
 from .._cooling.state import resting_now
 from .._core.errors import FleetError, all_errors
 from .._core.process import has_account
+from .._deployed.children import read_children
 from .._deployed.configure import configure, read_flags, without_web_pages
 from .._deployed.layout import STANDARD
 from .._deployed.observe import Observed, observe
@@ -22,9 +24,11 @@ from .._llama.tuned import with_tuning
 from .._model.change import Action, Change
 from .._model.facts import Card
 from .._model.server import Server
+from .._models.identity import Identity, identities_of
 from .._placement import prompt_cache
 from .._placement.auto_cards import place_all
 from .._placement.memory_needs import fit_warnings, network_warning
+from .._placement.shelf_room import capacity_of
 from .._remote.borrowing import ask_workers, check_unit, with_known_workers
 from . import checks
 from .compare import compare
@@ -92,6 +96,11 @@ class ServingRequest:
         binary = self.named_binaries.get(server.build) if server.build else self.binary
         return binary if binary and binary.is_file() else None
 
+    def identities(self) -> dict[str, Identity]:
+        """Say which model each name stands for, so that a gateway pools no unlike ones."""
+        models = [member for server in self.servers for member in server.members]
+        return identities_of({one.label: one.model.paths["model"] for one in models if "model" in one.model.files})
+
     @property
     def user(self) -> str:
         """Return the user to run the checks as. Before the first change, the service's own does not exist."""
@@ -106,6 +115,7 @@ class Assessment:
     warnings: Sequence[str]
     paused: Mapping[str, str] = field(default_factory=dict)  # each with how long
     held: Sequence[str] = ()  # left as they are, whatever the inventory says
+    cards: Sequence[Card] = ()
 
     @property
     def interrupts(self) -> bool:
@@ -173,9 +183,9 @@ def assess(request: ServingRequest, build_to_come: bool = False, driver_to_come:
     if due:
         warnings += fit_warnings(wanted, request.cards, request.user)
     warnings += _of_heads(request, servers, changes)
-    return Assessment(
-        found, {name: goal for name, goal in wanted.items() if name not in held}, changes, warnings, paused, held
-    )
+    warnings += _of_frozen_models(found)
+    wanted = {name: goal for name, goal in wanted.items() if name not in held}
+    return Assessment(found, wanted, changes, warnings, paused, held, request.cards)
 
 
 def _of_deaths(services: Services, names: Sequence[str]) -> Iterator[str]:
@@ -183,6 +193,14 @@ def _of_deaths(services: Services, names: Sequence[str]) -> Iterator[str]:
     for name in names:
         if failure := services.last_failure(name):
             yield f"'{name}' has died with these settings, since {failure['cause']}. {failure['fix']}"
+
+
+def _of_frozen_models(found: Mapping[str, Observed]) -> Iterator[str]:
+    for name, one in found.items():
+        if one.deployed and one.deployed.router and one.process and not one.hung:
+            for key, child in (read_children(one.deployed) or {}).items():
+                if child.is_frozen(10):
+                    yield f"'{name}.models.{key}' does not answer. Its shelf ends it within a minute."
 
 
 def _of_heads(request: ServingRequest, servers: Sequence[Server], changes: Collection[str]) -> Iterator[str]:
@@ -219,10 +237,18 @@ def _wanted(request: ServingRequest, build_to_come: bool) -> tuple[list[Server],
         made = configure(server, binary, flags, key, layout.key_file(server.name), request.unit)
         return made.made_from({**request.build_variables, "instance": server.as_written})
 
-    servers = place_all(request.servers, stored, request.cards, made_for, request.user)
+    given = [one.with_room(stored[one.name].capacity) if one.name in stored else one for one in request.servers]
+    servers = place_all(given, stored, request.cards, made_for, request.user)
     wanted = dict[str, Deployed]()
     with all_errors() as check:
         for server in servers:
             with check():
                 wanted |= {server.name: made} if (made := made_for(server)) else {}
+    # The estimates take seconds, so a shelf keeps its room for as long as nothing on the host changes.
+    is_changing = wanted != stored
+    for server in (one for one in servers if one.shelf and not one.shelf.max_loaded):
+        if (goal := wanted.get(server.name)) and (is_changing or "max_loaded" in stored[server.name].as_written):
+            can_measure = has_fix(Path(goal.settings.binary), SAFE_EVICTION)
+            room = capacity_of(server.name, wanted, request.cards, ram_mib(), can_measure, request.user)
+            wanted[server.name] = made_for(server.with_room(room)) or goal
     return servers, wanted, [remark for theirs in remarks.values() for remark in theirs]

@@ -26,7 +26,8 @@ def compare(
         running, reason = seen and seen.process, _reason(goal, seen)
         if name not in paused:
             if reason:
-                changes[name] = Change(Action.RESTART if running else Action.START, subject, reason)
+                action = Action.RELOAD if _can_reload(goal, seen) else Action.RESTART if running else Action.START
+                changes[name] = Change(action, subject, reason)
         elif running:
             changes[name] = Change(Action.PAUSE, subject, "it is paused, and still runs")
         elif not (seen and goal and seen.deployed == goal):
@@ -46,6 +47,17 @@ def _reason(goal: Deployed | None, found: Observed | None) -> str | None:
         return "its build changes"
     if found.deployed != goal:
         return describe_difference(found.deployed, goal)
+    return _fault(found, goal)
+
+
+def _can_reload(goal: Deployed | None, found: Observed | None) -> bool:
+    """Say whether a sound shelf has to change in its models alone."""
+    if not (goal and found and (stored := found.deployed)):
+        return False
+    return stored.stamp != goal.stamp and stored.can_reload_to(goal) and not _fault(found, stored)
+
+
+def _fault(found: Observed, goal: Deployed) -> str | None:
     if not found.process:
         return "it is not running"
     faults = {

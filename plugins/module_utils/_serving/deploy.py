@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import time
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._core.errors import FleetError
 from .._core.files import explain
@@ -15,12 +16,20 @@ from .._deployed.drain import drained
 from .._deployed.last_change import LastChange
 from .._deployed.record import Deployed
 from .._deployed.services import Services
-from .._model.server import START_SECONDS, Device
+from .._model.change import Action
+from .._model.server import START_SECONDS, Device, label_of
 from .._remote.borrowing import WorkerRests
 from .assess import Assessment
 from .journal import Journal, recover_after_a_kill
-from .proof import Proof, explain_failure, learn_answers, prove_instance, prove_shelved, shelf_faults
+from .proof import Proof, explain_failure, learn_answers, prove_instance
 from .rollout import ChangingServer, units
+from .shelf_proof import ShelfTests, plan_tests, prove_shelved, shelf_faults, unproven
+
+_RELOAD_SECONDS = 120
+
+
+def _settings(deployed: Deployed) -> object:
+    return deployed.launch, deployed.router and replace(deployed.router, stamp=""), deployed.remote
 
 
 def change_to_note(applied: Assessment, run: str) -> LastChange | None:
@@ -28,7 +37,7 @@ def change_to_note(applied: Assessment, run: str) -> LastChange | None:
     before = {}
     for name in applied.changes:
         old, new = applied.found[name].deployed if name in applied.found else None, applied.wanted.get(name)
-        if (old and (old.launch, old.router, old.remote)) != (new and (new.launch, new.router, new.remote)):
+        if (old and _settings(old)) != (new and _settings(new)):
             before[name] = old
     return LastChange(run, before) if before and applied.found else None
 
@@ -118,23 +127,38 @@ class Deployment:
             removed=goal is None,
         )
 
+    def _reloads(self, name: str) -> bool:
+        return self.assessment.changes[name].action is Action.RELOAD
+
+    def _leaving(self, name: str) -> list[str]:
+        """Return the instance's name, or for a reload the labels of the models that it changes."""
+        if not (self._reloads(name) and (before := self._before(name))):
+            return [name]
+        changed = before.models_that_differ(self.assessment.wanted[name])
+        return [label_of(name, key) for key in changed if key in before.shelved]
+
     @contextlib.contextmanager
     def _drained(self, unit: Collection[str]) -> Iterator[None]:
         # Each may be asked before its stop, and then load and be asked twice, with a rollback.
         absence = sum(5 * self._timeout(name) for name in unit)
-        with drained(self.services.layout, unit, self.drain_timeout, absence) as warnings:
+        leaving = [label for name in unit for label in self._leaving(name)]
+        with drained(self.services.layout, leaving, self.drain_timeout, absence) as warnings:
             self.warnings.extend(warnings)
             yield
 
     def _switch(self, unit: Collection[str]) -> dict[str, Proof]:
         for name in unit:
+            if self._reloads(name):
+                self._journal.advance(name, is_removed=False)
+                self._await_reload(name, self.assessment.wanted[name])
+                continue
             self._learn_answers(name)
             self._journal.advance(name, is_removed=name not in self.assessment.wanted)
             self.services.stop(name)
         proofs = {}
         for name in unit:
             if goal := self.assessment.wanted.get(name):
-                pid = self.services.start(name)
+                pid = self._await_reload(name, goal) if self._reloads(name) else self.services.start(name)
                 if name in self.assessment.paused:
                     continue
                 try:
@@ -149,9 +173,26 @@ class Deployment:
                 self._prove_shelved(name, goal, pid)
         return proofs
 
+    def _await_reload(self, name: str, goal: Deployed) -> int:
+        """Wait for a shelf's launcher to take up its new record, and return the router's process."""
+        deadline = time.monotonic() + _RELOAD_SECONDS
+        while (process := self.services.layout.running(name)) and time.monotonic() < deadline:
+            if process.stamp == goal.stamp:
+                return process.pid
+            time.sleep(0.1)
+        raise explain_failure(name, FleetError("the shelf did not take up its new models"), self.services.of(name))
+
     def _prove_shelved(self, name: str, goal: Deployed, pid: int) -> None:
-        before = read_proven(self.services.layout, name)
-        faults = prove_shelved(self.services, name, goal, pid, self._timeout(name), self._differs(name))
+        layout = self.services.layout
+        before, tests = read_proven(layout, name), ShelfTests(unproven(layout, name, goal))
+        if self._reloads(name):
+            tests = plan_tests(layout, name, goal, self.assessment.cards)
+        self.warnings.extend(
+            f"'{name}.models.{key}' is served but untested, since it has no room beside the models that are in use. "
+            "A later run tests it when it is loaded, or has room."
+            for key in tests.put_off
+        )
+        faults = prove_shelved(self.services, name, goal, pid, self._timeout(name), tests, self._differs(name))
         # An instance that would be left with no working model goes back too.
         if faults.keys() & before.keys() or (faults and self._before(name) and len(faults) == len(goal.shelved)):
             store_proven(self.services.layout, name, before)
@@ -159,6 +200,21 @@ class Deployment:
         self.faults.extend([shelf_faults(name, faults)] if faults else [])
 
     def _roll_back(self, unit: Collection[str], to_start: Collection[str]) -> list[str]:
+        reloaded = [name for name in unit if self._reload_as_before(name)]
+        lines = [f"'{name}' serves its previous models again." for name in reloaded]
+        return lines + self._restart_as_before([name for name in unit if name not in reloaded], to_start)
+
+    def _reload_as_before(self, name: str) -> bool:
+        if not (self._reloads(name) and (before := self._before(name))):
+            return False
+        self._journal.put_back(name)
+        try:
+            self._await_reload(name, before)
+        except FleetError:
+            return False
+        return True
+
+    def _restart_as_before(self, unit: Collection[str], to_start: Collection[str]) -> list[str]:
         for name in unit:
             self.services.stop(name)
             if self._before(name):

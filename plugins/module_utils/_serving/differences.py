@@ -16,7 +16,9 @@ _MOST_SHOWN, _LONGEST_VALUE = 4, 40
 def describe_difference(old: Deployed, new: Deployed) -> str:
     parts = [*_of_process(old, new), *_of_flags(old, new), *_of_shelf(old, new)]
     if not parts:
-        if (old.launch, old.router) != (new.launch, new.router):
+        if old.router and not old.router.stamp:
+            return "it runs as an earlier release set it up"
+        if (old.launch, old.router and old.router.presets) != (new.launch, new.router and new.router.presets):
             return "its options have a new order"
         return "its unit, or the file of its model or program, is new"
     more = f", and {len(parts) - _MOST_SHOWN} more" * (len(parts) > _MOST_SHOWN)
@@ -36,14 +38,18 @@ def _of_process(old: Deployed, new: Deployed) -> Iterator[str]:
 
 
 def _shown(deployed: Deployed) -> dict[str, str]:
-    seconds = deployed.router and deployed.router.unload_after
     return {
         "build": deployed.settings.binary,
         "cards": " ".join(uuid[:12] for uuid in deployed.launch.cards) or "none",
         # It follows the port, unless it is set.
         "status_port": f"port{deployed.launch.status_port - deployed.launch.port:+}",
-        "unload_after": f"{seconds}s" if seconds else "never",
     }
+
+
+def _loading(shelf: Deployed, key: str) -> dict[str, str]:
+    seconds = shelf.router and shelf.router.idle_seconds.get(key)
+    at_start = bool(shelf.router and key in shelf.router.load_at_start)
+    return {"unload_after": f"{seconds}s" if seconds else "never", "load_at_start": str(at_start).lower()}
 
 
 def _of_shelf(old: Deployed, new: Deployed) -> Iterator[str]:
@@ -52,7 +58,9 @@ def _of_shelf(old: Deployed, new: Deployed) -> Iterator[str]:
         if name not in old.shelved:
             yield f"{name} is added"
         else:
-            own = _of_flags(old.shelved[name], model, ("host", "port"))
+            own = [*_of_flags(old.shelved[name], model, ("host", "port"))]
+            own += ["file is new"] * (not own and old.can_reload_to(new) and old.shelved[name] != model)
+            own += _changed(_loading(old, name), _loading(new, name))
             yield from (f"{name}'s {part}" for part in own)
 
 

@@ -45,7 +45,7 @@ def read_gateway(layout: GatewayLayout, question: Question) -> GatewayStatus | N
     addresses = records.GATEWAY_ADDRESSES.read(layout.config / ADDRESSES) or {}
     loaded = read_loaded(layout)
     # With the addresses that the gateway last found, which are part of HAProxy's names for them.
-    replicas, __ = resolve(loaded.replicas if loaded else [], addresses, lambda *__: [])
+    replicas, __ = resolve(loaded or [], addresses, lambda *__: [])
     return GatewayStatus(
         state="down" if fault else "serving",
         fault=fault,
@@ -53,7 +53,7 @@ def read_gateway(layout: GatewayLayout, question: Question) -> GatewayStatus | N
         endpoint=question.url(endpoint),
         log=service_of(layout).log_hint(),
         replicas=[_replica(replica, seen) for replica in by_instance(replicas)],
-        unknown={} if loaded else {"replicas": f"{layout.config / REPLICAS} is damaged or missing"},
+        unknown={} if loaded is not None else {"replicas": f"{layout.config / REPLICAS} is damaged or missing"},
     )
 
 

@@ -10,6 +10,7 @@ from .._build import manifest
 from .._cooling.state import resting
 from .._core import records
 from .._deployed.answers import garbage_of
+from .._deployed.children import Child, read_children
 from .._deployed.drain import LISTENING, has_socket
 from .._deployed.layout import Layout, Supervised
 from .._deployed.pauses import read_pauses, until
@@ -64,14 +65,13 @@ def read_instance(services: Services, name: str, cooling: Cooling | None, questi
     status = _without_record(state, fault, reason)
     status["last_failure"] = services.last_failure(name)
     status["garbage"] = [deployed.members[key].settings.alias for key in garbage_of(layout, name, deployed)]
-    aliases = ",".join(one.settings.alias for one in deployed.members.values())
-    status["models"] = [model.strip() for model in aliases.split(",") if model.strip()]
+    status["models"] = [model for one in deployed.members.values() for model in one.settings.names]
     status["on_demand"], status["loaded"] = bool(deployed.router), None if process else []
     status["cards"], status["build"] = list(deployed.launch.cards), _build(deployed)
     status["remote_cards"] = [{"host": card.host, "card": card.label, "worker": card.name} for card in deployed.remote]
     status["endpoint"], status["log"] = question.url(client.endpoint), services.of(name).log_hint()
     if state in ("serving", "draining") and deployed.router:
-        _add_shelf(status, client, deployed, services.of(name).log())
+        _add_shelf(status, client, deployed, services.of(name).log(), question.patience)
     elif state in ("serving", "draining"):
         _add_activity(status, read_activity(client), services.of(name).log())
         status["loaded"] = [] if status["state"] == "idle" else status["models"]
@@ -91,6 +91,7 @@ def _without_record(state: State | None, fault: Fault | None, reason: str | None
         models=None,
         on_demand=False,
         loaded=None,
+        shelf={},
         cards=None,
         remote_cards=[],
         busy_slots=None,
@@ -158,24 +159,37 @@ def _build(deployed: Deployed) -> str | None:
     return record.get("fingerprint") if record else None
 
 
-def _add_shelf(status: InstanceStatus, client: Client, deployed: Deployed, log: str) -> None:
-    if (states := client.shelf(2)) is None:
+def _add_shelf(status: InstanceStatus, client: Client, deployed: Deployed, log: str, patience: float) -> None:
+    if (children := read_children(deployed, 2)) is None:
         _add_activity(status, ServerActivity(why_unknown="it did not list its models"), log)
         return
-    loaded, loading, failed = (
-        [key for key in deployed.shelved if states.get(key) == state] for state in ("loaded", "loading", "failed")
+    status["shelf"] = {key: _state_of(model, children.get(key), patience) for key, model in deployed.shelved.items()}
+    loaded, loading, failed, frozen, missing = (
+        [key for key, found in status["shelf"].items() if found == state]
+        for state in ("loaded", "loading", "failed", "frozen", "missing")
     )
     each = [read_activity(client, key) for key in loaded]
     why = next((one.why_unknown for one in each if one.busy_slots is None), "")
+    build = next((one.build for one in each), None)
     slots, busy = sum(one.slots or 0 for one in each), sum(one.busy_slots or 0 for one in each)
-    _add_activity(status, ServerActivity(why_unknown=why) if why else ServerActivity(False, None, slots, busy), log)
+    _add_activity(status, ServerActivity(why_unknown=why) if why else ServerActivity(False, build, slots, busy), log)
     status["loaded"] = loaded
     if status["state"] == "serving" and not loaded:
         status["state"] = "loading" if loading else "idle"
         status["reason"] = f"it is loading {loading[0]}" if loading else "no model is loaded until a request names one"
+    faults = {"failed to load or crashed; see its log": failed, "does not answer": frozen, "lacks its file": missing}
+    said = [f"{', '.join(keys)} {fault}" for fault, keys in faults.items() if keys]
+    status["reason"] = "; ".join(said) or status["reason"]
     if failed:
-        status["reason"] = f"{', '.join(failed)} failed to load or crashed; see its log"
         status["last_failure"] = cause_of_death(log) or status["last_failure"]
+
+
+def _state_of(model: Deployed, child: Child | None, patience: float) -> str:
+    if child and child.is_running:
+        return "frozen" if child.is_frozen(patience) else child.state
+    if not all(Path(file).exists() for file in model.launch.files):
+        return "missing"
+    return child.state if child else "unloaded"
 
 
 def _add_activity(status: InstanceStatus, activity: ServerActivity, log: str) -> None:

@@ -44,6 +44,7 @@ class InstanceStatus(TypedDict):
     models: list[str] | None
     on_demand: bool  # it is a shelf
     loaded: list[str] | None  # the models that are in memory now
+    shelf: dict[str, str]  # each model of a running shelf: loaded, loading, unloaded, failed, frozen or missing
     cards: list[str] | None  # UUIDs
     remote_cards: list[RemoteCardStatus]
     busy_slots: int | None

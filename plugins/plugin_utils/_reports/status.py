@@ -53,7 +53,7 @@ def _few(models: Sequence[str]) -> str:
 def _models(instance: InstanceStatus) -> str:
     if (loaded := instance["loaded"]) is None or not instance["on_demand"]:
         return ", ".join(instance["models"] or "?")
-    return f"{', '.join(loaded) or 'none'} loaded, of {len(instance['models'] or ())}"
+    return f"{', '.join(loaded) or 'none'} loaded, of {len(instance['shelf'] or instance['models'] or ())}"
 
 
 def _instance_row(name: str, instance: InstanceStatus) -> dict[str, str]:
@@ -121,6 +121,8 @@ def _remarks(host: str, status: HostStatus) -> Iterator[str]:
             yield f"{host}: {card['name']} ({card['address']}): {why}."
     yield from (f"{host}: {row['service']}: {row['reason']}." for row in service_rows(status) if row["reason"])
     for name, instance in status["instances"].items():
+        if resting := [key for key, state in instance["shelf"].items() if state == "unloaded"]:
+            yield f"{host}: {name}: loads on demand: {', '.join(resting)}."
         if failure := instance["last_failure"]:
             yield f"{host}: {name}: it has died, since {failure['cause']}. {failure['fix']}"
         if instance["garbage"]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ...module_utils._model.facts import Card
     from ...module_utils._model.outcome import HostRun
     from ...module_utils._model.remote import Lender
+    from ...module_utils._models.identity import Identity
     from ...module_utils._models.spec import Meaning
     from ...module_utils._status.overview import Overview
     from ...module_utils._status.status_types import HostStatus
@@ -77,6 +78,9 @@ MEANINGS: Shared[Mapping[str, Meaning]] = Shared("meanings")  # of the models' s
 BORROWERS: Shared[Borrower] = Shared("borrowers")
 OFFERS: Shared[Mapping[tuple[str, str], Lender]] = Shared("offers")  # of a lender, by the head's host and the instance
 HELD: Shared[Sequence[str]] = Shared("held")  # the instances that the run has left as they are
+IDENTITIES: Shared[Mapping[str, Identity]] = Shared("identities")  # of a host's models, by their labels
+# The instances that a host has gone back to, in the inventory's words.
+ROLLED_BACK: Shared[Mapping[str, Mapping[str, object]]] = Shared("rolled-back")
 CURRENT_GATEWAYS: Shared[bool] = Shared("gateways")  # those that the run has brought up to date
 
 # The other commands.

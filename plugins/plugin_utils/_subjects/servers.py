@@ -28,7 +28,7 @@ from .._reports.endpoints import instance_lines, with_addresses
 from .._reports.summary import Section
 from .._run.actions import FleetAction, say_last
 from .._run.outcomes import name_of_run, own_run
-from .._run.stores import HELD, MEANINGS, OFFERS
+from .._run.stores import HELD, IDENTITIES, MEANINGS, OFFERS
 from .loans import read_loans, value_of
 
 _BUILD_VARIABLES = [
@@ -166,6 +166,8 @@ class ServersAction(FleetAction):
         result = self.try_module(f"gpufleet.lab.{module}", {**self.arguments(wanted), **more})
         if "held" in result:
             HELD.publish(self.host, result.pop("held"))
+        if "identities" in result:
+            IDENTITIES.publish(self.host, result.pop("identities"))
         return result
 
     def deploy(self, wanted: Wanted, has_turn: bool) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 -- Each function returns the position after what it has read, and raises an error if that is not JSON.
 
 local byte, find, match, sub = string.byte, string.find, string.match, string.sub
-local MAX_DEPTH, WINDOW = 256, 65536
+local MAX_DEPTH, WINDOW, LONGEST_NAME = 256, 65536, 4096
 local PLAIN = '^[^"\\\0-\31]*()'
 local QUOTE, BACKSLASH, COMMA, COLON = byte('"\\,:', 1, 4)
 local OBJECT, OBJECT_END, ARRAY, ARRAY_END = byte("{}[]", 1, 4)
@@ -40,8 +40,10 @@ local function skip_number(text, at)
   return match(text, "^[eE][+-]?%d+()", at) or at
 end
 
--- What stands between a valid string's quotes, with its escapes decoded.
-function json.unescape(raw)
+-- What stands between a valid string's quotes, with its escapes decoded. One that is too long for a name is left as it
+-- is, since decoding takes many times its size.
+function json.name(raw)
+  if #raw > LONGEST_NAME or not find(raw, "\\", 1, true) then return raw end
   local parts, at = {}, 1
   while true do
     local escape = find(raw, "\\", at, true)
@@ -84,7 +86,7 @@ function json.object(text, at, read)
     local after = skip_string(text, start)
     local colon, name = skip_space(text, after), sub(text, start + 1, after - 2)
     assert(byte(text, colon) == COLON)
-    return read(find(name, "\\", 1, true) and json.unescape(name) or name, skip_space(text, colon + 1))
+    return read(json.name(name), skip_space(text, colon + 1))
   end)
 end
 

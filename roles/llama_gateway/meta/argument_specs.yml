@@ -37,7 +37,7 @@ argument_specs:
         type: raw
         default: all
       llama_gateway_default_model:
-        description: The model that answers a request for a name that no instance has. By default such a request fails.
+        description: The model that answers a request with no model, or with a name that no instance has. By default such a request fails.
       llama_gateway_cors_origins:
         description: The web sites whose pages may call the gateway from a browser, such as V(http://localhost:3000).
         type: raw
@@ -72,7 +72,7 @@ argument_specs:
             8 for each of the model's slots, but at least 64 and at most 512.
         type: int
       llama_gateway_queue_timeout:
-        description: How long a request may wait for a free slot, in seconds or as V(10m).
+        description: How long a request may wait for a free slot, or for a replica to return, in seconds or as V(10m).
         type: raw
         default: 600
       llama_gateway_reply_timeout:

@@ -36,4 +36,5 @@ __llama_gateway_own:
   llama_server_state: "{{ llama_server_state | default('present') }}"
   llama_server_instances: "{{ llama_server_instances | default(none) }}"
   llama_server_api_key: "{{ llama_server_api_key | default(none) }}"
-__llama_gateway_fleet: "{{ hostvars | gpufleet.lab._llama_gateway_fleet(llama_gateway_hosts, groups, __llama_gateway_own) }}"
+__llama_gateway_fleet: >-
+  {{ hostvars | gpufleet.lab._llama_gateway_fleet(llama_gateway_hosts, groups, __llama_gateway_own, query('gpufleet.lab._rolled_back')) }}

@@ -63,15 +63,14 @@ argument_specs:
           models:
             description:
               - Several models to load on demand, as a mapping from each one's name to the model. In place of the model,
-                an entry may have the keys C(model), C(mmproj), C(draft), C(alias), C(context), C(parallel) and
-                C(options).
+                an entry may have the keys C(model), C(mmproj), C(draft), C(alias), C(context), C(parallel),
+                C(options), C(unload_after), C(enabled) and C(load_at_start).
             type: dict
           max_loaded:
-            description: How many of C(models) may be loaded at once, from 1 to 16.
+            description: How many of C(models) may be loaded at once, from 1 to 16. By default, as many as fit, up to 4.
             type: int
-            default: 1
           unload_after:
-            description: How long C(models) stay loaded without a request, such as V(15m).
+            description: How long each of C(models) stays loaded without a request, such as V(15m).
             default: never
           enabled:
             description:

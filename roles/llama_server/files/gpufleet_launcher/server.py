@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Launch
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
 
 from . import status_port
 from .rpc.ends import run_head
+from .shelf import write_presets
 from .unit import Unit
 
 
-def _wait_while_paused(unit: Unit, launch: Launch) -> None:
+def _wait_while_paused(unit: Unit, stored: Deployed) -> None:
     print("Paused.", flush=True)
     unit.note(waiting := unit.layout.waiting_file(unit.name))
-    status_port.answer_while_paused(unit, launch)
+    status_port.answer_while_paused(unit, stored)
     waiting.unlink()
     # The checks that systemd makes before a start, of the cards and of their heat, are as old as the pause.
     if "INVOCATION_ID" in os.environ:
@@ -32,7 +32,7 @@ def serve(unit: Unit) -> NoReturn:
     # Without systemd, the folder outlasts the last process.
     unit.layout.rpc_file(unit.name).unlink(missing_ok=True)
     if unit.is_paused(launch.cards):
-        _wait_while_paused(unit, launch)
+        _wait_while_paused(unit, stored)
     cache = os.environ["CACHE_DIRECTORY"]
     argv, environment = list(launch.argv), {"HOME": cache, "LLAMA_CACHE": cache, **launch.environment}
     if key_file := launch.api_key_file:
@@ -45,14 +45,10 @@ def serve(unit: Unit) -> NoReturn:
         else:
             argv += ["--api-key-file", key_file]
     if router:
-        (presets := unit.runtime / "models.ini").write_text(router.presets, "utf-8")
-        argv += ["--models-preset", str(presets)]
+        argv += ["--models-preset", str(write_presets(unit, router))]
 
-    status_port.answer_in_child(unit, launch)
-    # Tells the role which settings this process really runs.
-    unit.note(unit.layout.process_file(unit.name), stored.stamp, launch.port, launch.status_port)
-    if router and router.unload_after:
-        subprocess.Popen([sys.executable, "-I", sys.argv[0], "unload", unit.record_file])
+    status_port.answer_in_child(unit, stored)
+    unit.note_server(stored, os.getpid())
     if stored.remote:
         run_head(unit, stored, argv, environment)
     os.execve(argv[0], argv, environment)

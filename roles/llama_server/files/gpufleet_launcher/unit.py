@@ -47,15 +47,25 @@ class Unit:
     def _damaged(self) -> FleetError:
         return FleetError(f"{self.record_file} is missing or damaged. Run the llama_server role.")
 
+    def pause_end(self, cards: Iterable[str]) -> float | None:
+        return read_pauses(self.layout).end_of(self.name, cards)
+
     def is_paused(self, cards: Iterable[str]) -> bool:
-        return read_pauses(self.layout).end_of(self.name, cards) is not None
+        return self.pause_end(cards) is not None
 
     def reason_to_drain(self, root: Path = Path("/")) -> str | None:
         if is_marked(self.layout, self.name):
             return "leaving"
         return "hot" if is_too_hot(root, self.name) else None
 
-    def note(self, file: Path, stamp: str = "", port: int = 0, status_port: int = 0) -> None:
+    def note(self, file: Path, stamp: str = "", port: int = 0) -> None:
         """Record this process, whose number and start time outlast an exec."""
-        process = Process(os.getpid(), stamp, port, status_port)
+        self._write(file, Process(os.getpid(), stamp, port, 0))
+
+    def note_server(self, stored: Deployed, pid: int) -> None:
+        """Tell the role which settings the server really runs."""
+        process = Process(pid, stored.stamp, stored.launch.port, stored.launch.status_port)
+        self._write(self.layout.process_file(self.name), process)
+
+    def _write(self, file: Path, process: Process) -> None:
         records.PROCESS.write(file, {**asdict(process), "started": start_time(process.pid)}, 0o600)
