@@ -183,8 +183,8 @@ releases:
   0.3.0:
     changes:
       breaking_changes:
-        - A YAML file that has one of our variables twice, or a key under one, is refused.
-          Delete the first, which was not in effect.
+        - A YAML file that has one of our variables twice, or a key under one, is
+          refused. Delete the first, which was not in effect.
         - '``make up``, ``plan`` and ``tune`` stop if ``HOST``, ``HOSTS`` or ``LIMIT``
           is set in the environment. Give ``HOST`` after the command, or unset it.
           A shell''s own ``HOST`` passes, unless the inventory has a host of that
@@ -208,6 +208,13 @@ releases:
           own runs the gateway, leave the variable out of the inventory.
         - llama_gateway - a gateway without keys refuses web pages and public host
           names. List your own in ``llama_gateway_cors_origins``, or give it a key.
+        - llama_gateway - a host that a run leaves out keeps its routes until it serves
+          what the inventory says. Include it in the run to change them.
+        - llama_gateway - different models are no longer pooled because their entries
+          have the same name. To pool them on purpose, write that name as the ``alias``
+          of one.
+        - llama_gateway - instances that share a name must be of one kind. Give an
+          embedding or a rerank instance another ``alias`` than a chat model's.
         - llama_server - ``make pause NAME=all`` also pauses the cards that a host
           lends. To keep those working, name the instances.
         - llama_server - a fanless card in a container or in WSL2 is served only once
@@ -218,6 +225,8 @@ releases:
         - 'llama_server - a host''s instances are all removed only by ``llama_server_instances:
           {}``. Write that where you have deleted the variable or left it without
           a value.'
+        - 'llama_server - a shelf keeps up to four models loaded where they fit, and
+          each gets a smaller prompt cache. For one at a time, set ``max_loaded: 1``.'
         - 'llama_server - a worker runs in a network namespace. On a lending host
           that cannot make one, set ``llama_server_worker_allow_local_users: true``.
           Workers and their heads restart once.'
@@ -247,6 +256,12 @@ releases:
           and a sweep's limit ends with the governor.
         - kernel_cmdline - a parameter is added before a comment at the end of the
           line, and no longer inside it.
+        - llama_cpp - in new builds, a shelf reports a stream whose model has crashed
+          as an error, and not as a whole reply.
+        - llama_gateway - a body of millions of tiny messages no longer takes a gigabyte
+          of memory.
+        - llama_gateway - a port that has been given to another model no longer answers
+          for the earlier one, and a rollback takes the gateway with it.
         - llama_gateway - an instance with ``cors-origins`` stays in use.
         - llama_server - ``P100`` and ``V100`` pick cards whose name goes on with
           a hyphen.
@@ -259,8 +274,11 @@ releases:
         - llama_server - a hub name keeps its meaning for as long as its file is on
           the host. Prediction layers in a folder ``MTP`` are no longer taken for
           a model.
+        - llama_server - a shelf ends a frozen model, starts without one whose file
+          is missing, and fails ``resume`` if no model loads.
         - llama_server - serve from device files that are open only to a group, as
           in LXC, and stop before the build where only root can open them.
+        - llama_server - the error of a shelf's model that cannot load keeps its cause.
         - llama_server - your own file in a download's place is no longer overwritten,
           and ``prune`` keeps files that are open or exported.
         - nvidia_driver - ``nvidia_driver_hold`` no longer holds the container toolkit.
@@ -288,10 +306,26 @@ releases:
         - gpu_doctor - know the CMP 170HX, the lanes of CMP HX boards, external cards,
           driver 545 and guests without AVX.
         - gpu_facts - ``gpu.services`` tells which instances and gateway are set up.
+        - llama_gateway - ``NAME:latest`` means ``NAME``, and a model answers to its
+          entry's name beside its alias.
         - llama_gateway - ``llama_gateway_result`` is defined in check mode too, and
           is empty if the gateway would change.
+        - llama_gateway - a body that names no model goes to ``llama_gateway_default_model``,
+          which may be on a shelf.
+        - llama_gateway - a copy of ``prometheus.yml`` follows the instances. Copy
+          it once more for that.
+        - llama_gateway - a new conversation goes to the fastest replica that has
+          room. Tuned slots and a shelved model's context are read from the hosts.
+        - llama_gateway - llama-server's other spellings of its routes are served,
+          such as ``/completion`` and ``/models``, and so are speech and ``GET /props``.
+        - llama_gateway - requests wait while a model's only replica restarts, moves
+          or changes its key. A paused model says until when.
         - llama_server - a name without a quantisation takes Q4_K_M, UD-Q4_K_M or
           Q8_0, and a whole file is preferred to the same model in parts.
+        - llama_server - a shelf adds, changes and removes a model without restarting
+          the others. Each shelf restarts once for this.
+        - llama_server - a shelved model takes ``enabled``, ``unload_after`` and ``load_at_start``,
+          and ``status``, ``models`` and ``logs`` know it by name.
         - llama_server - an answer that is one token over and over gives a warning,
           and an upgrade that causes one is undone.
         - llama_server - the prompt caches together stay within the host's memory.
@@ -305,6 +339,7 @@ releases:
       - home-labs.yml
       - modules.yml
       - one-pass.yml
+      - routes.yml
       - safe-defaults.yml
     modules:
       - description: Read a GGUF model's header
