@@ -86,6 +86,12 @@ def test_any_missing_fact_is_an_unknown(facts_of):
     assert diagnose({}) == []
 
 
+def test_every_finding_has_a_place_in_the_order():
+    source = "".join(path.read_text() for path in REPOSITORY.glob("plugins/module_utils/_doctor/*.py"))
+    made = set(re.findall(r'Finding\(\s*"(\w+)"', source))
+    assert (len(made) > 50, made - set(CODES)) == (True, set())
+
+
 def test_the_manual_explains_every_code():
     manual = (REPOSITORY / "docs/doctor.md").read_text().partition("## Codes")[2]
     assert sorted(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", manual, re.MULTILINE)))) == sorted(CODES)

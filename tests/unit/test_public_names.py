@@ -12,6 +12,8 @@ CORRECTED = (
     "role llama_gateway variable llama_gateway_max_connections default 64",
     # A misnamed variable removed every instance.
     "role llama_server variable llama_server_instances default {}",
+    # A shelf now keeps as many models loaded as fit.
+    "role llama_server variable llama_server_instances max_loaded default 1",
     # It is called restore.
     "governor command let-go",
 )

@@ -34,7 +34,8 @@ CODES = (
     "unlock_overridden", "unlock_not_active", "unlock_target_unmatched", "unlock_lost", "unlock_unverified",
     "unlock_available", "fma_throttled", "link_narrow", "link_slow",
     "gateway_certificate_ending", "tunnel_certificate_ending", "worker_down", "worker_lost",
-    "server_down", "server_frozen", "gateway_down", "gateway_frozen", "replica_down", "service_missing",
+    "server_down", "server_frozen", "model_file_missing", "model_frozen",
+    "gateway_down", "gateway_frozen", "replica_down", "service_missing",
     "server_died", "garbage_answer", "server_files_missing",
     "services_unseen",
 )  # fmt: skip
