@@ -258,6 +258,8 @@ releases:
           line, and no longer inside it.
         - llama_cpp - in new builds, a shelf reports a stream whose model has crashed
           as an error, and not as a whole reply.
+        - llama_cpp - in new builds, a shelf no longer unloads a model that a request
+          has just been given to.
         - llama_gateway - a body of millions of tiny messages no longer takes a gigabyte
           of memory.
         - llama_gateway - a port that has been given to another model no longer answers

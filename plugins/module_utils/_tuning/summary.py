@@ -49,8 +49,6 @@ def _remarks(record: TuningResult) -> Iterator[str]:
     if record["request"]["explicit"]:
         yield f"Set in the inventory, and so not varied: {describe(record['request']['explicit'])}."
     yield from record["notes"]
-    if slots := record["options"].get("parallel"):
-        yield f"A gateway knows only the inventory's slots. For it, set parallel: {slots}."
     # The first of each mode, which differ in nothing else.
     modes = {result["options"].get("split-mode"): result for result in record["results"][::-1] if "prefill" in result}
     if len(modes) == 2 and (ratio := crossover(modes[None], modes["tensor"])):
