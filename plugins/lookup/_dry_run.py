@@ -1,3 +1,6 @@
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """Ansible's own variable for check mode tells only of --check, and not of a play's keyword."""
 
 from __future__ import annotations

@@ -1,3 +1,6 @@
+# Copyright (c) The gpufleet.lab maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 """A gateway follows a rollback on any host, which its own host's variables know nothing of."""
 
 from __future__ import annotations

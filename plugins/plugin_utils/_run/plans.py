@@ -35,6 +35,7 @@ class Planner:
 
     @contextlib.contextmanager
     def editing(self) -> Iterator[Draft]:
+        # pylint: disable=contextmanager-generator-missing-cleanup  # `edit` releases its lock in a with statement
         with DRAFTS.edit() as drafts:
             yield drafts.setdefault(self.host, Draft())
 
