@@ -151,6 +151,12 @@ def test_a_reload_keeps_streams_and_what_was_known(gateway, pair, replica):
     until(lambda: {gateway.who(), gateway.who()} == {"a", "b"})
 
 
+def test_names_like_the_gateways_own_are_seen(gateway, replica):
+    named = [replica("direct-a", api_key="a-key-of-its-own"), replica("nudge-b"), replica("c", alias="direct-c")]
+    gateway.apply(instances(*named))
+    until(lambda: gateway.states() == dict.fromkeys(("direct-a", "nudge-b", "c"), "ready"))
+
+
 def test_replicas_each_get_their_own_key_prefix_and_tls(gateway, replica, tmp_path):
     ours, theirs = certificate(tmp_path, "gateway"), certificate(tmp_path, "replica")
     entries = instances(replica("a"), replica("b", tls=theirs, prefix="/llama", api_key=REPLICA_KEY))

@@ -40,7 +40,8 @@ def direct_backend(replica: Replica) -> str:
 
 
 def relay_backend(replica: Replica) -> str:
-    return f"relay:{server_name(replica)}"
+    # Under another name, a reload would lose its state, and a server that tracks it could stay down for good.
+    return server_name(replica)
 
 
 def queue_is_full(limit: object) -> str:

@@ -74,8 +74,12 @@ def servers(layout: GatewayLayout, seconds: float = 10) -> dict[str, Seen]:
         row["svname"]: _seen(row, said.get(row["svname"]))
         for row in rows
         # Any other leads to one of HAProxy's own sockets, or is the way to the metrics.
-        if row.get("check_status") and not re.match(r"direct[:-]|nudge-", row["# pxname"])
+        if row.get("check_status") and row["svname"] != "self" and not _is_direct(row)
     }
+
+
+def _is_direct(row: dict[str, str]) -> bool:
+    return bool(re.fullmatch(f"direct[:-]{re.escape(row['svname'])}", row["# pxname"]))
 
 
 def _seen(row: dict[str, str], word: str | None) -> Seen:
