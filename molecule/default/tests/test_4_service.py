@@ -16,7 +16,7 @@ from tests.support import ansible, eventually
 
 REPLICAS = ("desk", "attic", "rack")
 OTHER, HOT = (card["uuid"] for card in simulator.load("desk")["cards"])
-CLIENT_KEY, REPLICA_KEY, SLOTS = "k3y-of-$USER-%i", "k3y-'of\"-replicas", 2
+CLIENT_KEY, REPLICA_KEY, SLOTS = "k3y-of-$USER-%i", "k3y-'of\"-replicas", 1
 MODEL = 'small $HOME %i "x"'
 LOCAL = yaml.safe_load((REPOSITORY / "inventories/local/group_vars/all.yml").read_text())
 URL = "http://10.89.7.10:8800/v1"
@@ -72,8 +72,8 @@ def play(hosts, real_server, tmp_path_factory):
 
 @pytest.fixture
 def load(hosts):
-    """One client for each replica, so that every replica is at work and the others can take over from one."""
-    with Load(URL, CLIENT_KEY, MODEL).running(len(REPLICAS)) as load:
+    """One client for each slot, so that even the slowest replica is at work."""
+    with Load(URL, CLIENT_KEY, MODEL).running(len(REPLICAS) * SLOTS) as load:
         eventually(lambda: all(connections(hosts[name]) for name in REPLICAS))
         yield load
 
