@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
-from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.answers import garbage_warnings
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.answers import garbage_warnings, note_answer
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.configure import configure
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout, Process
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.observe import Observed
@@ -233,3 +233,12 @@ def test_only_a_change_that_spoils_a_sound_model_is_undone(host, old, new, is_ke
         deploy.Deployment("here", host.services, assessment, {}, 0).apply()
     assert (host.up, host.files) == ({"a"}, {"a": new if is_kept else old})
     assert ["answers with garbage" in text for text in garbage_warnings(host.services.layout)] == [True] * is_kept
+
+
+def test_a_sound_embedding_does_not_vouch_for_the_same_files_text(host):
+    layout, garbage = host.services.layout, Answer("########", is_garbage=True)
+    note_answer(layout, "a", deployed(options={"embeddings": True}), "", Answer("(an embedding)"), is_change=False)
+    note_answer(layout, "a", deployed(), "", garbage, is_change=True)
+    note_answer(layout, "a", deployed(), "", Answer("Paris"), is_change=True)
+    with refused("its answer was sound"):
+        note_answer(layout, "a", deployed(), "", garbage, is_change=True)

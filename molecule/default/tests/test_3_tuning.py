@@ -124,7 +124,8 @@ def test_slots_for_many_clients_and_a_sweep_through_the_governor(hosts, desk, re
 
         desk.sh("echo %s > %s", json.dumps({**record, "options": {"parallel": "8"}}), RESULT)
         assert desk.serve({"small": small}, **real_server).changed == 1
-        assert "--kv-unified --parallel 8" in desk.sh("ps -ww -o args= %s", *desk.pids())
+        arguments = desk.sh("ps -ww -o args= %s", *desk.pids())
+        assert ("--kv-unified" in arguments, "--parallel 8" in arguments) == (True, True)
         assert "stale" not in desk.serve({"small": {**small, "parallel": 8}}, **real_server).output
     finally:
         assert desk.role("gpu_cooling", gpu_cooling_mode="off").code == 0

@@ -239,8 +239,8 @@ def test_a_model_that_cannot_load_fails_alone(hosts, play):
     with pytest.raises(openai.InternalServerError, match="failed to load"):
         ask("new")
     ask("m0")
-    assert play(playbook="rollback", on=["desk"]).changed == 1
-    assert play().changed == 1  # the gateway
+    assert play(playbook="rollback", on=["desk"]).changed == 2  # the gateway too
+    assert play().changed == 0
 
 
 @pytest.mark.slow

@@ -29,18 +29,19 @@ class Spoiled(FleetError):
 
 class Noted(TypedDict):
     model: str  # its file
+    task: str  # a sound embedding says nothing of the same file's text
     garbage: str | None  # the answer, if it was that
 
 
 def read_answers(layout: Layout, name: str, deployed: Deployed) -> dict[str, Noted]:
     """Return what is known of the models that the instance has now, by their keys in `members`."""
     noted = (records.ANSWERS.read(layout.answers_file(name)) or {}).get("models")
-    files = {key: one.settings.files.get("model") for key, one in deployed.members.items()}
+    asked = {key: (one.settings.files.get("model"), one.settings.task.value) for key, one in deployed.members.items()}
     entries = noted.items() if isinstance(noted, dict) else ()
     return {
-        key: Noted(model=one["model"], garbage=one.get("garbage"))
+        key: Noted(model=one["model"], task=one["task"], garbage=one.get("garbage"))
         for key, one in entries
-        if isinstance(one, dict) and one.get("model", "") == files.get(key)
+        if isinstance(one, dict) and (one.get("model", ""), one.get("task")) == asked.get(key)
     }
 
 
@@ -52,7 +53,8 @@ def note_answer(layout: Layout, name: str, deployed: Deployed, key: str, answer:
             f"its answer was sound, and the change has turned it into garbage: '{answer.text}'. Look at the build or "
             "the options that changed. If you mean to keep them, set enabled: false for the instance for one run"
         )
-    now = Noted(model=deployed.members[key].settings.files["model"], garbage=answer.text if answer.is_garbage else None)
+    settings, garbage = deployed.members[key].settings, answer.text if answer.is_garbage else None
+    now = Noted(model=settings.files["model"], task=settings.task.value, garbage=garbage)
     if known.get(key) != now:
         # A full disk is no reason to turn a working server down. The next run asks it again.
         with contextlib.suppress(OSError):
