@@ -189,6 +189,8 @@ releases:
           is set in the environment. Give ``HOST`` after the command, or unset it.
           A shell''s own ``HOST`` passes, unless the inventory has a host of that
           name.'
+        - A cache of the type ``iq4_nl`` is refused on a card, where it reads prompts
+          up to a hundred times slower. Use ``q4_0``.
         - gpu_cooling - ``gpufleet-cooling let-go`` is gone. Use ``gpufleet-cooling
           restore``.
         - gpu_cooling - a card with a fan is steered only while an instance runs on
@@ -294,6 +296,8 @@ releases:
         - plan - list the removal of our apt source and pin, and an edit of gpu-unlock's
           power settings.
       minor_changes:
+        - A new build has attention kernels for the inventory's cache types. The run
+          and gpu_doctor name a pair that a build lacks.
         - Every timeout takes a unit, as in ``10m``.
         - One run lists the mistakes of all instances and roles.
         - The plan and the summary say what differs, as in ``context 4096 -> 2048``.

@@ -58,6 +58,13 @@ options:
     description: Further CMake options. One that the source does not use is an error.
     type: dict
     default: {}
+  cache_pairs:
+    description:
+      - Pairs of cache types, such as V(q8_0-q4_0), that a new CUDA build gets attention kernels for, beside
+        llama.cpp's usual ones. They are no reason to compile again.
+    type: list
+    elements: str
+    default: []
   runs_on:
     description:
       - The C(machine), C(glibc) and C(cpu_flags) of the hosts that will run the build, if not this host's own.

@@ -19,6 +19,7 @@ from jinja2 import UndefinedError
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.inputs import as_bool
 from ..module_utils._instances.loans import Loan, read_lenders
+from ..plugin_utils._inventory.other_hosts import instances_of
 from ..plugin_utils._inventory.typed import as_typed
 
 
@@ -33,20 +34,11 @@ def _loans_of(head: str, name: str, instance: Mapping[str, Any]) -> Iterator[Loa
         yield Loan(head, name, str(host), selection, build, enabled)
 
 
-def _instances(variables: Mapping[str, Any]) -> Mapping[str, Any]:
-    with contextlib.suppress(AnsibleError, UndefinedError):
-        # `get` would give Jinja's undefined for a missing name.
-        is_absent = "llama_server_state" in variables and variables["llama_server_state"] == "absent"
-        if not is_absent and "llama_server_instances" in variables:
-            return found if isinstance(found := variables["llama_server_instances"], Mapping) else {}
-    return {}
-
-
 def loans(hostvars: Mapping[str, Any]) -> list[dict[str, object]]:
     """A mistake is for its own host to report. Here, a mistaken loan has no selection."""
     found = list[Loan]()
     for head in hostvars:
-        for name in (instances := _instances(hostvars[head])):
+        for name in (instances := instances_of(hostvars[head])):
             with contextlib.suppress(AnsibleError, UndefinedError):
                 if isinstance(instance := instances[name], Mapping):
                     found += _loans_of(head, str(as_typed(name)), instance)

@@ -12,12 +12,12 @@ from .._core.errors import FleetError
 from .._core.files import read_text
 from .._core.versions import Version, dotted, parse_pair, parse_version
 from .._cuda.verdicts import VERDICTS, Code, native_architecture, verdict
+from .attention import LIBRARY
 from .elf import is_elf, open_elf
 from .fatbin import read_modules
 
 # NVIDIA's own libraries hold code for many cards, which says nothing about the program's kernels.
 _VENDOR_LIBRARY = re.compile(r"lib(cuda|cublas|cudnn|cufft|curand|cusolver|cusparse|nccl|nv)")
-_LOADED_AT_RUN_TIME = "libggml-cuda.so"
 
 
 class BinaryInfo(TypedDict, total=False):
@@ -96,7 +96,7 @@ def _read(path: Path) -> dict[Path, list[frozenset[Code]]]:
             search_path = [folder.replace("${ORIGIN}", "$ORIGIN") for folder in elf.search_path]
         folders = [Path(folder.replace("$ORIGIN", str(file.parent))) for folder in search_path]
         if any(name.startswith("libggml.so") for name in names):
-            names.append(_LOADED_AT_RUN_TIME)
+            names.append(LIBRARY)
         for name in names:
             places = [folder / name for folder in (*folders, file.parent, file.parent.parent / "lib")]
             pending += [place for place in places if place.is_file() and is_elf(place)][:1]

@@ -45,6 +45,7 @@ class Parameters(TypedDict):
     openssl: bool
     web_ui: object
     cmake_options: dict[str, object]
+    cache_pairs: list[str]
     runs_on: BuildOrder | None
     prove_start: bool
     prefix: str

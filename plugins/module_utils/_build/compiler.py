@@ -18,7 +18,7 @@ from .._core.jobs import Report
 from .._core.process import account, as_user, kill_group
 from .._host.compile_errors import explain
 from .._host.system import clean_environment, find_tool, proxy_variables
-from . import fixes, machine, manifest, nccl, optimisation, runtime, source
+from . import attention, fixes, machine, manifest, nccl, optimisation, runtime, source
 from .build_types import Inputs, Parameters
 from .recipe import user_options
 from .store import Store, remove_stale
@@ -79,7 +79,9 @@ class Build:
 
     def _configure_words(self, tree: Path, objects: Path, report: Report) -> list[str]:
         options = {**self.inputs["cmake"], "CMAKE_MAKE_PROGRAM": _tool("ninja"), "GGML_CCACHE": "OFF"}
-        options.update(optimisation.cmake_options(user_options(self.params["cmake_options"]), self.work))
+        own = user_options(self.params["cmake_options"])
+        options.update(optimisation.cmake_options(own, self.work))
+        options.update(attention.cmake_options(own, self.params["cache_pairs"], tree))
         options.update(nccl.cmake_options(self.inputs, self.work, report))
         if self.params["ccache"]:
             options.update(

@@ -26,6 +26,7 @@ CODES = (
     "toolkit_newer_than_driver", "toolchain_unavailable",
     "binary_unreadable", "binary_cpu_only", "binary_needs_newer_driver", "binary_lacks_code", "binary_ptx_too_new",
     "binary_miscompiled", "server_on_cpu", "server_picks_by_index", "tensor_split_slow_link",
+    "cache_type_on_cpu", "cache_kernel_missing",
     "prediction_layers_unused", "driver_garbles_output", "guest_lacks_avx", "server_killed",
     "governor_down", "chilled_air_warm", "airflow_problem", "hot_memory", "cooling_pause", "cooling_setting_refused",
     "no_power_range", "power_limit_lowered",

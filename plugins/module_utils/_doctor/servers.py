@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .._gpu.selection import label, own_cards
+from .._llama.cache_types import CMAKE_OPTION, CPU_ATTENTION, NO_CUDA_ATTENTION, missing_kernel, option_with
 from .._model.facts import Card, ServerProcess
 from .container import check_devices, on_the_host
 from .findings import Finding, section
@@ -34,9 +35,25 @@ def check_server(server: ServerProcess, situation: Situation) -> Iterator[Findin
         cause = "Its model has layers that predict several tokens at once, and they are not used."
         how = "Give it options: {spec-type: draft-mtp}" if server.get("instance") else "Add --spec-type draft-mtp"
         yield Finding("prediction_layers_unused", "note", subject, cause, f"{how}, which can make it write faster.")
+    if server.get("wants_gpu") and server.get("on_gpu"):
+        yield from _check_cache_types(subject, server)
     if server.get("tensor_split") == "set":
         cards = [card for card in _cards_of(server, counted) if card in situation.cards]
         yield from _check_tensor_split(subject, cards, is_ours=bool(server.get("instance")))
+
+
+def _check_cache_types(subject: str, server: ServerProcess) -> Iterator[Finding]:
+    if NO_CUDA_ATTENTION in (server.get("cache_types") or ""):
+        fix = "Make cache-type-k and cache-type-v q4_0, which is as small."
+        yield Finding("cache_type_on_cpu", "warning", subject, f"{CPU_ATTENTION}.", fix)
+    if missing := server.get("missing_kernel"):
+        value = option_with(missing["pair"], missing["compiled"])
+        fix = f"Build it again with -D{CMAKE_OPTION}={value}."
+        if server.get("instance"):
+            fix = f"Add {CMAKE_OPTION}: '{value}' to llama_cpp_cmake_options or its named build's, and run site.yml."
+        yield Finding(
+            "cache_kernel_missing", "warning", subject, f"{missing_kernel(missing['pair']).capitalize()}.", fix
+        )
 
 
 def _why_on_cpu(situation: Situation) -> tuple[str, str]:

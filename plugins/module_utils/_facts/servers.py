@@ -6,14 +6,18 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from .._binary.attention import LIBRARY, compiled_pairs
 from .._core import paths, records
 from .._core.files import read_text
 from .._gpu.processes import maps_a_gpu
-from .._model.facts import ServerProcess
+from .._llama.cache_types import PLAIN, kernel_for, pair_on_card
+from .._llama.options import canonical
+from .._model.facts import MissingKernel, ServerProcess
 from .._models.gguf import Cut, Damaged, read_header
 
 _CPU_BY_CHOICE = {("--device", "none"), ("-dev", "none"), ("-ngl", "0"), ("--gpu-layers", "0"), ("--n-gpu-layers", "0")}
 _CPU_BY_VARIABLE = {("LLAMA_ARG_DEVICE", "none"), ("LLAMA_ARG_N_GPU_LAYERS", "0"), ("CUDA_VISIBLE_DEVICES", "")}
+_PREFIX = "LLAMA_ARG_"
 _DRAFTING = {"--spec-type", "LLAMA_ARG_SPEC_TYPE", "-md", "--model-draft", "--spec-draft-model"}
 # Options that count cards by their place in CUDA's order: short form, variable, and the parts of the value to keep.
 _BY_POSITION = {
@@ -41,6 +45,7 @@ def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> Serve
     on_cpu_by_choice = _CPU_BY_CHOICE & set(zip(words, words[1:])) or _CPU_BY_VARIABLE & variables.items()
     modes = [mode for flag, mode in zip(words, words[1:]) if flag in ("-sm", "--split-mode")]
     by_tensor = (modes[-1] if modes else variables.get("LLAMA_ARG_SPLIT_MODE")) == "tensor"
+    options = _options(words, variables)
     return {
         "pid": int(process.name),
         "program": _program(process),
@@ -54,7 +59,23 @@ def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> Serve
         "by_position": None if environment is None else _by_position(words, variables),
         "instance": instance,
         "unused_prediction_layers": _could_predict(root, words, variables),
+        "cache_types": pair_on_card(options),
+        "missing_kernel": _missing_kernel(root, kernel_for(options) or PLAIN, maps or ""),
     }
+
+
+def _options(words: Sequence[str], variables: Mapping[str, str]) -> dict[str, str]:
+    """Return its flags with their values, the last of each. They outrank the variables."""
+    flags = [(name.removeprefix(_PREFIX).lower(), text) for name, text in variables.items() if name.startswith(_PREFIX)]
+    for flag, value in zip(words, [*words[1:], ""]):
+        flags += [(flag.lstrip("-"), "" if value.startswith("-") else value)] if flag.startswith("-") else []
+    return {name: text for flag, value in flags for name, text in canonical({flag.replace("_", "-"): value}).items()}
+
+
+def _missing_kernel(root: Path, pair: str, maps: str) -> MissingKernel | None:
+    library = re.search(rf"(?m) (/.*{re.escape(LIBRARY)}[.0-9]*)$", maps) if pair != PLAIN else None
+    compiled = compiled_pairs(paths.under(root, Path(library[1]))) if library else []
+    return {"pair": pair, "compiled": compiled} if compiled and pair not in compiled else None
 
 
 def _could_predict(root: Path, words: Sequence[str], variables: Mapping[str, str]) -> bool:

@@ -12,6 +12,7 @@ from .._core.errors import FleetError, all_errors
 from .._core.inputs import as_bool, as_line, as_mapping, as_timeout, suggestion
 from .._gpu import selection
 from .._gpu.access import SERVER_USER, require_access
+from .._llama.cache_types import CPU_ATTENTION, NO_CUDA_ATTENTION, pair_on_card
 from .._llama.options import of_model, split_mode
 from .._model.facts import Card, Facts
 from .._model.model import ModelFile
@@ -143,6 +144,7 @@ def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, s
         _check_head(server, settings)
     for member in server.members:
         _check_shares(member)
+        _check_cache_types(member)
     return server
 
 
@@ -191,6 +193,13 @@ def _check_shares(server: Server) -> None:
         raise FleetError(
             f"{where}.options.tensor-split has {len(shares)} shares for {cards} card(s), and llama-server would drop "
             "the rest. Give one for each card, with a point in a fraction."
+        )
+
+
+def _check_cache_types(server: Server) -> None:
+    if (server.devices or server.lenders) and NO_CUDA_ATTENTION in (pair_on_card(server.model.options) or ""):
+        raise FleetError(
+            f"{server.where}.options: {CPU_ATTENTION}. Make cache-type-k and cache-type-v q4_0, which is as small."
         )
 
 

@@ -135,6 +135,11 @@ class HostUnlock(TypedDict, total=False):
     cmp90hx: Cmp90hxDriver
 
 
+class MissingKernel(TypedDict):
+    pair: str
+    compiled: list[str]
+
+
 class ServerProcess(TypedDict, total=False):
     pid: int
     program: str | None
@@ -147,6 +152,8 @@ class ServerProcess(TypedDict, total=False):
     by_position: dict[str, list[str]] | None
     instance: str | None
     unused_prediction_layers: bool
+    cache_types: str | None  # of K and V, as in q8_0-q4_0, unless the cache is kept off the cards
+    missing_kernel: MissingKernel | None
 
 
 class Compiler(TypedDict, total=False):

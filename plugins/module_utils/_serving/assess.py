@@ -231,6 +231,7 @@ def _wanted(request: ServingRequest, build_to_come: bool) -> tuple[list[Server],
         cached = prompt_cache.with_cache(server, caches.get(server.name, prompt_cache.DEFAULT_MIB))
         flags, key = flags_of(binary), request.api_keys.get(server.name)
         server = cached if prompt_cache.FLAG in flags else server
+        remarks[given.name] += checks.cache_warnings(server, binary)
         if not key:
             server, warnings = without_web_pages(server, flags)
             remarks[given.name] += warnings

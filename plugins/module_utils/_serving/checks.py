@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from .._binary.attention import LIBRARY, compiled_pairs
 from .._core import paths
 from .._core.errors import FleetError
 from .._core.files import read_text
@@ -15,6 +16,7 @@ from .._core.network import is_taken
 from .._core.process import last_lines, run
 from .._deployed.record import Launch
 from .._gpu.access import device_groups
+from .._llama.cache_types import CMAKE_OPTION, PLAIN, kernel_for, missing_kernel, option_with
 from .._llama.flags import advice
 from .._model.server import Server
 from .._models.spec import parts_of
@@ -95,3 +97,15 @@ def check_flags(server: Server, launch: Launch, user: str) -> None:
         f"{said[0].rstrip('.')}. {advice(flag[1])}" if said and flag else last_lines(result.output, 4) or "no answer"
     )
     raise FleetError(f"{server.where}.options: llama-server refuses its flags: {detail}")
+
+
+def cache_warnings(server: Server, binary: Path) -> Iterator[str]:
+    """Warn of each model whose cache types the build has no attention kernel for."""
+    for member in server.members if server.cards else ():
+        pair = kernel_for(member.model.options) or PLAIN
+        if pair != PLAIN and (compiled := compiled_pairs(binary.with_name(LIBRARY))) and pair not in compiled:
+            variable = f"llama_cpp_builds.{server.build}.cmake_options" if server.build else "llama_cpp_cmake_options"
+            yield (
+                f"{member.where}.options: {missing_kernel(pair)}. To compile one, "
+                f"add {CMAKE_OPTION}: '{option_with(pair, compiled)}' to {variable}."
+            )

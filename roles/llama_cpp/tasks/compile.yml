@@ -73,6 +73,7 @@
           gpufleet.lab.llama_cpp_build:
             wait: false
             poll_seconds: 2
+            cache_pairs: "{{ __llama_cpp_cache_pairs }}"
           diff: false
           changed_when: false
           register: __llama_cpp_started

@@ -7,6 +7,7 @@
         # A build host that was busy with another build has not begun this one.
         joined: "{{ __llama_cpp_started.joined | default(true) }}"
         changes: "{{ __llama_cpp_prepared.changes }}"
+        cache_pairs: "{{ __llama_cpp_cache_pairs }}"
       module_defaults:
         gpufleet.lab.llama_cpp_build: "{{ __llama_cpp_arguments | combine(__llama_cpp_order_arguments) }}"
       diff: false

@@ -44,6 +44,7 @@ __llama_cpp_options:
   prefix: "{{ __llama_cpp_prefix }}"
   work_dir: "{{ __llama_cpp_work_dir }}"
   user: "{{ __llama_cpp_user }}"
+__llama_cpp_cache_pairs: "{{ hostvars | gpufleet.lab._cache_pairs(llama_server_instances | default({})) }}"
 
 __llama_cpp_overrides: "{{ cuda_toolchain_used_overrides | default(__llama_cpp_inventory_overrides) }}"
 __llama_cpp_inventory_overrides:

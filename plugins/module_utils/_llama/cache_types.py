@@ -1,0 +1,42 @@
+"""The types of the KV cache, and what CUDA's attention can do with them. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from .options import canonical, is_on
+
+NO_CUDA_ATTENTION = "iq4_nl"
+CPU_ATTENTION = f"CUDA has no attention for {NO_CUDA_ATTENTION}, so prompts are read up to a hundred times slower"
+# The types that CUDA's attention takes, by their numbers in ggml.
+BY_NUMBER = {1: "f16", 2: "q4_0", 3: "q4_1", 6: "q5_0", 7: "q5_1", 8: "q8_0", 30: "bf16", 43: "f8_e4m3"}
+CMAKE_OPTION = "GGML_CUDA_FA_QUANTS"
+PLAIN = "f16-f16"
+
+
+def pair_on_card(given: Mapping[str, object]) -> str | None:
+    """Return the types of K and V, as in q8_0-q4_0, or None if the options keep the cache off the cards."""
+    options = canonical(given)
+    if is_on(options, "no-kv-offload") or options.get("n-gpu-layers") == "0":
+        return None
+    return "-".join(options.get(f"cache-type-{part}", "f16") for part in "kv")
+
+
+def kernel_for(given: Mapping[str, object]) -> str | None:
+    """Return the pair whose flash attention kernel these options use, if they use one."""
+    # The kernels of f16 serve f32 too.
+    pair = (pair_on_card(given) or "").replace("f32", "f16")
+    is_used = canonical(given).get("flash-attn") != "off" and set(pair.split("-")) <= set(BY_NUMBER.values())
+    return pair if is_used else None
+
+
+def missing_kernel(pair: str) -> str:
+    return (
+        "its build has no attention kernel for a cache of {} keys and {} values, so it converts the cache for "
+        "every token, and writes more slowly"
+    ).format(*pair.split("-"))
+
+
+def option_with(pair: str, compiled: Collection[str]) -> str:
+    """Return the value of the CMake option that adds a pair to those of a build."""
+    return ",".join(sorted({*compiled, pair}))
