@@ -237,7 +237,8 @@ def test_only_a_change_that_spoils_a_sound_model_is_undone(host, old, new, is_ke
 
 def test_a_sound_embedding_does_not_vouch_for_the_same_files_text(host):
     layout, garbage = host.services.layout, Answer("########", is_garbage=True)
-    note_answer(layout, "a", deployed(options={"embeddings": True}), "", Answer("(an embedding)"), is_change=False)
+    embedder = replace(deployed(), settings=replace(deployed().settings, task=Task.EMBED))
+    note_answer(layout, "a", embedder, "", Answer("(an embedding)"), is_change=False)
     note_answer(layout, "a", deployed(), "", garbage, is_change=True)
     note_answer(layout, "a", deployed(), "", Answer("Paris"), is_change=True)
     with refused("its answer was sound"):

@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from .._core.files import read_text
-from .._llama.cache_types import CMAKE_OPTION
+
+CMAKE_OPTION = "GGML_CUDA_FA_QUANTS"
 
 
 def cmake_options(own: Mapping[str, str], pairs: Collection[str], tree: Path) -> dict[str, str]:

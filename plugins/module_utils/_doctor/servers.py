@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from .._build.attention import CMAKE_OPTION
 from .._gpu.selection import label, own_cards
-from .._llama.cache_types import CMAKE_OPTION, CPU_ATTENTION, NO_CUDA_ATTENTION, missing_kernel, option_with
+from .._llama.cache_types import CPU_ATTENTION, NO_CUDA_ATTENTION, missing_kernel, option_with
 from .._model.facts import Card, ServerProcess
 from .container import check_devices, on_the_host
 from .findings import Finding, section

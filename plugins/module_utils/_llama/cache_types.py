@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from .._binary.attention import CACHE_TYPES
 from .options import canonical, is_on
 
 NO_CUDA_ATTENTION = "iq4_nl"
 CPU_ATTENTION = f"CUDA has no attention for {NO_CUDA_ATTENTION}, so prompts are read up to a hundred times slower"
-# The types that CUDA's attention takes, by their numbers in ggml.
-BY_NUMBER = {1: "f16", 2: "q4_0", 3: "q4_1", 6: "q5_0", 7: "q5_1", 8: "q8_0", 30: "bf16", 43: "f8_e4m3"}
-CMAKE_OPTION = "GGML_CUDA_FA_QUANTS"
 PLAIN = "f16-f16"
 
 
@@ -26,7 +24,7 @@ def kernel_for(given: Mapping[str, object]) -> str | None:
     """Return the pair whose flash attention kernel these options use, if they use one."""
     # The kernels of f16 serve f32 too.
     pair = (pair_on_card(given) or "").replace("f32", "f16")
-    is_used = canonical(given).get("flash-attn") != "off" and set(pair.split("-")) <= set(BY_NUMBER.values())
+    is_used = canonical(given).get("flash-attn") != "off" and set(pair.split("-")) <= set(CACHE_TYPES.values())
     return pair if is_used else None
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from .._binary.attention import LIBRARY, compiled_pairs
+from .._build.attention import CMAKE_OPTION
 from .._core import paths
 from .._core.errors import FleetError
 from .._core.files import read_text
@@ -16,7 +17,7 @@ from .._core.network import is_taken
 from .._core.process import last_lines, run
 from .._deployed.record import Launch
 from .._gpu.access import device_groups
-from .._llama.cache_types import CMAKE_OPTION, PLAIN, kernel_for, missing_kernel, option_with
+from .._llama.cache_types import PLAIN, kernel_for, missing_kernel, option_with
 from .._llama.flags import advice
 from .._model.server import Server
 from .._models.spec import parts_of
