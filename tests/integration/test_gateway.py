@@ -1,5 +1,6 @@
 """The gateway's behaviour, with the distribution's HAProxy."""
 
+import csv
 import json
 import random
 import socket
@@ -10,7 +11,7 @@ from urllib.parse import quote
 
 import pytest
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import service
+from ansible_collections.gpufleet.lab.plugins.module_utils._gateway import control, service
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.routes import ROUTES
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.port_report import ServedModel
 from tests.integration.gateway_rig import KEY, instances, until
@@ -148,6 +149,21 @@ def test_a_reload_keeps_streams_and_what_was_known(gateway, pair, replica):
     assert stream.read() == b"first\nlast\n"
     a.answer, b.health = "ready", 200
     until(lambda: set(gateway.states().values()) == {"ready"})
+    until(lambda: {gateway.who(), gateway.who()} == {"a", "b"})
+
+
+def test_a_server_that_tracks_another_is_not_saved_as_down(gateway, replica):
+    both = replica("a", api_key="a-key-of-its-own"), replica("b")
+    gateway.apply(instances(*both))
+    both[0].health = 503
+    until(lambda: gateway.states() == {"a": "down", "b": "ready"})
+    gateway.apply(instances(*both), queue_timeout=1)
+    rows = csv.DictReader(gateway.layout.state.read_text().splitlines()[1:], delimiter=" ", fieldnames=range(6))
+    saved = {(row[1].partition(":")[0] == "relay", row[3].partition(".")[0]): row[5] for row in rows}
+    assert (saved[True, "a"], saved[False, "via-a"]) == ("0", "2")
+    # It is down all the same, since its relay is.
+    assert "DOWN" in next(line for line in control.ask(gateway.layout, "show stat").splitlines() if ",via-a." in line)
+    both[0].health = 200
     until(lambda: {gateway.who(), gateway.who()} == {"a", "b"})
 
 

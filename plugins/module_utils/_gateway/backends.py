@@ -40,8 +40,7 @@ def direct_backend(replica: Replica) -> str:
 
 
 def relay_backend(replica: Replica) -> str:
-    # Under another name, a reload would lose its state, and a server that tracks it could stay down for good.
-    return server_name(replica)
+    return f"relay:{server_name(replica)}"
 
 
 def queue_is_full(limit: object) -> str:
