@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.control import wait_for
@@ -162,7 +163,7 @@ def unequal_replicas(options):
         routes = {name: (entry["port"], SERVER_KEY) for name, entry in entries.items()}
         routes["gateway"], chance = (gateway.port, KEY), random.Random(0)
         rounds = [
-            {name: seconds(whole_reply, routes[name], "bench", 64) for name in chance.sample(list(routes), 3)}
+            {name: seconds(partial(whole_reply, routes[name], "bench", 64)) for name in chance.sample(list(routes), 3)}
             for _ in range(options.pairs // 2)
         ]
     # Of the sums, since a median would hide the requests that went to the slow one.
