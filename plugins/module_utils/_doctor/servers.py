@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from .._build.attention import CMAKE_OPTION
 from .._gpu.selection import label, own_cards
-from .._llama.cache_types import CPU_ATTENTION, NO_CUDA_ATTENTION, missing_kernel, option_with
+from .._llama.cache_types import CPU_ATTENTION, NO_CUDA_ATTENTION, USE_Q4_0, missing_kernel, option_with
 from .._model.facts import Card, ServerProcess
 from .container import check_devices, on_the_host
 from .findings import Finding, section
@@ -45,8 +45,7 @@ def check_server(server: ServerProcess, situation: Situation) -> Iterator[Findin
 
 def _check_cache_types(subject: str, server: ServerProcess) -> Iterator[Finding]:
     if NO_CUDA_ATTENTION in (server.get("cache_types") or ""):
-        fix = "Make cache-type-k and cache-type-v q4_0, which is as small."
-        yield Finding("cache_type_on_cpu", "warning", subject, f"{CPU_ATTENTION}.", fix)
+        yield Finding("cache_type_on_cpu", "warning", subject, f"{CPU_ATTENTION}.", USE_Q4_0)
     if missing := server.get("missing_kernel"):
         value = option_with(missing["pair"], missing["compiled"])
         fix = f"Build it again with -D{CMAKE_OPTION}={value}."

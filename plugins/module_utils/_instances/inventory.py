@@ -12,7 +12,7 @@ from .._core.errors import FleetError, all_errors
 from .._core.inputs import as_bool, as_line, as_mapping, as_timeout, suggestion
 from .._gpu import selection
 from .._gpu.access import SERVER_USER, require_access
-from .._llama.cache_types import CPU_ATTENTION, NO_CUDA_ATTENTION, pair_on_card
+from .._llama.cache_types import CPU_ATTENTION, NO_CUDA_ATTENTION, USE_Q4_0, pair_on_card
 from .._llama.options import of_model, split_mode
 from .._model.facts import Card, Facts
 from .._model.model import ModelFile
@@ -198,9 +198,7 @@ def _check_shares(server: Server) -> None:
 
 def _check_cache_types(server: Server) -> None:
     if (server.devices or server.lenders) and NO_CUDA_ATTENTION in (pair_on_card(server.model.options) or ""):
-        raise FleetError(
-            f"{server.where}.options: {CPU_ATTENTION}. Make cache-type-k and cache-type-v q4_0, which is as small."
-        )
+        raise FleetError(f"{server.where}.options: {CPU_ATTENTION}. {USE_Q4_0}")
 
 
 def _environment(value: object, where: str) -> dict[str, str]:

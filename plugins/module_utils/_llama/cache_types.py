@@ -9,6 +9,7 @@ from .options import canonical, is_on
 
 NO_CUDA_ATTENTION = "iq4_nl"
 CPU_ATTENTION = f"CUDA has no attention for {NO_CUDA_ATTENTION}, so prompts are read up to a hundred times slower"
+USE_Q4_0 = "Make cache-type-k and cache-type-v q4_0, which is as small."
 PLAIN = "f16-f16"
 
 
