@@ -167,6 +167,7 @@ class Api(BaseHTTPRequestHandler):
     def do_GET(self):
         replica = self.server.replica
         keyed = not replica.key or self.headers["Authorization"] == f"Bearer {replica.key}"
+        time.sleep(replica.delay)
         if replica.fault == "frozen":
             replica.finish.wait(2 * PATIENCE)
         elif self.path == f"{replica.prefix}/health" and (keyed or not replica.prefix):
@@ -208,7 +209,7 @@ class Replica:
 
     def __init__(self, name, tls=None, prefix="", options=None, ports=(0, 0), **instance):
         self.name, self.prefix, self.finish = name, prefix, threading.Event()
-        self.answer, self.health, self.fault, self.requests = "ready", 200, None, 0
+        self.answer, self.health, self.fault, self.requests, self.delay = "ready", 200, None, 0, 0
         self.key, self.process, self.paused_until = instance.get("api_key"), "first", None
         # As a launcher of an earlier release, it lists no models if this is empty.
         self.models = [ServedModel([*map(str.strip, instance.get("alias", "m").split(","))], entry=name)]

@@ -127,6 +127,7 @@ def test_a_replica_with_another_key_is_out_until_the_keys_agree(gateway, replica
     a, b = (replica(name, api_key="new") for name in "ab")
     a.key = "old"
     gateway.apply({**instances(a, b), "a": {**a.instance, "api_key": "old"}})
+    a.delay = 0.05  # so that the verdict from before the reload is seen first
     (warning,) = gateway.apply(instances(a, b))["warnings"]
     assert "a on here, which does not have the inventory's API key yet" in warning
     assert ({gateway.who() for _ in range(4)}, a.requests) == ({"b"}, 0)

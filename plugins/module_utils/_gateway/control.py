@@ -84,14 +84,18 @@ def _is_direct(row: dict[str, str]) -> bool:
 
 def _seen(row: dict[str, str], word: str | None) -> Seen:
     state = {"UP": "ready", "DRAIN": "draining"}.get(row["status"].split()[0], "down")
-    reason = " ".join(filter(None, (row["check_desc"], row["check_code"])))
+    # The code is 0 while a check runs, and in a verdict that was saved before a reload.
+    code = row["check_code"].lstrip("0")
+    reason = f"{row['check_desc']} {code}".strip()
     if word == "other":
         state, reason = "down", OTHER_MODEL
     elif word == "paused" or (word == "draining" and state == "ready"):
         state = word
     # "UP 2/3" is on its way down, and one that is down but passes, on its way up.
     turning = "/" in row["status"] or (row["status"].startswith("DOWN") and "L7OK" in row["check_status"])
-    is_checked = not (turning or "INI" in row["check_status"] or word == "unasked")
+    is_from_this_process = bool(code or row["last_chk"] or row["check_duration"].lstrip("0"))
+    lacks_code = "L7STS" in row["check_status"] and not code
+    is_checked = is_from_this_process and not (turning or lacks_code or word == "unasked")
     return Seen(state, reason, is_checked, hears_drains=word != "silent")
 
 

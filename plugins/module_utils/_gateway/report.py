@@ -56,8 +56,13 @@ def report(plan: Plan, layout: GatewayLayout) -> tuple[Summary, list[str]]:
 def _checked_states(plan: Plan, layout: GatewayLayout) -> dict[str, Seen]:
     """A replica keeps its earlier state, or counts as ready, until enough checks have ended."""
     names = {server_name(replica) for replica in plan.replicas if replica.address}
-    wait_for(lambda: names <= {name for name, seen in servers(layout).items() if seen.checked}, 5)
-    return servers(layout)
+    checked: dict[str, Seen] = {}
+
+    def all_are_checked() -> bool:
+        checked.update({name: seen for name, seen in servers(layout).items() if seen.checked})
+        return names <= set(checked)
+
+    return checked if wait_for(all_are_checked, 5) else {**servers(layout), **checked}
 
 
 def endpoint(settings: GatewaySettings) -> str:
