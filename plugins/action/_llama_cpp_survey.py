@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from ansible.template import trust_as_template
+
 from ..module_utils._build.build_types import Tag
 from ..module_utils._build.member import hardware_so_far
 from ..module_utils._build.request import read_named_builds, read_source
 from ..module_utils._core import records
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import YEAR, as_mapping, as_timeout, as_words
+from ..module_utils._core.inputs import YEAR, as_bool, as_mapping, as_timeout, as_words
 from ..module_utils._cuda.plan import refuse_under_any_driver
 from ..module_utils._instances.loans import BUILD_OPTIONS, BUILD_TARGET
 from ..plugin_utils._inventory.typed import as_typed
@@ -57,7 +59,7 @@ class ActionModule(PatchingAction):
         hardware = hardware_so_far(self.gpu, self.args["overrides"].get("ignored_cards"))
         for_rpc = self._for_remote_cards(name)
         timeout = as_timeout(as_typed(self.args["options"]["timeout"]), "llama_cpp_timeout", 1, YEAR)
-        as_read = {"source": plans[name]["build"], "timeout": timeout}
+        as_read = {"source": plans[name]["build"], "timeout": timeout, "keep_conversations": self._keeps(name)}
         call = {**self.args["options"], **for_rpc, **as_read, "hardware": hardware, "name": name}
         return {
             **self.follow(call),
@@ -74,6 +76,12 @@ class ActionModule(PatchingAction):
             return {}
         cmake_options = {**as_mapping(options["cmake_options"], "llama_cpp_cmake_options"), **BUILD_OPTIONS}
         return {"targets": [*as_words(options["targets"]), BUILD_TARGET], "cmake_options": cmake_options}
+
+    def _keeps(self, build: str) -> bool:
+        """Say whether the build is to save conversations."""
+        given = self.args["options"]["keep_conversations"]
+        asked = trust_as_template("llama_server_instances | default({}) | gpufleet.lab._builds_that_keep")
+        return as_bool(given, "llama_cpp_keep_conversations") or build in self._templar.evaluate_expression(asked)
 
     def _commit(self, build: str, new_tags: list[dict[str, str]], tag: Tag) -> str:
         """A host keeps the commit that it was first given, so a moved tag rebuilds nothing."""

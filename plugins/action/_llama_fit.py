@@ -47,6 +47,7 @@ class ActionModule(ServersAction):
         found: list[Quantisation] = self.call_module("gpufleet.lab._llama_fit", call)["quantisations"]
         rows = [{"quantisation": one["name"], "size": shown_size(one["size"]), "fits": _verdict(one)} for one in found]
         notes += self._slow_loads(found, borrowed, sum(map(usable_mib, cards)))
+        notes += _spills(found)
         lines = [f"{self.host}, with nothing else loaded:", *table(("quantisation", "size", "fits"), rows), *notes]
         say("\n  ".join(lines))
         return {"quantisations": found, "is_report": True}
@@ -78,11 +79,18 @@ class ActionModule(ServersAction):
 def _verdict(one: Quantisation) -> str:
     if not one["fits"]:
         return f"? {one['unknown']}" if one["unknown"] else "no"
-    first = one["fits"][0]
-    experts = f"with its experts in {first['host_mib'] / 1024:.1f} GiB of RAM (cpu-moe): " * bool(
-        first["cards"] and first["host_mib"]
-    )
-    return experts + "; ".join(map(_place, one["fits"]))
+    places = "; ".join(map(_place, one["fits"]))
+    if spill := one["spill"]:
+        return f"with experts in RAM, at roughly {spill['prefill']:,} tokens/s in and {spill['decode']} out: {places}"
+    return places
+
+
+def _spills(found: Sequence[Quantisation]) -> Iterator[str]:
+    """Explain the smallest that does not fit. The others differ mostly in their numbers."""
+    for name, spill in [(one["name"], one["spill"]) for one in found if one["spill"]][:1]:
+        yield f"On all the cards, {name} gets these settings by itself:"
+        yield from (f"  {choice}." for choice in spill["choices"])
+        yield "The speeds are worked out for a desktop's RAM and a mid-range card, and may be off by half or more."
 
 
 def _place(fit: Fit) -> str:

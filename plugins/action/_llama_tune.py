@@ -30,6 +30,7 @@ class ActionModule(ServersAction):
         "force": AS_TYPED,
         "clients": AS_TYPED,
         "sweep": AS_TYPED,
+        "ngrams": AS_TYPED,
         "speed_loss": AS_TYPED,
         "plots": AS_TYPED,
         "inventory": {"type": "dict", "required": True},

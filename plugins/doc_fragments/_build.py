@@ -58,6 +58,10 @@ options:
     description: Further CMake options. One that the source does not use is an error.
     type: dict
     default: {}
+  keep_conversations:
+    description: Add the code that an instance's C(keep_conversations) needs to llama-server. V(true) or V(false).
+    type: raw
+    default: false
   cache_pairs:
     description:
       - Pairs of cache types, such as V(q8_0-q4_0), that a new CUDA build gets attention kernels for, beside

@@ -18,6 +18,7 @@ EXAMPLES = r"""
 []
 """
 
+from dataclasses import replace
 from typing import Any
 
 from ..module_utils._core.errors import FleetError
@@ -28,13 +29,13 @@ from ..module_utils._deployed.drain import unmark
 from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._model.change import as_dicts
 from ..module_utils._serving import assess
-from ..module_utils._serving.deploy import Deployment, change_to_note
+from ..module_utils._serving.attempts import Attempts
 from ..module_utils._serving.journal import Journal
+from ..module_utils._serving.request import REQUEST_ARGUMENTS, ServingRequest
 from ..module_utils._serving.served_build import point_back
-from ..module_utils._serving.untouched import prove_untouched
 
 ARGUMENTS = {
-    **assess.ARGUMENTS,
+    **REQUEST_ARGUMENTS,
     "drain_timeout": {"type": "int", "required": True},
     # Without the turn, a change that would stop a running server is not made, and `needs_turn` is returned.
     "has_turn": {"type": "bool", "default": False},
@@ -42,40 +43,42 @@ ARGUMENTS = {
 }
 
 
-def deploy(request: assess.ServingRequest, drain_timeout: int, has_turn: bool, run: str) -> dict[str, Any]:
+def deploy(request: ServingRequest, drain_timeout: int, has_turn: bool, run: str) -> dict[str, Any]:
     undone = Journal(request.services.layout).recover(request.services, drain_timeout)
     unmark(request.services.layout, request.services.layout.names())
     # Anew, since the host may have changed while it waited for its turn.
     found = assess.assess(request)
     if found.interrupts and not has_turn:
         return {"needs_turn": True}
-    timeouts = {server.name: server.start_timeout for server in request.servers}
-    deployment = Deployment(request.host, request.services, found, timeouts, drain_timeout)
-    proofs, changed = deployment.apply(change_to_note(found, run)), bool(found.changes or undone)
-    changes = as_dicts((*undone, *found.changes.values()))
-    # Last, so that an untouched instance with a fault of its own holds up no change.
+    attempts = Attempts(request, found, drain_timeout, run)
+
+    def done() -> dict[str, object]:
+        changes = as_dicts((*undone, *attempts.applied.values()))
+        return {
+            "changed": bool(changes or attempts.request.failed),
+            "changes": changes,
+            "identities": request.identities(),
+        }
+
     try:
-        proofs |= prove_untouched(request.services, found, timeouts)
-        if deployment.faults:
-            raise FleetError("\n".join(deployment.faults))
+        proofs = attempts.make()
     except FleetError as error:
-        kept = f"\nThe changes to {', '.join(found.changes)} are in place." if found.changes else ""
-        done = {"changed": changed, "changes": changes, "identities": request.identities()}
-        raise FleetError(f"{error}{kept}", applied=True, **done) from None
+        if not attempts.is_settled:
+            raise
+        kept = f"\nThe changes to {', '.join(attempts.applied)} are in place." if attempts.applied else ""
+        raise FleetError(f"{error}{kept}", applied=True, **done()) from None
     return {
-        "changed": changed,
-        "changes": changes,
+        **done(),
         "held": found.held,
-        "identities": request.identities(),
         "paused": found.paused,
-        "diff": found.diff(),
+        "diff": replace(found, wanted=attempts.found.wanted).diff(),
         "instances": {name: proofs[name] for name in found.wanted if name in proofs},
-        "warnings": [*found.warnings, *deployment.warnings, *garbage_warnings(request.services.layout)],
+        "warnings": [*attempts.found.warnings, *attempts.warnings, *garbage_warnings(request.services.layout)],
     }
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    request = assess.ServingRequest.from_arguments(params)
+    request = ServingRequest.from_arguments(params)
     if check_mode:
         found = assess.assess(request, build_to_come=True)
         changes = as_dicts(found.changes.values())

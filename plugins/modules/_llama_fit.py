@@ -25,8 +25,11 @@ from typing import Any
 
 from ..module_utils._core.errors import FleetError
 from ..module_utils._core.module import run_module
+from ..module_utils._deployed.configure import read_flags
+from ..module_utils._model.model import Model
 from ..module_utils._models import hub
 from ..module_utils._placement.quantisations import Fitting
+from ..module_utils._placement.surroundings import lacking_for
 
 ARGUMENTS = {
     **hub.ARGUMENTS,
@@ -41,7 +44,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not (binary := Path(params["binary"])).with_name("llama-fit-params").is_file():
         raise FleetError(f"{binary.parent} has no llama-fit-params, which makes the estimates. Run site.yml first.")
     patient = replace(hub.Hub.of(params), report=lambda __: None)
-    fitting = Fitting(binary, params["cards"], "nobody", params["remote"])
+    lacking = lacking_for(Model("", {}), read_flags(binary, "nobody"))
+    fitting = Fitting(binary, params["cards"], "nobody", params["remote"], lacking)
     return {"quantisations": list(fitting.of(params["model"], patient))}
 
 

@@ -40,12 +40,15 @@ from ..module_utils._plan.models import preview_models
 from ..module_utils._plan.servers import preview_instances
 from ..module_utils._serving import assess
 from ..module_utils._serving.admission import Admission
+from ..module_utils._serving.attempts import retreat
 from ..module_utils._serving.journal import Journal
+from ..module_utils._serving.proof import FailedModels
+from ..module_utils._serving.request import REQUEST_ARGUMENTS, ServingRequest
 from ..module_utils._serving.untouched import prove_untouched
 
 # Without a binary, only what needs no build is checked.
 ARGUMENTS = {
-    **assess.ARGUMENTS,
+    **REQUEST_ARGUMENTS,
     "models_dir": {"type": "path", "required": True},
     "files": {"type": "dict", "default": {}},
     "plans": {"type": "bool", "default": False},
@@ -56,7 +59,7 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    request = assess.ServingRequest.from_arguments(params)
+    request = ServingRequest.from_arguments(params)
     models = [file for server in request.servers for file in server.files]
     with all_errors() as check:
         with check():
@@ -86,7 +89,9 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         try:
             proofs = {} if due or check_mode else prove_untouched(request.services, found, timeouts)
         except FleetError as error:
-            raise FleetError(str(error), applied=True) from None
+            if not (isinstance(error, FailedModels) and retreat(request, found, error.labels)):
+                raise FleetError(str(error), applied=True) from None
+            proofs, due = {}, True
     return {
         "due": due,
         "has_user": has_user,

@@ -33,11 +33,11 @@ from ..module_utils._models import hub
 from ..module_utils._models.convert import Converter
 from ..module_utils._models.ledger import Ledger
 from ..module_utils._models.store import Fetcher, change_for, pending
-from ..module_utils._serving import assess
 from ..module_utils._serving.admission import Admission
+from ..module_utils._serving.request import REQUEST_ARGUMENTS, ServingRequest
 
 ARGUMENTS = {
-    **assess.ARGUMENTS,
+    **REQUEST_ARGUMENTS,
     "models": {"type": "list", "elements": "dict", "required": True},
     "folder": {"type": "path", "required": True},
     **hub.ARGUMENTS,
@@ -53,7 +53,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     result = {"changed": bool(missing) or params["joined"], "finished": True, "changes": changes}
     if check_mode or not missing:
         return result
-    admission = Admission(assess.ServingRequest.from_arguments(params))
+    admission = Admission(ServingRequest.from_arguments(params))
     fetcher = Fetcher(models, folder, hub.Hub.of(params), Converter(**params["converter"]), admission.check)
     job = Job(folder, fingerprint([params["models"], params["converter"]]))
     return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}

@@ -65,6 +65,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
             request.output_tokens,
             request.clients,
             request.sweep,
+            request.ngrams,
         ]
         state.update(measure(due, work, params["poll_seconds"], params["joined"]))
     return {**state, **results(tuners, due if check_mode else []), "warnings": warnings}

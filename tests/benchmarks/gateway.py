@@ -24,8 +24,9 @@ from pathlib import Path
 from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.control import wait_for
 from ansible_collections.gpufleet.lab.plugins.module_utils._host.haproxy import find_haproxy
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import ServingRequest, assess
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import assess
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.deploy import Deployment
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.request import ServingRequest
 from tests.benchmarks.random_model import write_model
 from tests.benchmarks.swap import complete as whole_reply
 from tests.integration.gateway_load import beside_a_queue, bursts, seconds

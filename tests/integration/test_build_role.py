@@ -45,7 +45,7 @@ def play(tmp_path):
 
 def put_into_service(store):
     params = {"patches": [], "targets": ["llama-bench"], "cmake_options": {}, "cpu": "detect", "toolchain": {}}
-    params |= dict.fromkeys(("web_ui", "nccl", "openssl"), False)
+    params |= dict.fromkeys(("web_ui", "nccl", "openssl", "keep_conversations"), False)
     host = survey.this_machine()
     request = recipe.request(params, f"commit:{COMMIT}", host["machine"])
     inputs = recipe.describe(params, request, {"path": "/usr/bin/g++", "version": "12.2.0"}, host)

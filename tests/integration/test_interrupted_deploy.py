@@ -17,8 +17,8 @@ import pytest
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.locks import locked
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.last_change import read_last_change
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import ServingRequest
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.journal import Journal
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.request import ServingRequest
 from ansible_collections.gpufleet.lab.plugins.modules._llama_deploy import deploy
 from tests.integration.gateway_rig import free_port, until
 from tests.integration.own_host import own_services

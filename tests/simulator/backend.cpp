@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fcntl.h>
+#include <map>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -24,8 +25,11 @@ static void give_own_memory(ggml_backend_device & device) {
         *free = *total = std::stoul(getenv("SIMULATED_MIB")) << 20;
     };
     device.iface.get_buffer_type = [](ggml_backend_dev_t self) {
-        static ggml_backend_buffer_type type = *ggml_backend_cpu_buffer_type();
+        static std::map<ggml_backend_dev_t, ggml_backend_buffer_type> types;
+        ggml_backend_buffer_type & type = types[self] = *ggml_backend_cpu_buffer_type();
         type.device = self;
+        // llama.cpp groups the weights by this name.
+        type.iface.get_name = [](ggml_backend_buffer_type_t own) { return name_of(own->device); };
         type.iface.is_host = nullptr;
         type.iface.alloc_buffer = [](ggml_backend_buffer_type_t own, size_t size) {
             ggml_backend_buffer_t buffer = ggml_backend_buft_alloc_buffer(ggml_backend_cpu_buffer_type(), size);
@@ -34,7 +38,7 @@ static void give_own_memory(ggml_backend_device & device) {
         };
         return &type;
     };
-    device.iface.supports_buft = [](ggml_backend_dev_t, ggml_backend_buffer_type_t) { return true; };
+    device.iface.supports_buft = [](ggml_backend_dev_t self, ggml_backend_buffer_type_t type) { return type->device == self; };
     device.iface.init_backend = [](ggml_backend_dev_t self, const char * parameters) {
         ggml_backend_t backend = ggml_backend_dev_init(cpu(), parameters);
         backend->device = self;

@@ -21,7 +21,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._placement.auto_cards
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.packing import Placement, Room
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.quantisations import Fitting
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.admission import Admission
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import ServingRequest
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.request import ServingRequest
 from tests.rig import hub
 from tests.support import gguf, refused
 

@@ -49,7 +49,7 @@ def test_the_projector_can_be_left_out(model, tmp_path):
 
 
 def test_the_inventorys_names_keep_their_meaning(model, server, tmp_path):
-    asked = [AskedName(text="o/r:Q8_0", projector=False, where="model", needed=True)]
+    asked = [AskedName(text="o/r:Q8_0", role="", where="model", needed=True)]
     before = resolve_all(asked, tmp_path, Hub(server.url, None), keep=True)
     server.commit = "d" * 40
     model("o/r")

@@ -122,6 +122,6 @@ def test_the_last_change_can_still_be_rolled_back():
 
 
 def test_a_hub_name_keeps_its_meaning_without_the_hub():
-    asked = AskedName(text="lab/tiny:Q4_0", projector=False, where="model", needed=True)
+    asked = AskedName(text="lab/tiny:Q4_0", role="", where="model", needed=True)
     (meaning,) = resolve_all([asked], SECOND / "host/var/lib/gpufleet/models", Hub("", None), keep=False).values()
     assert (meaning["file"]["file"], meaning["file"]["revision"]) == ("tiny-Q4_0.gguf", "abc123")

@@ -24,6 +24,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._operate import maint
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving import assess, deploy, proof
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.compare import compare
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.request import ServingRequest
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.rollout import (
     ChangingServer,
     begin_turn,
@@ -185,7 +186,7 @@ def test_a_fault_in_an_untouched_instance_says_that_the_change_is_in_place(host,
     before = {"a": deployed(port=1), "b": deployed(port=2, path="/broken")}
     wanted, found = {**before, "a": deployed(port=3)}, {name: observed(stored) for name, stored in before.items()}
     monkeypatch.setattr(assess, "assess", lambda _: Assessment(found, wanted, compare(wanted, found), []))
-    request = assess.ServingRequest("here", [server("a"), server("b")], {}, None, None, [], host.services)
+    request = ServingRequest("here", [server("a"), server("b")], {}, None, None, [], host.services)
     host.files.update(before)
     host.up.update("ab")
     assert (_llama_deploy.deploy(request, 0, has_turn=False, run="now"), host.files) == ({"needs_turn": True}, before)
@@ -205,8 +206,8 @@ def test_each_instance_comes_back_within_its_own_start_timeout(host):
 def test_a_fault_where_nothing_is_due_leaves_the_host_degraded(host, monkeypatch, tmp_path):
     stored = {"b": deployed(path="/broken")}
     monkeypatch.setattr(assess, "assess", lambda *_, **__: Assessment({"b": observed(stored["b"])}, stored, {}, []))
-    request = assess.ServingRequest("here", [server("b")], {}, "/bin/llama-server", None, [], host.services)
-    monkeypatch.setattr(assess.ServingRequest, "from_arguments", lambda _: request)
+    request = ServingRequest("here", [server("b")], {}, "/bin/llama-server", None, [], host.services)
+    monkeypatch.setattr(ServingRequest, "from_arguments", lambda _: request)
     monkeypatch.setattr(_llama_inspect, "pending", lambda *_: [])
     host.files.update(stored)
     with pytest.raises(FleetError, match="b: it exited") as caught:

@@ -20,7 +20,7 @@ from tests.support import gpu_host, refused
 
 OLD_CPU, AVX2 = {"sse4_2", "avx"}, {"sse4_2", "avx", "avx2", "bmi2", "fma", "f16c"}
 OPTIONS = {"patches": [], "targets": ["llama-server"], "cmake_options": {}, "cpu": "detect"}
-OPTIONS |= dict.fromkeys(("web_ui", "nccl", "openssl"), False)
+OPTIONS |= dict.fromkeys(("web_ui", "nccl", "openssl", "keep_conversations"), False)
 REQUEST = recipe.request(OPTIONS, "commit:1", "x86_64")
 
 

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 from pathlib import Path
 
 import pytest
@@ -12,16 +11,17 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis import diagnose
 from ansible_collections.gpufleet.lab.plugins.module_utils._facts.servers import read_servers
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.layers import merged
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.memory import Load
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import canonical
-from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuned import with_tuning
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuned import current_tuning
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import (
     conditions,
     record_file,
     steady_link,
 )
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.memory_needs import fit_warnings
-from ansible_collections.gpufleet.lab.plugins.module_utils._tuning import bench, request
+from ansible_collections.gpufleet.lab.plugins.module_utils._tuning import request
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.candidates import Candidates
 from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.choice import (
     Workload,
@@ -185,28 +185,6 @@ def test_an_explicit_option_is_never_varied_or_contradicted(seed):
         assert not contradicts or {"split-mode", "flash-attn"} <= set(explicit)
 
 
-def test_llama_bench_gets_one_test_and_not_a_list_of_them():
-    words = bench.arguments(load({"tensor-split": "3,2", "override-tensor": "a=CPU,b=CPU", "parallel": "2"}))
-    assert ("CUDA0/CUDA1" in words, "3/2" in words, "," in "".join(words), "--parallel" in words) == (1, 1, 0, 0)
-
-
-def test_llama_bench_places_the_model_as_the_server_does():
-    typed = {"ncffn": 12, "ot": "a=CPU", "lm": "none", "numa": "isolate", "ngl": "auto", "fitt": [900, 3000]}
-    words = bench.arguments(load(canonical(typed)))
-    flags = dict(zip(words[1::2], words[2::2]))
-    assert [flags[f"--{name}"] for name in ("load-mode", "numa", "fit-target")] == ["none", "isolate", "3000"]
-    dense, own = flags["--override-tensor"].split(";")
-    moved = [layer for layer in range(120) if re.search(dense.removesuffix("=CPU"), f"blk.{layer}.ffn_up.weight")]
-    assert (own, moved) == ("a=CPU", [*range(12)])
-
-
-@pytest.mark.parametrize("text", ["", "[1]", '{"samples_ts": [1, 2]}', '{"samples_ts": [1, 2, NaN]}', "CUDA error"])
-def test_only_whole_measurements_are_believed(text):
-    assert bench.parse_speeds(f'{text}\n{{"samples_ts": [1, 2, 3]}}') == [1, 2, 3]
-    with pytest.raises(Unusable):
-        bench.parse_speeds(text)
-
-
 @pytest.fixture
 def tuned(tmp_path):
     """An instance with a stored result, and a function that plans it after a change."""
@@ -221,8 +199,8 @@ def tuned(tmp_path):
     assert "s3cret" not in record_file("a", tmp_path).read_text()
 
     def plan(present=CARDS, **changes):
-        planned, warnings = with_tuning(server(**{**keys, **changes}), binary, present, tmp_path)
-        return planned.model.options, "".join(warnings)
+        options, warnings = current_tuning(given := server(**{**keys, **changes}), binary, present, tmp_path)
+        return merged(given.model, options).options, "".join(warnings)
 
     return plan
 
@@ -318,7 +296,6 @@ def test_a_candidate_may_not_cost_an_instance_its_context(tmp_path):
     estimate += 'case "$*" in *ubatch-size*) compute=1200 ;; *) compute=300 ;; esac\n'
     (tmp_path / "llama-fit-params").write_text(f'#!/bin/sh\n{estimate}echo "CUDA0 6000 $cache $compute"\n')
     (tmp_path / "llama-fit-params").chmod(0o755)
-    (tmp_path / "llama-bench").touch()
     services = Services(Layout(tmp_path, tmp_path, None), False, "python3")
     host = TuningHost(services, CARDS, {"a": deployed(tmp_path / "llama-server", cards=["GPU-b"])}, {}, 0)
 

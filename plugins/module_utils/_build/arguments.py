@@ -21,6 +21,7 @@ ARGUMENTS = {
     "openssl": {"type": "bool", "default": False},
     "web_ui": {"type": "raw"},
     "cmake_options": {"type": "dict", "default": {}},
+    "keep_conversations": {"type": "raw", "default": False},
     "cache_pairs": {"type": "list", "elements": "str", "default": []},
     "runs_on": {"type": "dict"},
     "prove_start": {"type": "bool", "default": True},

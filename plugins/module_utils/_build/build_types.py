@@ -45,6 +45,7 @@ class Parameters(TypedDict):
     openssl: bool
     web_ui: object
     cmake_options: dict[str, object]
+    keep_conversations: dict[str, str]  # our headers by name, or none
     cache_pairs: list[str]
     runs_on: BuildOrder | None
     prove_start: bool

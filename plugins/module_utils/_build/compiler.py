@@ -57,6 +57,8 @@ class Build:
             _chown_tree(folder, user)
         source.apply_patches(self.params["patches"], tree, user)
         fixed = fixes.apply_fixes(tree)
+        if headers := self.params["keep_conversations"]:
+            fixes.add_conversations(tree, headers)
 
         # For the models that are converted while this compiles.
         remove_tree(self.work / "converter")

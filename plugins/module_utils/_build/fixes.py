@@ -1,20 +1,24 @@
-"""Corrections to a shelf's router that each new build gets, where its source has the faults.
+"""Lines that are added to llama.cpp's source.
 
-They are not part of a build's fingerprint, so a build without them stays valid. Its manifest lists those that it has.
+Each new build gets the corrections to a shelf's router, where its source has the faults. They are not part of a
+build's fingerprint, so a build without them stays valid, and its manifest lists those that it has. Saved conversations
+are added only on request.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._core import records
+from .._core.errors import FleetError
 
 STREAM_ERROR, SAFE_EVICTION = "stream-error", "safe-eviction"
 
-
 _ROUTER, _SCHEDULER = "tools/server/server-models.cpp", "tools/server/server-models-sched.cpp"
+_SLOTS = "tools/server/server-context.cpp"
 
 
 @dataclass(frozen=True)
@@ -72,23 +76,49 @@ _FIXES = {
         ),
     ],
 }
+_CONVERSATIONS = [
+    Addition(_SLOTS, r"struct server_context_impl \{", '#include "conversation_slots.h"', "load_slot_checkpoints("),
+    Addition(_SLOTS, r"void destroy\(\) \{", "friend struct kept_conversations;", "task, bool is_yielding)"),
+    Addition(
+        _SLOTS,
+        r"if \(task\.is_parent\(\)\) \{\s*if \(!launch_slots_with_parent_task",
+        "kept_conversations::restore(*this, *slot, task);",
+        "get_task_lora(task)",
+    ),
+    Addition(_SLOTS, r'SRV_INF\("%s", "server is entering sleeping', "kept_conversations::save(*this);", "sleeping"),
+    # The end of start_loop, which comes before the server waits for its clients to leave.
+    Addition(_SLOTS, r"\}\s*void server_context::terminate\(\)", "kept_conversations::save(*impl);", "start_loop()"),
+]
 
 
 def apply_fixes(tree: Path) -> list[str]:
     """Make each correction whose every place is found exactly once, and return the names of those."""
-    applied = []
-    for name, additions in _FIXES.items():
-        texts = {one.file: _source(tree, one.file) for one in additions}
-        for one in additions:
-            found = list(re.finditer(rf"(?m)^ *{one.before}", text := texts[one.file]))
-            if len(found) != 1 or one.needs not in text:
-                break
-            texts[one.file] = f"{text[: found[0].start()]}{one.line}\n{text[found[0].start() :]}"
-        else:
-            for file, text in texts.items():
-                (tree / file).write_text(text, "utf-8", "surrogateescape")
-            applied.append(name)
-    return applied
+    return [name for name, additions in _FIXES.items() if _add(tree, additions)]
+
+
+def add_conversations(tree: Path, headers: Mapping[str, str]) -> None:
+    """Have llama-server save and restore its conversations. `headers` has our code for that, by file name."""
+    if not _add(tree, _CONVERSATIONS):
+        raise FleetError(
+            "keep_conversations cannot be added to this llama.cpp, whose server differs from the pinned one. "
+            "Remove keep_conversations, or use the default llama_cpp_source."
+        )
+    for name, text in headers.items():
+        (file := (tree / _SLOTS).with_name(name)).unlink(missing_ok=True)
+        file.write_text(text, "utf-8")
+        file.chmod(0o644)
+
+
+def _add(tree: Path, additions: Sequence[Addition]) -> bool:
+    texts = {one.file: _source(tree, one.file) for one in additions}
+    for one in additions:
+        found = list(re.finditer(rf"(?m)^ *{one.before}", text := texts[one.file]))
+        if len(found) != 1 or one.needs not in text:
+            return False
+        texts[one.file] = f"{text[: found[0].start()]}{one.line}\n{text[found[0].start() :]}"
+    for file, text in texts.items():
+        (tree / file).write_text(text, "utf-8", "surrogateescape")
+    return True
 
 
 def _source(tree: Path, name: str) -> str:

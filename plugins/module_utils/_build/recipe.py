@@ -57,13 +57,16 @@ def web_ui_version(value: object) -> str | None:
 
 def request(params: Parameters, source: str, machine: str) -> BuildRequest:
     patches = [hashlib.sha256(patch["content"].encode(errors="replace")).hexdigest() for patch in params["patches"]]
+    # Only where it is asked for, so that other builds keep their fingerprints.
+    keeping = {"keep_conversations": True} if params["keep_conversations"] else {}
+    libraries = {"nccl": params["nccl"], "openssl": params["openssl"]}
     return {
         "source": source,
         "patches": patches,
         "targets": sorted(set(params["targets"])),
         "machine": machine,
         "web_ui": web_ui_version(params["web_ui"]),
-        "options": {"nccl": params["nccl"], "openssl": params["openssl"], **user_options(params["cmake_options"])},
+        "options": {**libraries, **keeping, **user_options(params["cmake_options"])},
     }
 
 
@@ -133,5 +136,14 @@ def _cuda_options(plan: ToolchainPlan, toolkit: PlannedToolkit, nccl: bool, comp
 
 
 def changed_inputs(before: Inputs, after: Inputs) -> list[str]:
-    old, new = ({**inputs, **inputs.get("cmake", {}), "cmake": None, "options": None} for inputs in (before, after))
+    old, new = (
+        {
+            **inputs,
+            **inputs.get("cmake", {}),
+            "keep_conversations": "keep_conversations" in inputs.get("options", {}),
+            "cmake": None,
+            "options": None,
+        }
+        for inputs in (before, after)
+    )
     return [f"{key}: {old.get(key)} -> {new.get(key)}" for key in sorted({*old, *new}) if old.get(key) != new.get(key)]

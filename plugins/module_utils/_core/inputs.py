@@ -102,6 +102,14 @@ def as_timeout(value: object, where: str, low: int = 1, high: int = 86400) -> in
     return as_duration(value, where, low, high, bare_from=0)
 
 
+def as_bytes(value: object, where: str) -> int:
+    """Read a size such as 20G, 500 MB or 1.5TiB. Only a unit with an i counts in powers of 1024."""
+    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,2})?) ?([mgt])(i?)b?", str(value).strip().lower())
+    if not match or not float(match[1]):
+        raise FleetError(f"{where} must be a size with its unit, such as 20G or 500M, not '{value}'.")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** (2 + "mgt".index(match[2])))
+
+
 def as_secret(value: object, where: str) -> str:
     """Return a secret for an HTTP header. The error leaves the value out, where an HTTP library's would quote it."""
     if not re.fullmatch(r"[!-~]*", token := str(value or "").strip()):

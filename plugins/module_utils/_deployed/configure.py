@@ -84,4 +84,7 @@ def _configure(
         str(binary), model.alias, task, model.paths, of_model(model), endpoint.tls, endpoint.prefix
     )
     versions = [(file.stat().st_size, file.stat().st_mtime_ns) for file in (binary, *files) if file.exists()]
-    return Deployed(launch, fingerprint([asdict(launch), api_key, unit, versions]), api_key, settings)
+    # A shelf's models are not tested anew for it.
+    kept = 0 if server.shelved else server.conversation_bytes
+    stamp = fingerprint([asdict(launch), api_key, unit, versions, *filter(None, [kept])])
+    return Deployed(launch, stamp, api_key, settings, conversation_bytes=kept)

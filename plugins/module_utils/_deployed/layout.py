@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,6 +115,12 @@ class Layout:
         if not deployed.api_key:
             self.key_file(name).unlink(missing_ok=True)
 
+    def annotate(self, name: str, deployed: Deployed) -> None:
+        """Rewrite a record whose settings stay. Its date tells which of the server's deaths were with those."""
+        before = self.config_file(name).stat()
+        self.write(name, deployed)
+        os.utime(self.config_file(name), ns=(before.st_atime_ns, before.st_mtime_ns))
+
     def move(self, name: str, target: Layout) -> None:
         """Make this record the target's, without writing a byte."""
         stored = self.read(name)
@@ -140,7 +147,7 @@ class Layout:
         record = records.PROCESS.read(self.process_file(name)) or {}
         if not all(isinstance(record.get(key), int) for key in ("pid", "started")):
             return self._unrecorded(name)
-        if not self._is_ours(record["pid"]) or start_time(record["pid"]) != record["started"]:
+        if not self.is_ours(record["pid"]) or start_time(record["pid"]) != record["started"]:
             return None
         return Process(record["pid"], record.get("stamp", ""), record.get("port", 0), record.get("status_port", 0))
 
@@ -148,19 +155,19 @@ class Layout:
         """Return the process of a paused instance's launcher, which starts it when the pause ends."""
         record = records.PROCESS.read(self.waiting_file(name)) or {}
         pid = record.get("pid")
-        return pid if isinstance(pid, int) and self._is_ours(pid) and start_time(pid) == record.get("started") else None
+        return pid if isinstance(pid, int) and self.is_ours(pid) and start_time(pid) == record.get("started") else None
 
     def supervised(self, name: str) -> Supervised | None:
         """Return the state of a running head or worker, and None for anything else."""
         record = records.RPC_STATE.read(self.rpc_file(name))
         if not (record and self.running(name)):
             return None
-        pid = pid if isinstance(pid := record.get("pid"), int) and self._is_ours(pid) else None
+        pid = pid if isinstance(pid := record.get("pid"), int) and self.is_ours(pid) else None
         return Supervised(
             str(record.get("state")), pid, record.get("cause"), str(record.get("why")), record.get("faults", 0)
         )
 
-    def _is_ours(self, pid: int) -> bool:
+    def is_ours(self, pid: int) -> bool:
         """Say whether the service's user owns a process. It writes the records, and must not point root at others."""
         status = read_text(Path(f"/proc/{pid}/status")) or ""
         return has_account(self.user) and f"\nUid:\t{account(self.user).pw_uid}\t" in status
@@ -171,7 +178,7 @@ class Layout:
             return None
         mark = f"LLAMA_CACHE={paths.SERVER_CACHE / name}"
         for folder in sorted(Path("/proc").glob("[0-9]*"), key=lambda folder: int(folder.name)):
-            if self._is_ours(pid := int(folder.name)) and mark in (read_text(folder / "environ") or "").split("\0"):
+            if self.is_ours(pid := int(folder.name)) and mark in (read_text(folder / "environ") or "").split("\0"):
                 port = re.search(r"\0--port\0([0-9]+)", read_text(folder / "cmdline") or "")
                 stored = self.read(name)
                 return Process(pid, "", int(port[1]) if port else 0, stored.launch.status_port if stored else 0)

@@ -12,6 +12,7 @@ from .._core.files import as_json
 from .._core.network import without_secrets
 from .._llama.client import Client
 from .._llama.flags import FILE_FLAGS
+from .._llama.layers import DERIVED, Layers
 from .._llama.memory import Load
 from .._llama.options import Task, canonical, takes_value, task_of
 from .._model.remote import RemoteCard
@@ -90,6 +91,8 @@ class Deployed:
     shelved: Mapping[str, Deployed] = field(compare=False, default_factory=dict)
     remote: Sequence[RemoteCard] = field(default_factory=list)
     identity: str = str(paths.TUNNEL_KEYS / "head.pem")  # that a head shows to its workers
+    conversation_bytes: int = 0
+    layers: Layers = field(compare=False, default_factory=Layers)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], api_key: str | None) -> Deployed | None:
@@ -101,6 +104,8 @@ class Deployed:
                 StoredSettings(**{**given, "task": Task(given["task"])}) if given else _of_first_release(launch.argv)
             )
             made = cls(launch, record["stamp"], api_key, settings, dict(record.get("inventory") or {}))
+            layers = Layers.from_record(record.get("layers", {}))
+            made = replace(made, conversation_bytes=int(record.get("conversation_bytes", 0)), layers=layers)
             if remote := record.get("remote"):
                 workers = [RemoteCard(**card) for card in remote["workers"]]
                 return replace(made, remote=workers, identity=remote["identity"])
@@ -117,10 +122,19 @@ class Deployed:
         """Note the inventory's variables. The service's user can read them, so a URL's login and query stay out."""
         return replace(self, inventory=cast("Mapping[str, object]", _without_secrets(inventory)))
 
+    def with_layers(self, layers: Mapping[str, Layers]) -> Deployed:
+        """Note where each model's options come from. They go by the keys of `members`."""
+        shelved = {key: replace(one, layers=layers[key]) for key, one in self.shelved.items()}
+        return replace(self, shelved=shelved, layers=layers.get("", Layers()))
+
     def record(self) -> dict[str, object]:
-        notes = {"settings": asdict(self.settings), "inventory": self.inventory}
+        notes: dict[str, object] = {"settings": asdict(self.settings), "inventory": self.inventory}
         if self.router:
             notes.update(router=asdict(self.router), shelved={key: one.record() for key, one in self.shelved.items()})
+        if self.layers.choices or self.layers.around:
+            notes["layers"] = asdict(self.layers)
+        if self.conversation_bytes:
+            notes["conversation_bytes"] = self.conversation_bytes
         if self.remote:
             notes["remote"] = {"identity": self.identity, "workers": [asdict(card) for card in self.remote]}
         return {**asdict(self.launch), "stamp": self.stamp, **notes}
@@ -129,6 +143,7 @@ class Deployed:
         """Return the text for --diff, which has neither the key nor the stamp that is derived from it."""
         text = as_json({**asdict(self.launch), "api_key": f"(hidden){note}" if self.api_key else None})
         text += "".join(f"worker: {card}, {card.address}, port {card.port}, {card.source}\n" for card in self.remote)
+        text += f"keeps up to {self.conversation_bytes} bytes of conversations\n" * bool(self.conversation_bytes)
         if not (router := self.router):
             return text
         text += "".join(f"{key} unloads after {seconds} s\n" for key, seconds in router.idle_seconds.items())
@@ -174,6 +189,14 @@ class Deployed:
     def load(self) -> Load:
         launch, settings = self.launch, self.settings
         return Load(Path(settings.binary), settings.files, launch.cards, settings.options, launch.environment)
+
+    @property
+    def given_load(self) -> Load:
+        """Return the load without the derived options, which suit only its present cards and neighbours."""
+        derived = self.layers.options(DERIVED)
+        return replace(
+            self.load, options={name: value for name, value in self.load.options.items() if name not in derived}
+        )
 
 
 def _without_secrets(value: object) -> object:

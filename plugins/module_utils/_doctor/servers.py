@@ -32,10 +32,11 @@ def check_server(server: ServerProcess, situation: Situation) -> Iterator[Findin
         )
         fix = "Put UUIDs from `nvidia-smi -L` in CUDA_VISIBLE_DEVICES, and set CUDA_DEVICE_ORDER=PCI_BUS_ID."
         yield Finding("server_picks_by_index", "warning", subject, cause, fix)
-    if server.get("unused_prediction_layers"):
+    # An instance uses them where it can, and its status says why not.
+    if server.get("unused_prediction_layers") and not server.get("instance"):
         cause = "Its model has layers that predict several tokens at once, and they are not used."
-        how = "Give it options: {spec-type: draft-mtp}" if server.get("instance") else "Add --spec-type draft-mtp"
-        yield Finding("prediction_layers_unused", "note", subject, cause, f"{how}, which can make it write faster.")
+        fix = "Add --spec-type draft-mtp, which can make it write faster."
+        yield Finding("prediction_layers_unused", "note", subject, cause, fix)
     if server.get("wants_gpu") and server.get("on_gpu"):
         yield from _check_cache_types(subject, server)
     if server.get("tensor_split") == "set":

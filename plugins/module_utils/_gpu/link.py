@@ -106,3 +106,9 @@ def describe_link(hops: Sequence[tuple[str, Link]], reported: Link, loaded: bool
 
 def _rate(hop: Hop) -> float:
     return LANE_RATES[hop["generation"]] * hop["width"]
+
+
+def usable_speed(link: str) -> float | None:
+    """Return the GB/s that a link such as Gen4 x16 has for data."""
+    generation, width = map(int, re.findall(r"[0-9]+", link))
+    return round(LANE_RATES[generation] * width * _PAYLOAD_SHARE, 1) if generation in LANE_RATES else None

@@ -94,6 +94,11 @@ def _first(pattern: str, text: str | None) -> str | None:
     return match[1] if match else None
 
 
+def read_cards(timeout: float) -> list[SmiCard]:
+    """Return the cards as they are now, or none if nvidia-smi does not tell."""
+    return list(parse_report(run([find_smi(), "-q", "-x"], timeout)).cards.values())
+
+
 def compute_processes(timeout: float) -> dict[int, set[str]]:
     """The UUIDs of the cards that each process computes on. Containers and WSL2 may hide or renumber processes."""
     result = run([find_smi(), "--query-compute-apps=pid,gpu_uuid", "--format=csv,noheader,nounits"], timeout)

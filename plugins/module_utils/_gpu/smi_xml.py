@@ -28,6 +28,8 @@ class SmiCard:
     link: Link = field(default_factory=Link)
     thermal: Thermal = field(default_factory=Thermal)
     activity: Activity = field(default_factory=Activity)
+    reserved_mib: int = 0  # by the driver, besides what is used
+    process_mib: dict[int, int] = field(default_factory=dict)
 
 
 def text(element: Element, *paths: str) -> str | None:
@@ -83,6 +85,12 @@ def _read(gpu: Element, address: str) -> SmiCard:
         link=_link(gpu),
         thermal={**_temperatures(gpu), **_cooling(gpu)},
         activity=_activity(gpu),
+        reserved_mib=_whole(gpu, "fb_memory_usage/reserved") or 0,
+        process_mib={
+            pid: mib
+            for process in gpu.findall("processes/process_info")
+            if (pid := _whole(process, "pid")) and (mib := _whole(process, "used_memory"))
+        },
     )
 
 

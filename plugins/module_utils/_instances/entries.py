@@ -7,14 +7,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from .._core.errors import FleetError, all_errors
-from .._core.inputs import as_bool, as_duration, as_int, as_list, as_mapping, as_tokens
+from .._core.inputs import as_bool, as_bytes, as_duration, as_int, as_list, as_mapping, as_tokens
 from .._llama.flags import flag_name, read_options
-from .._llama.options import is_on
+from .._llama.options import SPECULATION, is_on
 from .._model.model import Model, ModelFile
 from .._model.server import MOST_LOADED, Shelf, label_of
 from .._models.names import read_name
 from .._models.resolving import AskedName
-from .._models.spec import Meaning, key_of, parts_of, read_model, short_name
+from .._models.spec import (
+    DRAFTER,
+    DRAFTER_KINDS,
+    PROJECTOR,
+    SPARE_DRAFTER,
+    Meaning,
+    key_of,
+    parts_of,
+    read_model,
+    short_name,
+)
 from .endpoints import VARIABLE, enabled_instances, place_of, read_offer, shelf_entries
 
 MODEL_KEYS = ("model", "mmproj", "draft")
@@ -22,7 +32,7 @@ _SHELF_KEYS = ("max_loaded", "unload_after")
 INSTANCE_KEYS = (
     *MODEL_KEYS, "cards", "context", "parallel", "host", "port", "alias", "api_key", "allow_unauthenticated",
     "pdl", "options", "environment", "start_timeout", "status_port", "enabled", "build", "remote_cards", "models",
-    *_SHELF_KEYS,
+    "keep_conversations", *_SHELF_KEYS,
 )  # fmt: skip
 # These concern the router's own port.
 _OF_THE_ROUTER = r"ssl-.*|api-prefix|(no-)?cors-.*|path|(no-)?(web)?ui(-.*)?|threads-http|to|timeout|(no-)?log-.*"
@@ -51,7 +61,7 @@ def short_names(instances: object, needed: bool) -> list[AskedName]:
     return [
         AskedName(
             text=text,
-            projector=key == "mmproj",
+            role=_role(key, entry, place_of(name, shelved)),
             where=f"{place_of(name, shelved)}.{key}",
             needed=(name, shelved) in served,
         )
@@ -76,7 +86,23 @@ def _has_no_projector(given: Mapping[str, object], where: str) -> bool:
 
 def _named_files(given: Mapping[str, object], where: str) -> dict[str, object]:
     left_out = ["mmproj"] * _has_no_projector(given, where)
-    return {key: given[key] for key in MODEL_KEYS if key in given and key not in left_out}
+    left_out += ["draft"] * _is_off(given.get("draft", ""))
+    files = {key: given[key] for key in MODEL_KEYS if key in given and key not in left_out}
+    return {**files, "draft": given["model"]} if _role("draft", given, where) == SPARE_DRAFTER else files
+
+
+def _role(key: str, given: Mapping[str, object], where: str) -> str:
+    """Say what a short name under this key is to stand for."""
+    if key != "draft":
+        return PROJECTOR if key == "mmproj" else ""
+    options = {flag_name(flag): item for flag, item in as_mapping(given.get("options"), f"{where}.options").items()}
+    kinds = re.findall(r"draft-([a-z]+3?)", str(options.get(SPECULATION)))
+    if "draft" not in given:
+        is_on_hub = not (short_name(given.get("model")) or "~").startswith("~")
+        return SPARE_DRAFTER if is_on_hub and "mtp" in kinds else ""
+    if not kinds:
+        return DRAFTER
+    return f"{DRAFTER} of the kind {kinds[0]}" if kinds[0] in DRAFTER_KINDS else ""
 
 
 @dataclass(frozen=True)
@@ -122,7 +148,7 @@ class ModelReader:
                 continue
             if not text.startswith("~"):
                 read_name(text, f"{where}.{key}")
-            if not (meaning := self.meanings.get(key_of(text, key == "mmproj"))):
+            if not ((meaning := self.meanings.get(key_of(text, _role(key, given, where)))) and meaning["file"]):
                 del values[key]
                 continue
             values[key] = {**(value if isinstance(value, Mapping) else {}), **meaning["file"]}
@@ -145,6 +171,12 @@ class ModelReader:
             options = read_options(given.get("options"), f"{where}.options", given)
         slots = offer.slots if "parallel" in given else None
         return Model(offer.alias, files, context, slots, options, as_list(given.get("inherited")))
+
+
+def conversation_bytes(given: Mapping[str, object], where: str) -> int:
+    value = given.get("keep_conversations")
+    is_off = _is_off(value) or str(value).strip().lower() in ("0", "no", "off")
+    return 0 if is_off else as_bytes(value, f"{where}.keep_conversations")
 
 
 def _idle_seconds(given: Mapping[str, object], where: str) -> int | None:

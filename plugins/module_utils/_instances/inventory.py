@@ -20,7 +20,7 @@ from .._model.server import START_SECONDS, Device, Endpoint, Server
 from .._models.spec import Meaning
 from .card_choice import Query, choose_cards, lent_cards, uuid_of
 from .endpoints import VARIABLE, api_keys, check_name, enabled_instances, read_offer
-from .entries import INSTANCE_KEYS, ModelReader, given_keys
+from .entries import INSTANCE_KEYS, ModelReader, conversation_bytes, given_keys
 from .loans import Loan, check_hosts, read_lenders
 
 _MANAGED_VARIABLES = {
@@ -134,11 +134,13 @@ def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, s
             timeout = as_timeout(given.get("start_timeout", START_SECONDS), f"{where}.start_timeout")
         with check():
             build = _build(given, f"{where}.build", settings.builds)
+        with check():
+            kept = conversation_bytes(given, where)
         lenders = read_lenders(given.get("remote_cards"), f"{where}.remote_cards")
     as_written = {key: item for key, item in given.items() if key != "api_key"}
     endpoint = read_offer(name, given).endpoint
     server = Server(
-        host, name, endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto, lenders
+        host, name, endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto, lenders, kept
     )
     if lenders:
         _check_head(server, settings)
@@ -177,6 +179,8 @@ def _check_head(server: Server, settings: HostSettings) -> None:
         "options.rpc: remove that": "rpc" in options,
         # A request would wait for the whole model to cross the network again.
         "options.sleep-idle-seconds: use `make pause` instead": "sleep-idle-seconds" in options,
+        # Each conversation would cross the network twice.
+        "keep_conversations: remove that": bool(server.conversation_bytes),
         # The others make workers talk to each other, on a port outside the tunnel.
         "any split-mode but layer: remove that option": split_mode(of_model(server.model)) != "layer",
     }

@@ -42,6 +42,11 @@ _KNOWN = (
         "it has split-mode row",
         "CUDA no longer has split-mode row: use layer or tensor.",
     ),
+    (
+        r"failed to create MTP context",
+        "it cannot use prediction layers",
+        "If the model has none, give it its mtp- file as draft, or remove draft-mtp from options.spec-type.",
+    ),
     (r"unknown model architecture", "it does not know the model's architecture", NEWER_BUILD),
     (
         r"unsupported toolchain|no kernel image",

@@ -11,7 +11,7 @@ from .._core.errors import FleetError, all_errors
 from .._core.inputs import as_mapping, suggestion
 from .._model.model import Model
 from .._model.server import Server
-from .options import SHARING, generates, of_model
+from .options import MICRO_BATCH, SHARING, generates, of_model
 from .values import checked, plain_form, takes_fractions
 
 # Flags that the role sets or must know about: the key to use instead.
@@ -32,7 +32,7 @@ _GPU_LAYERS = {"ngl", "gpu-layers", "n-gpu-layers"}
 _SEPARATORS = {"--samplers": ";"}
 _REPEATED = ("--dry-sequence-breaker", "--logit-bias", "-l")
 # A micro-batch takes memory in proportion, and no common encoder reads more than 8192 tokens.
-_DEFAULT_MICRO_BATCH, _LONGEST_INPUT = 512, 8192
+_LONGEST_INPUT = 8192
 FILE_FLAGS = {"model": "--model", "mmproj": "--mmproj", "draft": "--model-draft"}
 
 # The binary has the last word on what exists. This only says what to write instead.
@@ -182,7 +182,7 @@ def _whole_inputs(model: Model) -> list[list[str]]:
     if generates(model) or splits or not context.isdigit() or {"ubatch-size", "batch-size"} & set(given):
         return []
     tokens = min(int(context), _LONGEST_INPUT)
-    return [["--batch-size", str(tokens)], ["--ubatch-size", str(tokens)]] if tokens > _DEFAULT_MICRO_BATCH else []
+    return [["--batch-size", str(tokens)], ["--ubatch-size", str(tokens)]] if tokens > MICRO_BATCH else []
 
 
 def _option(flag: Flag, value: object, where: str) -> list[list[str]]:

@@ -10,8 +10,13 @@ from .._model.model import Model
 
 Options = Mapping[str, str]
 
-# What tuning may set. The batch only ever grows to hold the micro-batch.
-TUNABLE = ("split-mode", "tensor-split", "ubatch-size", "batch-size", "flash-attn")
+MICRO_BATCH = 512  # by default
+SPECULATION, MTP = "spec-type", "draft-mtp"
+# The values of load-mode with which the experts in RAM are pinned.
+PINNING = ("none", "mlock", "dio")
+# An owner who sets one of these makes tuning due again, and leaves its result in force. The batch only ever grows to
+# hold the micro-batch.
+_TUNABLE = re.compile(r"split-mode|tensor-split|u?batch-size|flash-attn|backend-sampling|no-host|(moe-cache|spec)-.*")
 SHARING = ("kv-unified", "kvu", "no-kv-unified", "no-kvu")
 # These place tensors, and the first that fits a tensor wins.
 PLACING = ("override-tensor", "cpu-moe", "n-cpu-moe", "n-cpu-ffn")
@@ -21,6 +26,15 @@ _VALUED = {
     "ctx-size": ("c",), "parallel": ("np",), "cache-type-k": ("ctk",), "cache-type-v": ("ctv",), "threads": ("t",),
     "n-gpu-layers": ("ngl", "gpu-layers"), "n-cpu-moe": ("ncmoe",), "n-cpu-ffn": ("ncffn",), "main-gpu": ("mg",),
     "override-tensor": ("ot",), "load-mode": ("lm",), "numa": (), "fit-target": ("fitt",), "fit-ctx": ("fitc",),
+    "moe-cache-mib": (), "moe-cache-cpu-share": (), SPECULATION: (), "spec-draft-n-max": (), "spec-draft-n-min": (),
+    "spec-draft-n-ubatch": (), "spec-draft-p-min": ("draft-p-min",), "spec-draft-sampling": (),
+    "spec-draft-ngl": ("ngld", "gpu-layers-draft", "n-gpu-layers-draft"), "spec-draft-device": ("devd", "device-draft"),
+    "spec-draft-type-k": ("ctkd", "cache-type-k-draft"), "spec-draft-type-v": ("ctvd", "cache-type-v-draft"),
+    **{f"spec-ngram-mod-n-{size}": () for size in ("min", "max", "match")},
+    **{
+        f"spec-ngram-{kind}-{size}": ()
+        for kind in ("simple", "map-k", "map-k4v") for size in ("size-n", "size-m", "min-hits")
+    },
 }  # fmt: skip
 # Each switch, with the spellings that turn it on, and those that turn it off.
 SWITCHES = {
@@ -28,6 +42,9 @@ SWITCHES = {
     "swa-full": ((), ()),
     "no-kv-offload": (("nkvo",), ("kv-offload", "kvo")),
     "no-op-offload": ((), ("op-offload",)),
+    "no-host": ((), ()),
+    "backend-sampling": (("bs",), ()),
+    "spec-default": ((), ()),
 }
 _NAMES = {spelling: name for name, others in _VALUED.items() for spelling in (name, *others)}
 # The tensors that llama.cpp means by a layer's experts, and by its dense feed-forward part.
@@ -55,6 +72,10 @@ def canonical_name(spelling: str) -> str:
     return _NAMES.get(spelling) or next(
         (name for name, (on, off) in SWITCHES.items() if spelling in on + off), spelling
     )
+
+
+def is_tunable(name: str) -> bool:
+    return bool(_TUNABLE.fullmatch(name))
 
 
 def takes_value(spelling: str) -> bool:
@@ -111,13 +132,17 @@ def under(explicit: Options, tuned: Options, measured_mode: str) -> dict[str, st
         kept.pop("tensor-split", None)
     if mode == "tensor" and kept.get("flash-attn") == "off":
         del kept["flash-attn"]
+    if mode == "tensor":
+        kept.pop("moe-cache-mib", None)
+    if "spec-default" in explicit:
+        kept.pop(SPECULATION, None)
     if "ubatch-size" in explicit:
         kept.pop("batch-size", None)
     return kept
 
 
 def describe(options: Options) -> str:
-    return ", ".join(f"{name} {options[name]}" for name in ("parallel", *TUNABLE) if name in options) or "defaults"
+    return ", ".join(name if name in SWITCHES else f"{name} {value}" for name, value in options.items()) or "defaults"
 
 
 def as_words(options: Options) -> list[str]:
@@ -137,6 +162,11 @@ def tensor_overrides(options: Mapping[str, object], names: Sequence[str]) -> lis
             entries += str(value).split(",")
         elif not (counted := re.search(r"n-cpu-(moe|ffn)$", name)):
             entries.append(f"{_TENSORS['moe']}=CPU")
-        elif layers := "|".join(map(str, range(min(int(str(value)), _MOST_LAYERS) if str(value).isdigit() else 0))):
-            entries.append(rf"blk\.({layers}){_TENSORS[counted[1]]}=CPU")
+        elif layers := range(min(int(str(value)), _MOST_LAYERS) if str(value).isdigit() else 0):
+            entries.append(override_for(layers, counted[1]))
     return entries
+
+
+def override_for(layers: Sequence[int], part: str = "moe") -> str:
+    """Return the entry of override-tensor that keeps these layers' experts, or their dense part, in RAM."""
+    return rf"blk\.({'|'.join(map(str, layers))}){_TENSORS[part]}=CPU"

@@ -41,6 +41,9 @@ def _section(member: Server, flags: Mapping[str, Flag]) -> Iterator[str]:
             )
         seen.add(name)
         yield f"{name} = {values[0] if values else 'true'}"
+    if member.conversation_bytes:
+        # The router's own 10 s may be too short to save in, and the unit allows 20.
+        yield "stop-timeout = 18"
 
 
 def _in_order(

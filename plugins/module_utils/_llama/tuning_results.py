@@ -12,7 +12,7 @@ from .._model.facts import Card
 from .._model.governor_facts import Ceilings
 from .._model.server import Server
 from .._models.spec import parts_of
-from .options import TUNABLE, of_model
+from .options import is_tunable, of_model
 
 
 class Conditions(TypedDict):
@@ -30,6 +30,7 @@ class AskedTuning(TypedDict, total=False):
     explicit: dict[str, str]
     # Each only if it is asked for, so that earlier results stay current.
     clients: int
+    ngrams: bool
     sweep: str
     speed_loss: int
 
@@ -90,7 +91,7 @@ def conditions(server: Server, binary: Path, cards: Sequence[Card]) -> Condition
         "links": {uuid: steady_link(by_uuid.get(uuid, {})) for uuid in server.cards},
         "build": _build(binary),
         "model": {part: _version(Path(part)) for first in server.model.paths.values() for part in parts_of(first)},
-        "settings": {name: value for name, value in of_model(server.model).items() if name not in TUNABLE},
+        "settings": {name: value for name, value in of_model(server.model).items() if not is_tunable(name)},
         # Records can be read by every user, and an instance's variables cannot.
         "environment": fingerprint(server.environment),
     }

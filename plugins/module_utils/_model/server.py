@@ -85,6 +85,7 @@ class Server:
     shelved: str = ""  # of a member: its model's name on the shelf
     is_auto: bool = False  # if so, its devices are those to choose from
     lenders: Sequence[Lender] = ()
+    conversation_bytes: int = 0  # that its saved conversations may take
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Server:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -141,6 +142,30 @@ def projector_for(model: ModelVariant, sizes: Mapping[str, int]) -> ModelVariant
             others = {_stem(one) for one in variants(sizes)} - {_stem(model)}
             fitting = ours or [one for one in found if _stem(one) not in others]
             return min(fitting, key=lambda one: (*_PROJECTORS, one.label).index(one.label), default=None)
+    return None
+
+
+def drafter_for(name: HubName, sizes: Mapping[str, int], kinds: Sequence[str]) -> ModelVariant | None:
+    """Return the repository's file of the first of these kinds, as near as can be to the named model and tag."""
+    if any(part.lower().endswith(".gguf") for part in (name.path, name.tag)):
+        stem, label = _stem(named := matching(name, sizes)[0]), named.label
+    else:
+        stem, label = _stem(ModelVariant(name.repository, 0)), name.tag.upper()
+    models = {part for one in variants(sizes) for part in parts_of(one.file)}
+    others = [ModelVariant(file, size) for file, size in sizes.items() if file.endswith(".gguf") and file not in models]
+
+    def rank(one: ModelVariant) -> tuple[int, bool, bool, int]:
+        own = _stem(one).replace(kind, "")
+        return (
+            -difflib.SequenceMatcher(None, own, stem).find_longest_match().size,
+            one.label != label.removeprefix("UD-"),
+            one.label != "Q8_0",
+            one.size,
+        )
+
+    for kind in kinds:
+        if found := [one for one in others if re.search(rf"(?i)(^|/){kind}[-/]", one.file)]:
+            return min(found, key=rank)
     return None
 
 

@@ -13,15 +13,16 @@ from .._core import records
 from .._core.errors import FleetError, all_errors
 from .download import GATED
 from .hub import Hub
-from .names import ModelVariant, choose, projector_for, read_name
-from .spec import Meaning, key_of, parts_of, read_model
+from .names import ModelVariant, choose, drafter_for, projector_for, read_name
+from .shape import read_shape
+from .spec import DRAFTER, DRAFTER_KINDS, PROJECTOR, SPARE_DRAFTER, Meaning, key_of, parts_of, read_model
 
 RECORD = ".names.json"
 
 
 class AskedName(TypedDict):
     text: str
-    projector: bool
+    role: str  # empty for a model
     where: str
     needed: bool  # if not, only the record is looked at
 
@@ -34,14 +35,19 @@ def resolve_all(
     on_hub, at_home = {}, {}
     with all_errors() as check:
         for name in asked:
-            key = key_of(name["text"], name["projector"])
+            key = key_of(name["text"], name["role"])
             with check():
                 if name["text"].startswith("~"):
                     at_home[key] = Meaning(file={"path": expand_home(name["text"], name["where"])}, projector=None)
                 elif key in known:
                     on_hub[key] = known[key]
+                elif name["role"] == SPARE_DRAFTER and _predicts(known.get(name["text"]), folder):
+                    on_hub[key] = known[key] = Meaning(file={}, projector=None)
                 elif name["needed"]:
-                    on_hub[key] = known[key] = _resolve(name, hub)
+                    on_hub[key] = known[key] = _resolve(name, hub, known.get(name["text"]))
+                elif name["role"].startswith(DRAFTER) and name["role"] != SPARE_DRAFTER and name["text"] in known:
+                    # An earlier release recorded a draft as a model.
+                    on_hub[key] = known[name["text"]]
     kept = {
         key: one for key, one in known.items() if key in on_hub or not forgets_others or _is_downloaded(one, folder)
     }
@@ -62,6 +68,14 @@ def _is_downloaded(meaning: Meaning, folder: Path) -> bool:
     return False
 
 
+def _predicts(model: Meaning | None, folder: Path) -> bool:
+    """Say whether a model is on the host, and has prediction layers of its own."""
+    if not (model and _is_downloaded(model, folder)):
+        return False
+    shape = read_shape(read_model(model["file"], "", str(folder)).path)
+    return bool(shape and shape.prediction)
+
+
 def _is_meaning(value: object) -> bool:
     return isinstance(value, dict) and isinstance(value.get("file"), dict) and "projector" in value
 
@@ -76,8 +90,10 @@ def expand_home(text: str, where: str) -> str:
         raise FleetError(f"{where}: this host has no user '{user}'. Write ~/ for your own home.") from None
 
 
-def _resolve(asked: AskedName, hub: Hub) -> Meaning:
-    name = read_name(asked["text"], asked["where"])
+def _resolve(asked: AskedName, hub: Hub, as_model: Meaning | None) -> Meaning:
+    name, role = read_name(asked["text"], asked["where"]), asked["role"]
+    # A drafter has to suit the model, which keeps the commit that it was first given.
+    revision = str(as_model["file"].get("revision")) if as_model and role.startswith(DRAFTER) else name.revision
 
     def pinned(variant: ModelVariant) -> dict[str, object]:
         digests = [files[part].digest for part in parts_of(variant.file)]
@@ -88,10 +104,15 @@ def _resolve(asked: AskedName, hub: Hub) -> Meaning:
         return {"hf_repo": name.repository, "file": variant.file, "revision": commit, "sha256": sums}
 
     try:
-        commit, files = hub.listing(name.repository, name.revision, Path())
+        commit, files = hub.listing(name.repository, revision, Path())
         sizes = {file: download.size or 0 for file, download in files.items()}
-        chosen = choose(name, sizes, asked["projector"])
-        projector = None if asked["projector"] else projector_for(chosen, sizes)
+        if role == SPARE_DRAFTER:
+            drafter = drafter_for(name, sizes, ["mtp"])
+            return Meaning(file=pinned(drafter) if drafter else {}, projector=None)
+        kinds = [kind for kind in DRAFTER_KINDS if role in (DRAFTER, f"{DRAFTER} of the kind {kind}")]
+        is_named = (name.path or name.tag).lower().endswith(".gguf")
+        chosen = (None if is_named else drafter_for(name, sizes, kinds)) or choose(name, sizes, role == PROJECTOR)
+        projector = None if role else projector_for(chosen, sizes)
         return Meaning(file=pinned(chosen), projector=pinned(projector) if projector else None)
     except FleetError as error:
         raise FleetError(f"{asked['where']}: {error}") from None

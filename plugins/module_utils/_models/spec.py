@@ -19,13 +19,16 @@ _KEYS = {
     "hf_repo": ("file", "revision", "sha256", "convert"),
 }
 CONVERSION_TYPES = ("f32", "f16", "bf16", "q8_0")
+# What a short name may be asked as, besides a model. A drafter is a small file that drafts tokens for one model.
+PROJECTOR, DRAFTER, SPARE_DRAFTER = "projector", "drafter", "drafter, if it needs one"
+DRAFTER_KINDS = ("mtp", "dspark", "dflash", "eagle3")
 _SPLIT = re.compile(r"-([0-9]{5})-of-([0-9]{5})\.gguf(?=$|\?)")
 
 
 class Meaning(TypedDict):
     """What a short name stands for, in the keys that read_model takes."""
 
-    file: Mapping[str, object]
+    file: Mapping[str, object]  # empty for a spare drafter that is not needed, or not there
     projector: Mapping[str, object] | None
 
 
@@ -37,8 +40,8 @@ def short_name(value: object) -> str | None:
     return value.strip() if isinstance(value, str) and not value.strip().startswith("/") else None
 
 
-def key_of(text: str, projector: bool) -> str:
-    return f"{text} as a projector" if projector else text
+def key_of(text: str, role: str) -> str:
+    return f"{text} as a {role}" if role else text
 
 
 def parts_of(name: str) -> list[str]:

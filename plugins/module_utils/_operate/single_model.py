@@ -72,7 +72,7 @@ class SingleModel:
             return [read_model(self.name, _WHERE, str(self.folder))]
         if not asks_the_hub and text not in (names := recorded_names(self.folder)):
             text = next((name for name in names if name.lower() == text.lower()), text)
-        asked = AskedName(text=text, projector=False, where=_WHERE, needed=asks_the_hub)
+        asked = AskedName(text=text, role="", where=_WHERE, needed=asks_the_hub)
         keep = asks_the_hub and not self.check_mode
         if not (meaning := resolve_all([asked], self.folder, self.hub, keep, forgets_others=False).get(text)):
             return []

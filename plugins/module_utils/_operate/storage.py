@@ -13,6 +13,7 @@ from .._build.store import Store, in_use
 from .._core import paths
 from .._core.files import read_text, remove_tree
 from .._core.locks import locked
+from .._deployed import conversations
 from .._deployed.last_change import read_last_change
 from .._deployed.layout import Layout
 from .._model.server import label_of
@@ -38,9 +39,10 @@ class Storage:
     converter: Path = paths.CONVERTER
     store: Store = Store(paths.BUILDS)  # noqa: RUF009
     root: Path = Path("/")
+    caches: Path = paths.SERVER_CACHE
 
     def items(self) -> list[Item]:
-        return [*self.models(), *self._leftovers(), *self._builds()]
+        return [*self.models(), *self._leftovers(), *self._conversations(), *self._builds()]
 
     @contextlib.contextmanager
     def at_rest(self, is_removing: bool) -> Iterator[None]:
@@ -129,6 +131,11 @@ class Storage:
                 yield Item(str(path), _size(path), "unfinished, and no longer wanted", removable=True)
         if self.converter.is_dir():
             yield Item(str(self.converter), _size(self.converter), "the converter; installed again when needed", True)
+
+    def _conversations(self) -> Iterator[Item]:
+        for folder in sorted(self.caches.glob(f"*/{conversations.FOLDER}")):
+            if not folder.is_symlink() and (size := _size(folder)):
+                yield Item(str(folder), size, f"saved conversations of {folder.parent.name}", removable=True)
 
     def _builds(self) -> Iterator[Item]:
         links = {name: (self.store.prefix / name).resolve().name for name in ("previous", "current")}

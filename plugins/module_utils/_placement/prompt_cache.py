@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._deployed.record import Deployed
-from .._llama.options import generates, of_model
+from .._llama.options import PINNING, PLACING, generates, of_model
 from .._model.facts import Card
 from .._model.model import Model
 from .._model.server import MOST_LOADED, Server
@@ -49,12 +49,13 @@ def plan_caches(
     servers: Sequence[Server], stored: Mapping[str, Deployed], cards: Sequence[Card], ram_mib: int
 ) -> tuple[dict[str, int], list[str]]:
     """Return the size for each instance that leaves it to us, and a warning if the owner's own sizes are too large."""
-    given, claims = list[int](), {}
+    given, claims, pinned = list[int](), {}, 0
     for server in servers:
         loaded = (server.shelf.max_loaded or MOST_LOADED) if server.shelf else 1
         # llama-server takes a negative size for no limit.
         sizes = (ram_mib if mib < 0 else mib for one in server.members if (mib := _given_mib(one.model)))
         given += sorted(sizes)[-loaded:]
+        pinned += max(_pinned_mib(one, cards) for one in server.members)
         if ours := [one for one in server.members if _is_ours(one)]:
             # Neither figure may grow with a shelf's next model, or the others would all be loaded anew.
             processes, largest = loaded, sorted(_weights_in_ram(one, cards) for one in server.members)[-loaded:]
@@ -67,7 +68,7 @@ def plan_caches(
         "little for the rest. The kernel kills a server when the memory is full. Lower them, or leave them out."
     )
     # The other half is for the processes themselves, their checkpoints, and the rest of the host.
-    budget = ram_mib // 2 - sum(given)
+    budget = (ram_mib - pinned) // 2 - sum(given)
     is_too_much = sum(given) >= ram_mib or (bool(claims) and budget < _STEP_MIB and bool(given))
     return share(max(budget, 0), claims), [warning] * is_too_much
 
@@ -99,6 +100,14 @@ def _given_mib(model: Model) -> int | None:
 def _stored_mib(stored: Deployed | None, ours: Sequence[Server]) -> int | None:
     members = stored.members if stored else {}
     return min((_size_in(members[one.shelved]) for one in ours if one.shelved in members), default=None)
+
+
+def _pinned_mib(member: Server, cards: Sequence[Card]) -> int:
+    """Return the MiB of its experts that the kernel cannot take back for a cache."""
+    options = of_model(member.model)
+    return (
+        _weights_in_ram(member, cards) if options.get("load-mode") in PINNING and options.keys() & set(PLACING) else 0
+    )
 
 
 def _weights_in_ram(member: Server, cards: Sequence[Card]) -> int:

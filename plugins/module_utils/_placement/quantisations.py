@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -11,6 +11,7 @@ from .._deployed.configure import pinned_environment
 from .._gpu.selection import shown_name
 from .._host.system import ram_mib
 from .._llama.capacity import Demand, Fit, contexts_up_to, fit_on, fits
+from .._llama.layers import Surroundings
 from .._llama.memory import FURTHER_CARD_MIB, HOST, SMALLEST_CONTEXT, Load, NoEstimate, estimate
 from .._model.facts import Card
 from .._models.gguf import read_header, require_whole
@@ -18,15 +19,27 @@ from .._models.headers import without_weights
 from .._models.hub import Hub
 from .._models.names import ModelVariant, matching, projector_for, read_name
 from .._models.resolving import expand_home
+from .._models.shape import read_shape
 from .._models.spec import parts_of
 from .._models.web import Web
+from .experts import place_experts, rough_speeds
 from .packing import usable_mib
+from .surroundings import PINNABLE_SHARE, SPARE_MIB, link_of
+
+
+class Spill(TypedDict):
+    """How a mixture of experts that does not fit would be run, on all the host's cards."""
+
+    choices: list[str]
+    prefill: int  # tokens a second, roughly
+    decode: int
 
 
 class Quantisation(TypedDict):
     name: str
     size: int
     fits: list[Fit]
+    spill: Spill | None
     unknown: str | None  # why it could not be estimated
 
 
@@ -36,6 +49,7 @@ class Fitting:
     cards: Sequence[Card]
     user: str
     remote: Sequence[tuple[str, int]] = ()  # the name and the usable MiB of each card that its instances borrow
+    lacking: Sequence[str] = ()  # the options that its build lacks
 
     def of(self, text: str, hub: Hub) -> Iterator[Quantisation]:
         if text.startswith(("/", "~")):
@@ -57,7 +71,7 @@ class Fitting:
         self, variant: ModelVariant, file: Path, extra: int, growth: dict[tuple[str, int], dict[int, int]]
     ) -> Quantisation:
         """Find where one quantisation fits. `growth` keeps what each context adds, which is the same for all."""
-        result = Quantisation(name=variant.label, size=variant.size, fits=[], unknown=None)
+        result = Quantisation(name=variant.label, size=variant.size, fits=[], spill=None, unknown=None)
         header = read_header(file)
         contexts = contexts_up_to(header.number("context_length") or SMALLEST_CONTEXT, SMALLEST_CONTEXT)
         try:
@@ -69,10 +83,26 @@ class Fitting:
             result["fits"] = self._fits(least + extra, growth[shape], 0)
             if self.cards and not result["fits"] and header.number("expert_count"):
                 on_card, in_ram = self._estimate(file, contexts[0], **{"cpu-moe": "on"})
-                result["fits"] = self._fits(on_card + extra, growth[shape], in_ram) if in_ram < ram_mib() else []
+                result["spill"] = self._spill(file, extra)
+                result["fits"] = self._fits(on_card + extra, growth[shape], in_ram) if result["spill"] else []
         except NoEstimate as error:
             result["unknown"] = str(error)
         return result
+
+    def _spill(self, file: Path, extra: int) -> Spill | None:
+        links = {str(card["uuid"]): link_of(card) for card in self.cards}
+        free = {str(card["uuid"]): usable_mib(card) - extra // len(links) for card in self.cards}
+        room = {uuid: mib - SPARE_MIB for uuid, mib in free.items()}
+        around = Surroundings(free, room, links, ram_mib(), int(ram_mib() * PINNABLE_SHARE), lacking=self.lacking)
+        load = Load(self.binary, {"model": str(file)}, list(links), {}, pinned_environment(list(links), {}))
+        shape = read_shape(file)
+        plan = shape and place_experts(
+            load, shape, around, lambda options, alone: estimate(replace(load, options=options), self.user, alone)
+        )
+        if not (shape and plan):
+            return None
+        prefill, decode = (round(float(f"{speed:.2g}")) for speed in rough_speeds(shape, plan, links[load.cards[0]]))
+        return Spill(choices=[*map(str, plan.choices)], prefill=prefill, decode=decode)
 
     def _fits(self, least: int, growth: dict[int, int], in_ram: int) -> list[Fit]:
         demand = Demand({tokens: least + more for tokens, more in growth.items()}, FURTHER_CARD_MIB, in_ram)

@@ -48,9 +48,9 @@ def has_room(shelf: Deployed, keys: Sequence[str], cards: Sequence[Card], user: 
 
 
 def _is_measurable(model: Deployed) -> bool:
-    """Say whether a model is wholly on its cards, at a size that does not shrink to fit beside another."""
+    """Say whether a model is wholly on its cards or fills them, at a size that does not shrink beside another."""
     options = model.settings.options
-    is_whole = options.get("n-gpu-layers", "all") == "all" and not options.keys() & set(PLACING)
+    is_whole = options.get("n-gpu-layers", "all") == "all" and not model.given_load.options.keys() & set(PLACING)
     is_sized = "ctx-size" in options or model.settings.task is not Task.GENERATE
     return bool(model.launch.cards) and is_whole and is_sized and split_mode(options) != "tensor"
 

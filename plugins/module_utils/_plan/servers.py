@@ -9,8 +9,9 @@ from .._core import paths
 from .._llama.tuning_results import read_result
 from .._model.change import Action, Change
 from .._model.model import ModelFile
-from .._serving.assess import ServingRequest, assess
+from .._serving.assess import assess
 from .._serving.journal import Journal
+from .._serving.request import ServingRequest
 
 
 def preview_instances(
@@ -38,6 +39,7 @@ def preview_instances(
         and server.name not in found.wanted
         and any(read_result(one.label) for one in server.members)
     ]
+    notes += [] if driver_to_come else found.choices()
     notes += [f"'{name}' is paused {until}." for name, until in found.paused.items()]
     undone = Journal(request.services.layout).interrupted().values()
     return [*undone, *changes.values()], notes + ([] if driver_to_come else list(found.warnings))

@@ -2,109 +2,32 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from .._build.fixes import SAFE_EVICTION, has_fix
 from .._cooling.state import resting_now
-from .._core.errors import FleetError, all_errors
-from .._core.process import has_account
+from .._core.errors import all_errors
 from .._deployed.children import read_children
-from .._deployed.configure import configure, read_flags, without_web_pages
 from .._deployed.layout import STANDARD
 from .._deployed.observe import Observed, observe
 from .._deployed.pauses import read_pauses
 from .._deployed.record import Deployed
 from .._deployed.services import Services
-from .._host.system import ram_mib
-from .._llama.tuned import with_tuning
 from .._model.change import Action, Change
 from .._model.facts import Card
-from .._model.server import Server
-from .._models.identity import Identity, identities_of
-from .._placement import prompt_cache
-from .._placement.auto_cards import place_all
+from .._model.server import Server, label_of
 from .._placement.memory_needs import fit_warnings, network_warning
-from .._placement.shelf_room import capacity_of
-from .._remote.borrowing import ask_workers, check_unit, with_known_workers
+from .._remote.borrowing import ask_workers
 from . import checks
 from .compare import compare
+from .goals import Goals
+from .request import ServingRequest
 
-ARGUMENTS = {
-    "host": {"type": "str", "required": True},
-    "servers": {"type": "list", "elements": "dict", "required": True},
-    # Apart from the servers: a nested no_log value reaches syslog whenever repr() escapes it.
-    "api_keys": {"type": "dict", "default": {}, "no_log": True},
-    "binary": {"type": "path"},
-    "named_binaries": {"type": "dict", "default": {}},
-    "disabled": {"type": "list", "elements": "str", "default": []},
-    "is_unset": {"type": "bool", "default": False},
-    "build_variables": {"type": "dict", "default": {}},
-    "unit": {"type": "str"},
-    "cards": {"type": "list", "elements": "dict", "default": []},
-    "systemd": {"type": "bool", "required": True},
-    "python": {"type": "path", "required": True},
-}
 _UNSUPERVISED = (
     "This host has no systemd, so llama-server runs detached. Nothing restarts it after a crash or a reboot, "
     "until this playbook runs again."
 )
-
-
-@dataclass(frozen=True)
-class ServingRequest:
-    host: str
-    servers: Sequence[Server]
-    api_keys: Mapping[str, str]
-    binary: Path | None
-    unit: str | None  # its text
-    cards: Sequence[Card]
-    services: Services
-    named_binaries: Mapping[str, Path] = field(default_factory=dict)
-    disabled: Collection[str] = ()
-    build_variables: Mapping[str, object] = field(default_factory=dict)
-    is_unset: bool = False  # the inventory says nothing of instances
-
-    @classmethod
-    def from_arguments(cls, params: Mapping[str, Any]) -> ServingRequest:
-        servers = [Server.from_json(server) for server in params["servers"]]
-        return cls(
-            params["host"],
-            [
-                with_known_workers(server, STANDARD.read(server.name), STANDARD.supervised(server.name))
-                if server.lenders
-                else server
-                for server in servers
-            ],
-            params["api_keys"],
-            # Each instance is tied to one build, so a switch of the link changes nothing until its flags are checked.
-            Path(params["binary"]).resolve() if params["binary"] else None,
-            params["unit"] and params["unit"].strip(),
-            params["cards"],
-            Services(STANDARD, params["systemd"], params["python"]),
-            {name: Path(path).resolve() for name, path in params["named_binaries"].items()},
-            params["disabled"],
-            params["build_variables"],
-            params["is_unset"],
-        )
-
-    def binary_of(self, server: Server) -> Path | None:
-        """Return the instance's llama-server, or None while that is still to be built."""
-        binary = self.named_binaries.get(server.build) if server.build else self.binary
-        return binary if binary and binary.is_file() else None
-
-    def identities(self) -> dict[str, Identity]:
-        """Say which model each name stands for, so that a gateway pools no unlike ones."""
-        models = [member for server in self.servers for member in server.members]
-        return identities_of({one.label: one.model.paths["model"] for one in models if "model" in one.model.files})
-
-    @property
-    def user(self) -> str:
-        """Return the user to run the checks as. Before the first change, the service's own does not exist."""
-        return self.services.layout.user if has_account(self.services.layout.user) else "nobody"
 
 
 @dataclass(frozen=True)
@@ -120,6 +43,17 @@ class Assessment:
     @property
     def interrupts(self) -> bool:
         return any(name in self.found and self.found[name].process for name in self.changes)
+
+    def choices(self) -> Iterator[str]:
+        """Say what each model that is to start gets besides its owner's options."""
+        for name, goal in ((name, self.wanted[name]) for name in self.changes if name in self.wanted):
+            is_reload, before = (
+                self.changes[name].action is Action.RELOAD,
+                name in self.found and self.found[name].deployed,
+            )
+            for key, model in goal.members.items():
+                if not (is_reload and before and before.members.get(key) == model):
+                    yield from (f"'{label_of(name, key)}': {choice}." for choice in model.layers.choices)
 
     def diff(self) -> list[dict[str, str]]:
         entries = []
@@ -157,7 +91,7 @@ def assess(request: ServingRequest, build_to_come: bool = False, driver_to_come:
     With `build_to_come`, a missing binary is no fault. With `driver_to_come`, nothing is tried on the cards.
     """
     check_host(request)
-    placed, wanted, warnings = _wanted(request, build_to_come)
+    placed, wanted, warnings = Goals(request, build_to_come).work_out()
     if request.servers and not request.services.systemd:
         warnings.append(_UNSUPERVISED)
     held = resting_now({server.name: server.cards for server in placed})
@@ -173,6 +107,7 @@ def assess(request: ServingRequest, build_to_come: bool = False, driver_to_come:
     for server in due:
         goal, stored = wanted[server.name], found[server.name].deployed if server.name in found else None
         checks.check_flags(server, goal.launch, request.user)
+        checks.check_keeping(server, Path(goal.settings.binary))
         if goal.remote and not build_to_come and server.name not in paused:
             ask_workers(server.name, goal, request.services.python)
         for member in server.members if server.shelf else ():
@@ -209,47 +144,3 @@ def _of_heads(request: ServingRequest, servers: Sequence[Server], changes: Colle
             yield from network_warning(server, request.cards)
         elif (head := request.services.layout.supervised(server.name)) and head.rests:
             yield f"'{server.name}' takes no requests for now, since {head.why}."
-
-
-def _wanted(request: ServingRequest, build_to_come: bool) -> tuple[list[Server], dict[str, Deployed], list[str]]:
-    """Return the servers on their cards, what is to be stored for each, and warnings."""
-    layout, remarks = request.services.layout, dict[str, list[str]]()
-    stored = layout.read_all()
-    caches, remarks[""] = prompt_cache.plan_caches(request.servers, stored, request.cards, ram_mib())
-    flags_of = functools.cache(lambda binary: read_flags(binary, request.user))
-
-    def made_for(given: Server) -> Deployed | None:
-        if not (binary := request.binary_of(given)):
-            if build_to_come:
-                return None
-            variable = f"{given.where}.build" if given.build else "llama_server_binary"
-            missing = request.named_binaries.get(given.build, request.binary)
-            raise FleetError(f"{variable}: {missing} does not exist. Run the llama_cpp role first.")
-        if given.lenders and not any(lender.delay for lender in given.lenders):
-            check_unit(given, binary)
-        server, remarks[given.name] = (given, []) if given.lenders else with_tuning(given, binary, request.cards)
-        cached = prompt_cache.with_cache(server, caches.get(server.name, prompt_cache.DEFAULT_MIB))
-        flags, key = flags_of(binary), request.api_keys.get(server.name)
-        server = cached if prompt_cache.FLAG in flags else server
-        remarks[given.name] += checks.cache_warnings(server, binary)
-        if not key:
-            server, warnings = without_web_pages(server, flags)
-            remarks[given.name] += warnings
-        made = configure(server, binary, flags, key, layout.key_file(server.name), request.unit)
-        return made.made_from({**request.build_variables, "instance": server.as_written})
-
-    given = [one.with_room(stored[one.name].capacity) if one.name in stored else one for one in request.servers]
-    servers = place_all(given, stored, request.cards, made_for, request.user)
-    wanted = dict[str, Deployed]()
-    with all_errors() as check:
-        for server in servers:
-            with check():
-                wanted |= {server.name: made} if (made := made_for(server)) else {}
-    # The estimates take seconds, so a shelf keeps its room for as long as nothing on the host changes.
-    is_changing = wanted != stored
-    for server in (one for one in servers if one.shelf and not one.shelf.max_loaded):
-        if (goal := wanted.get(server.name)) and (is_changing or "max_loaded" in stored[server.name].as_written):
-            can_measure = has_fix(Path(goal.settings.binary), SAFE_EVICTION)
-            room = capacity_of(server.name, wanted, request.cards, ram_mib(), can_measure, request.user)
-            wanted[server.name] = made_for(server.with_room(room)) or goal
-    return servers, wanted, [remark for theirs in remarks.values() for remark in theirs]

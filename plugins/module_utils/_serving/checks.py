@@ -15,6 +15,7 @@ from .._core.errors import FleetError
 from .._core.files import read_text
 from .._core.network import is_taken
 from .._core.process import last_lines, run
+from .._deployed.conversations import can_keep
 from .._deployed.record import Launch
 from .._gpu.access import device_groups
 from .._llama.cache_types import PLAIN, kernel_for, missing_kernel, option_with
@@ -98,6 +99,14 @@ def check_flags(server: Server, launch: Launch, user: str) -> None:
         f"{said[0].rstrip('.')}. {advice(flag[1])}" if said and flag else last_lines(result.output, 4) or "no answer"
     )
     raise FleetError(f"{server.where}.options: llama-server refuses its flags: {detail}")
+
+
+def check_keeping(server: Server, binary: Path) -> None:
+    if server.conversation_bytes and not can_keep(binary):
+        raise FleetError(
+            f"{server.where}.keep_conversations: {binary} was built without the code for it. Run the llama_cpp role "
+            "where it sees this instance, or with llama_cpp_keep_conversations: true, and serve its build."
+        )
 
 
 def cache_warnings(server: Server, binary: Path) -> Iterator[str]:

@@ -21,7 +21,7 @@ from .._model.server import START_SECONDS, Device, label_of
 from .._remote.borrowing import WorkerRests
 from .assess import Assessment
 from .journal import Journal, recover_after_a_kill
-from .proof import Proof, explain_failure, learn_answers, prove_instance
+from .proof import FailedModels, Proof, explain_failure, learn_answers, prove_instance
 from .rollout import ChangingServer, units
 from .shelf_proof import ShelfTests, plan_tests, prove_shelved, shelf_faults, unproven
 
@@ -29,7 +29,8 @@ _RELOAD_SECONDS = 120
 
 
 def _settings(deployed: Deployed) -> object:
-    return deployed.launch, deployed.router and replace(deployed.router, stamp=""), deployed.remote
+    router = deployed.router and replace(deployed.router, stamp="")
+    return deployed.launch, router, deployed.remote, deployed.conversation_bytes
 
 
 def change_to_note(applied: Assessment, run: str) -> LastChange | None:
@@ -51,6 +52,7 @@ class Deployment:
     drain_timeout: int
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # of shelved models that never worked, and so undo nothing
+    failed: list[str] = field(default_factory=list)  # the labels of all models that failed their test
 
     def apply(self, last_change: LastChange | None = None) -> dict[str, Proof]:
         """Return the proofs of the instances that were started. `last_change` is stored if all of them pass."""
@@ -94,7 +96,7 @@ class Deployment:
                     with self._drained(earlier):
                         lines += self._roll_back(earlier, [*were_running, *revived])
             self._journal.discard()
-            raise FleetError("\n".join(lines))
+            raise FailedModels("\n".join(lines), self.failed)
         return proofs
 
     def _before(self, name: str) -> Deployed | None:
@@ -169,6 +171,7 @@ class Deployment:
                     self.warnings.append(f"{rest} Its new settings are untried.")
                     continue
                 except FleetError as error:
+                    self.failed.append(name)
                     raise explain_failure(name, error, self.services.of(name)) from None
                 self._prove_shelved(name, goal, pid)
         return proofs
@@ -193,6 +196,7 @@ class Deployment:
             for key in tests.put_off
         )
         faults = prove_shelved(self.services, name, goal, pid, self._timeout(name), tests, self._differs(name))
+        self.failed.extend(label_of(name, key) for key in faults)
         # An instance that would be left with no working model goes back too.
         if faults.keys() & before.keys() or (faults and self._before(name) and len(faults) == len(goal.shelved)):
             store_proven(self.services.layout, name, before)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from .._core.sizes import shown_size
 from .._deployed.record import Deployed
 
 # The inventory's own words for these flags.
@@ -41,6 +42,7 @@ def _shown(deployed: Deployed) -> dict[str, str]:
     return {
         "build": deployed.settings.binary,
         "cards": " ".join(uuid[:12] for uuid in deployed.launch.cards) or "none",
+        "keep_conversations": shown_size(kept) if (kept := deployed.conversation_bytes) else "off",
         # It follows the port, unless it is set.
         "status_port": f"port{deployed.launch.status_port - deployed.launch.port:+}",
     }

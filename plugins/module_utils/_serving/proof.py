@@ -25,6 +25,14 @@ from .._llama.failures import error_lines, failure_in
 from .._remote.borrowing import await_head
 
 
+class FailedModels(FleetError):
+    """Models that did not start, or gave no sound answer."""
+
+    def __init__(self, message: str, labels: Collection[str]) -> None:
+        super().__init__(message)
+        self.labels = labels
+
+
 class Proof(TypedDict):
     question: str
     answer: str

@@ -66,6 +66,11 @@ def read_instance(services: Services, name: str, cooling: Cooling | None, questi
     status["last_failure"] = services.last_failure(name)
     status["garbage"] = [deployed.members[key].settings.alias for key in garbage_of(layout, name, deployed)]
     status["models"] = [model for one in deployed.members.values() for model in one.settings.names]
+    status["settings"] = [
+        {"model": key or None, "layer": choice.layer, "options": dict(choice.options), "why": choice.why}
+        for key, one in deployed.members.items()
+        for choice in one.layers.choices
+    ]
     status["on_demand"], status["loaded"] = bool(deployed.router), None if process else []
     status["cards"], status["build"] = list(deployed.launch.cards), _build(deployed)
     status["remote_cards"] = [{"host": card.host, "card": card.label, "worker": card.name} for card in deployed.remote]
@@ -92,6 +97,7 @@ def _without_record(state: State | None, fault: Fault | None, reason: str | None
         on_demand=False,
         loaded=None,
         shelf={},
+        settings=[],
         cards=None,
         remote_cards=[],
         busy_slots=None,

@@ -35,6 +35,13 @@ class RemoteCardStatus(TypedDict):
     worker: str  # its key in that host's workers
 
 
+class ChosenSettings(TypedDict):
+    model: str | None  # its name on the shelf
+    layer: str  # tuned or derived
+    options: dict[str, str]
+    why: str
+
+
 class InstanceStatus(TypedDict):
     state: State | None
     fault: Fault | None
@@ -45,6 +52,7 @@ class InstanceStatus(TypedDict):
     on_demand: bool  # it is a shelf
     loaded: list[str] | None  # the models that are in memory now
     shelf: dict[str, str]  # each model of a running shelf: loaded, loading, unloaded, failed, frozen or missing
+    settings: list[ChosenSettings]  # those that the inventory does not have
     cards: list[str] | None  # UUIDs
     remote_cards: list[RemoteCardStatus]
     busy_slots: int | None

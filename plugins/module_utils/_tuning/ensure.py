@@ -39,7 +39,7 @@ def _work(tuners: Sequence[Tuner], report: Report) -> None:
 
 
 def _stop(*_: object) -> None:
-    """Unwinds, so that llama-bench is ended and the servers come back. A second signal does not cut that short."""
+    """Unwinds, so that the trial is ended and the servers come back. A second signal does not cut that short."""
     signal.signal(signal.SIGTERM, lambda *_: None)
     raise FleetError("it was stopped by a signal.")
 

@@ -51,7 +51,7 @@ class Thermometer:
             time.sleep(2)
 
     def watch(self) -> None:
-        """Called while a measurement runs. The governor can stop a server, but not llama-bench."""
+        """Called while a measurement runs. The governor can stop an instance, but not a trial."""
         if time.monotonic() < self._watched + _WATCH_SECONDS:
             return
         hot, self._watched = [*self._governor_objections()], time.monotonic()

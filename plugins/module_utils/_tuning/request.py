@@ -28,6 +28,7 @@ class TuningRequest:
     clients: int = 1
     sweep: str = "off"
     speed_loss: int = 5  # in percent
+    ngrams: bool = False
 
 
 def read_names(value: object, known: Collection[str] | None) -> list[str]:
@@ -69,6 +70,7 @@ def read_request(given: Mapping[str, object], servers: Sequence[Server], names: 
         clients=as_int(given.get("clients", 1), "llama_tune_clients", 1, 256),
         sweep=_read_goal(given.get("sweep", "off")),
         speed_loss=as_int(str(given.get("speed_loss", 5)).strip(" %"), "llama_tune_speed_loss, in percent,", 0, 90),
+        ngrams=as_bool(given.get("ngrams", False), "llama_tune_ngrams"),
     )
     for server in chosen:
         _check(server, request.prompt_tokens + request.output_tokens)
@@ -92,5 +94,3 @@ def _check(server: Server, tokens: int) -> None:
             f"llama_tune_prompt_tokens and llama_tune_output_tokens come to {tokens}, and {where} has room for "
             f"{room} in a request. Lower them, raise its context, or name other instances in llama_tune_instances."
         )
-    if "," in server.model.paths["model"]:
-        raise FleetError(f"{where}.model: llama-bench cannot read a path with a comma in it. Rename the file.")

@@ -49,11 +49,10 @@ class Trial:
     def seconds(self) -> float:
         return statistics.fmean(self._times(self.runs))
 
-    @property
-    def error(self) -> float:
-        """The standard error of `seconds`."""
-        times = self._times(self.runs)
-        return statistics.stdev(times) / math.sqrt(len(times))
+    def error_against(self, other: Trial) -> float:
+        """The standard error of the difference in `seconds`. Both had the same texts, whose own spread cancels."""
+        differences = [ours - theirs for ours, theirs in zip(self._times(self.runs), other._times(other.runs))]
+        return statistics.stdev(differences) / math.sqrt(len(differences))
 
     @property
     def by_run(self) -> list[float]:
@@ -78,7 +77,7 @@ def gain(challenger: Trial, holder: Trial) -> float:
 
 def noise(challenger: Trial, holder: Trial) -> float:
     spreads = (max(trial.by_run) - min(trial.by_run) for trial in (challenger, holder))
-    return max(max(3 * math.hypot(challenger.error, holder.error), *spreads) / holder.seconds, LEAST_NOISE)
+    return max(max(3 * challenger.error_against(holder), *spreads) / holder.seconds, LEAST_NOISE)
 
 
 def beats(challenger: Trial, holder: Trial) -> bool:

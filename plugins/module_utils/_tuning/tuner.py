@@ -14,11 +14,13 @@ from pathlib import Path
 from .._core import records
 from .._core.errors import FleetError
 from .._core.jobs import Report
+from .._deployed.configure import read_flags
 from .._deployed.record import Deployed
 from .._deployed.services import Services
 from .._gpu.selection import label
-from .._llama.memory import Load, needs, together
-from .._llama.options import TUNABLE, Options, describe, of_model, shares_context
+from .._llama.layers import Surroundings, merged, options_of
+from .._llama.memory import Load, NoEstimate, needs, together
+from .._llama.options import SPECULATION, Options, describe, is_tunable, of_model, shares_context
 from .._llama.tuned import tuned_options
 from .._llama.tuning_results import (
     AskedTuning,
@@ -32,8 +34,10 @@ from .._llama.tuning_results import (
 from .._model.facts import Card
 from .._model.server import START_SECONDS, Server
 from .._operate.maintenance import out_of_service
-from .bench import PROGRAM, Bench, can_measure
-from .candidates import Candidates
+from .._placement.deriving import Deriver
+from .._placement.experts import CACHE, CACHING_LINK
+from .._placement.surroundings import lacking_for
+from .candidates import NGRAMS, Candidates
 from .choice import Workload
 from .heat import Thermometer
 from .lease import Lease
@@ -72,11 +76,6 @@ class Tuner:
         load = member.load if (member := stored and stored.members.get(self.server.shelved)) else None
         if not load or not self._is_deployed(load):
             raise FleetError(f"'{self.name}' is not deployed as the inventory describes it. Run site.yml first.")
-        if not load.binary.with_name(PROGRAM).is_file():
-            raise FleetError(
-                f"'{self.name}' cannot be tuned: {load.binary.parent} has no {PROGRAM}. Add it to llama_cpp_targets, "
-                "and run site.yml."
-            )
         return dataclasses.replace(load, options=of_model(self.server.model))
 
     def _is_deployed(self, load: Load) -> bool:
@@ -93,11 +92,13 @@ class Tuner:
 
     @cached_property
     def _asked(self) -> AskedTuning:
-        explicit = {name: value for name, value in self.load.options.items() if name in TUNABLE}
+        explicit = {name: value for name, value in self.load.options.items() if is_tunable(name)}
         request = self.request
         asked = AskedTuning(prompt_tokens=request.prompt_tokens, output_tokens=request.output_tokens, explicit=explicit)
         if request.clients > 1:
             asked["clients"] = request.clients
+        if request.ngrams:
+            asked["ngrams"] = True
         if request.sweep != "off":
             asked.update({"sweep": request.sweep, "speed_loss": request.speed_loss})
         return asked
@@ -124,7 +125,9 @@ class Tuner:
     def tune(self, report: Report) -> None:
         host, budget = self.host, self.request.budget
         workload = Workload(self.request.prompt_tokens, self.request.output_tokens)
-        current = tuned_options(self.server.model, self._fresh) if self._fresh else {}
+        previous = tuned_options(self.server.model, self._fresh) if self._fresh else {}
+        unwanted = (SPECULATION, None if self.request.ngrams else NGRAMS)
+        current = dict(item for item in previous.items() if item != unwanted)
         thermometer = Thermometer(self._cards, self.request.cool_celsius, report)
         user, clients = host.services.layout.user, self.request.clients
         lease = Lease(self.load.cards)
@@ -133,9 +136,8 @@ class Tuner:
             thermometer.watch()
             lease.renew()
 
-        by_server = ServerBench(workload, clients, shares_context(self.server.model), user, watch)
-        bench = Bench(workload, user, watch) if clients == 1 and can_measure(self.load) else by_server
-        candidates = Candidates(self.load, self._cards, workload.prompt_tokens, clients)
+        candidates = self._candidates()
+        bench = ServerBench(workload, clients, shares_context(self.server.model), user, watch, candidates.speculates)
 
         def measure(tuned: Options, limit: float, deadline: float) -> Samples:
             thermometer.await_cool(deadline)
@@ -156,8 +158,8 @@ class Tuner:
             found = Search(workload, measure, time.monotonic, budget).run(current, candidates.stages)
             notes = [f"Tensor split was not tried: {why}." for why in [candidates.why_no_tensor] if why]
             if sweeps:
-                notes += self._sweep(found, by_server, thermometer, lease)
-            record = {**found, "previous": current, "request": self._asked, "conditions": self._conditions}
+                notes += self._sweep(found, bench, thermometer, lease)
+            record = {**found, "previous": previous, "request": self._asked, "conditions": self._conditions}
             when = datetime.now(timezone.utc).isoformat(timespec="seconds")
             records.TUNING.write(
                 record_file(self.name, self.folder), {**record, "notes": notes + warnings, "time": when}
@@ -182,8 +184,47 @@ class Tuner:
             }
         return sweeper.notes
 
+    def _candidates(self) -> Candidates:
+        request = self.request
+        lacking = lacking_for(self.server.model, read_flags(self.load.binary, self.host.services.layout.user))
+        cache = 0
+        if around := self._around:
+            # The cache that it would get over a fast link. A trial shows whether its own link will do.
+            fast = dataclasses.replace(around, links=dict.fromkeys(around.links, CACHING_LINK))
+            cache = int((self._derive({}, fast) or {}).get(CACHE, 0))
+        return Candidates(
+            self.load,
+            self._cards,
+            request.prompt_tokens,
+            request.clients,
+            lacking,
+            self._derived,
+            cache,
+            request.ngrams,
+        )
+
+    @cached_property
+    def _around(self) -> Surroundings | None:
+        return self.host.deployed[self.server.name].members[self.server.shelved].layers.around
+
+    @cached_property
+    def _deriver(self) -> Deriver:
+        return Deriver(self.host.services.layout.user)
+
+    def _derive(self, tuned: Options, around: Surroundings | None) -> Options | None:
+        """Return what a run would add under these options, or None if the model would not fit with them."""
+        load = dataclasses.replace(self.load, options=of_model(merged(self.server.model, tuned)))
+        try:
+            choices = self._deriver.choices(load, around) if around else []
+        except NoEstimate:
+            return None
+        return None if choices is None else options_of(choices)
+
+    def _derived(self, tuned: Options) -> Options:
+        return self._derive(tuned, self._around) or {}
+
     def _with(self, tuned: Options) -> Load:
-        return dataclasses.replace(self.load, options={**tuned, **self.load.options})
+        return dataclasses.replace(self.load, options=of_model(merged(self.server.model, tuned, self._derived(tuned))))
 
     def _needs(self, load: Load) -> dict[str, int]:
         if (key := repr(load)) not in self._estimates:
@@ -192,7 +233,10 @@ class Tuner:
         return self._estimates[key]
 
     def _require_room(self, tuned: Options, current: Options) -> None:
-        """llama-bench has the cards to itself, and a short context. The server will have neither."""
+        """A trial has the cards to itself, and the instance will not."""
+        derived, before = self._derive(tuned, self._around), self._derived(current)
+        if derived is None or int(derived.get("ctx-size", 0)) < int(before.get("ctx-size", 0)):
+            raise Unusable("its cards have no room for that, with the context that it has")
         wanted, present = self._needs(self._with(tuned)), self._needs(self._with(current))
         beside = [
             together([self._needs(member.load) for member in one.members.values()], one.max_loaded)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypedDict
 
+from ...module_utils._llama.layers import Decision
+from ...module_utils._model.server import label_of
 from ...module_utils._status.fleet import with_own_states
 from ...module_utils._status.status_types import CardStatus, HostStatus, InstanceStatus, ReplicaStatus, WorkerStatus
 from .._run.collected import Collected
@@ -123,6 +125,9 @@ def _remarks(host: str, status: HostStatus) -> Iterator[str]:
     for name, instance in status["instances"].items():
         if resting := [key for key, state in instance["shelf"].items() if state == "unloaded"]:
             yield f"{host}: {name}: loads on demand: {', '.join(resting)}."
+        for one in instance["settings"]:
+            choice = Decision(one["options"], one["why"], one["layer"])
+            yield f"{host}: {label_of(name, one['model'] or '')}: {choice}."
         if failure := instance["last_failure"]:
             yield f"{host}: {name}: it has died, since {failure['cause']}. {failure['fix']}"
         if instance["garbage"]:

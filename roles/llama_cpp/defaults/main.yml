@@ -9,6 +9,7 @@ llama_cpp_targets: [llama-server, llama-bench, llama-fit-params]
 llama_cpp_cpu: detect
 llama_cpp_nccl: false
 llama_cpp_openssl: false
+llama_cpp_keep_conversations: false
 llama_cpp_web_ui: false
 llama_cpp_cmake_options: {}
 llama_cpp_jobs: 0

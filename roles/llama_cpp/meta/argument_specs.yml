@@ -67,7 +67,7 @@ argument_specs:
             type: dict
             default: {}
           targets:
-            description: The programs to build. Tuning needs C(llama-bench) too.
+            description: The programs to build. Estimates of memory need C(llama-fit-params) too.
             type: list
             elements: str
             default: [llama-server]
@@ -94,6 +94,10 @@ argument_specs:
         description:
           - Link NVIDIA's NCCL library, which speeds up tensor split on three cards or more. Unless the host has
             one for the toolkit's major version of CUDA, NVIDIA's is downloaded from PyPI, pinned and checked.
+        type: bool
+        default: false
+      llama_cpp_keep_conversations:
+        description: Build llama-server so that it can keep conversations, even while no instance asks for that.
         type: bool
         default: false
       llama_cpp_openssl:

@@ -36,6 +36,7 @@ __llama_cpp_options:
   cpu: "{{ llama_cpp_cpu }}"
   nccl: "{{ llama_cpp_nccl }}"
   openssl: "{{ llama_cpp_openssl }}"
+  keep_conversations: "{{ llama_cpp_keep_conversations }}"
   web_ui: "{{ llama_cpp_web_ui }}"
   cmake_options: "{{ __llama_cpp_asked.cmake_options }}"
   jobs: "{{ llama_cpp_jobs }}"

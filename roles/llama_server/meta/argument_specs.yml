@@ -88,8 +88,8 @@ argument_specs:
             type: raw
           draft:
             description:
-              - A small draft model for speculative decoding, written like C(model). Also name its kind in
-                C(options.spec-type).
+              - A small draft model for speculative decoding, written like C(model). The name of a repository stands for
+                its drafter, such as an C(mtp-) file, if it has one. V(none) fetches no drafter for C(draft-mtp).
             type: raw
           cards:
             description:
@@ -156,6 +156,11 @@ argument_specs:
                 not put secrets here.
             type: dict
             default: {}
+          keep_conversations:
+            description:
+              - How much disk the instance may use for its conversations, such as V(20G), so that they need not be
+                computed again after a swap, an unload or a restart. The files hold users' text. Off by default.
+            type: raw
           start_timeout:
             description:
               - How long the model may take to load, in seconds or as V(10m). The first answer then gets the same time

@@ -7,6 +7,7 @@ llama_tune_budget: 15m
 llama_tune_cool_celsius: auto
 llama_tune_force: false
 llama_tune_clients: 1
+llama_tune_ngrams: false
 llama_tune_sweep: "off"
 llama_tune_speed_loss: 5%
 llama_tune_plots_dir: ~/.cache/gpufleet/plots

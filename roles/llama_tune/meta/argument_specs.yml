@@ -32,6 +32,12 @@ argument_specs:
         description: How many clients send such a request at once. With more than four, the number of slots is tuned too.
         type: raw
         default: 1
+      llama_tune_ngrams:
+        description:
+          - Also try drafting from n-grams of the text so far. That speeds up edits, but can change a reply even at
+            temperature 0.
+        type: bool
+        default: false
       llama_tune_sweep:
         description:
           - Also measure under lower power limits and clock ceilings, and name the best. V(efficiency) looks for the least

@@ -8,6 +8,7 @@ __llama_tune_arguments:
   force: "{{ llama_tune_force }}"
   clients: "{{ llama_tune_clients }}"
   sweep: "{{ llama_tune_sweep }}"
+  ngrams: "{{ llama_tune_ngrams }}"
   speed_loss: "{{ llama_tune_speed_loss }}"
   plots: "{{ llama_tune_plots_dir }}"
   inventory:

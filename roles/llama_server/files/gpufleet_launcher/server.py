@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed import conversations
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.record import Deployed
 
 from . import status_port
@@ -31,10 +32,15 @@ def serve(unit: Unit) -> NoReturn:
     launch, router = stored.launch, stored.router
     # Without systemd, the folder outlasts the last process.
     unit.layout.rpc_file(unit.name).unlink(missing_ok=True)
+    # Also with no limit, so that turning it off removes the users' text.
+    conversations.sweep(unit.cache / conversations.FOLDER, stored.conversation_bytes)
     if unit.is_paused(launch.cards):
         _wait_while_paused(unit, stored)
-    cache = os.environ["CACHE_DIRECTORY"]
+    cache = str(unit.cache)
     argv, environment = list(launch.argv), {"HOME": cache, "LLAMA_CACHE": cache, **launch.environment}
+    if stored.conversation_bytes:
+        os.umask(0o077)
+        environment |= conversations.variables(unit.cache / conversations.FOLDER, stored.conversation_bytes)
     if key_file := launch.api_key_file:
         # Given a file without keys, llama-server would answer everyone.
         if not any(line.strip() and not line.startswith("#") for line in Path(key_file).read_text().splitlines()):

@@ -93,7 +93,7 @@ class ShelfKeeper:
     def _unload(self, keys: Collection[str]) -> None:
         for key in keys:
             self.stored.client.request("/models/unload", {"model": key}, 10)
-        # The router kills a process that takes 10 s.
+        # The router kills a process that takes 10 s, or 18 if it saves conversations.
         deadline = time.monotonic() + 20
         while time.monotonic() < deadline:
             self._list()

@@ -5,9 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import select
+import threading
+import time
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._core import records
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.network import listen
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed import conversations
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.drain import is_marked
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import start_time
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.measurements import read_measurements
@@ -47,8 +50,15 @@ def _models(unit: Unit, stored: Deployed, keeper: ShelfKeeper | None) -> list[Se
     return served
 
 
+def _expire_conversations(unit: Unit, stored: Deployed) -> None:
+    while stored.conversation_bytes:
+        time.sleep(3600)
+        conversations.sweep(unit.cache / conversations.FOLDER, stored.conversation_bytes)
+
+
 def answer_while_paused(unit: Unit, stored: Deployed) -> None:
     launch = stored.launch
+    threading.Thread(target=_expire_conversations, args=(unit, stored), daemon=True).start()
     with listen(launch.host, launch.status_port) as listener:
         listener.settimeout(1)
         while end := unit.pause_end(launch.cards):
@@ -68,6 +78,7 @@ def answer_in_child(unit: Unit, stored: Deployed) -> None:
     os.close(alive)
     if keeper := ShelfKeeper(unit, stored, server) if stored.router else None:
         keeper.start()
+    threading.Thread(target=_expire_conversations, args=(unit, stored), daemon=True).start()
     listener.setblocking(False)
     while ended not in select.select([listener.fileno(), ended], [], [])[0]:
         with contextlib.suppress(OSError), listener.accept()[0] as gateway:

@@ -34,6 +34,10 @@ class Unit:
     def runtime(self) -> Path:
         return self.layout.run_dir / self.name
 
+    @property
+    def cache(self) -> Path:
+        return Path(os.environ["CACHE_DIRECTORY"])
+
     def deployed(self) -> Deployed:
         if not (stored := self.layout.read(self.name)):
             raise self._damaged()
