@@ -28,7 +28,7 @@ SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu mo
 
 COMMANDS := init up plan status doctor tune pause resume logs rollback fit models prune down
 OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity images \
-	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-rpc bench-rerun reference \
+	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-experts bench-rpc bench-rerun reference \
 	changelog screenshot lock
 .PHONY: $(COMMANDS) $(OTHERS)
 
@@ -180,6 +180,9 @@ bench-rerun: .venv-dev/installed
 
 bench-swap: .venv-dev/installed
 	@$(DEV) python -m tests.benchmarks.swap $(ARGS)
+
+bench-experts: .venv/installed
+	@PATH="$(CURDIR)/.venv/bin:$$PATH" python -m tests.benchmarks.experts $(ARGS)
 
 bench-rpc: .venv-dev/installed
 	@$(DEV) python -m tests.benchmarks.rpc $(ARGS)

@@ -183,6 +183,13 @@ releases:
   0.3.0:
     changes:
       breaking_changes:
+        - llama_server - an instance restarts once if it gets derived settings. That is
+          one with prediction layers, with a ``draft`` and no ``spec-type``, or with
+          experts in the host's memory. To keep it as it was, set ``spec-type`` to ``none``,
+          or ``ubatch-size`` to 512 and ``load-mode`` to ``mmap``.
+        - llama_server - a ``draft`` that names a repository stands for its drafter, such
+          as an ``mtp-`` file, if it has one, and that is downloaded. To draft with its
+          whole model, set ``spec-type`` to ``draft-simple``.
         - A YAML file that has one of our variables twice, or a key under one, is
           refused. Delete the first, which was not in effect.
         - '``make up``, ``plan`` and ``tune`` stop if ``HOST``, ``HOSTS`` or ``LIMIT``
@@ -246,6 +253,9 @@ releases:
         - llama_tune and choose_split - ``k`` means 1024, as it does in ``context``.
           Write ``20000`` to keep a result that was measured for ``20k``.
       bugfixes:
+        - llama_server - an ordinary ``draft`` is used without a ``spec-type``, and ``draft-mtp``
+          fetches the repository's ``mtp-`` file. Estimates of memory count drafts, prediction
+          layers and the cache of experts.
         - A card's name is found also if it was pasted with no-break spaces.
         - Errors about packages begin with what ``apt-get update`` said, and a package
           that was broken before the run is named as such.
@@ -296,6 +306,14 @@ releases:
         - plan - list the removal of our apt source and pin, and an edit of gpu-unlock's
           power settings.
       minor_changes:
+        - llama_server - a mixture of experts that does not fit is placed by itself, and
+          prediction layers are used where they fit. ``plan``, ``status`` and ``fit`` say
+          what is chosen and why.
+        - llama_server - with ``keep_conversations``, a conversation outlives a swap, an
+          unload and an upgrade.
+        - llama_tune - also tunes the experts' placement, speculation and sampling on the
+          card, on natural text and through llama-server. ``llama_tune_ngrams`` is new,
+          and ``llama-bench`` is no longer needed.
         - A new build has attention kernels for the inventory's cache types. The run
           and gpu_doctor name a pair that a build lacks.
         - Every timeout takes a unit, as in ``10m``.

@@ -58,7 +58,7 @@ def describe(card):
         fan_speed=card.get("fan", "35 %"),
         performance_state="P2" if busy else "P8",
         clocks_event_reasons={f"clocks_event_reason_{name}": "Active" for name in card.get("throttle", ["gpu_idle"])},
-        fb_memory_usage={"total": f"{card['memory_mib']} MiB", "used": "1 MiB"},
+        fb_memory_usage={"total": f"{card['memory_mib']} MiB", "used": f"{card.get('used_mib', 1)} MiB"},
         utilization={"gpu_util": f"{97 if busy else 0} %"},
         temperature=temperature(card),
         gpu_power_readings={

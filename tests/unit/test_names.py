@@ -203,3 +203,30 @@ def test_a_name_keeps_its_meaning_while_its_file_is_there(server, files, tmp_pat
     path.unlink()
     files(model="o/other")
     assert files(model="o/r:Q4_K_M")[0].revision == server.commit
+
+
+DRAFTERS = ["mtp-gemma-4-12B-it.gguf", "MTP/mtp-gemma-4-12B-it-Q8_0.gguf", "dflash-gemma-4-12B-it-Q8_0.gguf"]
+WHOLE = ["gemma-4-12B-it-qat-UD-Q4_K_XL.gguf", "gemma-4-12B-it-qat-Q8_0.gguf"]
+
+
+@pytest.mark.parametrize(
+    ("present", "keys", "draft"),
+    [
+        (DRAFTERS, {"draft": "o/r:Q8_0"}, DRAFTERS[1]),
+        (DRAFTERS[:1], {"draft": "o/r"}, DRAFTERS[0]),
+        (DRAFTERS, {"draft": f"o/r/{DRAFTERS[0]}"}, DRAFTERS[0]),
+        (DRAFTERS, {"draft": "o/r:Q8_0", "options": {"spec-type": "draft-dflash"}}, DRAFTERS[2]),
+        (DRAFTERS, {"draft": "o/r:Q8_0", "options": {"spec_type": ["draft-simple", "ngram-mod"]}}, WHOLE[1]),
+        ([], {"draft": "o/r:Q8_0"}, WHOLE[1]),
+        (DRAFTERS, {"options": {"spec-type": "draft-mtp"}}, DRAFTERS[1]),
+        (DRAFTERS, {"options": {"spec-type": "draft-mtp"}, "draft": "none"}, None),
+        (DRAFTERS[2:], {"options": {"spec-type": "draft-mtp"}}, None),
+        (DRAFTERS, {}, None),
+    ],
+)
+def test_a_repositorys_drafter_is_taken_and_recorded(server, files, present, keys, draft):
+    server.files = {name: gguf(640) for name in WHOLE} | {name: gguf() for name in present}
+    found = files(model="o/r:UD-Q4_K_XL", **keys)
+    assert [file.file for file in found] == [WHOLE[0], *filter(None, [draft])]
+    server.close()
+    assert files(model="o/r:UD-Q4_K_XL", **keys) == found

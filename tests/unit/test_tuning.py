@@ -13,7 +13,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._doctor.diagnosis imp
 from ansible_collections.gpufleet.lab.plugins.module_utils._facts.servers import read_servers
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.layers import merged
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.memory import Load
-from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import canonical
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import canonical, describe
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuned import current_tuning
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.tuning_results import (
     conditions,
@@ -341,3 +341,67 @@ def test_the_sweep_stays_in_range_and_chooses_by_its_goal():
     ]
     goals = [("speed", 50), ("efficiency", 0), ("efficiency", 5), ("efficiency", 50)]
     assert [choose(points, Workload(2000, 500), *goal) for goal in goals] == [1, 0, 2, 3]
+
+
+def tuned_drafting(acceptance, cost, seed, explicit=(), ngrams=False):
+    """Each drafted token is accepted at this rate, and adds this share of a step's time. Texts differ in that rate."""
+    chance = random.Random(seed)
+
+    def measure(options, *_):
+        options = {**dict(explicit), **options}
+        length = 0 if options.get("spec-type") else int(options.get("spec-draft-n-max", 3))
+        rates = [acceptance * text for text in (0.9, 1, 1.05)]
+        speeds = [30 * sum(rate**n for n in range(length + 1)) / (1 + cost * length) for rate in rates]
+        return Samples([2000] * 3, [speed * chance.gauss(1, 0.003) for speed in speeds])
+
+    def derived(tuned):
+        return {} if "spec-type" in {**tuned, **dict(explicit)} else {"spec-type": "draft-mtp"}
+
+    candidates = Candidates(load(explicit), [], 100, derived=derived, ngrams=ngrams)
+    return Search(Workload(100, 500), measure, lambda: 0, 900).run({}, candidates.stages)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize(
+    ("acceptance", "cost", "best"),
+    [
+        (0.9, 0.03, {"spec-draft-n-max": "6"}),
+        (0.7, 0.15, {}),
+        (0.5, 0.3, {"spec-draft-n-max": "1"}),
+        (0.2, 0.3, {"spec-type": "none"}),
+    ],
+)
+def test_the_best_draft_length_is_chosen_or_none(acceptance, cost, best, seed):
+    assert tuned_drafting(acceptance, cost, seed)["options"] == best
+
+
+def test_ngrams_are_tried_only_on_request_and_an_owners_drafting_is_not_varied():
+    def tried(**keys):
+        return {item for result in tuned_drafting(0.5, 0.3, 0, **keys)["results"] for item in result["options"].items()}
+
+    assert tried(ngrams=True) - tried() == {("spec-type", "ngram-mod")}
+    assert not dict(tried(explicit={"spec-type": "draft-mtp", "spec-draft-n-max": "2"})).keys() - {"flash-attn"}
+
+
+def test_what_is_tried_for_experts_in_ram():
+    def derived(tuned):
+        return {name: value for name, value in usual.items() if name not in tuned}
+
+    usual = {"cpu-moe": "on", "moe-cache-mib": "5000", "ubatch-size": "4096", "batch-size": "4096", "load-mode": "none"}
+    stages = Candidates(load({}), CARDS[:1], 8192, derived=derived, largest_cache=5000).stages
+    assert [describe(options) for stage in stages for options in stage({}) if options] == [
+        "moe-cache-mib 0",
+        "moe-cache-mib 2500",
+        "backend-sampling",
+        *(f"ubatch-size {size}" for size in (512, 2048, 1024, 256)),
+        "ubatch-size 8192, batch-size 8192",
+        "moe-cache-cpu-share 0.5",
+        "moe-cache-cpu-share 0.95",
+        "load-mode mmap",
+        "no-op-offload",
+        "flash-attn off",
+    ]
+
+
+def test_an_owners_speculation_leaves_an_earlier_result_in_force(tuned):
+    assert tuned(options={"spec-type": "draft-mtp", "moe-cache-mib": 500})[0]["ubatch-size"] == "2048"

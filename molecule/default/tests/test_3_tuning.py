@@ -1,4 +1,4 @@
-"""tune.yml with the real llama-bench and llama-fit-params. Its two cards compute on the CPU, so speeds mean nothing."""
+"""tune.yml with the real llama-server and llama-fit-params. Its cards compute on the CPU, so speeds mean nothing."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +18,7 @@ SMALL = {
     "context": 512,
     "options": {"threads": 1, "split-mode": "layer", "tensor-split": [1, 1], "n-cpu-ffn": 2, "load-mode": "mmap"},
 }
+TRIAL = "'llama-serve[r] .* --verbosity 1'"
 WORKLOAD = {"llama_tune_prompt_tokens": "8", "llama_tune_output_tokens": 2}
 
 
@@ -39,7 +40,8 @@ def test_a_result_is_measured_kept_applied_and_goes_stale(desk, real_server):
     assert "not varied: split-mode layer, tensor-split 1,1" in run.output
     record = json.loads(desk.file(RESULT).content_string)
     speeds = [(result["options"], result["prefill"] > 0 < result["decode"]) for result in record["results"]]
-    assert speeds == [({}, True), ({"flash-attn": "off"}, True)]
+    best = {name: value for name, value in speeds[-1][0].items() if name == "backend-sampling"}
+    assert speeds == [({}, True), ({"backend-sampling": "on"}, True), ({**best, "flash-attn": "off"}, True)]
     assert desk.pids() != before
     assert "Paris" in desk.request()
     assert desk.play(TUNE, **variables).changed == 0
@@ -83,10 +85,10 @@ def test_a_job_that_is_ended_leaves_no_load_and_no_server_down(hosts, real_serve
     for signal in ("KILL", "TERM"):
         with ThreadPoolExecutor() as pool:
             run = pool.submit(desk.play, TUNE, **variables, llama_tune_output_tokens=64)
-            eventually(lambda: desk.infra.run("pgrep -x llama-bench").succeeded, 180)
-            desk.sh(f"kill -{signal} $(ps -o ppid= -C llama-bench)")
+            eventually(lambda: desk.infra.run(f"pgrep -f {TRIAL}").succeeded, 180)
+            desk.sh(f"kill -{signal} $(ps -o ppid= $(pgrep -f {TRIAL}))")
             assert "a signal" in run.result().error
-        assert desk.sh("ps -o stat= -C llama-bench | grep -v Z; true") == ""
+        assert desk.sh(f"pgrep -f {TRIAL}; true") == ""
     assert "Paris" in desk.request()
     assert desk.serve({}).code == 0
 
@@ -95,8 +97,7 @@ def test_slots_for_many_clients_and_a_sweep_through_the_governor(hosts, desk, re
     hot, other = (card["uuid"] for card in simulator.load("desk")["cards"])
     governor.plug_in(desk, hot, other)
     governor.set_values(desk, hot, mhz=2000)
-    # llama-bench cannot measure this type of cache.
-    small = {**SMALL, "cards": hot, "options": {"threads": 1, "cache-type-k": "f32", "flash-attn": "off"}}
+    small = {**SMALL, "cards": hot, "options": {"threads": 1, "backend-sampling": False, "flash-attn": "off"}}
     variables = {
         "llama_server_instances": {"small": small},
         **real_server,

@@ -30,8 +30,8 @@ class Decision:
 class Surroundings:
     """What a model's settings are derived from, besides the model. Sizes are in MiB, and cards go by UUID."""
 
-    free: Mapping[str, int]  # beside the least that its neighbours need
-    room: Mapping[str, int]  # its part of that, if it has to choose what to keep on the cards
+    free: Mapping[str, int]  # if it and its neighbours all stay whole on their cards
+    room: Mapping[str, int]  # what it may fill, if they do not
     links: Mapping[str, float | None]  # in GB/s
     ram: int
     pinnable: int

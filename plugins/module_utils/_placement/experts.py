@@ -22,6 +22,8 @@ _USUAL_CONTEXT, _LARGEST_MICRO_BATCH, _BATCH = 32768, 4096, 2048
 # In GB/s. Below the first, uploading the experts takes longer than the CPU needs for most prompts. From the second,
 # which is Gen4 x16, the card fetches an expert about as fast as the CPU reads it.
 UPLOADING_LINK, CACHING_LINK = 2, 20
+# Left free on each card, as llama.cpp itself would. After a failed start it is three times that.
+SPARE_MIB = 1024
 _SMALLEST_CACHE, _CACHE_STEP = 512, 128
 # In GB/s and TFLOP/s, of a desktop with a mid-range card. An upload from memory that is not pinned is copied twice.
 _RAM_SPEED, _CARD_SPEED, _UNPINNED_SPEED, _CPU_WORK, _CARD_WORK = 30, 300, 9, 0.5, 20

@@ -22,9 +22,9 @@ from .._models.resolving import expand_home
 from .._models.shape import read_shape
 from .._models.spec import parts_of
 from .._models.web import Web
-from .experts import place_experts, rough_speeds
+from .experts import SPARE_MIB, place_experts, rough_speeds
 from .packing import usable_mib
-from .surroundings import PINNABLE_SHARE, SPARE_MIB, link_of
+from .surroundings import PINNABLE_SHARE, link_of
 
 
 class Spill(TypedDict):

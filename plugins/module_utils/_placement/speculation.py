@@ -6,7 +6,7 @@ from .._llama.layers import Decision, Surroundings
 from .._llama.memory import Load
 from .._llama.options import MTP, SPECULATION
 from .._models.shape import Shape
-from .experts import Estimate, left_over, usual_context
+from .experts import SPARE_MIB, Estimate, left_over, usual_context
 
 # Owners report that nothing is left of the gain at four busy slots, which is the default number.
 _MOST_SLOTS = 4
@@ -54,4 +54,4 @@ def _fits(load: Load, shape: Shape, around: Surroundings, estimate: Estimate) ->
     # With no context set, the server would shorten that to make room.
     options = {"ctx-size": str(usual_context(shape)), **load.options, SPECULATION: MTP}
     options |= {"n-gpu-layers": "all"} if load.places_itself else {}
-    return left_over(estimate(options, False), around.free, options) >= 0
+    return left_over(estimate(options, False), around.room, options) >= -SPARE_MIB

@@ -23,10 +23,8 @@ from .._model.model import Model
 from .._model.server import MOST_LOADED, Server
 from .._models.shape import has_experts_or_predicts
 from .deriving import Deriver, least_options
-from .experts import CACHE
+from .experts import CACHE, SPARE_MIB
 
-# Left free on each card, as llama.cpp itself would. Twice as much again is, after a failed start.
-SPARE_MIB = 1024
 # Of the host's memory. Pinned memory can be neither swapped nor reclaimed.
 PINNABLE_SHARE = 0.75
 _OPTIONAL = (
@@ -90,7 +88,7 @@ class Sharing:
     read_held: Callable[[], Mapping[str, int]]  # what other programs have of each card
     failed: Collection[str]  # the labels of the models that have just failed to start
     deriver: Deriver
-    _needs: dict[str, Mapping[str, int]] = field(default_factory=dict)
+    _settled: dict[str, Load] = field(default_factory=dict)
 
     def layers(self) -> dict[str, Layers]:
         """Return each model's layers, by its label. While nothing on the host changes, they are the stored ones."""
@@ -116,8 +114,7 @@ class Sharing:
                 result[one.member.label] = one.before if before else result[one.member.label]
                 continue
             result[one.member.label] = Layers(choices, around, inputs, own, held)
-            if any(one.member.cards for one in waiting):
-                self._needs[one.member.label] = self._estimate(one.load(options_of(choices)))
+            self._settled[one.member.label] = one.load(options_of(choices))
         return result
 
     def _own_inputs(self, one: Tenant) -> str:
@@ -135,15 +132,13 @@ class Sharing:
 
     def _around(self, one: Tenant, waiting: Sequence[Tenant], held: Mapping[str, int], failed: bool) -> Surroundings:
         cards = {str(card.get("uuid")): card for card in self.cards}
-        beside = self._beside(one) if one.member.cards and not one.member.lenders else Counter[str]()
-        free = {
-            uuid: (cards.get(uuid, {}).get("memory_mib") or 0)
-            - held.get(uuid, 0)
-            - beside[uuid]
-            - 2 * SPARE_MIB * failed
+        left = {
+            uuid: (cards.get(uuid, {}).get("memory_mib") or 0) - held.get(uuid, 0) - 2 * SPARE_MIB * failed
             for uuid in one.member.cards
         }
-        room = {uuid: mib - SPARE_MIB for uuid, mib in free.items()}
+        whole, beside = self._beside(one, self._whole_need), self._beside(one, self._need)
+        free = {uuid: mib - whole[uuid] for uuid, mib in left.items()}
+        room = {uuid: mib - beside[uuid] - SPARE_MIB for uuid, mib in left.items()}
         # Mixtures that may be loaded together get equal parts of what their least needs leave.
         for uuid in room:
             if rivals := self._rivals(one, [other for other in waiting if uuid in other.member.cards]):
@@ -165,16 +160,18 @@ class Sharing:
         loaded = {other.instance.name: other.loaded - (other.instance is one.instance) for other in mixtures}
         return sum(min(count, loaded[name]) for name, count in counts.items())
 
-    def _beside(self, one: Tenant) -> Counter[str]:
+    def _beside(self, one: Tenant, need: Callable[[Tenant], Mapping[str, int]]) -> Counter[str]:
         """Return the most that the models which may be loaded with this one need, on each card and on the host."""
         total = Counter[str]()
+        if not one.member.cards or one.member.lenders:
+            return total
         for instance in {other.instance.name: other.instance for other in self.tenants}.values():
             others = [other for other in self.tenants if other.instance is instance and other is not one]
             count = others[0].loaded - (instance is one.instance) if others else 0
             # So that a chat and its embeddings do not unload each other.
             if instance is one.instance and instance.shelf and not instance.shelf.max_loaded:
                 others, count = [other for other in others if not generates(other.member.model)], MOST_LOADED - 1
-            total.update(together(map(self._need, others), count) if count else {})
+            total.update(together(map(need, others), count) if count else {})
         return total
 
     def _is_swapped(self, one: Tenant) -> bool:
@@ -184,14 +181,16 @@ class Sharing:
 
     def _need(self, one: Tenant) -> Mapping[str, int]:
         """Return what a model has been given, or until then the least that it can do with."""
-        if one.member.label not in self._needs:
-            self._needs[one.member.label] = self._estimate(one.load(one.tuned, one.least))
-        return self._needs[one.member.label]
+        return self._estimate(self._settled.get(one.member.label) or one.load(one.tuned, one.least), alone=False)
 
-    def _estimate(self, load: Load) -> Mapping[str, int]:
+    def _whole_need(self, one: Tenant) -> Mapping[str, int]:
+        """Return what a model takes if it stays whole, and shortens a context that is not set."""
+        return self._estimate(self._settled.get(one.member.label) or one.load(one.tuned), alone=True)
+
+    def _estimate(self, load: Load, alone: bool) -> Mapping[str, int]:
         if not load.places_itself:
             with contextlib.suppress(FleetError):
-                return self.deriver.estimate(load, False)
+                return self.deriver.estimate(load, alone)
         return {}
 
 

@@ -3,4 +3,5 @@
 rig_local: "{{ lookup('ansible.builtin.file', inventory_dir ~ '/../../../inventories/local/group_vars/all.yml') | from_yaml }}"
 llama_cpp_source: "{{ rig_local.llama_cpp_source }}"
 llama_server_instances: "{{ rig_local.llama_server_instances }}"
+llama_cpp_keep_conversations: true
 llama_cpp_targets: [llama-server, llama-bench, llama-fit-params]
