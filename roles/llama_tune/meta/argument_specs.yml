@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Measure which split, micro-batch and attention setting answers a typical request soonest
+    short_description: Measure which settings answer a typical request soonest
     description:
       - Each instance is drained and stopped while it is measured, with any others that share its cards.
       - The result is stored on the host, and the llama_server role applies it on its next run.
