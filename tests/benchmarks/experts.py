@@ -107,8 +107,8 @@ class Bench:
     def by_hand(self, flags, environment=None):
         words = [self.options.binary, "--model", self.model, "--port", str(PORT), "--n-gpu-layers", "all"]
         words += ["--ctx-size", "32768", *flags.split()]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(words, env={**os.environ, **(environment or {})}, **quiet) as server:
+        words += ["--device", "CUDA0", "--verbosity", "1"]
+        with subprocess.Popen(words, env={**os.environ, **(environment or {})}, stdout=sys.stderr) as server:
             try:
                 while True:
                     assert server.poll() is None, f"The server did not start with {flags}."
