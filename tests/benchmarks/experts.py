@@ -82,6 +82,7 @@ class Bench:
         play = self.folder / "play.json"
         instance = instance and {"cards": self.card, "port": PORT, **instance}
         variables |= {"llama_server_instances": {"bench": instance} if instance else {}}
+        variables |= {"gpu_cooling_cards": {"all": {"airflow": self.options.airflow}} if self.options.airflow else {}}
         variables |= {"llama_server_binary": str(self.options.binary), "ansible_python_interpreter": "/usr/bin/python3"}
         play.write_text(
             json.dumps([{"hosts": "all", "gather_facts": False, "vars": variables, "roles": [f"gpufleet.lab.{name}"]}])
@@ -213,6 +214,7 @@ def main():
     parser.add_argument("--reply", type=int, default=128)
     parser.add_argument("--chat", type=int, default=24000)
     parser.add_argument("--budget", default="15m", help="of each tuning")
+    parser.add_argument("--airflow", help="how the card is cooled, if it has no fan")
     options = parser.parse_args()
     if os.geteuid() or not options.binary.is_file():
         sys.exit("This needs root, and a llama-server that was built with llama_cpp_keep_conversations: true.")
