@@ -186,7 +186,8 @@ releases:
         - llama_server - an instance restarts once if it gets derived settings. That is
           one with prediction layers, with a ``draft`` and no ``spec-type``, or with
           experts in the host's memory. To keep it as it was, set ``spec-type`` to ``none``,
-          or ``ubatch-size`` to 512 and ``load-mode`` to ``mmap``.
+          or ``ubatch-size`` to 512 and ``load-mode`` to ``mmap``. ``cpu-moe`` set to false
+          keeps a mixture whole that seems not to fit beside its neighbours.
         - llama_server - a ``draft`` that names a repository stands for its drafter, such
           as an ``mtp-`` file, if it has one, and that is downloaded. To draft with its
           whole model, set ``spec-type`` to ``draft-simple``.

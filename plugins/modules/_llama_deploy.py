@@ -48,8 +48,6 @@ def deploy(request: ServingRequest, drain_timeout: int, has_turn: bool, run: str
     unmark(request.services.layout, request.services.layout.names())
     # Anew, since the host may have changed while it waited for its turn.
     found = assess.assess(request)
-    if found.interrupts and not has_turn:
-        return {"needs_turn": True}
     attempts = Attempts(request, found, drain_timeout, run)
 
     def done() -> dict[str, object]:
@@ -61,12 +59,14 @@ def deploy(request: ServingRequest, drain_timeout: int, has_turn: bool, run: str
         }
 
     try:
-        proofs = attempts.make()
+        proofs = attempts.make(has_turn)
     except FleetError as error:
         if not attempts.is_settled:
             raise
         kept = f"\nThe changes to {', '.join(attempts.applied)} are in place." if attempts.applied else ""
         raise FleetError(f"{error}{kept}", applied=True, **done()) from None
+    if proofs is None:
+        return {**(done() if attempts.applied else {}), "needs_turn": True}
     return {
         **done(),
         "held": found.held,

@@ -89,7 +89,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         try:
             proofs = {} if due or check_mode else prove_untouched(request.services, found, timeouts)
         except FleetError as error:
-            if not (isinstance(error, FailedModels) and retreat(request, found, error.labels)):
+            if not (isinstance(error, FailedModels) and retreat(request, found, error)):
                 raise FleetError(str(error), applied=True) from None
             proofs, due = {}, True
     return {

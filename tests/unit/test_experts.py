@@ -1,5 +1,6 @@
 """Derived settings. Headers are real, and a script that reckons from them stands in for llama-fit-params."""
 
+import math
 import random
 import re
 import sys
@@ -10,6 +11,7 @@ import jmespath
 import pytest
 
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.layout import Layout
+from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.pauses import Pauses
 from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.services import Services
 from ansible_collections.gpufleet.lab.plugins.module_utils._gpu.smi_xml import SmiCard
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
@@ -23,7 +25,9 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._placement.experts im
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.held_memory import held_memory
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.speculation import for_draft
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.surroundings import link_of
-from ansible_collections.gpufleet.lab.plugins.module_utils._serving import admission, goals
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving import admission, attempts, goals
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
+from ansible_collections.gpufleet.lab.plugins.module_utils._serving.proof import FailedModels
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.request import ServingRequest
 from tests.benchmarks.random_model import Mixture
 from tests.support import gguf, refused, server
@@ -121,7 +125,7 @@ def test_an_owners_placement_is_kept_and_gets_the_rest():
 
 
 @pytest.mark.parametrize(
-    "obstacle", [{"pinnable": 8000}, {"is_swapped": True}, {"has_failed": True}, {"lacking": ["load-mode"]}]
+    "obstacle", [{"pinnable": 8000}, {"is_swapped": True}, {"failed_with": ["placement"]}, {"lacking": ["load-mode"]}]
 )
 def test_without_pinning_there_is_no_cache(obstacle):
     assert chosen([12288], [50], **obstacle).keys() == {"n-cpu-moe", "ctx-size", "ubatch-size", "batch-size"}
@@ -193,7 +197,7 @@ print("Host", moved, 0, 0)
 """
 HELP = """--ctx-size N\n--ubatch-size N\n--batch-size N\n--cpu-moe\n--n-cpu-moe N\n--load-mode MODE\n--moe-cache-mib N
 --no-op-offload\n--spec-type none,draft-simple,draft-mtp\n--cache-ram N\n--embeddings
---tensor-split N0\n-ot, --override-tensor X\n--cors-origins ORIGINS"""
+--tensor-split N0\n-ot, --override-tensor X\n--cors-origins ORIGINS\n--sleep-idle-seconds N"""
 CARDS = [
     {"uuid": f"GPU-{name}", "name": name, "memory_mib": mib, "link": {"max_generation": 4, "width": width}}
     | {"activity": {"memory_used_mib": 0}}
@@ -235,7 +239,7 @@ def host(tmp_path, monkeypatch):
 
     def run(failed=(), **instances):
         """Store what a run would, and return each model's derived options."""
-        run.wanted = goals.Goals(replace(request(**instances), failed=failed), False).work_out()[1]
+        run.wanted = goals.Goals(replace(request(**instances), failed=dict(failed)), False).work_out()[1]
         for name, goal in run.wanted.items():
             services.layout.write(name, goal)
         models = [(key or name, one) for name, goal in run.wanted.items() for key, one in goal.members.items()]
@@ -289,10 +293,10 @@ def test_prediction_layers_are_used_where_they_fit_and_given_up_after_a_failure(
     assert host(a=instance) == {"a": {"spec-type": "draft-mtp"}}
     with_them = estimate(load := host.wanted["a"].load, None, False)["GPU-big"]
     assert with_them - estimate(replace(load, options={}), None, False)["GPU-big"] == 1024 + 340
-    assert host(failed=["a"], a=instance) == host(a=instance) == {"a": {}}
+    assert host(failed={"a": ["drafting"]}, a=instance) == host(a=instance) == {"a": {}}
     assert host(a=instance, b={"model": models["dense"]})["a"] == {}
-    assert "since it failed to start with them" in str(host.layout.read("a").layers.choices[0])
-    assert host(a={**instance, "context": 8192}) == {"a": {"spec-type": "draft-mtp"}}
+    assert "since it failed its test with them" in str(host.layout.read("a").layers.choices[0])
+    assert host(a={**instance, "start_timeout": 900}) == {"a": {"spec-type": "draft-mtp"}}
     for keys in ({"options": {"spec-type": "none"}}, {"parallel": 16}, {"cards": "small", "context": 40960}):
         assert host(a={**instance, **keys}) == {"a": {}}
 
@@ -319,3 +323,49 @@ def test_fit_says_what_would_be_chosen_and_how_fast(host, models):
 def test_a_header_tells_experts_from_prediction_layers(models):
     shape = read_shape(models["predicting"])
     assert (shape.experts, round(shape.prediction), shape.used_share) == (dict.fromkeys(range(20), 324), 340, 1 / 16)
+
+
+def test_a_model_that_fits_alone_is_not_slowed_for_one_that_it_can_take_turns_with(host, models):
+    large = {"model": models["large"], "context": 32768}
+    embedder = {"model": models["dense"], "context": 32768, "options": {"embeddings": True}}
+    assert host(s={"models": {"big": large, "embed": embedder}, "cards": "big"})["big"] == {}
+    sleeping = {**large, "cards": "big", "options": {"sleep-idle-seconds": 60}}
+    assert host(a=sleeping, b=sleeping) == {"a": {}, "b": {}}
+
+
+def test_a_game_during_a_pause_changes_nothing_and_a_card_that_is_too_full_leaves_the_experts_in_ram(
+    host, models, monkeypatch
+):
+    def beside(mib):
+        card = SmiCard("1", uuid="GPU-small", activity={"memory_used_mib": mib})
+        monkeypatch.setattr(goals, "read_cards", lambda _: [card])
+        return host(a={"model": models["large"]})["a"]
+
+    first = beside(0)
+    Pauses({"a": math.inf}, {}).store(host.layout)
+    assert beside(11000) == first
+    host.layout.pause_file.unlink()
+    assert beside(11000) == {"cpu-moe": "on"}
+
+
+@pytest.mark.parametrize(
+    ("model", "card", "error", "steps"),
+    [
+        ("predicting", "big", "it exited", [{}]),
+        ("large", "big", "it exited", []),
+        ("large", "small", "it exited", [{"n-cpu-moe", "ctx-size", "ubatch-size", "batch-size"}]),
+        ("predicting", "small", "cudaMalloc failed: out of memory", [{"n-cpu-moe", "ubatch-size", "batch-size"}]),
+    ],
+)
+def test_what_is_given_up_after_each_failure(host, models, monkeypatch, model, card, error, steps):
+    def assess(request):
+        return Assessment({}, goals.Goals(request, False).work_out()[1], {}, [])
+
+    monkeypatch.setattr(attempts, "assess", assess)
+    request = host.request(
+        a={"model": models[model], "cards": card, **({"context": 40960} if "memory" in error else {})}
+    )
+    attempt, seen = (request, assess(request)), []
+    while attempt := attempts.retreat(*attempt, FailedModels(error, ["a"])):
+        seen.append(set(attempt[1].wanted["a"].layers.options("derived")))
+    assert seen == [*map(set, steps)]

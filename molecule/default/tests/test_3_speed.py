@@ -62,15 +62,17 @@ def test_drafts_and_prediction_layers_draft_unasked_and_a_model_that_fails_with_
     instances = {
         "draft": on_the_cpu(model="/srv/real/model.gguf", draft="/srv/real/model.gguf"),
         "predicting": on_the_cpu(8081, model="/srv/speed/predicting.gguf"),
+        "unsuited": on_the_cpu(8083, model="/srv/real/model.gguf", draft="/srv/speed/predicting.gguf"),
         "broken": on_the_cpu(8082, model="/srv/speed/broken.gguf"),
     }
     first = desk.serve(instances, **WRAPPED)
     assert (first.code, "broken failed with the settings that were derived" in first.output) == (0, True), first.output
-    assert [drafted(desk, port) > 0 for port in (8080, 8081, 8082)] == [True, True, False]
+    assert [drafted(desk, port) > 0 for port in (8080, 8081, 8082, 8083)] == [True, True, False, False]
     assert desk.serve(instances, **WRAPPED).changed == 0
     status = " ".join(desk.summary("status", llama_server_instances=instances).split())
     assert "predicting: spec-type draft-mtp (derived): it has prediction layers" in status
-    assert "broken: its prediction layers are not used, since it failed to start with them" in status
+    assert "broken: its prediction layers are not used, since it failed its test with them" in status
+    assert "unsuited: spec-type none (derived): it failed its test with its draft in use" in status
 
 
 def test_a_chat_outlives_a_swap_and_a_restart_but_never_its_weights(desk, real_server):
@@ -105,6 +107,13 @@ def test_a_chat_outlives_a_swap_and_a_restart_but_never_its_weights(desk, real_s
     change = "printf weights | dd of=chat.gguf bs=1 seek=99999999 conv=notrunc"
     desk.sh(f"cd /srv/speed; touch -r chat.gguf date; {change}; touch -r date chat.gguf")
     assert next_turn()[0] is False
+
+    # And behind the same link, of a file that has the same time of change too.
+    for _ in range(2):
+        swap()
+        desk.sh("cd /srv/speed; [ -L chat.gguf ] || { mv chat.gguf b; cp b a; chmod 644 a b; }")
+        desk.sh("cd /srv/speed; ln -sf $([ $(readlink chat.gguf)x = ax ] && echo b || echo a) chat.gguf")
+        assert next_turn()[0] is False
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ _HARMLESS = (
     "host|port|alias|api-key-file|cors-.*|ssl-.*|log-.*|verbosity|metrics|timeout|sleep-idle-seconds|device|"
     "(n-)?gpu-layers|ngl|split-mode|sm|tensor-split|ts|main-gpu|mg|threads(-.*)?|t|u?batch-size|u?b|cache-ram|cram|"
     "override-tensor|ot|(n-)?cpu-moe|n?cmoe|load-mode|lm|moe-cache-.*|(no-)?op-offload|backend-sampling|bs|"
+    "flash-attn|fa|parallel|np|kv-unified|"
     "spec-draft-[np]-(min|max)|temp(erature)?|(top|min)-[kp]|.*-penalty|seed"
 )
 

@@ -15,6 +15,7 @@ _REPEATS, _SHARE = 6, 0.75
 class Answer:
     text: str
     is_garbage: bool = False
+    is_undrafted: bool = False  # it is long enough for a draft, and had none
 
 
 def read_answer(body: str) -> Answer:
@@ -31,7 +32,8 @@ def read_answer(body: str) -> Answer:
         message, tokens = reply["choices"][0]["message"], reply["usage"]["completion_tokens"]
         if tokens > 0:
             text = " ".join(str(message.get("content") or message.get("reasoning_content") or "").split())
-            return Answer(text, tokens >= _REPEATS and _repeats_itself(text.replace(" ", "")))
+            is_long, drafted = tokens >= _REPEATS, reply.get("timings", {}).get("draft_n")
+            return Answer(text, is_long and _repeats_itself(text.replace(" ", "")), is_long and not drafted)
     except (ValueError, LookupError, TypeError):
         pass
     raise FleetError(f"the server generated nothing: {body[:300]}")

@@ -22,6 +22,7 @@ SIGKILLED = Failure(
     cause="it was killed, as by a kernel that runs out of memory",
     fix=f"If nobody did that by hand, read the host's kernel log. {_LESS_RAM}.",
 )
+OUT_OF_MEMORY = r"out of memory|failed to allocate|unable to allocate"
 # A router puts a model's port before each of its lines.
 _ERROR = re.compile(r"(?i)\berror\b|failed|^(\[ *\d+\] )?[\d.]+ E |assert|bad_alloc|\boomd?\b|status=")
 _KNOWN = (
@@ -33,7 +34,7 @@ _KNOWN = (
         "Lower context or options.ubatch-size. As it is, it passes a short test and fails at the next long prompt.",
     ),
     (
-        r"out of memory|failed to allocate|unable to allocate",
+        OUT_OF_MEMORY,
         "its model does not fit in memory",
         "Lower context, or set options.n-gpu-layers: auto.",
     ),

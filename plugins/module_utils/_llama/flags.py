@@ -213,6 +213,8 @@ def _word_for(value: bool, placeholder: str, where: str) -> str:
     """YAML reads on, off, yes and no as true and false."""
     if "on|off" in placeholder:
         return "on" if value else "off"
+    if not value and "none" in placeholder.split(","):
+        return "none"
     if placeholder == "<0|1>":
         return str(int(value))
     raise FleetError(f"{where} takes {placeholder}, and YAML read its value as {str(value).lower()}. Put it in quotes.")

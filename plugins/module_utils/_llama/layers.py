@@ -10,6 +10,7 @@ from .._model.model import Model
 from .options import Options, canonical_name, describe, of_model
 
 TUNED, DERIVED = "tuned", "derived"
+DRAFTING, PLACEMENT = "drafting", "placement"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Surroundings:
     pinnable: int
     is_swapped: bool = False  # a shelf unloads it for other models
     lacking: Sequence[str] = ()  # the options that its build lacks, or that its owner has turned off
-    has_failed: bool = False  # to start with what was first derived
+    failed_with: Sequence[str] = ()  # DRAFTING or PLACEMENT, which are then given up or made more careful
 
 
 @dataclass(frozen=True)

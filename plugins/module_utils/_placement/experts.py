@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._llama.layers import Decision, Surroundings, options_of
+from .._llama.layers import PLACEMENT, Decision, Surroundings, options_of
 from .._llama.memory import PROCESS_MIB, SMALLEST_CONTEXT, Load
 from .._llama.options import MICRO_BATCH, PINNING, PLACING, Options, override_for, shares, split_mode, tensor_overrides
 from .._models.shape import Shape
@@ -22,7 +22,7 @@ _USUAL_CONTEXT, _LARGEST_MICRO_BATCH, _BATCH = 32768, 4096, 2048
 # In GB/s. Below the first, uploading the experts takes longer than the CPU needs for most prompts. From the second,
 # which is Gen4 x16, the card fetches an expert about as fast as the CPU reads it.
 UPLOADING_LINK, CACHING_LINK = 2, 20
-# Left free on each card, as llama.cpp itself would. After a failed start it is three times that.
+# Left free on each card, as llama.cpp itself would.
 SPARE_MIB = 1024
 _SMALLEST_CACHE, _CACHE_STEP = 512, 128
 # In GB/s and TFLOP/s, of a desktop with a mid-range card. An upload from memory that is not pinned is copied twice.
@@ -180,7 +180,7 @@ class _Placer:
         obstacles = {
             "its shelf swaps it for other models, and pinning makes each load several times as long": around.is_swapped,
             f"{_gib(mib)} is more than the {_gib(around.pinnable)} of RAM that can be spared": mib > around.pinnable,
-            "it failed to start before": around.has_failed,
+            "it failed its test before": PLACEMENT in around.failed_with,
         }
         if obstacle := next((text for text, holds in obstacles.items() if holds), None):
             return [Decision({}, f"its experts are not pinned, since {obstacle}")]
@@ -224,8 +224,9 @@ class _Placer:
             options = {"cpu-moe": "on"} if len(staying) == len(layers) else {"n-cpu-moe": str(staying[-1] + 1)}
         which = "its experts" if staying == layers else f"the experts of {len(staying)} of its {len(layers)} layers"
         free = _gib(sum(self.around.free.values()))
-        why = f"it does not fit in the {free} that its cards have free, so {which} take {_gib(in_ram)} of RAM"
-        return Decision(options, why)
+        cause = f"it does not fit in the {free} that its cards have free"
+        cause = "it failed its test with more on its cards" if PLACEMENT in self.around.failed_with else cause
+        return Decision(options, f"{cause}, so {which} take {_gib(in_ram)} of RAM")
 
     def _is_in_ram(self, layer: int) -> bool:
         for pattern, __, place in (entry.rpartition("=") for entry in tensor_overrides(self.load.options, PLACING)):

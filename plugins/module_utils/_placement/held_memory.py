@@ -14,7 +14,7 @@ _JITTER_MIB = 256
 def held_memory(
     cards: Collection[SmiCard], is_ours: Callable[[int], bool], serving: Collection[str], before: Mapping[str, int]
 ) -> dict[str, int]:
-    """Return the MiB by UUID. `serving` has the cards of running instances, and `before` the figures last used."""
+    """Return the MiB by UUID. `serving` has the cards of running or paused instances, and `before` the last figures."""
     held = dict(before)
     for card, uuid in ((card, card.uuid) for card in cards if card.uuid):
         ours = [mib for pid, mib in card.process_mib.items() if is_ours(pid)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._llama.layers import Decision, Surroundings
+from .._llama.layers import DRAFTING, Decision, Surroundings
 from .._llama.memory import Load
 from .._llama.options import MTP, SPECULATION
 from .._models.shape import Shape
@@ -16,8 +16,8 @@ def for_draft(load: Load, shape: Shape, draft: Shape, around: Surroundings) -> l
     """Name the kind of a draft model, which llama-server would otherwise load and never use."""
     if not _is_open(load, around):
         return []
-    if around.has_failed:
-        return [Decision({SPECULATION: "none"}, "it failed to start with its draft in use")]
+    if DRAFTING in around.failed_with:
+        return [Decision({SPECULATION: "none"}, "it failed its test with its draft in use")]
     # A small model may have prediction layers of its own, which do not fit another's width.
     is_ours = bool(draft.prediction) and draft.width == shape.width
     if draft.architecture in ("dflash", "eagle3"):
@@ -33,8 +33,8 @@ def for_prediction_layers(
     if not shape.prediction or not _is_open(load, around):
         return []
     slots = load.options.get("parallel", "")
-    if around.has_failed:
-        obstacle = "it failed to start with them"
+    if DRAFTING in around.failed_with:
+        obstacle = "it failed its test with them"
     elif slots.isdigit() and int(slots) > _MOST_SLOTS:
         obstacle = f"they gain nothing with {slots} slots at work"
     elif has_experts_in_ram or not _fits(load, shape, around, estimate):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from .._core.files import fingerprint
 from .._deployed.configure import load_of
 from .._gpu.link import usable_speed
 from .._llama.flags import Flag
-from .._llama.layers import TUNED, Decision, Layers, Surroundings, merged, options_of
+from .._llama.layers import PLACEMENT, TUNED, Decision, Layers, Surroundings, merged, options_of
 from .._llama.memory import HOST, Load, file_mib, together
 from .._llama.options import MTP, SPECULATION, canonical_name, generates, of_model
 from .._llama.tuning_results import conditions, steady_link
@@ -63,6 +63,10 @@ class Tenant:
         return least_options(self.load()) if self.is_open and not self.member.lenders else {}
 
     @property
+    def comes_and_goes(self) -> bool:
+        return bool(self.instance.shelf) or "sleep-idle-seconds" in self.member.model.options
+
+    @property
     def loaded(self) -> int:
         """Return how many of its instance's models have to fit at once."""
         return (self.instance.shelf and self.instance.shelf.max_loaded) or 1
@@ -86,7 +90,7 @@ class Sharing:
     ram_mib: int
     flags_of: Callable[[Path], Mapping[str, Flag]]
     read_held: Callable[[], Mapping[str, int]]  # what other programs have of each card
-    failed: Collection[str]  # the labels of the models that have just failed to start
+    failed: Mapping[str, Sequence[str]]  # what models have just failed with, by their labels
     deriver: Deriver
     _settled: dict[str, Load] = field(default_factory=dict)
 
@@ -105,8 +109,8 @@ class Sharing:
             one = waiting.pop(0)
             own = self._own_inputs(one)
             before = one.before.around if one.before.own_inputs == own else None
-            has_failed = one.member.label in self.failed or bool(before and before.has_failed)
-            around = self._around(one, waiting, held, has_failed)
+            failed = self.failed.get(one.member.label, before.failed_with if before else [])
+            around = self._around(one, waiting, held, failed)
             try:
                 choices = self._choices(one, around)
             except FleetError:
@@ -121,22 +125,28 @@ class Sharing:
         sizes = [card.get("memory_mib") for card in self.cards if card.get("uuid") in one.member.cards]
         shelf = one.loaded, self._is_swapped(one)
         measured = conditions(one.member, one.binary, self.cards)
-        return fingerprint([one.member.label, measured, of_model(one.member.model), one.tuned, sizes, shelf])
+        written = one.member.model.options, one.member.start_timeout
+        return fingerprint([one.member.label, measured, written, one.tuned, sizes, shelf])
 
     def _choices(self, one: Tenant, around: Surroundings) -> list[Decision]:
         """A tuned setting goes if the model no longer fits with it, as beside a new neighbour."""
         for tuned in [one.tuned, {}][: 1 + bool(one.tuned)]:
             if (choices := self.deriver.choices(one.load(tuned), around, bool(one.member.lenders))) is not None:
                 return [*_tuned(tuned), *choices]
-        return _tuned(one.tuned)
+        why = "it seems not to fit even with all its experts in RAM, which is its best chance"
+        return [Decision({"cpu-moe": "on"}, why)] if one.least else _tuned(one.tuned)
 
-    def _around(self, one: Tenant, waiting: Sequence[Tenant], held: Mapping[str, int], failed: bool) -> Surroundings:
+    def _around(
+        self, one: Tenant, waiting: Sequence[Tenant], held: Mapping[str, int], failed: Sequence[str]
+    ) -> Surroundings:
         cards = {str(card.get("uuid")): card for card in self.cards}
         left = {
-            uuid: (cards.get(uuid, {}).get("memory_mib") or 0) - held.get(uuid, 0) - 2 * SPARE_MIB * failed
+            uuid: (cards.get(uuid, {}).get("memory_mib") or 0)
+            - held.get(uuid, 0)
+            - 2 * SPARE_MIB * (PLACEMENT in failed)
             for uuid in one.member.cards
         }
-        whole, beside = self._beside(one, self._whole_need), self._beside(one, self._need)
+        whole, beside = self._beside(one, if_whole=True), self._beside(one, if_whole=False)
         free = {uuid: mib - whole[uuid] for uuid, mib in left.items()}
         room = {uuid: mib - beside[uuid] - SPARE_MIB for uuid, mib in left.items()}
         # Mixtures that may be loaded together get equal parts of what their least needs leave.
@@ -160,7 +170,7 @@ class Sharing:
         loaded = {other.instance.name: other.loaded - (other.instance is one.instance) for other in mixtures}
         return sum(min(count, loaded[name]) for name, count in counts.items())
 
-    def _beside(self, one: Tenant, need: Callable[[Tenant], Mapping[str, int]]) -> Counter[str]:
+    def _beside(self, one: Tenant, if_whole: bool) -> Counter[str]:
         """Return the most that the models which may be loaded with this one need, on each card and on the host."""
         total = Counter[str]()
         if not one.member.cards or one.member.lenders:
@@ -168,10 +178,13 @@ class Sharing:
         for instance in {other.instance.name: other.instance for other in self.tenants}.values():
             others = [other for other in self.tenants if other.instance is instance and other is not one]
             count = others[0].loaded - (instance is one.instance) if others else 0
-            # So that a chat and its embeddings do not unload each other.
-            if instance is one.instance and instance.shelf and not instance.shelf.max_loaded:
+            if if_whole:
+                # A model that fits alone is not slowed for one that it can take turns with.
+                count *= instance is one.instance or not (one.comes_and_goes and others[0].comes_and_goes)
+            elif instance is one.instance and instance.shelf and not instance.shelf.max_loaded:
+                # So that a chat and its embeddings do not unload each other.
                 others, count = [other for other in others if not generates(other.member.model)], MOST_LOADED - 1
-            total.update(together(map(need, others), count) if count else {})
+            total.update(together(map(self._whole_need if if_whole else self._need, others), count) if count else {})
         return total
 
     def _is_swapped(self, one: Tenant) -> bool:

@@ -41,8 +41,8 @@ class Assessment:
     cards: Sequence[Card] = ()
 
     @property
-    def interrupts(self) -> bool:
-        return any(name in self.found and self.found[name].process for name in self.changes)
+    def interrupted(self) -> set[str]:
+        return {name for name in self.changes if name in self.found and self.found[name].process}
 
     def choices(self) -> Iterator[str]:
         """Say what each model that is to start gets besides its owner's options."""

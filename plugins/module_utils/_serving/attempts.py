@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import re
 from dataclasses import dataclass, field, replace
 
+from .._llama.failures import OUT_OF_MEMORY
+from .._llama.layers import DERIVED, DRAFTING, PLACEMENT, Layers
+from .._llama.options import SPECULATION
 from .._model.change import Change
 from .._model.server import label_of
 from .assess import Assessment, assess
@@ -15,20 +18,30 @@ from .untouched import prove_untouched
 
 
 def retreat(
-    request: ServingRequest, found: Assessment, failed: Collection[str]
+    request: ServingRequest, found: Assessment, error: FailedModels
 ) -> tuple[ServingRequest, Assessment] | None:
-    """Return the next attempt, or None if nothing that was derived for these models can be given up."""
+    """Return the next attempt, or None if nothing that was derived for the failed models can be given up."""
     models = {label_of(name, key): one for name, goal in found.wanted.items() for key, one in goal.members.items()}
-    labels = [
-        label
-        for label in failed
-        if label in models and (around := models[label].layers.around) and not around.has_failed
-    ]
-    if not labels:
+    failed = {
+        label: causes for label in error.labels if label in models and (causes := _blame(models[label].layers, error))
+    }
+    if not failed:
         return None
-    request = replace(request, failed=[*request.failed, *labels])
+    request = replace(request, failed={**request.failed, **failed})
     again = assess(request)
     return (request, again) if again.wanted != found.wanted else None
+
+
+def _blame(layers: Layers, error: FailedModels) -> list[str]:
+    """Return what a model has failed with so far. A model that is whole on its cards leaves them only for memory."""
+    if not layers.around:
+        return []
+    derived, before = layers.options(DERIVED), layers.around.failed_with
+    suspects = {
+        DRAFTING: SPECULATION in derived,
+        PLACEMENT: bool(derived.keys() - {SPECULATION} or re.search(OUT_OF_MEMORY, str(error))),
+    }
+    return next(([*before, cause] for cause, holds in suspects.items() if holds and cause not in before), [])
 
 
 @dataclass
@@ -41,14 +54,19 @@ class Attempts:
     is_settled: bool = False  # the last attempt's changes are among them
     warnings: list[str] = field(default_factory=list)
 
-    def make(self) -> dict[str, Proof]:
+    def make(self, has_turn: bool) -> dict[str, Proof] | None:
+        """Return None if a running server would have to stop, other than one that has just failed, without the turn."""
+        own: set[str] = set()
         while True:
+            if not has_turn and self.found.interrupted - own:
+                return None
             try:
                 return self._attempt()
             except FailedModels as error:
-                if not (again := retreat(self.request, self.found, error.labels)):
+                if not (again := retreat(self.request, self.found, error)):
                     raise
                 self.request, self.found = again
+                own |= {label.partition("@")[0] for label in error.labels}
                 self.warnings.append(
                     f"{', '.join(error.labels)} failed with the settings that were derived for it, and got more "
                     f"careful ones, which `make status` shows. The failure: {error}"

@@ -10,6 +10,7 @@ from pathlib import Path
 from .._build.fixes import SAFE_EVICTION, has_fix
 from .._core.errors import FleetError, all_errors
 from .._deployed.configure import configure, read_flags, without_web_pages
+from .._deployed.pauses import read_pauses
 from .._deployed.record import Deployed
 from .._gpu.smi import read_cards
 from .._host.system import ram_mib
@@ -80,7 +81,10 @@ class Goals:
 
     def _held(self) -> dict[str, int]:
         layout = self.request.services.layout
-        serving = {uuid for name, one in self._stored.items() if layout.running(name) for uuid in one.launch.cards}
+        # What a paused instance has made way for will be gone when it resumes.
+        paused = read_pauses(layout).among({name: one.launch.cards for name, one in self._stored.items()})
+        present = [one for name, one in self._stored.items() if name in paused or layout.running(name)]
+        serving = {uuid for one in present for uuid in one.launch.cards}
         before = {uuid: mib for layers in self._stored_layers.values() for uuid, mib in layers.held.items()}
         return held_memory(read_cards(30) if self.request.cards else [], layout.is_ours, serving, before)
 

@@ -22,6 +22,8 @@ from .._host.supervisor import Service
 from .._llama.answer import Answer, read_answer
 from .._llama.client import QUESTION, example_request
 from .._llama.failures import error_lines, failure_in
+from .._llama.layers import DERIVED
+from .._llama.options import SPECULATION
 from .._remote.borrowing import await_head
 
 
@@ -81,7 +83,15 @@ def ask(deployed: Deployed, key: str, timeout: float) -> Answer:
     status, text = deployed.client.request(path, {**body, "max_tokens": 16, "temperature": 0}, max(timeout, 60))
     if status != 200:
         raise FleetError(f"the server is up, but a real request gave {status or 'no answer'}: {text[:300]}")
-    return read_answer(text)
+    answer, kind = read_answer(text), deployed.members[key].layers.options(DERIVED).get(SPECULATION, "")
+    # A draft that does not suit the model is only logged. With either of these options, it may rightly stay unused.
+    if (
+        answer.is_undrafted
+        and "draft" in kind
+        and not settings.options.keys() & {"spec-draft-p-min", "spec-draft-n-min"}
+    ):
+        raise FleetError("the server answers, but drafts no tokens")
+    return answer
 
 
 def explain_failure(name: str, error: FleetError, service: Service) -> FleetError:

@@ -45,7 +45,8 @@ class ServingRequest:
     disabled: Collection[str] = ()
     build_variables: Mapping[str, object] = field(default_factory=dict)
     is_unset: bool = False  # the inventory says nothing of instances
-    failed: Collection[str] = ()  # the labels of the models that have failed to start in this run
+    # What each model has failed its test with in this run, by its label.
+    failed: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def from_arguments(cls, params: Mapping[str, Any]) -> ServingRequest:

@@ -56,8 +56,8 @@ inline std::string version_of(const std::string & path) {
         const std::string name = split.empty() ? path : split.str(1) + std::to_string(100000 + part).substr(1) + split.str(2);
         struct stat file;
         if (stat(name.c_str(), &file) == 0 && S_ISREG(file.st_mode)) {
-            // Unlike the time of modification, that of the last change cannot be copied or set.
-            version << ' ' << file.st_size << ' ' << file.st_ctim.tv_sec << '.' << file.st_ctim.tv_nsec;
+            // Unlike the time of modification, that of the last change cannot be copied or set. Files may share it, though.
+            version << ' ' << fs::canonical(name) << ' ' << file.st_ino << ' ' << file.st_size << ' ' << file.st_ctim.tv_sec << '.' << file.st_ctim.tv_nsec;
         }
     }
     return version.str();
