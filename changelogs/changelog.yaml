@@ -254,6 +254,9 @@ releases:
         - llama_tune and choose_split - ``k`` means 1024, as it does in ``context``.
           Write ``20000`` to keep a result that was measured for ``20k``.
       bugfixes:
+        - cuda_toolchain - install NVML's header too, without which the pinned llama.cpp
+          does not compile. A toolkit that lacks it is completed or passed over when a
+          build is next due.
         - llama_server - an ordinary ``draft`` is used without a ``spec-type``, and ``draft-mtp``
           fetches the repository's ``mtp-`` file. Estimates of memory count drafts, prediction
           layers and the cache of experts.

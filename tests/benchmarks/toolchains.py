@@ -20,7 +20,7 @@ FROM_PYPI = ("13.0.3", "13.3.1", "13.5.0")
 
 def install_from_conda(release, folder):
     stub = "cuda-driver-dev_linux-64" if release == "12.0" else "cuda-driver-dev"
-    packages = [f"cuda-version={release}", "cuda-nvcc-impl", "cuda-cudart-dev", "libcublas-dev", stub]
+    packages = [f"cuda-version={release}", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-nvml-dev", "libcublas-dev", stub]
     conda.create(folder / "prefix", packages, "conda-forge", CACHE / "python3.9/rattler", 1800)
 
 

@@ -64,14 +64,14 @@ def real_toolkit(release, *extras, label="cuda"):
     """NVIDIA's own compiler, from its Python packages."""
 
     def make(folder):
-        parts = ",".join(("nvcc", "crt", "nvvm", "cudart", "cccl", *extras))
+        parts = ",".join(("nvcc", "crt", "nvvm", "cudart", "cccl", "nvml", *extras))
         run(sys.executable, "-m", "pip", "install", "-qq", "--target", folder, f"cuda-toolkit[{parts}]=={release}")
         root = folder / "nvidia/cu13"
         (root / "lib64").symlink_to("lib")
         for library in root.glob("lib/*.so.13"):
             library.with_suffix("").symlink_to(library.name)
 
-    return cached(f"{label}-{release}", make) / "nvidia/cu13"
+    return cached(f"{label}-{release}", make, __file__) / "nvidia/cu13"
 
 
 def cuda_13_0():

@@ -23,6 +23,8 @@ INPUTS = (__file__, *(source.__file__ for source in _SOURCES), REPOSITORY / "tes
 def package_of(path):
     if "cublas" in path.name or "nvblas" in path.name:
         return "libcublas-dev-13-3"
+    if path.name == "nvml.h" or "nvidia-ml" in path.name:
+        return "cuda-nvml-dev-13-3"
     return "cuda-cudart-dev-13-3" if path.parts[0] in ("include", "lib") else "cuda-nvcc-13-3"
 
 
@@ -44,7 +46,13 @@ def lay_out(stage):
 
 
 def packages():
-    real = ("cuda-nvcc-13-3", "cuda-cudart-dev-13-3", "cuda-driver-dev-13-3", "libcublas-dev-13-3")
+    real = (
+        "cuda-nvcc-13-3",
+        "cuda-cudart-dev-13-3",
+        "cuda-driver-dev-13-3",
+        "cuda-nvml-dev-13-3",
+        "libcublas-dev-13-3",
+    )
     yield from ((name, "13.3.73") for name in real)
     yield from ((name, "620.70.06") for name in DECOYS)
     yield "cuda-nvcc-13-2", "13.2.78"

@@ -51,6 +51,23 @@ def test_the_build_holds_code_for_exactly_the_cards(hosts, tmp_path, name, root,
     assert "gpufleet-build" in host.file(f"{CURRENT}/build.log").content_string.splitlines()
 
 
+def test_each_installed_toolkit_has_every_header_that_the_real_source_includes(hosts):
+    """These hosts compile a small project, which would not miss one."""
+    sources = "--wildcards '*/ggml-cuda/*.cu' '*/ggml-cuda/*.cuh' '*/ggml-cuda/vendors/cuda.h'"
+    lines = hosts["cpu"].sh(
+        f"tar -xOf /var/cache/gpufleet/llama.cpp/downloads/*/*.tar.gz {sources} | grep '#.*include'"
+    )
+    headers = set(re.findall(r"<((?:cu|nv)\S*\.(?:h|cuh))>", lines))
+    assert {"nvml.h", "cublas_v2.h"} <= headers
+    for name, root in (
+        ("desk", "/usr/local/cuda-13.3"),
+        ("attic", "/opt/gpufleet/cuda"),
+        ("rack", "/usr/local/cuda-13.3"),
+    ):
+        found = hosts[name].sh(f"find {root} -path '*/include/*' -type f").splitlines()
+        assert [header for header in headers if not any(path.endswith(f"/{header}") for path in found)] == []
+
+
 def test_the_hosts_compiled_at_the_same_time(hosts):
     manifests = [hosts[name].manifest() for name in ("cpu", "desk", "attic", "rack")]
     ends = [datetime.fromisoformat(manifest["built_at"]).timestamp() for manifest in manifests]

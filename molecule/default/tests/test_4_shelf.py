@@ -314,7 +314,7 @@ def test_a_small_model_stays_beside_whichever_large_one_is_loaded(hosts, play, t
     desk.sh("echo %s > /srv/next/manifest.json", manifest)
     small = {"model": "/srv/shelf/tiny.gguf", "context": 2048, "options": {"embeddings": True, "pooling": "mean"}}
     keys = {"models": {**dict.fromkeys(NAMES[:3], "/srv/shelf/large.gguf"), "small": small}, "context": 32768}
-    keys["environment"] = {**SHELF["environment"], "SIMULATED_MIB": 1134}
+    keys["environment"] = {**SHELF["environment"], "SIMULATED_MIB": 1194}
     assert play("-e", "release=next", **keys, max_loaded=None, unload_after=None).code == 0
     for large in NAMES[:2]:
         counts = []

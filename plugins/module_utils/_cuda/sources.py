@@ -47,6 +47,7 @@ def conda_packages(build: Version, gcc: int, machine: str, glibc: str | None) ->
         f"cuda-version={dotted(build[:2])}",
         f"cuda-nvcc={dotted(build)}",
         "cuda-cudart-dev",
+        "cuda-nvml-dev",
         *stub,
         f"libcublas-dev={CONDA_TOOLKITS[build][0]}",
         f"gxx_{platform}={gcc}",

@@ -13,12 +13,14 @@ from .._host.system import clean_environment
 from .plan_types import ToolchainPlan
 from .verdicts import codes_of
 
-# <cmath> and <type_traits> are where a wrong glibc or GCC shows.
+# <cmath> and <type_traits> are where a wrong glibc or GCC shows. llama.cpp needs the others.
 _PROGRAM = """\
 #include <cmath>
 #include <type_traits>
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <nvml.h>
 __global__ void kernel(float *x) { *x = rsqrtf(*x); }
 int main() {
     cublasHandle_t handle;

@@ -24,6 +24,7 @@ _CAUSES = (
     (r"Unsupported gpu architecture", "The toolkit is too old or too new for this architecture."),
     (r"unrecognized command.line option .*compress-mode", "An nvcc older than 12.8 was used with a newer toolkit."),
     (r"cublas\w*\.h: No such|cannot find -lcublas|CUDA::cublas", "The toolkit lacks cuBLAS's development files."),
+    (r"nvml\.h: No such", "The toolkit lacks NVML's header (cuda-nvml-dev)."),
     (r"cannot find -lcuda\b|CUDA::cuda_driver", "The toolkit lacks the driver stub (cuda-driver-dev)."),
     (r"Could NOT find NCCL", "NCCL is not installed. Install it, or set llama_cpp_nccl: false."),
     (r"Could NOT find OpenSSL", "OpenSSL's headers are missing. Install them, or set llama_cpp_openssl: false."),

@@ -184,7 +184,7 @@ class DistributionRelease:
     def toolkit_packages(self, release: Version) -> list[str]:
         """The least that builds llama.cpp. The `cuda` and `cuda-runtime` metapackages would pull in a driver."""
         dev = "dev" if self.distribution.manager == "apt" else "devel"
-        names = ("cuda-nvcc", f"cuda-cudart-{dev}", f"cuda-driver-{dev}", f"libcublas-{dev}")
+        names = ("cuda-nvcc", f"cuda-cudart-{dev}", f"cuda-driver-{dev}", f"cuda-nvml-{dev}", f"libcublas-{dev}")
         return [f"{name}-{release[0]}-{release[1]}" for name in names]
 
 
