@@ -42,6 +42,11 @@ def test_iq4_nl_is_refused_on_a_card_alone(flag):
     assert plan(options={flag: "iq4_nl", "no-kv-offload": True})
 
 
+def test_iq4_nl_is_refused_for_a_draft_too():
+    with refused("a.options", "no attention for iq4_nl", "spec-draft-type-v q4_0"):
+        plan(options={"ctvd": "iq4_nl"})
+
+
 def test_a_library_tells_its_pairs(library, tmp_path):
     assert compiled_pairs(library) == ["f16-f16", "q4_0-q8_0", "q8_0-q8_0"]
     (cut := tmp_path / "cut.so").write_bytes(library.read_bytes()[:100])

@@ -369,3 +369,10 @@ def test_what_is_given_up_after_each_failure(host, models, monkeypatch, model, c
     while attempt := attempts.retreat(*attempt, FailedModels(error, ["a"])):
         seen.append(set(attempt[1].wanted["a"].layers.options("derived")))
     assert seen == [*map(set, steps)]
+
+
+def test_without_an_estimate_a_draft_is_still_used_and_an_earlier_placement_stays(host, models):
+    placed = host(a={"model": models["large"]})["a"]
+    host.calls.with_name("llama-fit-params").unlink()
+    found = host(a={"model": models["large"]}, b={"model": models["large"], "draft": models["dense"], "cards": "big"})
+    assert found == {"a": placed, "b": {"spec-type": "draft-simple"}}

@@ -203,6 +203,10 @@ def _check_shares(server: Server) -> None:
 def _check_cache_types(server: Server) -> None:
     if (server.devices or server.lenders) and NO_CUDA_ATTENTION in (pair_on_card(server.model.options) or ""):
         raise FleetError(f"{server.where}.options: {CPU_ATTENTION}. {USE_Q4_0}")
+    options = of_model(server.model)
+    for flag in (f"spec-draft-type-{part}" for part in "kv" if server.devices):
+        if options.get(flag) == NO_CUDA_ATTENTION:
+            raise FleetError(f"{server.where}.options: {CPU_ATTENTION}. Make {flag} q4_0, which is as small.")
 
 
 def _environment(value: object, where: str) -> dict[str, str]:

@@ -23,13 +23,13 @@ class Deriver:
             self._estimates[key] = estimate(load, self.user, alone)
         return self._estimates[key]
 
-    def choices(self, load: Load, around: Surroundings, is_head: bool = False) -> list[Decision] | None:
+    def choices(self, load: Load, around: Surroundings, can_estimate: bool = True) -> list[Decision] | None:
         """Return None if a mixture of experts fits in no way. Raises FleetError if llama.cpp gives no estimate."""
         if not (shape := read_shape(load.files["model"])):
             return []
         draft = read_shape(load.files["draft"]) if "draft" in load.files else None
         drafting = for_draft(load, shape, draft, around) if draft else []
-        if is_head:  # nothing can be estimated of its workers
+        if not can_estimate:
             return drafting
 
         def with_options(options: Options, alone: bool) -> Mapping[str, int]:

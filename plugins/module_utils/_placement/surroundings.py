@@ -115,7 +115,9 @@ class Sharing:
                 choices = self._choices(one, around)
             except FleetError:
                 # A card that is full for a moment gives no estimate, which must not undo what was derived before.
-                result[one.member.label] = one.before if before else result[one.member.label]
+                drafting = self.deriver.choices(one.load(one.tuned), around, can_estimate=False) or []
+                plain = Layers([*_tuned(one.tuned), *drafting], around, "", own, held)
+                result[one.member.label] = one.before if before and before.failed_with == failed else plain
                 continue
             result[one.member.label] = Layers(choices, around, inputs, own, held)
             self._settled[one.member.label] = one.load(options_of(choices))
@@ -131,7 +133,7 @@ class Sharing:
     def _choices(self, one: Tenant, around: Surroundings) -> list[Decision]:
         """A tuned setting goes if the model no longer fits with it, as beside a new neighbour."""
         for tuned in [one.tuned, {}][: 1 + bool(one.tuned)]:
-            if (choices := self.deriver.choices(one.load(tuned), around, bool(one.member.lenders))) is not None:
+            if (choices := self.deriver.choices(one.load(tuned), around, not one.member.lenders)) is not None:
                 return [*_tuned(tuned), *choices]
         why = "it seems not to fit even with all its experts in RAM, which is its best chance"
         return [Decision({"cpu-moe": "on"}, why)] if one.least else _tuned(one.tuned)
