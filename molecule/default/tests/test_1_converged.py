@@ -78,7 +78,7 @@ def test_apt_can_give_the_toolkit_but_no_driver(hosts):
     for package in ("nvidia-driver", "cuda-drivers", "libcuda1", "dkms"):
         assert "Candidate: 620" not in hosts["desk"].sh("apt-cache policy %s", package)
         assert "620.70.06-1 -1" in hosts["desk"].sh("apt-cache policy %s", package)
-    assert hosts["desk"].sh("apt-mark showmanual | grep -c -e -13-") == "4"
+    assert hosts["desk"].sh("apt-mark showmanual | grep -c -e -13-") == "5"
 
 
 def test_dnf_can_give_the_toolkit_but_no_driver(hosts):

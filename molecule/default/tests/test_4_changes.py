@@ -142,7 +142,8 @@ def test_the_named_model_answers_and_no_change_costs_a_request(lab, count):
     kinds = itertools.chain(KINDS, *(lab.chance.sample(KINDS, len(KINDS)) for _ in range(count)))
     with steady_load() as requests:
         while len(changes) < count:
-            before, start = lab.served(), time.monotonic()
+            # With no gap between two changes, in which a name that is gone would count as promised.
+            before, start = lab.served(), changes[-1][2] if changes else time.monotonic()
             if lab.make(kind := next(kinds)):
                 time.sleep(1)
                 changes.append((kind, start, time.monotonic(), before & lab.served()))
