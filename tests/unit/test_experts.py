@@ -29,6 +29,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._serving import admis
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.assess import Assessment
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.proof import FailedModels
 from ansible_collections.gpufleet.lab.plugins.module_utils._serving.request import ServingRequest
+from ansible_collections.gpufleet.lab.plugins.module_utils._tuning.tuner import Tuner, TuningHost
 from tests.benchmarks.random_model import Mixture
 from tests.support import gguf, refused, server
 
@@ -376,3 +377,12 @@ def test_without_an_estimate_a_draft_is_still_used_and_an_earlier_placement_stay
     host.calls.with_name("llama-fit-params").unlink()
     found = host(a={"model": models["large"]}, b={"model": models["large"], "draft": models["dense"], "cards": "big"})
     assert found == {"a": placed, "b": {"spec-type": "draft-simple"}}
+
+
+def test_without_an_estimate_a_mixture_is_still_tuned_with_its_draft(host, models, tmp_path):
+    host.calls.with_name("llama-fit-params").unlink()
+    host(a=(instance := {"model": models["large"], "draft": models["dense"], "cards": "big"}))
+    request = host.request(a=instance)
+    tuner = Tuner(request.servers[0], None, TuningHost(request.services, CARDS, host.wanted, {}, 0), tmp_path)
+    tuner._require_room(tuned := {"ubatch-size": "1024"}, {})
+    assert tuner._with(tuned).options == {**tuned, "spec-type": "draft-simple"}

@@ -213,11 +213,13 @@ class Tuner:
 
     def _derive(self, tuned: Options, around: Surroundings | None) -> Options | None:
         """Return what a run would add under these options, or None if the model would not fit with them."""
+        if not around:
+            return {}
         load = dataclasses.replace(self.load, options=of_model(merged(self.server.model, tuned)))
         try:
-            choices = self._deriver.choices(load, around) if around else []
+            choices = self._deriver.choices(load, around)
         except NoEstimate:
-            return None
+            choices = self._deriver.choices(load, around, can_estimate=False)
         return None if choices is None else options_of(choices)
 
     def _derived(self, tuned: Options) -> Options:
