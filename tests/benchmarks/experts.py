@@ -102,6 +102,8 @@ class Bench:
     def tune(self, instance, **request):
         request["budget"] = self.options.budget
         self.role("llama_tune", instance, **{f"llama_tune_{name}": value for name, value in request.items()})
+        # Other settings may tip a random model into repeating one token, and a run would undo that change.
+        self.role("llama_server", {**instance, "enabled": False})
         self.role("llama_server", instance)
 
     @contextlib.contextmanager
