@@ -26,7 +26,7 @@ SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs=2 --output-sync=target
 SCENARIOS := molecule-default molecule-fleet molecule-drivers molecule-ubuntu molecule-unlock molecule-lab \
 	molecule-release molecule-init
 
-COMMANDS := init up plan status doctor tune pause resume logs rollback fit models prune down
+COMMANDS := init up add adopt plan status doctor tune pause resume logs rollback fit models prune down
 OTHERS := help test test-fast lint test-unit test-integration test-interruptions test-all test-molecule test-ubuntu test-uefi sanity images \
 	$(SCENARIOS) bench-speed bench-cooling bench-toolchains bench-gateway bench-swap bench-experts bench-rpc bench-rerun reference \
 	changelog screenshot lock
@@ -34,6 +34,8 @@ OTHERS := help test test-fast lint test-unit test-integration test-interruptions
 
 # make passes over a word that it does not know, and the command would then act on other hosts than were meant.
 TAKES_init := HOSTS
+TAKES_add := MODEL NAME
+TAKES_adopt := FROM TO
 TAKES_pause := NAME FOR
 TAKES_resume := NAME
 TAKES_logs := NAME LINES
@@ -56,11 +58,11 @@ THIS_MACHINE = $(shell name=$$(uname -n); { echo "$(INVENTORY)"; cat "$(INVENTOR
 HOST_IF_DARWIN = $(if $(findstring -apple-darwin,$(value $1)),$(value $1))
 misplaced = $(if $(filter environment,$(origin $1)),$(if $(filter-out %-linux-gnu $(HOST_IF_DARWIN) 0.0.0.0 $(THIS_MACHINE),$(value $1)),$1))
 NARROWING = $(if $(call given,HOST),,HOST host HOSTS hosts LIMIT limit) args $(if $(filter NAME,$(TAKEN)),NAME name FOR for)
-MISPLACED = $(if $(filter up plan tune down pause resume rollback prune,$(ASKED)),$(foreach .word,$(NARROWING),$(call misplaced,$(.word))))
+MISPLACED = $(if $(filter up add plan tune down pause resume rollback prune,$(ASKED)),$(foreach .word,$(NARROWING),$(call misplaced,$(.word))))
 ifneq ($(ASKED),)
 $(if $(strip $(MISPLACED)),$(error $(strip $(MISPLACED)) is set in the environment. Give it after `make $(ASKED)`, or unset it))
 $(if $(strip $(SLIPS)),$(error `make $(ASKED)` does not know $(sort $(SLIPS)). It takes $(addsuffix =,$(TAKEN))))
-$(foreach .word,$(filter INVENTORY HOST NAME FOR,$(GIVEN) INVENTORY),$(if $(strip $(value $(.word))),,$(error $(.word) is empty)))
+$(foreach .word,$(filter INVENTORY HOST NAME FOR FROM TO,$(GIVEN) INVENTORY),$(if $(strip $(value $(.word))),,$(error $(.word) is empty)))
 endif
 
 define HELP
@@ -69,6 +71,8 @@ Commands act on the hosts of INVENTORY, which is now $(INVENTORY).
   make init HOSTS=desk,rack    Write an inventory for these SSH hosts, from their cards
   make plan                    Say what `make up` would change, and why
   make up                      Install, build and serve what the inventory says
+  make add MODEL=org/repo      Put a model on a shelf in the inventory, serve it, and print its answer
+  make adopt                   Turn the hosts' own models and servers, or FROM=FILE, into inventory entries
   make status                  Show the cards, the instances and the gateway
   make doctor                  Say what is wrong, and how to fix it
   make logs NAME=chat          Show the log of an instance, the gateway or the governor
@@ -100,6 +104,14 @@ init:
 
 up:
 	@$(AS_ROOT) playbooks/site.yml
+
+# HOST is no limit here, since a gateway on another host has to learn of the model.
+add:
+	@$(PLAYBOOK) --inventory "$(INVENTORY)" $(ARGS) $(ASK_PASSWORD) $(call pass,MODEL,gpufleet_add) \
+		$(call pass,NAME,gpufleet_add_name) $(call pass,HOST,gpufleet_add_host) playbooks/add.yml
+
+adopt:
+	@$(AS_ROOT) $(call pass,FROM,gpufleet_adopt_from) $(call pass,TO,gpufleet_adopt_file) playbooks/adopt.yml
 
 down:
 	@$(AS_ROOT) playbooks/remove.yml

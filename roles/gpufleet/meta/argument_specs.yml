@@ -43,6 +43,16 @@ argument_specs:
         description: How many lines the C(logs) playbook shows for each host, up to 10000.
         type: int
         default: 50
+      gpufleet_add:
+        description: The model for the C(add) playbook, as a name on the hub or a path on a host.
+      gpufleet_add_name:
+        description: The name under which it is served. By default that comes from the repository or the file.
+      gpufleet_add_host:
+        description: The hosts that it may go to, with commas between them. By default it may go to any.
+      gpufleet_adopt_from:
+        description: A start script, preset file or llama-swap configuration on the controller, for the C(adopt) playbook.
+      gpufleet_adopt_file:
+        description: The file on the controller to which that playbook writes its YAML.
       gpufleet_prune_confirm:
         description: Let the C(prune) playbook remove what it would otherwise only list.
         type: bool
