@@ -1,5 +1,5 @@
 ---
-- name: Say what site.yml would change and why, and change nothing
+- name: Say what `make up` would change and why, and change nothing
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false

@@ -1,5 +1,5 @@
 ---
-- name: Remove what site.yml added, and keep the models and the driver
+- name: Remove what `make up` added, and keep the models and the driver
   hosts: "{{ gpufleet_hosts | default('all') }}"
   become: true
   gather_facts: false

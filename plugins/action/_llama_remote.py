@@ -161,5 +161,5 @@ class ActionModule(StepAction, LendingAction):
         if left_out and (in_use or self._is_lent(head, instance)):
             raise FleetError(
                 f"'{instance}' on {head} runs on cards of {self.host}, and {head} is not in this run. Nothing was "
-                "removed. Take it in, or change its remote_cards and run site.yml first."
+                "removed. Take it in, or change its remote_cards and run `make up` first."
             )

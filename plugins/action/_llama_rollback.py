@@ -52,7 +52,7 @@ class ActionModule(OperatingAction):
 
 
 def _advice(host: str, stay: ToStay) -> Iterator[str]:
-    yield f"The next run takes {host} forward again. To stay here, change its inventory, and then run site.yml:"
+    yield f"The next run takes {host} forward again. To stay here, change its inventory, and then run `make up`:"
     settings = {name: value for name, value in stay["variables"].items() if value is not None}
     if instances := {name: entry for name, entry in stay["instances"].items() if entry}:
         settings["llama_server_instances"] = instances

@@ -26,7 +26,7 @@ options:
   driver:
     description:
       - The C(state), C(branch) and C(flavour) that the inventory gives the P(gpufleet.lab.nvidia_driver#role) role.
-      - With O(toolchain), it decides whether a fix may advise C(site.yml).
+      - With O(toolchain), it decides whether a fix may advise C(make up).
     type: dict
   toolchain:
     description: The inventory's overrides, as P(gpufleet.lab.toolchain_plan#filter) takes them.

@@ -42,7 +42,7 @@ ARGUMENTS = {
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not (binary := Path(params["binary"])).with_name("llama-fit-params").is_file():
-        raise FleetError(f"{binary.parent} has no llama-fit-params, which makes the estimates. Run site.yml first.")
+        raise FleetError(f"{binary.parent} has no llama-fit-params, which makes the estimates. Run `make up` first.")
     patient = replace(hub.Hub.of(params), report=lambda __: None)
     lacking = lacking_for(Model("", {}), read_flags(binary, "nobody"))
     fitting = Fitting(binary, params["cards"], "nobody", params["remote"], lacking)

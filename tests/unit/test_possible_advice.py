@@ -40,7 +40,7 @@ def test_site_yml_is_advised_exactly_where_the_plans_deliver():
         facts["servers"] = [{"pid": 1, "wants_gpu": True, "cuda_build": True, "on_gpu": False}]
         verdicts = dict.fromkeys(cards.split(), "driver_too_old")
         binaries = [{"verdicts": {}}, {"verdicts": verdicts, "cubins": ["sm_75"], "built_with": "13.2.78"}]
-        promises = [finding for finding in diagnose(facts, binaries) if "site.yml" in finding["fix"]]
+        promises = [finding for finding in diagnose(facts, binaries) if "`make up`" in finding["fix"]]
         assert len({finding["code"] for finding in promises}) == 6 * site_runs(facts), (cards, driver, system)
         outcomes.add(site_runs(facts))
     assert outcomes == {True, False}
@@ -49,17 +49,17 @@ def test_site_yml_is_advised_exactly_where_the_plans_deliver():
 def test_a_host_with_no_card_is_promised_no_toolkit():
     facts = gpu_host("", toolkits=["11.4.152"])
     assert faults_in(facts) == []
-    check(told(facts, "toolkit_unusable"), avoids=["site.yml"])
+    check(told(facts, "toolkit_unusable"), avoids=["`make up`"])
 
 
 def test_the_inventory_decides_too():
     facts = gpu_host("12.0", "580.95.05", ["12.6.85"], system="debian 12")
-    check(told(facts), ["Run site.yml"])
-    check(told(facts, toolchain={"source": "installed"}), ["12.8 to 13.5", "source: auto"], ["site.yml"])
-    check(as_table(report_of(facts, toolchain={"source": "nonsense"})), ["must be one of"], ["site.yml"])
+    check(told(facts), ["Run `make up`"])
+    check(told(facts, toolchain={"source": "installed"}), ["12.8 to 13.5", "source: auto"], ["`make up`"])
+    check(as_table(report_of(facts, toolchain={"source": "nonsense"})), ["must be one of"], ["`make up`"])
     dropped = gpu_host("6.1", "595.84", ["13.0.88"], system="debian 12")
-    check(told(dropped, "toolkit_unusable"), ["nvidia_driver_branch: 580"], ["site.yml"])
-    check(told(dropped, "toolkit_unusable", driver={"branch": 580}), ["Run site.yml"])
+    check(told(dropped, "toolkit_unusable"), ["nvidia_driver_branch: 580"], ["`make up`"])
+    check(told(dropped, "toolkit_unusable", driver={"branch": 580}), ["Run `make up`"])
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_the_inventory_decides_too():
 )
 def test_a_driver_is_promised_only_where_the_role_installs_one(facts_of, system, options, promised):
     facts = facts_of(simulator.load("twin", "no_driver", os_release={"ID": system, "VERSION_ID": "12"}))
-    assert ("site.yml" in told(facts, "driver_absent", **options)) == promised
+    assert ("`make up`" in told(facts, "driver_absent", **options)) == promised
 
 
 @pytest.mark.parametrize("system", ["debian 12", "ubuntu 24.04"])
@@ -79,7 +79,7 @@ def test_the_ways_that_kepler_is_given_exist(system):
     ways = ["Install CUDA 11.7 or 11.8 by hand", "11 or older", "ubuntu 22.04, el 9"]
     with refused(*ways):
         toolchain_plan(k80([]))
-    check(told(k80([]), "toolchain_unavailable"), ways, ["site.yml", "nvidia_driver_branch", "change the driver"])
+    check(told(k80([]), "toolchain_unavailable"), ways, ["`make up`", "nvidia_driver_branch", "change the driver"])
     for followed in (k80(["11.7.99"]), k80(["11.8.89"]), k80([], "ubuntu 22.04"), k80([], "el 9")):
         assert toolchain_plan(followed)["architectures"] == ["37-real"]
     check(told(k80(["11.8.89"]), "toolkit_newer_than_driver"), avoids=["newer driver", "older toolkit"])
@@ -112,7 +112,7 @@ def test_no_dkms_command_without_a_dkms_entry(facts_of, fault, system):
     facts["driver"].update(dkms=[], module="580.95.05", library="610.43" if fault == "reboot_due" else "580.95.05")
     assert len(faults_in(facts)) == 1
     check(told(facts), avoids=["dkms", "headers"])
-    assert ("Run site.yml" in told(facts)) == (system == "ubuntu" and "kernel" in fault)
+    assert ("Run `make up`" in told(facts)) == (system == "ubuntu" and "kernel" in fault)
 
 
 @pytest.mark.parametrize("kind", ["docker", "podman", "lxc", "systemd-nspawn", "something-new"])
@@ -196,9 +196,9 @@ def test_no_word_on_the_order_of_like_cards_or_without_the_environment(facts_of)
 
 def test_tuning_is_advised_for_our_own_servers_alone(facts_of):
     scenario = with_server(simulator.load("rack"), "llama-server -sm tensor")
-    check(told(facts_of(scenario), "tensor_split_slow_link"), ["--split-mode layer"], ["tune.yml"])
+    check(told(facts_of(scenario), "tensor_split_slow_link"), ["--split-mode layer"], ["`make tune`"])
     scenario["files"]["run/gpufleet-llama/large/process.json"] = '{"format": 1, "pid": 77}'
-    check(told(facts_of(scenario), "tensor_split_slow_link"), ["tune.yml"])
+    check(told(facts_of(scenario), "tensor_split_slow_link"), ["`make tune`"])
 
 
 @pytest.mark.parametrize("sign", ["etc/nv_tegra_release", "proc/device-tree/compatible", "name"])

@@ -193,7 +193,7 @@ def test_a_host_that_is_left_out_lends_what_it_did(build):
         lost.why
     ]
     for server, before in ((alone(), None), (alone(remote_cards={"attic": "P40"}), stored(head()))):
-        with refused("Run site.yml on desk and attic together"):
+        with refused("Run `make up` on desk and attic together"):
             borrowing.with_known_workers(server, before, None)
 
 

@@ -49,7 +49,7 @@ OUTCOMES = {
     "kepler-sent-in-a-circle": (
         ["toolkit_unusable"],
         ["Install CUDA 11.7 or 11.8 by hand", "ubuntu 22.04"],
-        ["site.yml", "change the driver", "newer b", "newer driver"],
+        ["`make up`", "change the driver", "newer b", "newer driver"],
     ),
 }
 

@@ -129,7 +129,7 @@ def test_the_search_follows_the_workload():
     assert (found["options"], found["complete"]) == ({"ubatch-size": "2048"}, True)
     asked = {"prompt_tokens": 20000, "output_tokens": 500, "explicit": {}}
     table = summary("large", {**found, "request": asked, "notes": [], "previous": {}})
-    assert all(part in table for part in ("* ubatch-size 2048", "9.5 times as long", "site.yml applies"))
+    assert all(part in table for part in ("* ubatch-size 2048", "9.5 times as long", "`make up` applies"))
 
 
 def test_a_gain_that_is_passed_over_is_shown_with_the_noise():

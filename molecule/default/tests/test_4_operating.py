@@ -66,7 +66,7 @@ def test_a_rollback_says_how_to_stay_and_that_holds(rack):
     assert "remove instance spare: it is no longer in the inventory" in rack.summary("site", **upgrade)
     assert "version 2" in rack.request()
 
-    advice = rack.summary("rollback", **upgrade).partition("run site.yml:\n")[2]
+    advice = rack.summary("rollback", **upgrade).partition("run `make up`:\n")[2]
     assert (rack.sh(f"readlink {CURRENT}"), "version 1" in rack.request(), len(rack.pids())) == (old, True, 2)
     assert "already" in rack.summary("rollback", **upgrade)
     assert rack.play(**{**upgrade, **yaml.safe_load(textwrap.dedent(advice))}).changed == 0

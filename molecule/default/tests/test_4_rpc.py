@@ -155,7 +155,7 @@ def lab(hosts, real_server, tmp_path_factory):
 
 
 def test_three_hosts_give_the_text_of_one_and_a_rerun_changes_nothing(hosts, lab):
-    assert "Run site.yml on attic and desk together" in lab.serve(on=["attic"]).error
+    assert "Run `make up` on attic and desk together" in lab.serve(on=["attic"]).error
     first = lab.play(SITE, "--tags", "gpu_cooling,llama_server,llama_gateway", "-vvv", "--diff")
     assert (first.changed > 0, "PRIVATE KEY" in first.output) == (True, False)
     assert text() == text("smollm2")

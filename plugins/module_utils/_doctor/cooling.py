@@ -32,7 +32,7 @@ _ALERTS = {
     "idle_refused": (
         "cooling_setting_refused",
         "It cannot be put into its low-power state, or taken out of it.",
-        "Install the driver's libnvidia-api.so.1, as site.yml does for a packaged driver, or remove low_power_idle.",
+        "Install the driver's libnvidia-api.so.1, as `make up` does for a packaged driver, or remove low_power_idle.",
     ),
     "power_refused": ("cooling_setting_refused", "It refuses a power limit.", "None: it is still stopped when hot."),
     "fans_refused": ("cooling_setting_refused", "It refuses a fan speed.", "Remove `fans` from gpu_cooling_cards."),
@@ -47,7 +47,7 @@ _ALERTS = {
 def check_governor(state: Cooling, site_runs: bool = True) -> Iterator[Finding]:
     if state.get("running") is False:
         cause = "The cooling governor is not running, so fanless cards are not served and the others are unguarded."
-        fix = f"Read `journalctl -u gpufleet-cooling`; {'run site.yml' if site_runs else 'restart that unit'}."
+        fix = f"Read `journalctl -u gpufleet-cooling`; {'run `make up`' if site_runs else 'restart that unit'}."
         yield Finding("governor_down", "error", "cooling", cause, fix)
     for uuid, card in (state.get("cards") or {}).items():
         for code, cause, fix in (_ALERTS[alert] for alert in card["alerts"] if alert in _ALERTS):

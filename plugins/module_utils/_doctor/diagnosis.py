@@ -27,7 +27,7 @@ def diagnose(
     toolchain: object = None,
     services: HostStatus | None = None,
 ) -> list[dict[str, str]]:
-    """`driver` and `toolchain` are the inventory's choices, which decide whether site.yml can be advised."""
+    """`driver` and `toolchain` are the inventory's choices, which decide whether `make up` can be advised."""
     given = as_mapping(driver, "driver", ("state", "branch", "flavour"))
     choice = DriverChoice(state=given.get("state"), branch=given.get("branch"), flavour=given.get("flavour"))
     situation = Situation(gpu, ignored_cards, choice, as_mapping(toolchain, "toolchain"))

@@ -86,7 +86,7 @@ def _get_module(kernel: InstalledKernel, situation: Situation) -> str:
         return f"Run NVIDIA's .run installer again under kernel {release}."
     by_hand = f"Install the package that holds NVIDIA's module for kernel {release}."
     if situation.driver_is_managed and situation.distribution.has_signed_modules:
-        return situation.if_site_runs("Run site.yml, which installs the prebuilt module for that kernel.", by_hand)
+        return situation.if_site_runs("Run `make up`, which installs the prebuilt module for that kernel.", by_hand)
     return by_hand
 
 
@@ -122,7 +122,7 @@ def symptom(situation: Situation) -> Finding | None:
         which = "driver"
         if situation.last_branch:
             which = f"proprietary driver, from a branch that still has these cards ({situation.last_branch} at most)"
-        fix = situation.if_site_runs(f"Run site.yml, or install the {which}.", f"Install the {which}.")
+        fix = situation.if_site_runs(f"Run `make up`, or install the {which}.", f"Install the {which}.")
         return Finding("driver_absent", "error", "driver", "No NVIDIA driver is installed.", fix)
     if state == "not_loaded":
         hint = " Secure Boot is on, so check that its key is enrolled." if driver.get("secure_boot") else ""
@@ -139,7 +139,7 @@ def _get_an_answer(situation: Situation) -> str:
         by_hand = f"Install nvidia-smi in the version of the loaded driver, {situation.driver.get('loaded')}."
         # Where modules come prebuilt, a driver for computing is packaged without it.
         repairs = situation.driver_is_managed and situation.distribution.has_signed_modules
-        return situation.if_site_runs("Run site.yml, which installs nvidia-smi.", by_hand) if repairs else by_hand
+        return situation.if_site_runs("Run `make up`, which installs nvidia-smi.", by_hand) if repairs else by_hand
     if situation.container == "wsl2":
         return on_the_host("Run `wsl --shutdown`, and update the driver if it recurs.", situation)
     if situation.container:

@@ -23,7 +23,7 @@ def check_host(situation: Situation) -> Iterator[Finding]:
         cause = "This virtual machine's CPU has no AVX, so all work on the CPU is several times slower."
         fix = "Set the guest's CPU type to host (in Proxmox, `qm set ID --cpu host`), and power it off and on."
         yield Finding(
-            "guest_lacks_avx", "warning", "CPU", cause, fix + situation.if_site_runs(" site.yml then rebuilds.")
+            "guest_lacks_avx", "warning", "CPU", cause, fix + situation.if_site_runs(" `make up` then rebuilds.")
         )
     if situation.branch == _GARBLING_BRANCH and len(situation.cards) > 1:
         cause = f"Driver {_GARBLING_BRANCH} is reported to turn the answers of a model on several cards into garbage."

@@ -27,7 +27,7 @@ def check_binary(binary: BinaryResult, situation: Situation) -> Iterator[Finding
         yield Finding("binary_unreadable", "warning", path, cause, "Name llama-server itself, or its build folder.")
         return
     cards, driver_cuda = situation.cards, situation.driver.get("cuda")
-    or_site = situation.if_site_runs(", or run site.yml")
+    or_site = situation.if_site_runs(", or run `make up`")
     known = [(card, pair) for card in cards if (pair := parse_pair(card.get("compute_capability")))]
     wanted = ";".join(native_architecture(pair) for pair in sorted({pair for __, pair in known}))
     rebuild = f'Rebuild in a fresh folder with -DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES="{wanted}"{or_site}.'

@@ -51,7 +51,7 @@ def _check_cache_types(subject: str, server: ServerProcess) -> Iterator[Finding]
         value = option_with(missing["pair"], missing["compiled"])
         fix = f"Build it again with -D{CMAKE_OPTION}={value}."
         if server.get("instance"):
-            fix = f"Add {CMAKE_OPTION}: '{value}' to llama_cpp_cmake_options or its named build's, and run site.yml."
+            fix = f"Add {CMAKE_OPTION}: '{value}' to llama_cpp_cmake_options or its named build's, and run `make up`."
         yield Finding(
             "cache_kernel_missing", "warning", subject, f"{missing_kernel(missing['pair']).capitalize()}.", fix
         )
@@ -67,7 +67,7 @@ def _why_on_cpu(situation: Situation) -> tuple[str, str]:
         return why, on_the_host(f"{RELOAD_UVM} {lasting_fix(situation)}", situation)
     fix = "Restart it with --device CUDA0, so that it fails instead"
     if not situation.container:
-        fix += f", and have its unit wait for /dev/nvidia-uvm{situation.if_site_runs(', as those of site.yml do')}"
+        fix += f", and have its unit wait for /dev/nvidia-uvm{situation.if_site_runs(', as those of `make up` do')}"
     return ", as happens when CUDA is not ready at its start.", f"{fix}."
 
 
@@ -114,5 +114,5 @@ def _check_tensor_split(subject: str, cards: Sequence[Card], is_ours: bool) -> I
         )
         fix = "Start it with --split-mode layer, and compare the two on a long prompt."
         if is_ours:
-            fix = "Take out split-mode, and run tune.yml, which measures both for the length of your requests."
+            fix = "Take out split-mode, and run `make tune`, which measures both for the length of your requests."
         yield Finding("tensor_split_slow_link", "warning", subject, cause, fix)

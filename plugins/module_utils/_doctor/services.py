@@ -19,7 +19,7 @@ def check_services(status: HostStatus, situation: Situation, cards_explained: bo
     """With `cards_explained`, another finding says why a card does not work."""
     if status["state"] != "reachable":
         cause = f"Whether any are down could not be seen: {status['reason']}"
-        yield Finding("services_unseen", "warning", "services", cause, "Run status.yml with -vvv for the details.")
+        yield Finding("services_unseen", "warning", "services", cause, "Run `make status ARGS=-vvv` for the details.")
         return
     gateway = status["gateway"]
     services: dict[str, InstanceStatus | GatewayStatus] = {
@@ -32,7 +32,7 @@ def check_services(status: HostStatus, situation: Situation, cards_explained: bo
             yield Finding("services_unseen", "note", subject, cause, "Give the doctor root; -K asks for the password.")
         elif service["fault"] == "missing":
             cause = "The inventory has it, and it is not set up on this host."
-            fix = situation.if_site_runs("Run site.yml.", situation.obstacle or "")
+            fix = situation.if_site_runs("Run `make up`.", situation.obstacle or "")
             yield Finding("service_missing", "warning", subject, cause, fix)
     for due in status["waiting"]:
         if due["kind"] == "files":
@@ -44,7 +44,7 @@ def check_services(status: HostStatus, situation: Situation, cards_explained: bo
     for name, worker in status["workers"].items():
         if worker["fault"] in ("stopped", "damaged"):
             subject = f"worker for {worker['instance']} on {worker['head']}" if worker["head"] else f"worker {name}"
-            fix = f"Read `{worker['log']}` for the cause. Then run site.yml on this host and on its head's."
+            fix = f"Read `{worker['log']}` for the cause. Then run `make up` on this host and on its head's."
             yield Finding(
                 "worker_down", "error", subject, f"Its head cannot serve without it: {worker['reason']}.", fix
             )
@@ -60,7 +60,7 @@ def _check_instance(
     if instance["fault"] == "worker":
         fix = (
             "It starts by itself once the worker is back. If that host shows no fault, check its firewall and its "
-            "llama_server_worker_address, and run site.yml on both hosts."
+            "llama_server_worker_address, and run `make up` on both hosts."
         )
         yield Finding("worker_lost", "error", f"instance {name}", f"It serves nothing: {instance['reason']}.", fix)
     if instance["garbage"]:
@@ -81,7 +81,7 @@ def _check_instance(
     cause, fix = f"It serves nothing: {instance['reason']}.", _restart(instance, situation)
     if failure and instance["fault"] == "stopped":
         cause = f"It serves nothing: it has died, since {failure['cause']}."
-        fix = f"{failure['fix']}{situation.if_site_runs(' Then run site.yml.')} More: `{instance['log']}`."
+        fix = f"{failure['fix']}{situation.if_site_runs(' Then run `make up`.')} More: `{instance['log']}`."
     if lacking:
         cause += f" The host has no working card {', '.join(lacking)}."
         fix = "Put the card back, or give the instance other `cards` in the inventory."
@@ -97,8 +97,8 @@ def _check_shelf(name: str, instance: InstanceStatus) -> Iterator[Finding]:
             yield Finding("model_frozen", "error", subject, "Its process is there, and does not answer.", fix)
         elif state == "missing":
             fix = (
-                "If the inventory names a download, run site.yml to fetch it again. Otherwise put the file back, or "
-                "give the model `enabled: false` and run site.yml."
+                "If the inventory names a download, run `make up` to fetch it again. Otherwise put the file back, or "
+                "give the model `enabled: false` and run `make up`."
             )
             yield Finding("model_file_missing", "error", subject, "It cannot load, since a file of it is gone.", fix)
 
@@ -118,9 +118,9 @@ def _check_gateway(gateway: GatewayStatus, situation: Situation) -> Iterator[Fin
 
 def _restart(service: InstanceStatus | GatewayStatus, situation: Situation) -> str:
     if not service["log"]:
-        return situation.if_site_runs("Run site.yml, which writes the file anew.", situation.obstacle or "")
+        return situation.if_site_runs("Run `make up`, which writes the file anew.", situation.obstacle or "")
     by_hand = "restart that unit" if situation.host.get("systemd") else "run its role"
-    return f"Read `{service['log']}` for the cause. Then {situation.if_site_runs('run site.yml', by_hand)}."
+    return f"Read `{service['log']}` for the cause. Then {situation.if_site_runs('run `make up`', by_hand)}."
 
 
 def _reconnect(replica: ReplicaStatus) -> str:
@@ -128,6 +128,6 @@ def _reconnect(replica: ReplicaStatus) -> str:
     if (replica["reason"] or "").endswith(" 401"):
         return f"The two have different API keys. Run the llama_server role on {host}, and llama_gateway here."
     if replica["reason"] == OTHER_MODEL:
-        return f"The two were changed in different runs. Run site.yml on both {host} and this host."
+        return f"The two were changed in different runs. Run `make up` on both {host} and this host."
     route = f"check the firewall of {host}, and its llama_gateway_replica_address."
     return f"It runs, so {route}" if replica["own_state"] else f"Run the doctor on {host} too. If it runs, {route}"

@@ -77,12 +77,12 @@ class Situation:
         return any(entry["module"].startswith(module) for entry in records(self.driver.get("dkms"), "module"))
 
     def if_site_runs(self, promise: str, otherwise: str = "") -> str:
-        """Advice that names site.yml goes through here, so that no run is advised which would be refused."""
+        """Advice that names `make up` goes through here, so that no run is advised which would be refused."""
         return otherwise if self.obstacle else promise
 
     @cached_property
     def obstacle(self) -> str | None:
-        """What has to be done before site.yml can finish, if anything."""
+        """What has to be done before `make up` can finish, if anything."""
         try:
             plan = self._driver_plan
         except FleetError as error:

@@ -35,7 +35,7 @@ def check_toolchain(situation: Situation) -> Iterator[Finding]:
             fix = "Upgrade it or use another toolkit, and rebuild what it built."
             yield Finding("toolkit_miscompiles", "warning", str(toolkit), f"This nvcc {fault}.", fix)
         elif why and not best:
-            fix = situation.obstacle or "Run site.yml, which installs a toolkit that suits the cards and the driver."
+            fix = situation.obstacle or "Run `make up`, which installs a toolkit that suits the cards and the driver."
             if not cards:
                 fix = "Nothing is needed while this host has no card to use."
             yield Finding("toolkit_unusable", "warning" if cards else "note", str(toolkit), f"This toolkit {why}.", fix)
@@ -51,7 +51,7 @@ def _stale(toolkit: Candidate, why: str | None, best: Candidate, situation: Situ
     cause = f"The nvcc first on PATH, {toolkit.facts.get('nvcc')}, is {dotted(toolkit.version)}, {fault}."
     fix = (
         f"Build in a fresh folder with -DCMAKE_CUDA_COMPILER={best.facts.get('nvcc')} "
-        f"-DCUDAToolkit_ROOT={best.facts.get('root')}{situation.if_site_runs(', as site.yml does')}. "
+        f"-DCUDAToolkit_ROOT={best.facts.get('root')}{situation.if_site_runs(', as `make up` does')}. "
         "Removing the old toolkit ends the risk."
     )
     return Finding("stale_nvcc_on_path", "warning", "toolchain", cause, fix)

@@ -65,7 +65,7 @@ class Steps(DriverHost):
         if self.plan["action"] != "keep" or any(kernel.running for kernel in self.lacking):
             raise FleetError(
                 "The driver came from NVIDIA's .run installer, whose files would clash with any package, so nothing "
-                "was changed. Run that installer again, or run `nvidia-uninstall` and then this playbook."
+                "was changed. Run that installer again, or run `nvidia-uninstall` and then `make up`."
             )
         return "The driver came from NVIDIA's .run installer, and is left as it is."
 

@@ -15,7 +15,7 @@ from .layout import CERTIFICATE, GatewayLayout
 # Let's Encrypt's clients renew at 30 days, so by now the owner's file is the newer one.
 _WARNING_DAYS = 21
 OTHER_MODEL = "its port serves another model"
-RENEWAL = "Renew the file that llama_gateway_tls_certificate names, if that is still due, and run site.yml."
+RENEWAL = "Renew the file that llama_gateway_tls_certificate names, if that is still due, and run `make up`."
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,10 @@ def report(plan: Plan, layout: GatewayLayout) -> tuple[Summary, list[str]]:
         if seen.state == "down" and seen.reason.endswith(" 401"):
             warnings.append(
                 f"The gateway cannot use {replica.label}, which does not have the inventory's API key yet. "
-                f"Run site.yml on {replica.host}."
+                f"Run `make up` on {replica.host}."
             )
         elif seen.reason == OTHER_MODEL:
-            warnings.append(f"The gateway cannot use {replica.label}: {seen.reason}. Run site.yml on {replica.host}.")
+            warnings.append(f"The gateway cannot use {replica.label}: {seen.reason}. Run `make up` on {replica.host}.")
         elif seen.state == "down":
             warnings.append(
                 f"The gateway cannot use {replica.label} at {replica.address or 'no address'}, port {replica.port}: "

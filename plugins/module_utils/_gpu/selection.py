@@ -14,7 +14,7 @@ from .pci import normalise_address
 _DRIVER_FIXES = {
     "mismatch": "Reboot, so that the new kernel module is loaded.",
     "not_loaded": "Reboot; if that does not help, `make doctor` says why the module does not load.",
-    "absent": "Run the nvidia_driver role, which site.yml does.",
+    "absent": "Run the nvidia_driver role, which `make up` does.",
 }
 
 

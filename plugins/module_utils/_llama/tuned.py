@@ -31,6 +31,6 @@ def current_tuning(
     if changed := outdated(result, conditions(member, binary, cards)):
         return {}, [
             f"The tuning of '{member.label}' is stale and not applied: its {' and '.join(changed)} changed. "
-            "Run tune.yml again, or with llama_tune_state=absent to forget it."
+            "Run `make tune` again, or add ARGS='-e llama_tune_state=absent' to forget it."
         ]
     return tuned_options(member.model, result), []

@@ -36,7 +36,7 @@ def _is_to_be_released(card: Card, root: Path) -> bool:
 def _held(card: Card, root: Path) -> Iterator[str]:
     names = set() if card["minor"] is None else holders(card["minor"], root)
     if _GOVERNOR in names and _is_to_be_released(card, root):
-        yield "the governor still has it open. Run site.yml, which updates the governor."
+        yield "the governor still has it open. Run `make up`, which updates the governor."
     elif _GOVERNOR in names:
         yield (
             "the governor guards it, as it does any card without a fan. Give its instances enabled: false or other "

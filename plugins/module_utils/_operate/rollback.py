@@ -42,7 +42,7 @@ def assess_rollback(
         if gone := [path for path in (old.settings.binary, *old.launch.files) if not Path(path).exists()]:
             raise FleetError(
                 f"'{name}' cannot go back, since {gone[0]} has been deleted. Nothing was changed. Put its earlier "
-                "settings into the inventory, and run site.yml."
+                "settings into the inventory, and run `make up`."
             )
         # It keeps the key that it has now, which the gateway and the clients use.
         now = found[name].deployed if name in found else None
@@ -64,7 +64,7 @@ def assess_rollback(
         except FleetError as error:
             raise FleetError(
                 f"'{name}' cannot go back without the workers that it had. Nothing was changed. If remote_cards has "
-                f"changed, put its earlier value into the inventory, and run site.yml.\n{error}"
+                f"changed, put its earlier value into the inventory, and run `make up`.\n{error}"
             ) from None
     reason = f"it goes back to how it was before {last.run}"
     changes = {name: replace(one, reason=reason) for name, one in changes.items()}

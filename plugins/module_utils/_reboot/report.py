@@ -10,7 +10,7 @@ def describe_waiting(host: str, run: HostRun, check_mode: bool) -> str:
     if not check_mode:
         lines += _about_the_reboot(run)
     if run.cards_wait:
-        lines.append("Its servers were left as they are. Afterwards, run the playbook again.")
+        lines.append("Its servers were left as they are. Afterwards, run `make up` again.")
     return "\n  ".join([f"{host} waits:", *lines])
 
 
@@ -20,4 +20,4 @@ def _about_the_reboot(run: HostRun) -> list[str]:
     if run.rebooted:
         return ["It is not rebooted twice in one run."]
     helps = any(entry["reboot"] for entry in run.waiting)
-    return ["With gpufleet_reboot: true, the playbook does that itself."] if helps else []
+    return ["With gpufleet_reboot: true, `make up` does that itself."] if helps else []

@@ -26,7 +26,7 @@ _WAITING_SECONDS = 35
 _NEWS_SECONDS = 5
 _ADVICE = (
     "On that host, check the firewall, llama_server_worker_address, the clock, and `make logs NAME={name}`. "
-    "If one of the hosts was set up anew, run site.yml on all of them together."
+    "If one of the hosts was set up anew, run `make up` on all of them together."
 )
 
 
@@ -44,7 +44,7 @@ def with_known_workers(server: Server, stored: Deployed | None, head: Supervised
         if not stored or Lender(lender.host, lender.selection) not in before:
             raise FleetError(
                 f"{server.where}.remote_cards: {lender.host} has no such workers yet, and it has failed or is not in "
-                f"this run. Run site.yml on {server.host} and {lender.host} together."
+                f"this run. Run `make up` on {server.host} and {lender.host} together."
             )
         cards = [card for card in stored.remote if card.host == lender.host]
         is_lost = head and head.cause == "lost" and any(f"{card} " in head.why for card in cards)

@@ -26,7 +26,7 @@ from .request import ServingRequest
 
 _UNSUPERVISED = (
     "This host has no systemd, so llama-server runs detached. Nothing restarts it after a crash or a reboot, "
-    "until this playbook runs again."
+    "until the next `make up`."
 )
 
 

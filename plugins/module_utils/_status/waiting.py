@@ -46,19 +46,19 @@ def of_cards(root: Path, gpu: Facts, ignored_cards: object) -> Iterator[Due]:
 def of_instances(layout: Layout, cards: Sequence[Card], tuning: Path = paths.TUNING) -> Iterator[Due]:
     for name, deployed in layout.read_all().items():
         if (process := layout.running(name)) and process.stamp != deployed.stamp:
-            yield Due(kind="restart", why=f"'{name}' still runs with its earlier settings.", fix="Run site.yml.")
+            yield Due(kind="restart", why=f"'{name}' still runs with its earlier settings.", fix="Run `make up`.")
         needed = (
             deployed.settings.binary,
             *(file for one in deployed.members.values() for file in one.settings.files.values()),
         )
         if gone := [path for path in needed if not Path(path).exists()]:
             why = f"'{name}' cannot start again without {' and '.join(gone)}."
-            yield Due(kind="files", why=why, fix="Run site.yml, or put back a file of your own.")
+            yield Due(kind="files", why=why, fix="Run `make up`, or put back a file of your own.")
             continue
         for key, member in () if deployed.remote else deployed.members.items():
             if stale := _stale_tuning(label := label_of(name, key), member, cards, tuning):
                 why = f"The tuning of '{label}' is stale: its {' and '.join(stale)} changed."
-                fix = "Run tune.yml again, or with llama_tune_state=absent to forget it."
+                fix = "Run `make tune` again, or add ARGS='-e llama_tune_state=absent' to forget it."
                 yield Due(kind="tuning", why=why, fix=fix)
 
 
@@ -77,7 +77,7 @@ def of_tunnel(layout: Layout) -> Iterator[Due]:
     for end in (end for end in used if used[end]):
         if os.access(file := Keys(paths.TUNNEL_KEYS).identity(end), os.R_OK) and not is_valid_for(file, _WARNING_DAYS):
             why = f"The tunnel's certificate for {end}s is damaged, has ended, or ends within {_WARNING_DAYS} days."
-            yield Due(kind="certificate", why=why, fix="Run site.yml, which renews it and restarts nothing.")
+            yield Due(kind="certificate", why=why, fix="Run `make up`, which renews it and restarts nothing.")
 
 
 def of_gateway(layout: GatewayLayout, patience: float) -> Iterator[Due]:
@@ -85,4 +85,4 @@ def of_gateway(layout: GatewayLayout, patience: float) -> Iterator[Due]:
         yield Due(kind="gateway_certificate", why=ending, fix=RENEWAL)
     for host in (records.GATEWAY_REPLICAS.read(layout.config / REPLICAS) or {}).get("behind", []):
         why = f"The gateway keeps its earlier routes to {host}, whose servers are not yet as the inventory says."
-        yield Due(kind="routes", why=why, fix=f"Run site.yml on both {host} and this host.")
+        yield Due(kind="routes", why=why, fix=f"Run `make up` on both {host} and this host.")

@@ -79,7 +79,7 @@ class Thermometer:
         if not self.cards or not (state := read_state(self.root)):
             return
         if not state["running"]:
-            raise FleetError("the cooling governor is not running, so the cards are unguarded. Run site.yml.")
+            raise FleetError("the cooling governor is not running, so the cards are unguarded. Run `make up`.")
         for card in self.cards:
             if too_hot_to_serve(state["cards"].get(card["uuid"] or "")):
                 yield f"the governor finds {label(card)} too hot"

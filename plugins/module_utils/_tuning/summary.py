@@ -39,7 +39,7 @@ def _sweep(record: TuningResult) -> Iterator[str]:
     if not sweep["chosen"]:
         yield "  No lower limit serves the goal better."
         return
-    yield "  To keep the limit marked *, add this to gpu_cooling_cards, and run site.yml:"
+    yield "  To keep the limit marked *, add this to gpu_cooling_cards, and run `make up`:"
     for uuid, one in sweep["points"][sweep["chosen"]]["cards"].items():
         setting = f"power_limit_watts: {one['watts']}" if one["watts"] else f"clock_limit_mhz: {one['mhz']}"
         yield f"    {uuid}: {{{setting}}}"
@@ -56,6 +56,6 @@ def _remarks(record: TuningResult) -> Iterator[str]:
     if not record["complete"]:
         yield "Not everything was measured. Raise llama_tune_budget, and tune again."
     ending = (
-        "The setting stays." if record["options"] == record["previous"] else "site.yml applies the setting marked *."
+        "The setting stays." if record["options"] == record["previous"] else "`make up` applies the setting marked *."
     )
     yield f"{record['reason']} {ending}"

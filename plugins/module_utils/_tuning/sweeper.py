@@ -28,7 +28,7 @@ def power_ranges(cards: Sequence[Card]) -> dict[str, list[float]]:
     if not (uuids and state and state["mode"] == "control" and set(uuids) <= state["settings"].keys()):
         raise FleetError(
             "llama_tune_sweep needs an instance on cards, and the governor in control mode to set their limits. "
-            "Name such an instance in llama_tune_instances, or set gpu_cooling_mode: control and run site.yml."
+            "Name such an instance in llama_tune_instances, or set gpu_cooling_mode: control and run `make up`."
         )
     planned = {uuid: watts for uuid in uuids if (watts := state["settings"][uuid]["watts"])}
     # The governor would not set a limit above the owner's, and the result would name one that was never measured.

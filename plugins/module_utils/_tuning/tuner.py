@@ -75,7 +75,7 @@ class Tuner:
         stored = self.host.deployed.get(self.server.name)
         load = member.load if (member := stored and stored.members.get(self.server.shelved)) else None
         if not load or not self._is_deployed(load):
-            raise FleetError(f"'{self.name}' is not deployed as the inventory describes it. Run site.yml first.")
+            raise FleetError(f"'{self.name}' is not deployed as the inventory describes it. Run `make up` first.")
         return dataclasses.replace(load, options=of_model(self.server.model))
 
     def _is_deployed(self, load: Load) -> bool:

@@ -85,7 +85,7 @@ def next_step(
         return {"step": "gen2", "waiting": []}
     if coming:
         return _ready(
-            f"Kernel {coming} has no CMP 90HX driver.", "After booting it, run the playbook to get the cards back."
+            f"Kernel {coming} has no CMP 90HX driver.", "After booting it, run `make up` to get the cards back."
         )
     return {"step": "ready", "waiting": []}
 

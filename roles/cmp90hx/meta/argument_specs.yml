@@ -13,7 +13,7 @@ argument_specs:
         default: false
       cmp90hx_state:
         description:
-          - V(absent) removes what the role installed, and installs a stock driver. C(remove.yml) does not do this,
+          - V(absent) removes what the role installed, and installs a stock driver. C(make down) does not do this,
             because it keeps drivers.
         choices: [present, absent]
         default: present

@@ -17,7 +17,7 @@
   ansible.builtin.include_tasks: compile.yml
   when: __llama_cpp_plan.order is not none
 
-- name: Get the models meanwhile, if site.yml is to serve them
+- name: Get the models meanwhile, if this run is to serve them
   ansible.builtin.include_role:
     name: gpufleet.lab.llama_server
     tasks_from: models_early

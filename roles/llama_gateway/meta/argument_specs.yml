@@ -8,7 +8,7 @@ argument_specs:
     options: &options
       llama_gateway_enabled:
         description:
-          - Whether C(site.yml) runs this role on the host. V(false) removes the gateway again, and deleting the variable
+          - Whether C(make up) runs this role on the host. V(false) removes the gateway again, and deleting the variable
             while that runs is an error. In a play of your own, the role runs whatever this says.
         type: bool
         default: false

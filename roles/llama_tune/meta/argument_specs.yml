@@ -9,7 +9,7 @@ argument_specs:
     options: &options
       llama_tune_state:
         description:
-          - V(absent) deletes the results, so that the next run of C(site.yml) goes back to llama.cpp's defaults.
+          - V(absent) deletes the results, so that the next run of C(make up) goes back to llama.cpp's defaults.
         choices: [present, absent]
         default: present
       llama_tune_instances:
