@@ -34,7 +34,7 @@ def test_old_cards_are_refused_until_the_switch_is_asked_for(two):
     assert two.role("nvidia_driver", nvidia_driver_branch=580, nvidia_driver_hold=True).changed > 0
     assert "x86_64 Kernel Module  580.95.05" in two.file("/proc/driver/nvidia/version").content_string
     assert not any(text in packages(two) for text in ("620", "open"))
-    assert '".*nvidia.*"' in two.sh("apt-config dump Unattended-Upgrade::Package-Blacklist")
+    assert "(nvidia|^libcuda" in two.sh("apt-config dump Unattended-Upgrade::Package-Blacklist")
     assert "620.70.06-1 -1" in two.sh(
         "apt-cache -o Dir::Etc::PreferencesParts=/dev/null policy libcuda1 "
         "-o Dir::Etc::Preferences=preferences.d/gpufleet-ceiling"
