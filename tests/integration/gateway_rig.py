@@ -180,7 +180,9 @@ class Api(BaseHTTPRequestHandler):
             self.reply(200, "".join(f"llamacpp:{name} {time.monotonic()}\n" for name in METRICS))
         else:
             settings = {"n_ctx": replica.instance.get("context", 4096)}
-            self.reply(200, {"default_generation_settings": settings, "replica": replica.name, "path": self.path})
+            replica.asked.add(self.path)
+            seen = {"replica": replica.name, "path": self.path, "is_sleeping": replica.sleeps}
+            self.reply(200, {"default_generation_settings": settings, **seen})
 
     def do_POST(self):
         replica, body = self.server.replica, self.body()
@@ -191,6 +193,13 @@ class Api(BaseHTTPRequestHandler):
             replica.finish.wait(2 * PATIENCE)
         elif replica.fault:
             self.reply({"loading": 503, "new key": 401}[replica.fault], {})
+        elif replica.script:
+            self.send_response(200)
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            self.close_connection = True
+            for part in replica.script(json.loads(body)):
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(part), part))
         elif b'"stream"' in body:
             self.send_response(200)
             self.send_header("Transfer-Encoding", "chunked")
@@ -211,6 +220,8 @@ class Replica:
         self.name, self.prefix, self.finish = name, prefix, threading.Event()
         self.answer, self.health, self.fault, self.requests, self.delay = "ready", 200, None, 0, 0
         self.key, self.process, self.paused_until = instance.get("api_key"), "first", None
+        # A script makes the parts of a reply from the request's body. Only an empty part ends the reply properly.
+        self.script, self.sleeps, self.asked = None, False, set()
         # As a launcher of an earlier release, it lists no models if this is empty.
         self.models = [ServedModel([*map(str.strip, instance.get("alias", "m").split(","))], entry=name)]
         self.servers = [
@@ -237,6 +248,18 @@ class Replica:
         for server in self.servers:
             server.shutdown()
             server.server_close()
+
+
+def event(timings=None, finish=None, **delta):
+    """A piece of a streamed chat, as llama-server writes it."""
+    body = {
+        "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+        **({"timings": timings} if timings else {}),
+    }
+    return f"data: {json.dumps(body, ensure_ascii=False)}\n\n".encode()
+
+
+END = (b"data: [DONE]\n\n", b"")
 
 
 def instances(*replicas):

@@ -1,14 +1,13 @@
-"""The doctor's report on the simulated lab, and the manual's picture of it: make screenshot"""
+"""The doctor's report on the simulated lab, and the manual's pictures of it and of the page: make screenshot"""
 
-import shutil
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.doctor import as_page, build_report
 from tests import simulator
+from tests.rig.browser import chromium
 from tests.rig.cache import REPOSITORY
+from tests.simulator.example_page import take_picture
 from tests.simulator.facts import gather
 
 
@@ -23,12 +22,11 @@ def visits():
 
 
 def main():
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": 1000, "height": 600}
-        )
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1000, "height": 600})
         page.set_content(as_page(build_report(visits(), "simulated lab")))
         page.screenshot(path=REPOSITORY / "docs/doctor.png", full_page=True)
+        take_picture(browser)
 
 
 if __name__ == "__main__":

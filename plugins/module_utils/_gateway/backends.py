@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .._core.files import fingerprint
 from .layout import AUTHORITY, KEYS, GatewayLayout
-from .pools import Pool, connection_limit, context_variable, server_id, server_name
+from .pools import Pool, connection_limit, context_variable, server_id, server_name, sleep_variable
 from .replicas import Replica
 from .settings import GatewaySettings
 from .syntax import error_reply, quote
@@ -125,6 +125,7 @@ def _relay(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -
 def _direct(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) -> list[str]:
     """Read one replica's metrics and properties. This is apart from the pool, so that it takes no slot."""
     context = "res.body,json_query('\\$.default_generation_settings.n_ctx','int')"
+    sleeps = "res.body,json_query('\\$.is_sleeping'),add(0)"
     start = [
         f"backend {direct_backend(replica)}",
         "no log",
@@ -149,6 +150,8 @@ def _direct(replica: Replica, settings: GatewaySettings, layout: GatewayLayout) 
         # A test of the body makes HAProxy wait for it.
         "http-check expect string n_ctx",
         f'http-check set-var({context_variable(replica)}) "{context}"',
+        # With sleep-idle-seconds. Asking for the properties does not wake it.
+        f'http-check set-var({sleep_variable(replica)}) "{sleeps}"',
         f"http-request set-path {replica.prefix}%[path]",
         *_authorization(replica, layout),
         f"{_server(replica, settings, layout)} check inter 5s",

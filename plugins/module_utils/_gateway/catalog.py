@@ -9,7 +9,7 @@ from urllib.parse import quote
 from .._llama.options import Task
 from .._model.port_report import digest_of
 from .backends import direct_backend, relay_backend
-from .pools import Pool, connection_limit, context_variable, server_id, server_name
+from .pools import Pool, connection_limit, context_variable, server_id, server_name, sleep_variable
 from .replicas import Replica
 from .settings import GatewaySettings
 
@@ -35,8 +35,12 @@ def catalog(pools: Sequence[Pool], settings: GatewaySettings) -> str:
     return "\n".join(["-- Managed by Ansible (gpufleet.lab.llama_gateway).", "return {", *lines, "}\n"])
 
 
+def _kind(pool: Pool) -> str | None:
+    return next((_KINDS[replica.task] for replica in pool.replicas if replica.task), None)
+
+
 def _model(name: str, pool: Pool) -> dict[str, object]:
-    kind = next((_KINDS[replica.task] for replica in pool.replicas if replica.task), None)
+    kind = _kind(pool)
     return {
         "name": name,
         "json": json.dumps(name),
@@ -50,6 +54,7 @@ def _model(name: str, pool: Pool) -> dict[str, object]:
 def _pool(pool: Pool, settings: GatewaySettings) -> dict[str, object]:
     return {
         "digests": [digest_of(name, not pool.models) for name in pool.models or pool.unlisted],
+        "about": json.dumps({"names": pool.models, "kind": _kind(pool) or "chat"}),
         "is_shelved": pool.is_shelved,
         "queue_limit": pool.queue_limit(settings),
         "places": [_place(pool, replica) for replica in pool.replicas],
@@ -65,6 +70,8 @@ def _place(pool: Pool, replica: Replica) -> dict[str, object]:
         "relay": pool.relayed and relay_backend(replica),
         "direct": direct_backend(replica),
         "context": context_variable(replica),
+        "sleeps": sleep_variable(replica),
+        "about": json.dumps({"host": replica.host, "instance": replica.name}),
         "shelved": replica.shelved or False,
         "planned_slots": replica.slots,
     }

@@ -15,6 +15,7 @@ from .syntax import error_reply, quote
 _HEADER_ROOM = 128 << 10
 # A server that is short of CPU answers late. One that is dead refuses at once.
 _CHECK_TIMEOUT = "15s"
+_LOADED = ("routing.lua", "failures.lua", "overview.lua")
 _ERRORS = {
     400: ("bad_request", "The request is not valid HTTP."),
     408: ("request_timeout", "The request did not arrive in time."),
@@ -56,7 +57,7 @@ def _global(settings: GatewaySettings, pools: Sequence[Pool], layout: GatewayLay
         # The default of 4 s is too little for a slow host to read megabytes of tiny values.
         "tune.lua.session-timeout 60s",
         f"lua-prepend-path {quote(f'{layout.config}/?.lua')}",
-        *(f"lua-load {quote(str(layout.config / name))}" for name in ("routing.lua", "failures.lua")),
+        *(f"lua-load {quote(str(layout.config / name))}" for name in _LOADED),
         # The whole body must be in one buffer, since `model` may be its last key.
         f"tune.bufsize {(settings.max_body_mib << 20) + _HEADER_ROOM}",
         "tune.maxrewrite 4096",

@@ -32,6 +32,7 @@ from .layout import (
     FILES,
     KEYS,
     MODELS,
+    PAGE_FILES,
     PUBLIC,
     REPLICAS,
     SCRIPTS,
@@ -238,7 +239,7 @@ def _write(files: Files) -> None:
 def _diff(found: Files, wanted: Files) -> list[dict[str, str]]:
     """Secrets never show, nor the stamp that is derived from them."""
     changes = []
-    for path in (path for path in wanted if path.name not in (*SCRIPTS, REPLICAS)):
+    for path in (path for path in wanted if path.name not in (*SCRIPTS, *PAGE_FILES, REPLICAS)):
         before, after = unstamped(found[path] or ""), unstamped(wanted[path] or "")
         if before != after:
             if path.name in SECRETS:

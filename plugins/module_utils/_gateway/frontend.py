@@ -6,19 +6,21 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from .._core.network import is_loopback
 from .backends import REPLICA_HOST, WAITING, direct_backend, private_bind, queue_is_full
 from .layout import CERTIFICATE, CLIENTS, GatewayLayout
 from .monitoring import metrics_path
+from .page import page_files, page_models
 from .plan import Plan
 from .pools import Pool, connection_limit
 from .routes import FORMS, GENERATING, LISTS, ROUTES
 from .settings import GatewaySettings
 from .syntax import as_hex, error_reply, json_reply, quote
 
+_ADDRESSES = (r"[0-9.]+", r"\[[0-9a-f:.]+\]")
 # Addresses, and names that nobody can register in the public DNS.
 _LOCAL_NAMES = (
-    r"[0-9.]+",
-    r"\[[0-9a-f:.]+\]",
+    *_ADDRESSES,
     r"[a-z0-9_-]+",
     r"[a-z0-9_.-]+[.](localhost|localdomain|local|lan|home|home[.]arpa|internal)",
 )
@@ -43,7 +45,10 @@ def frontend_section(plan: Plan, pools: Sequence[Pool], layout: GatewayLayout) -
         "acl health path /health /v1/health",
         "http-request set-log-level silent if METH_GET health",
         f"http-request return {json_reply(200, {'status': 'ok'})} if METH_GET health",
-        *(_key_check(layout) if plan.client_digests else _no_web_pages(settings)),
+        *([] if plan.client_digests else _no_web_pages(settings)),
+        *page_files(layout),
+        *(_key_check(layout) if plan.client_digests else []),
+        *page_models(),
         # The gateway has judged the caller, and a replica would judge these again by rules of its own.
         f"http-request set-header host {REPLICA_HOST}",
         "http-request del-header origin",
@@ -118,13 +123,29 @@ def _no_web_pages(settings: GatewaySettings) -> list[str]:
     foreign_page = error_reply(403, "foreign_origin", f"This web page may not use the gateway. {fix}")
     foreign_host = error_reply(403, "foreign_host", f"The gateway does not go by this host name. {fix}")
     listed = " !{ var(txn.origin) -m found }" * bool(settings.cors_origins)
-    lines = [f"http-request return {foreign_page} if {{ req.fhdr(origin) -m found }}{listed}"]
+    lines = [
+        *_own_page(settings),
+        f"http-request return {foreign_page} if {{ req.fhdr(origin) -m found }} !own_page{listed}",
+    ]
     # Under TLS, the browser has checked the name against the certificate.
     if not settings.tls_certificate:
         sites = [re.escape(str(urlsplit(origin).hostname)) for origin in settings.cors_origins]
         own = f"{{ req.fhdr(host) -i -m reg '^({'|'.join([*_LOCAL_NAMES, *sites])})[.]?(:[0-9]+)?$' }}"
         lines.append(f"http-request return {foreign_host} if {{ req.fhdr(host) -m found }} !{own}")
     return lines
+
+
+def _own_page(settings: GatewaySettings) -> list[str]:
+    """Tell the requests of the gateway's own page, whose origin is the very address that they go to."""
+    scheme = "https" if settings.tls_certificate else "http"
+    # A neighbour on the LAN could claim a name such as desk.local, and point it at this loopback.
+    is_private = is_loopback(settings.host) and not settings.tls_certificate
+    names = f" if {{ req.fhdr(host) -i -m reg '^({'|'.join([*_ADDRESSES, 'localhost'])})(:[0-9]+)?$' }}" * is_private
+    return [
+        f"http-request set-var(txn.host) req.fhdr(host){names}",
+        f"http-request set-var(txn.own_origin) str({scheme}://),concat(,txn.host) if {{ var(txn.host) -m found }}",
+        "acl own_page req.fhdr(origin),strcmp(txn.own_origin) eq 0",
+    ]
 
 
 def _key_check(layout: GatewayLayout) -> list[str]:

@@ -18,9 +18,12 @@ PUBLIC = (SCRAPE_CONFIG, SERVER_TARGETS, GOVERNOR_TARGETS)
 SAVER, STARTER = "save_state.py", "small_pages.py"
 SCRIPTS = (
     SAVER, STARTER, "routing.lua", "request_body.lua", "json_reader.lua", "conversation.lua", "failures.lua",
-    "shelves.lua", "watch.lua", "waiting.lua", "balancing.lua", "renaming.lua",
+    "shelves.lua", "watch.lua", "waiting.lua", "balancing.lua", "renaming.lua", "overview.lua",
 )  # fmt: skip
-FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, *SCRIPTS, CATALOG, *PUBLIC, CONFIG)
+# Likewise, from its folder `page`.
+PAGE = "index.html"
+PAGE_FILES = (PAGE, "style.css", "icon.svg", "main.js", "api.js", "dom.js", "models.js", "trial.js", "clients.js")
+FILES = (*SECRETS, AUTHORITY, ADDRESSES, REPLICAS, *SCRIPTS, *PAGE_FILES, CATALOG, *PUBLIC, CONFIG)
 
 
 @dataclass(frozen=True)

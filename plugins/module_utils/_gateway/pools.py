@@ -87,6 +87,10 @@ def context_variable(replica: Replica) -> str:
     return f"proc.context_{server_id(replica)}"
 
 
+def sleep_variable(replica: Replica) -> str:
+    return f"proc.sleeps_{server_id(replica)}"
+
+
 def full_load(pools: Sequence[Pool], settings: GatewaySettings) -> int:
     """The number of requests with which every slot and every queue is full."""
     return sum(pool.slots + pool.queue_limit(settings) for pool in pools if pool.models)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping
 
+from ...module_utils._core.network import host_and_port
 from ...module_utils._gateway.plan import Plan
 from ...module_utils._gateway.report import Summary
 from ...module_utils._instances.inventory import Wanted
@@ -62,3 +64,15 @@ def gateway_lines(host: str, plan: Plan, seen: Summary, keys: list[str], access:
     ready = [replica for replica in plan.replicas if states.get(replica.label) == "ready"]
     if first := min(ready, key=lambda replica: replica.task != Task.GENERATE, default=None):
         yield f"  {access.curl(listener_of(plan), Task(first.task), first.models[0], keys)}"
+    yield _page_line(listener_of(plan), access)
+
+
+def _page_line(listener: Endpoint, access: Access) -> str:
+    page = f"{listener.url(access.address)}/ in a browser to see the models and try them."
+    if access.is_direct(listener):
+        return f"Open {page}"
+    if not access.ssh:
+        return f"On that host, open {page}"
+    place = host_and_port(listener.address, listener.port)
+    tunnel = [access.ssh[0], "-N", "-L", f"{place}:{place}", *access.ssh[1:]]
+    return f"While `{shlex.join(tunnel)}` runs, open {page}"

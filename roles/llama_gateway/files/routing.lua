@@ -92,15 +92,8 @@ core.register_action("choose", {"http-req"}, function(txn)
   txn:set_var("txn.pool", backend or model.pool)
 end)
 
--- The shortest context of its replicas, as their health checks or their status ports last gave it.
 local function entry(txn, model)
-  local shortest = math.huge
-  for _, place in ipairs(fleet.pools[model.pool].places) do
-    local checked = not place.shelved and tonumber(txn:get_var(place.context) or "")
-    place.last_context = checked or place.model and place.model.context or place.last_context
-    shortest = math.min(shortest, place.last_context or math.huge)
-  end
-  return model.entry:sub(1, -2) .. ',"context_length":' .. (shortest < math.huge and shortest or "null") .. "}"
+  return model.entry:sub(1, -2) .. ',"context_length":' .. (watch.context(txn, fleet.pools[model.pool]) or "null") .. "}"
 end
 
 core.register_fetches("models", function(txn)

@@ -41,6 +41,8 @@ local function count(held, now)
   return present
 end
 
+function waiting.held(pool) return count(pool.held or {}, core.now().sec) end
+
 -- Leaves txn.refusal unset if the request can go on.
 core.register_action("hold", {"http-req"}, function(txn)
   local model = fleet.models[txn:get_var("txn.model")]

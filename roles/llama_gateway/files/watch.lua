@@ -22,6 +22,19 @@ function watch.usable(place)
   return place.open and stats.status:find("^UP") ~= nil, stats.scur
 end
 
+function watch.health(replica) return server_of(replica.checked[1]):get_stats() end
+
+-- The shortest context of a pool's replicas, as their health checks or their status ports last gave it.
+function watch.context(txn, pool)
+  local shortest = math.huge
+  for _, place in ipairs(pool.places) do
+    local checked = not place.shelved and tonumber(txn:get_var(place.context) or "")
+    place.last_context = checked or place.model and place.model.context or place.last_context
+    shortest = math.min(shortest, place.last_context or math.huge)
+  end
+  return shortest < math.huge and shortest or nil
+end
+
 -- The inventory's word holds where the status port has never answered, or is an earlier release's and lists no models.
 function watch.serves(place, digest)
   local models = place.replica.report.models
@@ -73,7 +86,7 @@ local function expected(place, was_paused)
   if not (replica.answers and place.model) then return earlier end
   if report.has_fault then return math.min(earlier, soon) end
   if not place.open then return now() + fleet.queue_timeout end
-  local is_loading = tonumber(server_of(replica.checked[1]):get_stats().check_code) == 503
+  local is_loading = tonumber(watch.health(replica).check_code) == 503
   return (is_loading or replica.is_new) and math.max(earlier, soon) or earlier
 end
 
