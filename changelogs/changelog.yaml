@@ -113,7 +113,7 @@ releases:
           Stop it before you unload the driver.
         - gpu_doctor - name causes from the kernel log, among them power cables, GSP
           firmware, the IOMMU and PCIe errors, and check containers' devices and hand-started
-          servers. docs/doctor.md lists the codes.
+          servers. docs/troubleshooting.md lists the codes.
         - gpu_facts - ``gpu.cooling.installation`` tells the state of the governor's
           files and unit.
         - gpu_facts - name cards before a driver is installed, and add the facts on

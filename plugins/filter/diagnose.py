@@ -48,7 +48,7 @@ RETURN = r"""
 _value:
   description:
     - Findings, each with C(code), C(severity) (V(error), V(warning) or V(note)), C(subject), C(cause) and C(fix).
-      docs/doctor.md lists the codes.
+      docs/troubleshooting.md lists the codes.
   type: list
   elements: dict
 """

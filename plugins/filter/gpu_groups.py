@@ -9,7 +9,7 @@ short_description: Name the inventory groups that a host's cards put it in
 version_added: 0.1.0
 author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
-  - The playbook C(gpufleet.lab.groups) adds hosts to these groups. docs/facts.md lists them.
+  - The playbook C(gpufleet.lab.groups) adds hosts to these groups. docs/ansible.md lists them.
 options:
   _input:
     description: C(ansible_facts.gpu), from M(gpufleet.lab.gpu_facts).

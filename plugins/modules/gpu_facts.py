@@ -36,7 +36,7 @@ ansible_facts:
   type: complex
   contains:
     gpu:
-      description: Cards, driver, unlock, servers, toolchains and host. docs/facts.md lists every key.
+      description: Cards, driver, unlock, servers, toolchains and host. docs/ansible.md lists every key.
       type: dict
 """
 

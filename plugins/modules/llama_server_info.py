@@ -35,7 +35,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 instances:
-  description: Each instance by its name, as in the JSON of C(make status). docs/status.md lists every key.
+  description: Each instance by its name, as in the JSON of C(make status). docs/ansible.md lists every key.
   returned: success
   type: dict
   sample: {chat: {state: serving, models: [chat], slots: 4, busy_slots: 1, endpoint: "http://127.0.0.1:8080/v1"}}

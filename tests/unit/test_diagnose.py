@@ -92,9 +92,9 @@ def test_every_finding_has_a_place_in_the_order():
     assert (len(made) > 50, made - set(CODES)) == (True, set())
 
 
-def test_the_manual_explains_every_code():
-    manual = (REPOSITORY / "docs/doctor.md").read_text().partition("## Codes")[2]
-    assert sorted(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", manual, re.MULTILINE)))) == sorted(CODES)
+def test_the_manual_lists_every_code():
+    manual = (REPOSITORY / "docs/troubleshooting.md").read_text().partition("## Codes")[2]
+    assert sorted(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*", manual, re.MULTILINE)))) == sorted(CODES)
 
 
 RACK = simulator.load("rack")

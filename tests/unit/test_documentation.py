@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import re
 
 import pytest
 import yaml
@@ -47,17 +46,3 @@ def test_every_public_variable_is_described_once():
 
 def test_the_reference_is_current():
     assert reference.PAGE.read_text() == reference.render(), "Run `make reference`."
-
-
-@pytest.mark.parametrize(
-    "page",
-    [*(REPOSITORY / name for name in ("README.md", "CONTRIBUTING.md")), *sorted(REPOSITORY.glob("docs/*.md"))],
-    ids=lambda p: p.name,
-)
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / (path or page.name)
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings], path

@@ -1,4 +1,4 @@
-"""The JSON files that the collection keeps. Each kind has a format number of its own; docs/design.md lists them."""
+"""The JSON files that the collection keeps, and their formats. docs/contributing/architecture.md lists them."""
 
 from __future__ import annotations
 

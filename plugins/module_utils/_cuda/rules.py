@@ -1,6 +1,6 @@
 """Which cards, drivers, toolkits, compilers and C libraries work together.
 
-This file is data: a new toolkit or driver branch is one more row. docs/toolchain.md explains the rules.
+This file is data: a new toolkit or driver branch is one more row. docs/drivers.md explains the rules.
 """
 
 from __future__ import annotations

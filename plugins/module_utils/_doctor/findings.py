@@ -10,7 +10,7 @@ Part = TypeVar("Part", bound=Mapping[str, object])
 
 SEVERITIES = ("error", "warning", "note")
 
-# Stable names, with causes before their symptoms. docs/doctor.md explains each.
+# Stable names, with causes before their symptoms. docs/troubleshooting.md lists them.
 CODES = (
     "host_unreachable", "facts_unreadable", "jetson_unsupported", "cmp90hx_starting",
     "cards_need_different_modules", "driver_dropped_card", "driver_predates_card", "wrong_module_flavour",

@@ -1,4 +1,4 @@
-"""`ansible_facts.gpu`, which docs/facts.md describes.
+"""`ansible_facts.gpu`, which docs/ansible.md describes.
 
 Gathered facts have every key, with None for what could not be read. The filters also take facts that users have
 written, in which a missing key counts as unknown. So no key is required, and code behind a filter reads with `get`.

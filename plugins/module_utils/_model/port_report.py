@@ -1,4 +1,4 @@
-"""What an instance's status port says. The gateway's watch.lua reads it; docs/upgrades.md has the format."""
+"""What an instance's status port says. The gateway's watch.lua reads it; docs/ansible.md has the format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What runs on a host, as docs/status.md describes it. Each `unknown` says why a value beside it is None."""
+"""What runs on a host, as docs/ansible.md describes it. Each `unknown` says why a value beside it is None."""
 
 from __future__ import annotations
 

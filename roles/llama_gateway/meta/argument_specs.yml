@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Serve every llama-server instance at one OpenAI-compatible address
     description:
-      - Runs the distribution's HAProxy as a service of its own, configured from the inventory alone.
+      - Runs the distribution's HAProxy as a service of its own.
       - Sets the fact C(llama_gateway_result), with the C(endpoint), and the state of each replica under C(models).
     options: &options
       llama_gateway_enabled:

@@ -9,7 +9,7 @@ argument_specs:
     options: &options
       llama_tune_state:
         description:
-          - V(absent) deletes the results, so that the next run of C(make up) goes back to llama.cpp's defaults.
+          - V(absent) deletes the results, so that the next C(make up) goes back to the untuned settings.
         choices: [present, absent]
         default: present
       llama_tune_instances:
@@ -40,7 +40,7 @@ argument_specs:
         default: false
       llama_tune_sweep:
         description:
-          - Also measure under lower power limits and clock ceilings, and name the best. V(efficiency) looks for the least
+          - Also measure under lower power limits and clock limits, and name the best. V(efficiency) looks for the least
             energy within C(llama_tune_speed_loss), and V(speed) for the least energy that costs no measurable speed.
           - It needs the governor in V(control) mode, and has a C(llama_tune_budget) of its own. V(off) sweeps nothing.
         type: raw

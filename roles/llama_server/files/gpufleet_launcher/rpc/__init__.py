@@ -1,1 +1,1 @@
-"""The two ends of an instance with remote cards. The launcher runs them; docs/design.md has their protocol."""
+"""The two ends of an instance with remote cards. docs/contributing/architecture.md has their protocol."""
