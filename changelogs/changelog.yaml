@@ -183,9 +183,9 @@ releases:
   0.3.0:
     changes:
       breaking_changes:
-        - llama_server - an instance restarts once if it gets derived settings. That is
-          one with prediction layers, with a ``draft`` and no ``spec-type``, or with
-          experts in the host's memory. To keep it as it was, set ``spec-type`` to ``none``,
+        - llama_server - the run now adds options for speed, and an instance that gets
+          some restarts once. That is one with prediction layers, with a ``draft`` and
+          no ``spec-type``, or with experts in the host's memory. To keep it as it was, set ``spec-type`` to ``none``,
           or ``ubatch-size`` to 512 and ``load-mode`` to ``mmap``. ``cpu-moe`` set to false
           keeps a mixture whole that seems not to fit beside its neighbours.
         - llama_server - a ``draft`` that names a repository stands for its drafter, such
@@ -201,8 +201,8 @@ releases:
           up to a hundred times slower. Use ``q4_0``.
         - gpu_cooling - ``gpufleet-cooling let-go`` is gone. Use ``gpufleet-cooling
           restore``.
-        - gpu_cooling - a card with a fan is steered only while an instance runs on
-          it. To have its limit set at all times, give it ``power_limit_watts`` or
+        - gpu_cooling - the power limit of a card with a fan is adjusted only while an
+          instance runs on it. To have its limit set at all times, give it ``power_limit_watts`` or
           ``target_celsius``.
         - gpu_cooling - a name in ``gpu_cooling_cards`` or ``gpufleet_expected_links``
           picks a Ti or SUPER on a host that has no plain model, as ``cards`` does.
@@ -213,7 +213,7 @@ releases:
           \ set ``target_celsius``."
         - gpu_facts - a card that the driver calls ``Graphics Device`` gets its real
           name, such as ``CMP 170HX``. Use that name in the inventory.
-        - llama_gateway - ``site.yml`` removes a gateway when ``llama_gateway_enabled``
+        - llama_gateway - ``make up`` removes a gateway when ``llama_gateway_enabled``
           is false, and stops if you have deleted that variable. If a play of your
           own runs the gateway, leave the variable out of the inventory.
         - llama_gateway - a gateway without keys refuses web pages and public host
@@ -237,9 +237,9 @@ releases:
           a value.'
         - 'llama_server - a shelf keeps up to four models loaded where they fit, and
           each gets a smaller prompt cache. For one at a time, set ``max_loaded: 1``.'
-        - 'llama_server - a worker runs in a network namespace. On a lending host
-          that cannot make one, set ``llama_server_worker_allow_local_users: true``.
-          Workers and their heads restart once.'
+        - 'llama_server - a worker runs in a network namespace. On a host that lends
+          a card and cannot make one, set ``llama_server_worker_allow_local_users: true``.
+          Instances with ``remote_cards`` restart once.'
         - llama_server - an instance without a key refuses web pages, and on loopback
           any host name but ``localhost``. List your own sites and your proxy's name
           in ``options.cors-origins``, or give it a key.
@@ -263,8 +263,7 @@ releases:
         - A card's name is found also if it was pasted with no-break spaces.
         - Errors about packages begin with what ``apt-get update`` said, and a package
           that was broken before the run is named as such.
-        - Variables of your own, such as one with a key ``model``, and those of a
-          Makefile that calls ours, no longer stop a run.
+        - A variable of your own that has a key ``model`` no longer stops a run.
         - "gpu_cooling - a card that holds its own target temperature, such as an\
           \ RTX 4090 at 84 \xB0C, is no longer drained or stopped. The next run corrects\
           \ the stored thresholds."
@@ -361,8 +360,22 @@ releases:
         - nvidia_driver - install the library that ``low_power_idle`` needs.
         - status and gpu_doctor - say why a server has died, also when the kernel
           killed it.
-      release_summary: Safe defaults, and support for more of the cards and hosts
-        that home labs have.
+      release_summary: |-
+        ``make add`` serves a new model with one command, ``make adopt`` takes over the models and command lines that
+        you already have, and the gateway has a page on which to see and try them. A mixture of experts that is too
+        large for its cards is placed by itself, and conversations can outlive a swap. The defaults are safer, more of
+        the cards and hosts of home labs are supported, and the manual is ordered by task.
+
+        To upgrade from an earlier release:
+
+        1. Get the new release, and run ``make plan``. It changes nothing, names whatever your inventory now has to
+           say differently, and lists the instances that will restart.
+        2. Read the breaking changes below, each of which gives its remedy. Those that touch most labs are that
+           requests now share an instance's ``context``, that a shelf keeps up to four models loaded, and that a
+           gateway or an instance without a key refuses other sites' web pages.
+        3. Run ``make up`` on all hosts together. Builds, models and tuning results are kept. Shelves and instances
+           with ``remote_cards`` restart once, and others may.
+        4. If you use Prometheus, copy the gateway's ``prometheus.yml`` once more.
     fragments:
       - home-labs.yml
       - modules.yml

@@ -22,7 +22,8 @@ SHARED = "gpufleet"
 def text(value):
     joined = " ".join(value) if isinstance(value, list) else value
     plain = re.sub(r"\b(?:[CVOMEP]|RV)\(([^)]*?)(?:#\w+)?\)", r"`\1`", joined)
-    return " ".join(plain.split()).replace("|", "\\|")
+    linked = re.sub(r"docs/(\w+\.md)", r"[\1](\1)", plain)
+    return " ".join(linked.split()).replace("|", "\\|")
 
 
 def code(value):
@@ -68,11 +69,15 @@ def documented(kind, folder):
 
 
 def render():
-    sections = [HEAD]
-    sections += [section(f"Role `{name}`", spec) for name, spec in role_specs().items()]
-    for kind, folder in (("module", "modules"), ("filter", "filter")):
-        sections += [section(f"{kind.title()} `{name}`", spec) for name, spec in documented(kind, folder).items()]
-    return "\n\n".join(sections) + "\n"
+    kinds = {"role": role_specs(), "module": documented("module", "modules"), "filter": documented("filter", "filter")}
+    contents = [
+        f"- {kind.title()}s: " + ", ".join(f"[{name}](#{kind}-{name})" for name in specs)
+        for kind, specs in kinds.items()
+    ]
+    sections = [
+        section(f"{kind.title()} `{name}`", spec) for kind, specs in kinds.items() for name, spec in specs.items()
+    ]
+    return "\n\n".join([HEAD, "\n".join(contents), *sections]) + "\n"
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ argument_specs:
             description:
               - How the card is cooled, which sets its target temperature. For V(open_air) and V(blower) that is the
                 card's own target, or 10 °C below its ceiling if that is higher. V(chilled), which is for
-                air-conditioned intake air, is 17 °C lower. V(passive) is 17 °C below the ceiling.
+                air-conditioned intake air, is 17 °C lower. V(passive) is 17 °C below the ceiling, which
+                docs/cooling.md defines.
               - The default is V(passive) for a card that has no fan, such as a Tesla, and V(open_air) for any other.
                 V(passive) also marks a card as fanless.
             choices: [open_air, blower, passive, chilled]

@@ -7,8 +7,8 @@ argument_specs:
     options:
       gpufleet_hosts:
         description:
-          - The hosts or groups that the playbooks act on. Give it with C(-e), because it is read before the inventory's
-            variables are.
+          - The hosts or groups that the playbooks act on. Give it with C(-e) or on an C(import_playbook), because it is
+            read before the inventory's variables are.
         type: raw
         default: all
       gpufleet_plan_file:
