@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, cast
 
 from ansible.utils.display import Display
@@ -49,6 +49,7 @@ class ActionModule(FleetAction):
         if "gateway" not in (result := self.try_module(None, call)):
             return result
         CURRENT_GATEWAYS.publish(self.host, True)
+        plan = replace(plan, settings=replace(plan.settings, port=result["gateway"]["port"]))
         access, keys = Access.of(self._connection, self.variables), as_words(variables["api_keys"])
         result["gateway"]["endpoint"] = access.url(listener_of(plan))
         lines = gateway_lines(self.host, plan, result["gateway"], keys, access)

@@ -12,4 +12,11 @@ llama_server_instances:
       revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
       convert: q8_0
     context: 4096
-    port: 8080
+    # 8080, unless another program has that.
+    port: "{{ lookup('gpufleet.lab.free_port', 'smollm2') }}"
+
+# The page, and one address for every model, on loopback. The port is 8000, or the next that is free.
+llama_gateway_enabled: true
+llama_gateway_port: auto
+# None, unless you give the instances a key.
+llama_gateway_api_keys: "{{ [llama_server_api_key | default(none)] | select | list }}"

@@ -21,7 +21,8 @@ def cpu(hosts):
 
 @pytest.fixture
 def converged():
-    return yaml.safe_load((REPOSITORY / "inventories/local/group_vars/all.yml").read_text())["llama_server_instances"]
+    local = yaml.safe_load((REPOSITORY / "inventories/local/group_vars/all.yml").read_text())
+    return {"smollm2": {**local["llama_server_instances"]["smollm2"], "port": 8080}}
 
 
 @pytest.fixture(scope="session")

@@ -191,7 +191,7 @@ def test_a_host_that_is_down_and_fails_spares_the_last_replica(hosts, play):
 @pytest.mark.slow
 def test_the_gateway_follows_what_is_served_when_its_own_host_fails(hosts, play, tmp_path):
     def site(**changes):
-        instances = {"smollm2": {**LOCAL["llama_server_instances"]["smollm2"], **changes}}
+        instances = {"smollm2": {**LOCAL["llama_server_instances"]["smollm2"], "port": 8080, **changes}}
         own = {"llama_gateway_api_keys": ["next-key"], "llama_server_instances": instances}
         (tmp_path / "changes.json").write_text(json.dumps(own))
         return play("-e", f"@{tmp_path}/changes.json", "-e", "llama_gateway_hosts=cpu", playbook=SITE, on=["cpu"])

@@ -11,27 +11,12 @@ from pathlib import Path
 
 from .._core.errors import FleetError
 from .._core.files import read_text, write_atomically
-from .._core.network import is_taken
 from .._core.process import last_lines, run
 from .._host.haproxy import require_recent
 from .config import render
-from .control import RunningGateway
 from .layout import AUTHORITY, CERTIFICATE, CONFIG, GatewayLayout
 from .plan import Plan
 from .settings import GatewaySettings
-
-
-def check_port(settings: GatewaySettings, ours: RunningGateway | None) -> None:
-    """HAProxy would share a port with another HAProxy without a word, and get half of its requests."""
-    try:
-        taken = is_taken(settings.host, settings.port)
-    except OSError as error:
-        raise FleetError(
-            f"llama_gateway_host: cannot listen on {settings.host}: {error.strerror}. "
-            "Give one of this host's addresses, or 0.0.0.0."
-        ) from None
-    if taken and not (ours and ours.port == settings.port):
-        raise FleetError(f"llama_gateway_port: another program listens on {settings.port}. Choose another port.")
 
 
 def certificates(settings: GatewaySettings) -> dict[str, str]:

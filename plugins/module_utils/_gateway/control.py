@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .layout import CERTIFICATE, GatewayLayout
+from .._core.files import read_text
+from .layout import CERTIFICATE, CONFIG, GatewayLayout
 
 # Let's Encrypt's clients renew at 30 days, so by now the owner's file is the newer one.
 _WARNING_DAYS = 21
@@ -51,6 +52,11 @@ def stamped(config: str, running: RunningGateway) -> str:
 
 def unstamped(config: str) -> str:
     return config.partition("\nglobal\n    description ")[0]
+
+
+def last_configured(layout: GatewayLayout) -> RunningGateway | None:
+    match = re.search(r"(?m)^    description (\w+) (\d+)$", read_text(layout.config / CONFIG) or "")
+    return RunningGateway(match[1], int(match[2])) if match else None
 
 
 def running(layout: GatewayLayout, seconds: float = 10) -> RunningGateway | None:

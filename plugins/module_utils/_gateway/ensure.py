@@ -21,7 +21,7 @@ from .._model.outcome import HostOutcome
 from . import service
 from .addresses import resolve
 from .catalog import catalog
-from .checks import certificates, check_config, check_port
+from .checks import certificates, check_config
 from .config import render
 from .control import RunningGateway, running, stamped, unstamped, wait_for
 from .layout import (
@@ -43,9 +43,11 @@ from .monitoring import prometheus_files
 from .namesakes import Identities, read_identities, without_namesakes
 from .plan import Plan
 from .pools import pools_of
+from .port import check_port, choose_port
 from .probe import serves_now
 from .report import Summary, report
 from .retention import read_loaded, replicas_record, retain
+from .settings import ANY_PORT
 
 Files = Mapping[Path, "str | None"]  # None for a file that is absent
 
@@ -127,6 +129,8 @@ def _ensure(
     plan: Plan, retained: list[str], layout: GatewayLayout, scripts: Mapping[str, str], check_mode: bool
 ) -> Ensured:
     ours = running(layout)
+    if plan.settings.port == ANY_PORT:
+        plan = replace(plan, settings=replace(plan.settings, port=choose_port(plan, layout, ours)))
     # In a real run, an instance that gives up this port has done so by now.
     if not (check_mode and plan.settings.port in INSTANCES.ports()):
         check_port(plan.settings, ours)

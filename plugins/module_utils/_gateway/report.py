@@ -19,6 +19,7 @@ _UNRESOLVED = Seen("down", "its name does not resolve here", checked=True, hears
 
 class Summary(TypedDict):
     endpoint: str
+    port: int
     models: dict[str, dict[str, str]]  # for each, the states of its replicas
 
 
@@ -50,7 +51,7 @@ def report(plan: Plan, layout: GatewayLayout) -> tuple[Summary, list[str]]:
                 f"The gateway cannot reach the status port of {replica.label}, so it will not hear of heat or "
                 f"changes of model. Open port {replica.status_port} on that host, and run the llama_server role there."
             )
-    return {"endpoint": endpoint(plan.settings), "models": models}, warnings
+    return {"endpoint": endpoint(plan.settings), "port": plan.settings.port, "models": models}, warnings
 
 
 def _checked_states(plan: Plan, layout: GatewayLayout) -> dict[str, Seen]:

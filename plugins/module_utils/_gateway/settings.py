@@ -20,7 +20,11 @@ from .._core.inputs import (
     as_origins,
     as_timeout,
     is_mistaken_key,
+    whole_number,
 )
+
+# Stands for `auto`, until the gateway's host has chosen.
+ANY_PORT = 0
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def read_settings(given: Mapping[str, object]) -> GatewaySettings:
     readers: dict[str, Callable[[object, str], object]] = {
         "enabled": as_bool,
         "host": as_listen_address,
-        "port": partial(as_int, low=1, high=65535),
+        "port": _as_port,
         "allow_unauthenticated": as_bool,
         "max_body_mib": partial(as_int, low=1, high=128),
         "queue_timeout": as_timeout,
@@ -69,6 +73,14 @@ def read_settings(given: Mapping[str, object]) -> GatewaySettings:
                 "llama_gateway_tls_key is set without llama_gateway_tls_certificate. Set both, or neither."
             )
     return GatewaySettings(**values)
+
+
+def _as_port(value: object, where: str) -> int:
+    if str(value).strip().lower() == "auto":
+        return ANY_PORT
+    if (number := whole_number(value)) is None or not 1 <= number <= 65535:
+        raise FleetError(f"{where} must be a whole number from 1 to 65535, or auto, not '{value}'.")
+    return number
 
 
 def key_digests(value: object) -> list[str]:

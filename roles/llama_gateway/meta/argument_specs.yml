@@ -4,7 +4,7 @@ argument_specs:
     short_description: Serve every llama-server instance at one OpenAI-compatible address
     description:
       - Runs the distribution's HAProxy as a service of its own.
-      - Sets the fact C(llama_gateway_result), with the C(endpoint), and the state of each replica under C(models).
+      - Sets the fact C(llama_gateway_result), with the C(endpoint), the C(port), and the state of each replica under C(models).
     options: &options
       llama_gateway_enabled:
         description:
@@ -20,8 +20,9 @@ argument_specs:
         description: The IP address to listen on. Any address but loopback needs O(llama_gateway_api_keys).
         default: 127.0.0.1
       llama_gateway_port:
-        description: The port to listen on.
-        type: int
+        description:
+          - The port to listen on. V(auto) takes the first free one from 8000 to 8079, and keeps it in later runs.
+        type: raw
         default: 8000
       llama_gateway_api_keys:
         description:
