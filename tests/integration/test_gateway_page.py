@@ -175,6 +175,17 @@ def test_a_failure_keeps_what_came_and_says_why(page, gateway, replica):
     expect(page.locator("#trouble")).to_be_hidden()
 
 
+def test_the_list_follows_a_reload(page, gateway, replica):
+    gateway.apply({})
+    enter(page, gateway)
+    assert (page.inner_text("#tally"), page.is_visible("#send")) == ("none yet", False)
+    gateway.apply(first := instances(replica("a")))
+    expect(page.locator("#model")).to_have_value("m")
+    gateway.apply({**first, **instances(replica("b", alias="added"))})
+    expect(page.locator(".name")).to_have_text(["added", "m"])
+    assert page.input_value("#model") == "m"
+
+
 def test_embedding_and_rerank_models_get_their_own_requests(page, gateway, replica):
     embedder = replica("a", alias="embed", options={"embeddings": True})
     embedder.script = lambda body: [json.dumps({"data": [{"embedding": [len(body["input"])] * 9}]}).encode(), b""]

@@ -15,6 +15,8 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._gateway.retention im
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import Task
 from ansible_collections.gpufleet.lab.plugins.module_utils._model.outcome import HostOutcome
 from ansible_collections.gpufleet.lab.plugins.module_utils._operate.rollback import as_inventory
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.access import Access
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.endpoints import gateway_lines
 from tests.support import deployed, refused, role_defaults
 
 DEFAULTS = role_defaults("llama_gateway")
@@ -248,3 +250,27 @@ def test_a_rollback_brings_its_routes_and_keeps_the_gateways_keys(loaded):
     found = [(one.models, one.has_alias, kept.replica_keys[one.key]) for one in kept.replicas]
     assert (found, lagging) == ([(["a"], False, "in-use"), (["a"], True, "edited")], [])
     assert {(one.port, one.slots, one.task) for one in kept.replicas} == {(8090, 2, "embed")}
+
+
+@pytest.mark.parametrize(
+    ("access", "listens", "start"),
+    [
+        (Access(), "127.0.0.1", "Open http://127.0.0.1:8000/ "),
+        (Access("10.0.0.1", ["ssh", "desk"]), "0.0.0.0", "Open http://10.0.0.1:8000/ "),
+        (Access("10.0.0.1"), "127.0.0.1", "On that host, open http://127.0.0.1:8000/ "),
+        (
+            Access("10.0.0.1", ["ssh", "-p", "2", "desk"]),
+            "127.0.0.1",
+            "While `ssh -N -L 127.0.0.1:8000:127.0.0.1:8000 -p 2 desk` runs, open http://127.0.0.1:8000/ ",
+        ),
+    ],
+)
+def test_a_run_ends_with_the_way_to_the_page(access, listens, start):
+    plan, _ = planned({"gate": host()}, host=listens)
+    assert list(gateway_lines("gate", plan, {"models": {}}, [], access))[-1].startswith(start)
+
+
+@pytest.mark.parametrize("port", [0, 65536, "automatic", True, None])
+def test_a_port_is_a_number_or_auto(port):
+    with refused("llama_gateway_port", "or auto"):
+        planned({}, port=port)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Mapping
 
-from ...module_utils._core.network import host_and_port
+from ...module_utils._core.network import host_and_port, reachable_here
 from ...module_utils._gateway.plan import Plan
 from ...module_utils._gateway.report import Summary
 from ...module_utils._instances.inventory import Wanted
@@ -73,6 +73,6 @@ def _page_line(listener: Endpoint, access: Access) -> str:
         return f"Open {page}"
     if not access.ssh:
         return f"On that host, open {page}"
-    place = host_and_port(listener.address, listener.port)
+    place = host_and_port(reachable_here(listener.address), listener.port)
     tunnel = [access.ssh[0], "-N", "-L", f"{place}:{place}", *access.ssh[1:]]
     return f"While `{shlex.join(tunnel)}` runs, open {page}"

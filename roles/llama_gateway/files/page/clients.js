@@ -52,6 +52,7 @@ export function showClients() {
   write(byId("address"), base);
   write(byId("snippet"), model ? CLIENTS[client](model.names[0], model.kind) : "");
   byId("key-note").hidden = !hasKey();
+  byId("no-key-note").hidden = hasKey();
   for (const button of byId("clients").children) button.setAttribute("aria-pressed", button.textContent === client);
 }
 

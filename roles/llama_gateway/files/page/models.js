@@ -87,8 +87,7 @@ export function showModels(latest) {
   }
   models.forEach((model, index) => fill(list.children[index], model));
   const counts = STATES.map((state) => [models.filter((model) => model.state === state).length, state]);
-  write(byId("tally"), counts.filter(([count]) => count).map((pair) => pair.join(" ")).join(" · "));
-  byId("empty").hidden = models.length > 0;
+  write(byId("tally"), counts.filter(([count]) => count).map((pair) => pair.join(" ")).join(" · ") || "none yet");
   byId("tools").hidden = !models.length;
 }
 
