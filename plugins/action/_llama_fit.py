@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from ..module_utils._core.sizes import shown_size
 from ..module_utils._gpu.selection import own_cards, require_working, shown_name
 from ..module_utils._instances.card_choice import choose_cards
 from ..module_utils._instances.loans import CPU
-from ..module_utils._llama.capacity import Fit
+from ..module_utils._llama.capacity import Fit, shown_cards, shown_context
 from ..module_utils._placement.packing import usable_mib
 from ..module_utils._placement.quantisations import Quantisation
 from ..module_utils._remote.network import slow_network
@@ -94,7 +93,5 @@ def _spills(found: Sequence[Quantisation]) -> Iterator[str]:
 
 
 def _place(fit: Fit) -> str:
-    counts = Counter(name.removeprefix("NVIDIA ").removeprefix("GeForce ") for name in fit["cards"])
-    cards = " + ".join(f"{count} x {name}" if count > 1 else name for name, count in counts.items()) or "the CPU"
-    context = fit["context"] if fit["context"] % 1024 else f"{fit['context'] // 1024}k"
-    return f"{cards} up to {context} ({(fit['mib'] or fit['host_mib']) / 1024:.1f} GiB)"
+    gib = (fit["mib"] or fit["host_mib"]) / 1024
+    return f"{shown_cards(fit)} up to {shown_context(fit['context'])} ({gib:.1f} GiB)"

@@ -18,18 +18,13 @@ import socket
 from typing import Any
 
 from ..module_utils._core.module import run_module
-from ..module_utils._deployed.drain import LISTENING, has_socket
+from ..module_utils._deployed.drain import free_port
 
 ARGUMENTS: dict[str, object] = {}
 
 
-def _free(first: int) -> int:
-    """With its status port. Open WebUI, for one, often has 8080."""
-    return next(port for port in range(first, 50000) if not any(has_socket(port + n, LISTENING) for n in (0, 10000)))
-
-
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    return {"hostname": socket.gethostname(), "port": _free(8080), "gateway_port": _free(8000)}
+    return {"hostname": socket.gethostname(), "port": free_port(8080), "gateway_port": free_port(8000)}
 
 
 def main() -> None:

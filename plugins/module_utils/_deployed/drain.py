@@ -33,6 +33,12 @@ def has_socket(port: int, state: str) -> bool:
     return any(sockets(read_text(Path("/proc/net", name)) or "", port, state) for name in ("tcp", "tcp6"))
 
 
+def free_port(first: int, taken: Collection[int] = ()) -> int:
+    """Return a port that is free, as its status port is. Open WebUI, for one, often has 8080."""
+    pairs = ((port, port + 10000) for port in range(first, 50000))
+    return next(pair[0] for pair in pairs if not any(port in taken or has_socket(port, LISTENING) for port in pair))
+
+
 def is_watched(layout: Layout, name: str) -> bool:
     try:
         return time.time() - layout.polled_file(name.partition("@")[0]).lstat().st_mtime < _WATCHED_SECONDS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Mapping
 from typing import TypedDict, cast
 
 from .._core import records
@@ -51,10 +52,14 @@ def measure(layout: Layout, name: str, deployed: Deployed, key: str, client: Cli
         work=client.last_work() if key else None,
     )
     if known.get(key) != now:
-        # A full disk is no reason to turn a working server down.
-        with contextlib.suppress(OSError):
-            layout.measurements_file(name).parent.mkdir(parents=True, exist_ok=True)
-            records.MEASUREMENTS.write(layout.measurements_file(name), {"models": {**known, key: now}})
+        store_measurements(layout, name, {**known, key: now})
+
+
+def store_measurements(layout: Layout, name: str, models: Mapping[str, Measurement]) -> None:
+    # A full disk is no reason to turn a working server down.
+    with contextlib.suppress(OSError):
+        layout.measurements_file(name).parent.mkdir(parents=True, exist_ok=True)
+        records.MEASUREMENTS.write(layout.measurements_file(name), {"models": models})
 
 
 def _number(reply: object, section: str, name: str) -> float | None:

@@ -44,16 +44,16 @@ def enabled_instances(instances: object) -> dict[str, object]:
     return {
         name: value
         for name, value in given.items()
-        if _is_enabled(value, f"{VARIABLE}.{name}") and has_work(name, value)
+        if is_enabled(value, f"{VARIABLE}.{name}") and has_work(name, value)
     }
 
 
-def _is_enabled(value: object, where: str) -> bool:
+def is_enabled(value: object, where: str) -> bool:
     return as_bool(as_mapping(value, where).get("enabled", True), f"{where}.enabled")
 
 
 def _is_model_enabled(entry: object, where: str) -> bool:
-    return not isinstance(entry, Mapping) or _is_enabled(entry, where)
+    return not isinstance(entry, Mapping) or is_enabled(entry, where)
 
 
 def check_name(name: str, where: str, advice: str = "") -> None:

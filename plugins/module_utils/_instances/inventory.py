@@ -116,7 +116,6 @@ def usable_cards(gpu: Facts, settings: HostSettings) -> list[Card] | None:
 def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, settings: HostSettings) -> Server:
     where = f"{VARIABLE}.{name}"
     given = given_keys(name, {key: item for key, item in as_mapping(value, where).items() if key in INSTANCE_KEYS})
-    is_auto = str(given.get("cards")).strip("[]' ").lower() == "auto"
     with all_errors() as check:
         with check():
             check_name(name, VARIABLE)
@@ -124,7 +123,7 @@ def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, s
         with check():
             model, shelf = ModelReader(settings.models_dir, settings.meanings).read(name, given)
         with check():
-            chosen = [] if cards is None else _cards(given, cards, is_auto, where, settings)
+            chosen = [] if cards is None else cards_of(name, given, cards, settings)
             devices = [Device(host, uuid_of(card, where)) for card in chosen]
         with check():
             environment = _environment(given.get("environment"), f"{where}.environment")
@@ -139,6 +138,7 @@ def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, s
         lenders = read_lenders(given.get("remote_cards"), f"{where}.remote_cards")
     as_written = {key: item for key, item in given.items() if key != "api_key"}
     endpoint = read_offer(name, given).endpoint
+    is_auto = _is_auto(given)
     server = Server(
         host, name, endpoint, devices, model, environment, timeout, build, as_written, shelf, "", is_auto, lenders, kept
     )
@@ -150,12 +150,14 @@ def _server(host: str, name: str, value: object, cards: Sequence[Card] | None, s
     return server
 
 
-def _cards(
-    given: Mapping[str, object], cards: Sequence[Card], is_auto: bool, where: str, settings: HostSettings
-) -> list[Card]:
+def _is_auto(given: Mapping[str, object]) -> bool:
+    return str(given.get("cards")).strip("[]' ").lower() == "auto"
+
+
+def cards_of(name: str, given: Mapping[str, object], cards: Sequence[Card], settings: HostSettings) -> list[Card]:
     """Return the instance's cards, or with `cards: auto` those to choose from."""
-    if not is_auto:
-        return choose_cards(given.get("cards", "all"), cards, f"{where}.cards", settings.query)
+    if not _is_auto(given):
+        return choose_cards(given.get("cards", "all"), cards, f"{VARIABLE}.{name}.cards", settings.query)
     # With only uncooled cards, the refusal of the first says what to do.
     cooling = Declared(settings.cooling, cards)
     chosen = [card for card in cooling.cards if not cooling.is_uncooled(card)] or list(cooling.cards)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
@@ -45,3 +46,12 @@ def fits(demand: Demand, cards: Sequence[tuple[str, int]]) -> Iterator[Fit]:
             if len(chosen) == 1 or fit["context"] > best:
                 yield fit
             best = max(best, fit["context"])
+
+
+def shown_cards(fit: Fit) -> str:
+    counts = Counter(name.removeprefix("NVIDIA ").removeprefix("GeForce ") for name in fit["cards"])
+    return " + ".join(f"{count} x {name}" if count > 1 else name for name, count in counts.items()) or "the CPU"
+
+
+def shown_context(tokens: int) -> str:
+    return str(tokens) if tokens % 1024 else f"{tokens // 1024}k"

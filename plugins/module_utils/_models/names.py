@@ -169,9 +169,13 @@ def drafter_for(name: HubName, sizes: Mapping[str, int], kinds: Sequence[str]) -
     return None
 
 
+def without_quantisation(name: str) -> str:
+    return _QUANTISATION.sub("", name)
+
+
 def _stem(variant: ModelVariant) -> str:
     """The name of its model, without what tells files of one model apart."""
-    name = _QUANTISATION.sub("", PurePosixPath(variant.file).stem).lower()
+    name = without_quantisation(PurePosixPath(variant.file).stem).lower()
     return re.sub(r"mmproj|[0-9]{5}-of-[0-9]{5}|[^a-z0-9]", "", name)
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -17,7 +17,7 @@ from .._model.facts import Card
 from .._models.gguf import read_header, require_whole
 from .._models.headers import without_weights
 from .._models.hub import Hub
-from .._models.names import ModelVariant, matching, projector_for, read_name
+from .._models.names import HubName, ModelVariant, matching, projector_for, read_name
 from .._models.resolving import expand_home
 from .._models.shape import read_shape
 from .._models.spec import parts_of
@@ -44,42 +44,60 @@ class Quantisation(TypedDict):
 
 
 @dataclass(frozen=True)
+class Weights:
+    """One quantisation, with a file that has at least its header."""
+
+    variant: ModelVariant
+    file: Path
+    projector_mib: int = 0
+
+
+def weights_of(
+    text: str, where: str, hub: Hub, select: Callable[[HubName, Mapping[str, int]], list[ModelVariant]] = matching
+) -> Iterator[Weights]:
+    """Yield a file on the host, or the selected quantisations of a repository. Each lasts until the next."""
+    if text.startswith(("/", "~")):
+        parts = [Path(part) for part in parts_of(expand_home(text, where) if text.startswith("~") else text)]
+        for part in parts:
+            require_whole(part)
+        yield Weights(ModelVariant(parts[0].name, sum(part.stat().st_size for part in parts)), parts[0])
+        return
+    name = read_name(text, where)
+    files = hub.files(name.repository, name.revision, Path())
+    sizes = {file: download.size or 0 for file, download in files.items()}
+    for variant in select(name, sizes):
+        projector = projector_for(variant, sizes)
+        with without_weights([files[part] for part in parts_of(variant.file)], Web(hub.token, hub.report)) as parts:
+            yield Weights(variant, parts[0], projector.size >> 20 if projector else 0)
+
+
+@dataclass(frozen=True)
 class Fitting:
     binary: Path
     cards: Sequence[Card]
     user: str
     remote: Sequence[tuple[str, int]] = ()  # the name and the usable MiB of each card that its instances borrow
     lacking: Sequence[str] = ()  # the options that its build lacks
+    longest: int = 1 << 30  # of the contexts that are tried
+    ram_share: float = 1  # that a model on the CPU may take
+    # What each context adds, which is the same for all quantisations of a model.
+    _growth: dict[tuple[str, int], dict[int, int]] = field(default_factory=dict, init=False)
 
     def of(self, text: str, hub: Hub) -> Iterator[Quantisation]:
-        if text.startswith(("/", "~")):
-            path = expand_home(text, "gpufleet_fit") if text.startswith("~") else text
-            parts = [Path(part) for part in parts_of(path)]
-            for part in parts:
-                require_whole(part)
-            yield self._judge(ModelVariant(parts[0].name, sum(part.stat().st_size for part in parts)), parts[0], 0, {})
-            return
-        name, growth = read_name(text, "gpufleet_fit"), dict[tuple[str, int], dict[int, int]]()
-        files = hub.files(name.repository, name.revision, Path())
-        sizes = {file: download.size or 0 for file, download in files.items()}
-        for variant in matching(name, sizes):
-            projector = projector_for(variant, sizes)
-            with without_weights([files[part] for part in parts_of(variant.file)], Web(hub.token, hub.report)) as parts:
-                yield self._judge(variant, parts[0], projector.size >> 20 if projector else 0, growth)
+        return map(self.judge, weights_of(text, "gpufleet_fit", hub))
 
-    def _judge(
-        self, variant: ModelVariant, file: Path, extra: int, growth: dict[tuple[str, int], dict[int, int]]
-    ) -> Quantisation:
-        """Find where one quantisation fits. `growth` keeps what each context adds, which is the same for all."""
-        result = Quantisation(name=variant.label, size=variant.size, fits=[], spill=None, unknown=None)
+    def judge(self, weights: Weights) -> Quantisation:
+        """Find where one quantisation fits."""
+        file, extra, growth = weights.file, weights.projector_mib, self._growth
+        result = Quantisation(name=weights.variant.label, size=weights.variant.size, fits=[], spill=None, unknown=None)
         header = read_header(file)
-        contexts = contexts_up_to(header.number("context_length") or SMALLEST_CONTEXT, SMALLEST_CONTEXT)
+        shape = header.architecture, header.number("block_count") * header.number("embedding_length")
+        trained = header.number("context_length") or SMALLEST_CONTEXT
+        contexts = contexts_up_to(min(trained, self.longest), SMALLEST_CONTEXT)
         try:
             least = self._estimate(file, contexts[0])[0]
-            if (
-                shape := (header.architecture, header.number("block_count") * header.number("embedding_length"))
-            ) not in growth:
-                growth[shape] = {tokens: self._estimate(file, tokens)[0] - least for tokens in contexts}
+            if shape not in growth:
+                growth[shape] = {contexts[0]: 0, **{n: self._estimate(file, n)[0] - least for n in contexts[1:]}}
             result["fits"] = self._fits(least + extra, growth[shape], 0)
             if self.cards and not result["fits"] and header.number("expert_count"):
                 on_card, in_ram = self._estimate(file, contexts[0], **{"cpu-moe": "on"})
@@ -110,7 +128,8 @@ class Fitting:
         if own:
             found = list(fits(demand, own))
         else:
-            found = [{**fit, "cards": [], "mib": 0, "host_mib": fit["mib"]} for fit in fits(demand, [("", ram_mib())])]
+            in_memory = fits(demand, [("", int(ram_mib() * self.ram_share))])
+            found = [{**fit, "cards": [], "mib": 0, "host_mib": fit["mib"]} for fit in in_memory]
         across = fit_on(demand, [*self.remote, *own]) if self.remote else None
         best = max((fit["context"] for fit in found if own), default=0)
         return [*found, across] if across and across["context"] > best else found

@@ -78,7 +78,7 @@ def _round_trip() -> YAML:
 
 def _load(text: str) -> Any:
     parser = _round_trip()
-    from ruamel.yaml import YAMLError
+    from ruamel.yaml.error import YAMLError
 
     try:
         return parser.load(text)

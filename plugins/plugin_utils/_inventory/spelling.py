@@ -15,7 +15,7 @@ from ...module_utils._core.errors import FleetError
 
 ROLES = Path(__file__).parents[3] / "roles"
 # A command that lacks one of these says so, and a name such as gpufleet_git may well be the user's own.
-_ARGUMENTS_WITH_NO_DEFAULT = {"gpufleet_fit", "gpufleet_logs"}
+_ARGUMENTS_WITH_NO_DEFAULT = {"gpufleet_add", "gpufleet_fit", "gpufleet_logs"}
 ENDINGS = ("", ".yml", ".yaml", ".json")
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ...module_utils._models.spec import Meaning
     from ...module_utils._status.overview import Overview
     from ...module_utils._status.status_types import HostStatus
+    from .._adding.addition import HostRoom, NewEntry
     from .._inventory.new_inventory import NewHost
     from .._reports.doctor import Visit
     from .._subjects.loans import Borrower
@@ -84,6 +85,8 @@ ROLLED_BACK: Shared[Mapping[str, Mapping[str, object]]] = Shared("rolled-back")
 CURRENT_GATEWAYS: Shared[bool] = Shared("gateways")  # those that the run has brought up to date
 
 # The other commands.
+ROOMS: Shared[HostRoom | str] = Shared("rooms")  # for a model that is to be added, or why a host has none
+ADDITION: Shared[NewEntry] = Shared("addition")
 NEW_HOSTS: Shared[NewHost] = Shared("new-hosts")
 OVERVIEWS: Shared[tuple[Overview, list[Card]]] = Shared("overviews")
 STATUS_ENTRIES: Shared[Entry[HostStatus]] = Shared("status")
