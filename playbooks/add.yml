@@ -7,6 +7,7 @@
   strategy: linear
   vars: &as_in_a_run
     __gpufleet_playbook_checks: true
+    __gpufleet_playbook_adds: true
     __gpufleet_gateway_enabled: >-
       {{ llama_gateway_enabled | default(llama_gateway_state is defined) | bool and llama_gateway_state | default('') != 'absent' }}
   tasks:
@@ -25,10 +26,11 @@
     - name: Start it, and get its answer
       when: not lookup('gpufleet.lab._dry_run')
       block:
-        - name: Check the build's variables, which the instances' records keep
+        - name: Take only the build's defaults, which the instances' records keep for a rollback
           ansible.builtin.import_role:
             name: gpufleet.lab.llama_cpp
             tasks_from: preflight
+          when: false
 
         - name: Check the servers' variables
           ansible.builtin.import_role:

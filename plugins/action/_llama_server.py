@@ -38,11 +38,12 @@ class ActionModule(StepAction, LendingAction):
         "models": {"type": "list"},
         "program": {"type": "str"},  # the binary, before it need exist
         "driver_to_come": {"type": "bool"},
+        "asks_the_host": {"type": "bool"},
         "builds_go": {"type": "bool"},
         "drain_timeout": {"type": "int"},
     }
     STEPS = {
-        "check": ("inventory", "program", "driver_to_come", "builds_go"),
+        "check": ("inventory", "program", "driver_to_come", "asks_the_host", "builds_go"),
         "compare": (*_DEPLOYING, "converter"),
         "install": ("units",),
         "fetch": ("inventory", "binary", "models", "converter"),
@@ -67,7 +68,7 @@ class ActionModule(StepAction, LendingAction):
         services = self.gpu.get("services", {})
         # One that already runs as it is written has its ports and its files.
         is_new = any(services.get("running", {}).get(server.name) != _footprint(server) for server in wanted.servers)
-        if not (is_new or (wanted.is_unset and services.get("instances"))):
+        if not self.args["asks_the_host"] or not (is_new or (wanted.is_unset and services.get("instances"))):
             return ends
         result = self.call("_llama_inspect", wanted, models_dir=self.models_dir)
         return result if result.get("failed") else {**self.lacking(wanted, result), **ends}
@@ -129,6 +130,9 @@ class ActionModule(StepAction, LendingAction):
 
     def step_start(self) -> Mapping[str, object]:
         """Make the changes that stop no running server. All hosts may do so at once."""
+        # A host that has the play to itself need not wait for a turn.
+        if len(self.variables["ansible_play_hosts_all"]) == 1:
+            return self.step_restart()
         return self._noted(self.deploy(self.read_inventory(), has_turn=False))
 
     def step_restart(self) -> Mapping[str, object]:

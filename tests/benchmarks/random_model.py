@@ -46,7 +46,7 @@ def field(value):
     return struct.pack("<II", 4, value) if isinstance(value, int) else struct.pack("<If", 6, value)
 
 
-def write_model(path, layers, width=WIDTH, architecture="llama"):
+def write_model(path, layers, width=WIDTH, architecture="llama", template=None):
     fields = {"context_length": 32768, "embedding_length": width, "feed_forward_length": width * 7 // 2}
     fields |= {"block_count": layers, "vocab_size": VOCABULARY, "attention.layer_norm_rms_epsilon": 1e-5}
     fields |= {
@@ -55,6 +55,7 @@ def write_model(path, layers, width=WIDTH, architecture="llama"):
         "rope.dimension_count": 128,
     }
     fields = {f"llama.{key}": value for key, value in fields.items()}
+    fields |= {"tokenizer.chat_template": template} if template else {}
     write_gguf(path, architecture, fields, dict(shapes(layers, width)), VOCABULARY)
 
 

@@ -12,7 +12,7 @@ from tests.rig.cache import require_packages
 
 # The browser finds this name on loopback, as after DNS rebinding, and no other name at all.
 STRANGER = "stranger.example"
-_NAMES = f"MAP {STRANGER} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+_NAMES = f"MAP {STRANGER} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE 10.89.*"
 _POST = "([url, body, mode]) => fetch(url, {method: 'POST', body, mode}).then(reply => reply.text(), () => null)"
 
 

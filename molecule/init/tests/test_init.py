@@ -1,7 +1,10 @@
 import json
+import time
 
 import pytest
+import yaml
 
+from tests.rig.browser import chromium
 from tests.rig.cache import CACHE, run
 from tests.rig.host import build_cache, lasting_lines
 from tests.support import ansible
@@ -32,8 +35,46 @@ def test_two_commands_end_with_a_line_that_works(folder):
     print(up.output)
     assert (up.code, key in up.output) == (0, False)
     lines = [line for line in lasting_lines(up.output) if "curl" in line]
-    assert lines[-1] == up.output.splitlines()[-1]
+    # The rig has port 8000.
+    assert "http://10.89.15.10:8001/ " in up.output.splitlines()[-1]
     assert [json.loads(run("sh", "-c", line))["model"] for line in lines] == ["smollm2"] * 4
+
+
+def timed(*words):
+    start, made = time.monotonic(), make(*words)
+    print(made.output)
+    assert made.code == 0
+    return time.monotonic() - start, made.output
+
+
+def test_a_file_is_added_in_about_the_time_of_a_rerun(folder):
+    copy = "mkdir /srv/m; cp /var/lib/gpufleet/models/*/*/*/*.gguf /srv/m/Mine-Q8_0.gguf"
+    run("podman", "exec", "gpufleet-init-third", "sh", "-c", copy)
+    before = (folder / "host_vars/third.yml").read_text()
+    added, output = timed("add", folder, "MODEL=/srv/m/Mine-Q8_0.gguf")
+    assert all(words in output for words in ("mine goes to third, on the CPU", "Paris", "tokens a second"))
+    after = (folder / "host_vars/third.yml").read_text()
+    assert set(before.splitlines()) < set(after.splitlines())
+    assert yaml.safe_load(after)["llama_server_instances"]["shelf"]["models"]["mine"]["context"] == "8k"
+
+    rerun, output = timed("up", folder)
+    print(f"add took {added:.1f} s, and a rerun {rerun:.1f} s")
+    assert "Nothing changed on cpu, second, third." in output
+    assert added <= 1.2 * rerun
+
+
+def test_the_added_model_answers_in_the_page(folder):
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto("http://10.89.15.10:8001/")
+        page.fill("#key", (folder / "gateway-key.txt").read_text().strip())
+        page.click("#unlock")
+        page.select_option("#model", "mine")
+        page.fill("#prompt", "What is the capital of France? Answer in one sentence.")
+        page.click("#send")
+        page.wait_for_selector("#result[data-state=done]", timeout=180_000)
+        assert page.inner_text("#reply").strip()
+        assert float(page.inner_text("#speed").split()[0]) > 0
 
 
 def test_one_key_spreads_a_model_and_rebuilds_only_its_hosts(folder):

@@ -24,7 +24,6 @@ from .._llama.options import Task
 from .._model.facts import Card
 from .._model.model import Model
 from .._model.server import START_SECONDS
-from .._models.gguf import read_header
 from .._models.hub import Hub
 from .._models.names import read_name
 from .._models.resolving import RECORD, recorded_names
@@ -39,6 +38,7 @@ from .._serving.shelf_proof import ShelfTests, prove_shelved, unproven
 from .storage import Storage
 
 _WHERE = "gpufleet_add"
+_BRIEFLY = {"temperature": 0, "max_tokens": 32}
 # What a model is for, by the header's pooling_type.
 _POOLED: dict[int, dict[str, object]] = {
     1: {"embeddings": True},
@@ -76,11 +76,11 @@ class Vacancies:
             raise FleetError("its shelf or its cards are paused. Run `make resume`.")
         choices, why = [], "it does not fit beside the other instances. `make fit` says what it needs."
         for weights in weights_of(text, _WHERE, hub, worth_trying):
+            known = _described(text, weights)
+            longest = FAIR_CONTEXT if known["options"] else LONGEST_CONTEXT
             for shelf, fitting in fittings.items():
                 found = fitting.judge(weights)
                 why = found["unknown"] or why
-                known = _described(text, weights)
-                longest = FAIR_CONTEXT if known["options"] else LONGEST_CONTEXT
                 choices += [
                     ShelfChoice(
                         **known,
@@ -126,7 +126,7 @@ class _Described(TypedDict):
 
 
 def _described(text: str, weights: Weights) -> _Described:
-    header, variant = read_header(weights.file), weights.variant
+    header, variant = weights.header, weights.variant
     if header.architecture == "clip":
         raise FleetError(f"{text} is a projector. Add its model, and then give that entry the key mmproj.")
     return _Described(
@@ -151,7 +151,7 @@ def ask_added(services: Services, name: str, key: str) -> Reply:
         raise FleetError(faults[key])
     path, body = example_request(task := goal.shelved[key].settings.task, key)
     # A model that thinks first would spend the whole short reply on that.
-    body |= {"chat_template_kwargs": {"enable_thinking": False}, "temperature": 0} if task is Task.GENERATE else {}
+    body |= {"chat_template_kwargs": {"enable_thinking": False}, **_BRIEFLY} if task is Task.GENERATE else {}
     status, text = goal.client.request(path, body, 2 * START_SECONDS)
     if status != 200:
         fault = FleetError(f"a request gave {status or 'no answer'}: {text[:300]}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from .._llama.capacity import Demand, Fit, contexts_up_to, fit_on, fits
 from .._llama.layers import Surroundings
 from .._llama.memory import FURTHER_CARD_MIB, HOST, SMALLEST_CONTEXT, Load, NoEstimate, estimate
 from .._model.facts import Card
-from .._models.gguf import read_header, require_whole
+from .._models.gguf import Header, read_header, require_whole
 from .._models.headers import without_weights
 from .._models.hub import Hub
 from .._models.names import HubName, ModelVariant, matching, projector_for, read_name
@@ -50,6 +51,10 @@ class Weights:
     variant: ModelVariant
     file: Path
     projector_mib: int = 0
+
+    @functools.cached_property
+    def header(self) -> Header:
+        return read_header(self.file)
 
 
 def weights_of(
@@ -90,7 +95,7 @@ class Fitting:
         """Find where one quantisation fits."""
         file, extra, growth = weights.file, weights.projector_mib, self._growth
         result = Quantisation(name=weights.variant.label, size=weights.variant.size, fits=[], spill=None, unknown=None)
-        header = read_header(file)
+        header = weights.header
         shape = header.architecture, header.number("block_count") * header.number("embedding_length")
         trained = header.number("context_length") or SMALLEST_CONTEXT
         contexts = contexts_up_to(min(trained, self.longest), SMALLEST_CONTEXT)

@@ -17,13 +17,13 @@ _WHY = {
     Grade.SHORTER: "No cards hold it with a context of 32k, unless it had under four bits.",
     Grade.EXPERTS_IN_RAM: "No cards hold it whole, so some of its experts stay in the host's memory.",
     Grade.SQUEEZED: "No cards hold it with four bits and a context of 8k, so expect less of it.",
-    Grade.CPU: "No usable card has room for it, and a CPU is fastest with about four bits.",
+    Grade.CPU: "No card can take it, and a CPU is fastest with about four bits.",
 }
 _WHY_NAMED = {
     **_WHY,
     Grade.WHOLE: "Those are the fewest cards that hold it with a long context.",
     Grade.SHORTER: "No cards hold it with a longer context.",
-    Grade.CPU: "No usable card has room for it.",
+    Grade.CPU: "No card can take it.",
 }
 
 
