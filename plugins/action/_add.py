@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 
@@ -110,8 +111,10 @@ class ActionModule(StepAction, ServersAction):
 
     def step_stop(self) -> Mapping[str, object]:
         """Note a failure, after which the model is taken off again."""
+        # What follows the log's name says what stays served, and is about to be untrue.
+        cause = re.sub(r"(?s)(\nMore: [^\n]*).*", r"\1", str(self.args["failure"]))
         with ADDITION.edit() as values:
-            values[""].failure = values[""].failure or str(self.args["failure"])
+            values[""].failure = values[""].failure or cause
         return {}
 
     def step_write(self) -> Mapping[str, object]:

@@ -40,6 +40,7 @@ def test_a_model_is_added_and_one_that_fails_leaves_nothing(cpu, converged, hub,
     state = cpu.sh(f"{STATE}; true")
     failed = play("add", "-e", "gpufleet_add=org/Tiny-GGUF:Q2_K")
     assert (failed.code, "tiny was not added" in failed.output, "no chat" in failed.output) == (2, True, True)
+    assert "in place" not in failed.output
     assert (file.read_text(), cpu.sh(f"{STATE}; true")) == (before, state)
 
     added = play("add", "-e", "gpufleet_add=org/Tiny-GGUF")

@@ -36,9 +36,10 @@ def read_shelves(instances: object, cards: Sequence[Card], settings: HostSetting
         and offers[name].task is Task.GENERATE
     }
     cooling, new = Declared(settings.cooling, cards), _new_name(given)
+    candidates: Mapping[str, Mapping[str, object]] = {**shelves, new: {"cards": "auto"}}
     uuids = {
         name: [str(card["uuid"]) for card in cards_of(name, value, cards, settings) if not cooling.is_uncooled(card)]
-        for name, value in {**shelves, new: {"cards": "auto"}}.items()
+        for name, value in candidates.items()
     }
     made: dict[str, object] = {"cards": "auto" if uuids[new] else "none", "unload_after": "15m"}
     # It listens where the other instances do, but beyond loopback only with a key.

@@ -51,8 +51,8 @@ llama_cpp_source:
 _INSTANCE = """\
 llama_server_instances:
   smollm2:
-    # A small model that shows that all works. Put your own here, such as unsloth/Qwen3-8B-GGUF:Q4_K_M, and
-    # rename the instance after it. Clients ask for that name, and hosts that share it must serve the same model.
+    # A small model that shows that all works. `make add MODEL=unsloth/Qwen3-8B-GGUF` adds one of your own.
+    # Clients ask for the instance's name, and hosts that share a name must serve the same model.
     model:
       hf_repo: HuggingFaceTB/SmolLM2-135M-Instruct
       revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
