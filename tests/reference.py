@@ -11,7 +11,7 @@ from tests.support import ansible
 PAGE = REPOSITORY / "docs/reference.md"
 HEAD = """# Reference
 
-This page describes every variable of the roles, and every option of the modules and filters. `ansible-doc` shows the
+This page describes every variable of the roles, and every option of the plugins. `ansible-doc` shows the
 same text, as in `ansible-doc -t role gpufleet.lab.llama_server`. The type `raw` means that a value may be written in
 several forms, which its description gives.
 
@@ -69,7 +69,8 @@ def documented(kind, folder):
 
 
 def render():
-    kinds = {"role": role_specs(), "module": documented("module", "modules"), "filter": documented("filter", "filter")}
+    folders = {"module": "modules", "filter": "filter", "lookup": "lookup"}
+    kinds = {"role": role_specs(), **{kind: documented(kind, folder) for kind, folder in folders.items()}}
     contents = [
         f"- {kind.title()}s: " + ", ".join(f"[{name}](#{kind}-{name})" for name in specs)
         for kind, specs in kinds.items()
