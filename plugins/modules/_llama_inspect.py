@@ -59,11 +59,11 @@ ARGUMENTS = {
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    request = ServingRequest.from_arguments(params)
+    request, folder = ServingRequest.from_arguments(params), Path(params["models_dir"])
     models = [file for server in request.servers for file in server.files]
     with all_errors() as check:
         with check():
-            missing = pending(models, Ledger(Path(params["models_dir"])))
+            missing = pending(models, Ledger(folder))
         if not request.binary:
             assess.check_host(request)
     is_missing, has_user = [model in missing for model in models], has_account(STANDARD.user)
@@ -77,7 +77,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     }
     seen["identities"] = request.identities()
     if params["plans"]:
-        downloads, obstacles = preview_models(missing, hub.Hub.of(params), Admission(request).check)
+        downloads, obstacles = preview_models(missing, hub.Hub.of(params), Admission(request).check, folder)
         changes, warnings = preview_instances(request, missing, params["driver_to_come"])
         return {**seen, "changes": as_dicts(downloads + changes), "notes": obstacles + (warnings if changes else [])}
     # Another run, or a tuning, may have instances down for the moment.

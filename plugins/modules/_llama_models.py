@@ -49,14 +49,14 @@ ARGUMENTS = {
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     folder, models = Path(params["folder"]), [ModelFile(**model) for model in params["models"]]
     missing = pending(models, Ledger(folder))
-    changes = [change_for(model, bool(params["converter"]["script"])).as_json() for model in models]
-    result = {"changed": bool(missing) or params["joined"], "finished": True, "changes": changes}
-    if check_mode or not missing:
-        return result
-    admission = Admission(ServingRequest.from_arguments(params))
-    fetcher = Fetcher(models, folder, hub.Hub.of(params), Converter(**params["converter"]), admission.check)
-    job = Job(folder, fingerprint([params["models"], params["converter"]]))
-    return {**result, **job.advance(fetcher, params["poll_seconds"], params["joined"])}
+    result = {"changed": bool(missing) or params["joined"], "finished": True}
+    if missing and not check_mode:
+        admission = Admission(ServingRequest.from_arguments(params))
+        fetcher = Fetcher(models, folder, hub.Hub.of(params), Converter(**params["converter"]), admission.check)
+        job = Job(folder, fingerprint([params["models"], params["converter"]]))
+        result |= job.advance(fetcher, params["poll_seconds"], params["joined"])
+    ledger, can_convert = Ledger(folder), bool(params["converter"]["script"])
+    return {**result, "changes": [change_for(model, can_convert, ledger).as_json() for model in models]}
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ LAYERS = [
     "_remote",
     "_placement",
     "_serving",
-    "_operate",
+    "_operate _adopt",
     "_gateway _tuning",
     "_status _plan",
     "_doctor",

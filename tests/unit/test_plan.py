@@ -124,10 +124,10 @@ def test_a_download_has_its_size_less_what_has_arrived(tmp_path):
         url, folder = f"http://127.0.0.1:{server.server_port}", tmp_path / "models"
         given = [{"url": f"{url}/{name}.gguf", "sha256": "a" * 64} for name in ("there", "gone")]
         models = [read_model(one, "chat.model", str(folder)) for one in (*given, {"hf_repo": "a/b", "convert": "f16"})]
-        changes, notes = preview_models(models, Hub(url, None), lambda *_: None)
+        changes, notes = preview_models(models, Hub(url, None), lambda *_: None, folder)
         (folder / "url" / ("a" * 16)).mkdir(parents=True)
         (folder / "url" / ("a" * 16) / f".{'a' * 16}.part").write_bytes(bytes(2000))
-        resumed = preview_models(models[:1], Hub(url, None), lambda *_: None)[0]
+        resumed = preview_models(models[:1], Hub(url, None), lambda *_: None, folder)[0]
         server.shutdown()
     assert lines(changes) == [f"download model {name}" for name in ("there.gguf", "gone.gguf", "a/b")] + [
         "convert model a/b"

@@ -14,6 +14,7 @@ from .._cuda.plan import plan_by_rules, toolchain_plan, unused_architectures
 from .._cuda.plan_types import BuildOrder
 from .build_types import KnownBuild
 from .member import Member
+from .source import comparable
 
 
 class Origin(str, Enum):
@@ -145,7 +146,7 @@ def _grouped(members: Sequence[Member]) -> Iterator[list[Member]]:
         alike: list[object] = [member.capabilities, survey["cpu"], survey["glibc"]]
         if member.one_binary and "GGML_NATIVE" not in survey["cpu"]:
             alike = [bool(member.targets), survey["cpu_choice"]]
-        key = fingerprint([survey["request"], asked, member.build_host, member.one_binary, alike])
+        key = fingerprint([comparable(survey["request"]), asked, member.build_host, member.one_binary, alike])
         groups.setdefault(key, []).append(member)
     yield from groups.values()
 

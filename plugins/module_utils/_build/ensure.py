@@ -14,6 +14,7 @@ from .._host.system import find_tool
 from . import manifest, recipe
 from .build_types import BuildCompiler, Machine, Parameters
 from .compiler import PREPARING, Build
+from .source import comparable
 from .store import Store
 from .survey import read_request, this_machine
 
@@ -24,6 +25,9 @@ def ensure_build(params: Parameters, check_mode: bool) -> dict[str, object]:
         host = _as_for(host, params["runs_on"], params["cpu"])
     compiler = _compiler(params["toolchain"])
     inputs = recipe.describe(params, read_request(params, host), compiler, host)
+    # The same source may have been built under another name.
+    alike = (one["inputs"] for one in store.intact() if comparable(one["inputs"]) == comparable(inputs))
+    inputs = next(alike, inputs)
     destination = store.folder(name := fingerprint(inputs))
 
     result: dict[str, object] = {"fingerprint": name, "path": str(destination), "changed_inputs": []}

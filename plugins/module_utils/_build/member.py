@@ -16,6 +16,7 @@ from .._cuda.verdicts import codes_of, native_architecture, verdict
 from .._gpu.selection import own_cards
 from .._model.facts import Facts, Toolkit
 from .build_types import BuildSurvey, Hardware, Inputs, KnownBuild
+from .source import comparable
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Member:
     def why_unsuitable(self, build: KnownBuild) -> str | None:
         """Why the build of this manifest will not do. The rules are looser for the one in service."""
         inputs, in_service = build["inputs"], build["fingerprint"] == self.survey["current"]
-        if changed := [key for key, value in self.survey["request"].items() if inputs.get(key) != value]:
+        asked, built = comparable(self.survey["request"]), comparable(inputs)
+        if changed := [key for key, value in asked.items() if built.get(key) != value]:
             return f"was built with other {', '.join(changed)}"
         if (parse_pair(inputs["glibc"]) or ()) > (parse_pair(self.survey["glibc"]) or ()):
             return f"needs glibc {inputs['glibc']}"

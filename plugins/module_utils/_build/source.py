@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import shutil
 import tarfile
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,23 @@ from .._core.errors import FleetError
 from .._core.files import hash_file
 from .._core.process import last_lines, run
 from .._host.system import find_tool
-from .build_types import Patch, Source
+from .build_types import BuildRequest, Patch, Source
+
+# Archives that hold a commit of upstream's, by their SHA-256: llama-cpp-python 0.3.38, under vendor/llama.cpp.
+_VENDORED = {
+    "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f": "f5e6915c28f10330885fcb9243a93ae98d3115ab",
+}
+
+
+def by_commit(identity: str) -> str:
+    """Name a source by its commit where that is known, for comparing. Manifests keep the name that it was given."""
+    archive = re.match(r"sha256:(\w+) (?:[^/ ]+/)?vendor/llama\.cpp(?= |$)", identity)
+    commit = _VENDORED.get(archive[1]) if archive else None
+    return f"commit:{commit}{identity[archive.end() :]}" if archive and commit else identity
+
+
+def comparable(inputs: BuildRequest) -> dict[str, object]:
+    return {**inputs, "source": by_commit(inputs["source"])}
 
 
 def identify(source: Source) -> str:

@@ -3,49 +3,58 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 from .._binary.attention import LIBRARY, compiled_pairs
 from .._core import paths, records
 from .._core.files import read_text
+from .._core.inputs import as_list
 from .._gpu.processes import maps_a_gpu
 from .._llama.cache_types import PLAIN, kernel_for, pair_on_card
-from .._llama.options import canonical
+from .._llama.command_line import FlagValues, read_command
+from .._llama.options import SPECULATION, canonical
 from .._model.facts import MissingKernel, ServerProcess
 from .._models.gguf import Cut, Damaged, read_header
 
-_CPU_BY_CHOICE = {("--device", "none"), ("-dev", "none"), ("-ngl", "0"), ("--gpu-layers", "0"), ("--n-gpu-layers", "0")}
-_CPU_BY_VARIABLE = {("LLAMA_ARG_DEVICE", "none"), ("LLAMA_ARG_N_GPU_LAYERS", "0"), ("CUDA_VISIBLE_DEVICES", "")}
-_PREFIX = "LLAMA_ARG_"
-_DRAFTING = {"--spec-type", "LLAMA_ARG_SPEC_TYPE", "-md", "--model-draft", "--spec-draft-model"}
-# Options that count cards by their place in CUDA's order: short form, variable, and the parts of the value to keep.
+# Options that count cards by their place in CUDA's order: the name in the facts, and the parts of the value to keep.
 _BY_POSITION = {
-    "--tensor-split": ("-ts", "LLAMA_ARG_TENSOR_SPLIT", r"[0-9]*\.?[0-9]+"),
-    "--main-gpu": ("-mg", "LLAMA_ARG_MAIN_GPU", r"[0-9]+"),
-    "--device": ("-dev", "LLAMA_ARG_DEVICE", r"CUDA[0-9]+"),
-    "--device-draft": ("-devd", None, r"CUDA[0-9]+"),
-    "--override-tensor": ("-ot", "LLAMA_ARG_OVERRIDE_TENSOR", r"CUDA[0-9]+"),
+    "tensor-split": ("--tensor-split", r"[0-9]*\.?[0-9]+"),
+    "main-gpu": ("--main-gpu", r"[0-9]+"),
+    "device": ("--device", r"CUDA[0-9]+"),
+    "spec-draft-device": ("--device-draft", r"CUDA[0-9]+"),
+    "override-tensor": ("--override-tensor", r"CUDA[0-9]+"),
 }
 
 
 def read_servers(root: Path, compute_pids: Collection[int]) -> list[ServerProcess]:
+    return [_describe(root, path, compute_pids) for path in server_processes(root)]
+
+
+def server_processes(root: Path) -> list[Path]:
     processes = [path for path in root.glob("proc/[0-9]*") if read_text(path / "comm") == "llama-server"]
-    return [_describe(root, path, compute_pids) for path in sorted(processes, key=lambda path: int(path.name))]
+    return sorted(processes, key=lambda path: int(path.name))
+
+
+def started_with(process: Path) -> tuple[list[str], dict[str, str] | None]:
+    """Return a process's words, and its environment if that can be read."""
+    words, environment = (read_text(process / "cmdline") or "").removesuffix("\0"), read_text(process / "environ")
+    variables = dict(entry.partition("=")[::2] for entry in (environment or "").split("\0"))
+    return words.split("\0"), None if environment is None else variables
 
 
 def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> ServerProcess:
-    words = (read_text(process / "cmdline") or "").split("\0")
-    environment = read_text(process / "environ")
-    variables = dict(entry.partition("=")[::2] for entry in (environment or "").split("\0"))
-    instance = _instance(root, int(process.name))
+    words, environment = started_with(process)
+    variables = environment or {}
+    flags = read_command(words, variables)
+    instance = instance_of(root, int(process.name))
     maps = read_text(process / "maps")
     # A router, which has no model of its own, leaves the GPU to its children.
-    has_model = "LLAMA_ARG_MODEL" in variables or bool({"-m", "--model", "-hf", "--hf-repo"} & set(words))
-    on_cpu_by_choice = _CPU_BY_CHOICE & set(zip(words, words[1:])) or _CPU_BY_VARIABLE & variables.items()
-    modes = [mode for flag, mode in zip(words, words[1:]) if flag in ("-sm", "--split-mode")]
-    by_tensor = (modes[-1] if modes else variables.get("LLAMA_ARG_SPLIT_MODE")) == "tensor"
-    options = _options(words, variables)
+    has_model = bool(flags.keys() & {"model", "hf-repo"})
+    limits = (flags.get("device") == "none", flags.get("n-gpu-layers") == "0")
+    on_cpu_by_choice = any(limits) or variables.get("CUDA_VISIBLE_DEVICES") == ""
+    by_tensor = flags.get("split-mode") == "tensor"
+    options = canonical(flags)
     return {
         "pid": int(process.name),
         "program": _program(process),
@@ -56,20 +65,12 @@ def _describe(root: Path, process: Path, compute_pids: Collection[int]) -> Serve
         "device_order": variables.get("CUDA_DEVICE_ORDER"),
         "tensor_split": ("tuned" if _is_tuned(root, instance) else "set") if by_tensor else None,
         # Without its environment, nobody can say whether the order is pinned.
-        "by_position": None if environment is None else _by_position(words, variables),
+        "by_position": None if environment is None else _by_position(flags),
         "instance": instance,
-        "unused_prediction_layers": _could_predict(root, words, variables),
+        "unused_prediction_layers": _could_predict(root, flags),
         "cache_types": pair_on_card(options),
         "missing_kernel": _missing_kernel(root, kernel_for(options) or PLAIN, maps or ""),
     }
-
-
-def _options(words: Sequence[str], variables: Mapping[str, str]) -> dict[str, str]:
-    """Return its flags with their values, the last of each. They outrank the variables."""
-    flags = [(name.removeprefix(_PREFIX).lower(), text) for name, text in variables.items() if name.startswith(_PREFIX)]
-    for flag, value in zip(words, [*words[1:], ""]):
-        flags += [(flag.lstrip("-"), "" if value.startswith("-") else value)] if flag.startswith("-") else []
-    return {name: text for flag, value in flags for name, text in canonical({flag.replace("_", "-"): value}).items()}
 
 
 def _missing_kernel(root: Path, pair: str, maps: str) -> MissingKernel | None:
@@ -78,11 +79,10 @@ def _missing_kernel(root: Path, pair: str, maps: str) -> MissingKernel | None:
     return {"pair": pair, "compiled": compiled} if compiled and pair not in compiled else None
 
 
-def _could_predict(root: Path, words: Sequence[str], variables: Mapping[str, str]) -> bool:
+def _could_predict(root: Path, flags: FlagValues) -> bool:
     """Its model has layers that predict further tokens, and it drafts neither with them nor with another model."""
-    given = {**variables, **dict(zip(words, words[1:]))}
-    model = given.get("--model") or given.get("-m") or given.get("LLAMA_ARG_MODEL") or ""
-    if not model.startswith("/") or _DRAFTING & given.keys():
+    model = str(flags.get("model"))
+    if not model.startswith("/") or flags.keys() & {SPECULATION, "model-draft"}:
         return False
     file = paths.under(root, Path(model))
     try:
@@ -91,18 +91,15 @@ def _could_predict(root: Path, words: Sequence[str], variables: Mapping[str, str
         return False
 
 
-def _by_position(words: Sequence[str], variables: Mapping[str, str]) -> dict[str, list[str]]:
+def _by_position(flags: FlagValues) -> dict[str, list[str]]:
     found = {}
-    for name, (short, variable, part) in _BY_POSITION.items():
-        given = [value for flag, value in zip(words, words[1:]) if flag.replace("_", "-") in (name, short)]
-        # Each --override-tensor adds to the others. Of any other option, the last one counts.
-        value = ",".join(given if name == "--override-tensor" else given[-1:]) or variables.get(variable or name, "")
-        if parts := re.findall(part, value[:4096]):
-            found[name] = parts
+    for name, (shown, part) in _BY_POSITION.items():
+        if parts := re.findall(part, ",".join(map(str, as_list(flags.get(name))))[:4096]):
+            found[shown] = parts
     return found
 
 
-def _instance(root: Path, pid: int) -> str | None:
+def instance_of(root: Path, pid: int) -> str | None:
     """Its name, if it is one of our instances. A head notes its llama-server in a file of its own."""
     noted = paths.under(root, paths.SERVER_RUN).glob("*/*.json")
     return next((path.parent.name for path in noted if (records.PROCESS.read(path) or {}).get("pid") == pid), None)

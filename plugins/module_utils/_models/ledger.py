@@ -60,10 +60,17 @@ class Ledger:
         self._files[self._key(path)] = {**kept, **self._identity(path), "sha256": digest}
         self._store()
 
-    def note_fetched(self, path: Path) -> None:
-        """It was downloaded, copied or converted by this collection, which may therefore delete it."""
-        self._files[self._key(path)]["fetched"] = True
+    def note_fetched(self, path: Path, original: Path | None = None) -> None:
+        """It was downloaded, copied, linked or converted by this collection, which may therefore delete this name."""
+        entry = self._files[self._key(path)]
+        entry.pop("original", None)
+        entry.update({"fetched": True, **({"original": str(original)} if original else {})})
         self._store()
+
+    def original_of(self, path: Path) -> str | None:
+        """Return the file of the host's that was taken in place of a download."""
+        original: str | None = self._files[self._key(path)].get("original") if self.known(path) else None
+        return original
 
     def is_fetched(self, path: Path) -> bool:
         """And has not been written to since."""

@@ -19,6 +19,7 @@ from .download import GATED, Download, fetch
 from .gguf import require_whole
 from .hub import Hub, Unreachable
 from .ledger import Ledger
+from .local_copies import take_copy
 from .spec import parts_of, uploads_of
 
 
@@ -141,14 +142,25 @@ class Fetcher:
         downloads = downloads_of(model, hub)
         missing = [download for download in downloads if not _is_there(download, ledger, report)]
         missing = [download for download in missing if not ledger.link_copy(download.path, download.digest)]
+        missing = [download for download in missing if not self._take_copy(download, ledger, report)]
         if missing:
             self.admit(model, hub)
         require_space(self.folder, sum((d.size or 0) - d.received for d in missing), "The download")
         for download in missing:
             fetch(download, hub.token if model.kind == "hf_repo" else None, report)
             require_whole(download.path)
-            ledger.note(download.path, download.digest if len(download.digest) == 64 else hash_file(download.path))
+            ledger.note(download.path, _sha256_of(download))
             ledger.note_fetched(download.path)
+
+    def _take_copy(self, download: Download, ledger: Ledger, report: Report) -> bool:
+        if original := take_copy(download, self.folder, report):
+            ledger.note(download.path, _sha256_of(download))
+            ledger.note_fetched(download.path, original)
+        return bool(original)
+
+
+def _sha256_of(download: Download) -> str:
+    return download.digest if len(download.digest) == 64 else hash_file(download.path)
 
 
 def _is_there(download: Download, ledger: Ledger, report: Report) -> bool:
@@ -185,8 +197,10 @@ def downloads_of(model: ModelFile, hub: Hub) -> list[Download]:
     return [listed[name] for name in names]
 
 
-def change_for(model: ModelFile, can_convert: bool) -> Change:
+def change_for(model: ModelFile, can_convert: bool, ledger: Ledger) -> Change:
     subject = f"model {Path(model.path).name}"
+    if all(originals := [ledger.original_of(path) for path in _paths(model)]):
+        return Change(Action.CHECK, subject, f"the host has it as {originals[0]}, so it was not downloaded")
     if model.convert and not can_convert:
         return Change(Action.DOWNLOAD, model.origin, f"it is to be converted for {model.where}")
     verbs = {"controller": Action.COPY, "path": Action.CHECK}

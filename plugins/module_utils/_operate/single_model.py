@@ -36,16 +36,19 @@ class SingleModel:
         missing = pending(files, Ledger(self.folder))
         if any(file.convert or file.kind == "controller" for file in missing):
             raise FleetError(f"{_WHERE}: only the llama_server role converts or copies a model. Give it an instance.")
-        changes = as_dicts(
-            replace(change_for(file, can_convert=False), reason="its state is present")
-            for file in (files if joined else missing)
-        )
-        result = {**_result(files), "changed": bool(changes), "changes": changes}
+        due = files if joined else missing
+        result = {**_result(files), "changed": bool(due), "changes": self._changes(due)}
         if self.check_mode or not missing:
             return result
         fetcher = Fetcher(files, self.folder, self.hub, Converter("", "", ""))
         job = Job(self.folder, fingerprint([asdict(file) for file in files]))
-        return {**result, **job.advance(fetcher, poll_seconds, joined)}
+        return {**result, **job.advance(fetcher, poll_seconds, joined), "changes": self._changes(due)}
+
+    def _changes(self, files: Sequence[ModelFile]) -> list[dict[str, object]]:
+        changes = (change_for(file, False, Ledger(self.folder)) for file in files)
+        return as_dicts(
+            replace(one, reason="its state is present") if one.action is Action.DOWNLOAD else one for one in changes
+        )
 
     def remove(self) -> dict[str, object]:
         files, storage = self._files(asks_the_hub=False), Storage(self.folder, STANDARD, {}, ())

@@ -11,12 +11,13 @@ from .._model.model import ModelFile
 from .._models.convert import originals_of
 from .._models.download import Download, size_of
 from .._models.hub import Hub
+from .._models.local_copies import likely_copies
 from .._models.spec import parts_of
 from .._models.store import downloads_of
 
 
 def preview_models(
-    missing: Sequence[ModelFile], hub: Hub, admit: Callable[[ModelFile, Hub], None]
+    missing: Sequence[ModelFile], hub: Hub, admit: Callable[[ModelFile, Hub], None], folder: Path
 ) -> tuple[list[Change], list[str]]:
     """With what kept a size from being known. Files from the controller are not among them."""
     changes, notes = [], []
@@ -25,7 +26,13 @@ def preview_models(
         # A file that was only touched, or brought by hand, is kept if its checksum is right.
         certain = not all(Path(part).is_file() for part in parts_of(model.path))
         try:
-            size = _bytes_to_come(model, hub)
+            downloads = _to_come(model, hub)
+            copies = [None if model.convert else next(likely_copies(one, folder), None) for one in downloads]
+            if copies and all(copies):
+                reason = f"the host seems to have it as {copies[0]}, and it is downloaded only if the checksum differs"
+                changes.append(Change(Action.CHECK, f"model {name}", reason))
+                continue
+            size = _total(downloads)
             admit(model, hub)
         except FleetError as error:
             notes.append(f"The run is likely to fail at {model.where}: {error}")
@@ -39,11 +46,11 @@ def preview_models(
     return changes, notes
 
 
-def _bytes_to_come(model: ModelFile, hub: Hub) -> int | None:
+def _to_come(model: ModelFile, hub: Hub) -> list[Download]:
     if model.convert:
-        return _total(originals_of(model, hub, Path(model.path).parent))
+        return originals_of(model, hub, Path(model.path).parent)
     downloads = downloads_of(model, hub)
-    return _total([download for download in downloads if not download.path.is_file()] or downloads)
+    return [download for download in downloads if not download.path.is_file()] or downloads
 
 
 def _total(downloads: Sequence[Download]) -> int | None:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._core import paths, records
+from .._build.source import by_commit
 from .._core.errors import FleetError
 from .._core.process import require, run
 from .._deployed.layout import Layout, Supervised, start_time
@@ -62,7 +63,7 @@ def check_unit(server: Server, binary: Path) -> None:
                 f"{server.where}.remote_cards: {lender.host} has not set its workers up. Either it has failed, or "
                 f"it needs the llama_server role in the same play as {server.host}."
             )
-        if (theirs := lender.cards[0].source) and theirs != (ours := source_of(binary)):
+        if (theirs := lender.cards[0].source) and by_commit(theirs) != by_commit(ours := source_of(binary)):
             fix = "Give both the same source and patches." if lender.in_run else f"Take {lender.host} into this run."
             raise FleetError(
                 f"{server.where}.remote_cards: its llama.cpp would be {ours}, and that of its workers on {lender.host} "

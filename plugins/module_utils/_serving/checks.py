@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from .._gpu.access import device_groups
 from .._llama.cache_types import PLAIN, kernel_for, missing_kernel, option_with
 from .._llama.flags import advice
 from .._model.server import Server
+from .._models.readable import opening_commands
 from .._models.spec import parts_of
 
 _TIMEOUT = 120
@@ -62,17 +62,11 @@ def check_readable(server: Server, user: str) -> None:
     for file in server.files:
         for path in parts_of(file.path):
             if Path(path).exists() and not run(["test", "-r", path], 30, user=user).ok:
+                opening = opening_commands([Path(path)]) or "see its access control list, with getfacl"
                 raise FleetError(
                     f"{file.where}: the service's unprivileged user cannot read {path}. Move it to a place such as "
-                    f"/srv/models, or let all users reach it: {_opening(Path(path).resolve())}"
+                    f"/srv/models, or let all users reach it: {opening}"
                 )
-
-
-def _opening(path: Path) -> str:
-    """Return the commands that let all users read a file, but not list its folders."""
-    closed = [str(folder) for folder in reversed(path.parents) if not folder.stat().st_mode & 0o001]
-    commands = [shlex.join(["sudo", "chmod", "o+x", *closed])] if closed else []
-    return " && ".join([*commands, shlex.join(["sudo", "chmod", "o+r", str(path)])])
 
 
 def check_flags(server: Server, launch: Launch, user: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...module_utils._build.assignment import Assignment, Origin, assign
 from ...module_utils._build.member import Member
+from ...module_utils._build.source import by_commit
 from ...module_utils._core.errors import FleetError
 from ...module_utils._instances.loans import Loan
 from .._run.stores import MEMBERS
@@ -39,7 +40,8 @@ def refuse_unlike_sources(name: str, loans: Sequence[Loan]) -> None:
     ours = members[name]
     for loan in (loan for loan in loans if (loan.head, loan.build, loan.enabled) == (name, ours.build_name, True)):
         if (theirs := members.get(loan.lender)) and theirs.build_name == loan.build:
-            asked = [(one.survey["request"]["source"], one.survey["request"]["patches"]) for one in (ours, theirs)]
+            requests = [one.survey["request"] for one in (ours, theirs)]
+            asked = [(by_commit(request["source"]), request["patches"]) for request in requests]
             if asked[0] != asked[1]:
                 raise FleetError(
                     f"llama_server_instances.{loan.instance}.remote_cards: {name} and {loan.lender} would build unlike "
