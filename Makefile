@@ -110,8 +110,12 @@ add:
 	@$(PLAYBOOK) --inventory "$(INVENTORY)" $(ARGS) $(ASK_PASSWORD) $(call pass,MODEL,gpufleet_add) \
 		$(call pass,NAME,gpufleet_add_name) $(call pass,HOST,gpufleet_add_host) playbooks/add.yml
 
+# FROM goes on as it was typed, since make would expand each $ in a pasted command line.
+unexport FROM
+adopt: export FROM_AS_TYPED := $(value FROM)
 adopt:
-	@$(AS_ROOT) $(call pass,FROM,gpufleet_adopt_from) $(call pass,TO,gpufleet_adopt_file) playbooks/adopt.yml
+	@$(AS_ROOT) $(subst FROM,FROM_AS_TYPED,$(call pass,FROM,gpufleet_adopt_from)) \
+		$(call pass,TO,gpufleet_adopt_file) playbooks/adopt.yml
 
 down:
 	@$(AS_ROOT) playbooks/remove.yml

@@ -22,9 +22,13 @@ _HEAD_REVISION = 2
 
 
 def read_flags(binary: Path, user: str) -> dict[str, Flag]:
+    return parse_help(read_help(binary, user))
+
+
+def read_help(binary: Path, user: str) -> str:
     # With the cards hidden, --help does not spend seconds starting CUDA.
     answer = run([binary, "--help"], 120, environment={**clean_environment(), "CUDA_VISIBLE_DEVICES": ""}, user=user)
-    return parse_help(require(answer, f"{binary} --help"))
+    return require(answer, f"{binary} --help")
 
 
 def pinned_environment(cards: Sequence[str], own: Mapping[str, str]) -> dict[str, str]:

@@ -48,6 +48,12 @@ class ModelVariant:
         found = _QUANTISATION.findall(PurePosixPath(self.file).name) or _QUANTISATION.findall(self.file)
         return str(found[-1]).upper() if found else self.file
 
+    @property
+    def stem(self) -> str:
+        """The name of its model, without what tells files of one model apart."""
+        name = without_quantisation(PurePosixPath(self.file).stem).lower()
+        return re.sub(r"mmproj|[0-9]{5}-of-[0-9]{5}|[^a-z0-9]", "", name)
+
 
 def read_name(text: str, where: str) -> HubName:
     on_hub = re.match(_HUB, text)
@@ -137,10 +143,10 @@ def projector_for(model: ModelVariant, sizes: Mapping[str, int]) -> ModelVariant
     """From the model's folder, or the nearest above it."""
     for folder in PurePosixPath(model.file).parents:
         if found := [one for one in variants(sizes, projectors=True) if PurePosixPath(one.file).parent == folder]:
-            ours = [one for one in found if _stem(one) == _stem(model)]
+            ours = [one for one in found if one.stem == model.stem]
             # One that is named after another model of the repository is not for this one.
-            others = {_stem(one) for one in variants(sizes)} - {_stem(model)}
-            fitting = ours or [one for one in found if _stem(one) not in others]
+            others = {one.stem for one in variants(sizes)} - {model.stem}
+            fitting = ours or [one for one in found if one.stem not in others]
             return min(fitting, key=lambda one: (*_PROJECTORS, one.label).index(one.label), default=None)
     return None
 
@@ -148,14 +154,14 @@ def projector_for(model: ModelVariant, sizes: Mapping[str, int]) -> ModelVariant
 def drafter_for(name: HubName, sizes: Mapping[str, int], kinds: Sequence[str]) -> ModelVariant | None:
     """Return the repository's file of the first of these kinds, as near as can be to the named model and tag."""
     if any(part.lower().endswith(".gguf") for part in (name.path, name.tag)):
-        stem, label = _stem(named := matching(name, sizes)[0]), named.label
+        stem, label = (named := matching(name, sizes)[0]).stem, named.label
     else:
-        stem, label = _stem(ModelVariant(name.repository, 0)), name.tag.upper()
+        stem, label = ModelVariant(name.repository, 0).stem, name.tag.upper()
     models = {part for one in variants(sizes) for part in parts_of(one.file)}
     others = [ModelVariant(file, size) for file, size in sizes.items() if file.endswith(".gguf") and file not in models]
 
     def rank(one: ModelVariant) -> tuple[int, bool, bool, int]:
-        own = _stem(one).replace(kind, "")
+        own = one.stem.replace(kind, "")
         return (
             -difflib.SequenceMatcher(None, own, stem).find_longest_match().size,
             one.label != label.removeprefix("UD-"),
@@ -171,12 +177,6 @@ def drafter_for(name: HubName, sizes: Mapping[str, int], kinds: Sequence[str]) -
 
 def without_quantisation(name: str) -> str:
     return _QUANTISATION.sub("", name)
-
-
-def _stem(variant: ModelVariant) -> str:
-    """The name of its model, without what tells files of one model apart."""
-    name = without_quantisation(PurePosixPath(variant.file).stem).lower()
-    return re.sub(r"mmproj|[0-9]{5}-of-[0-9]{5}|[^a-z0-9]", "", name)
 
 
 def _listed(found: Sequence[ModelVariant]) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from .._core import paths, records
 from .._build.source import by_commit
+from .._core import paths, records
 from .._core.errors import FleetError
 from .._core.process import require, run
 from .._deployed.layout import Layout, Supervised, start_time

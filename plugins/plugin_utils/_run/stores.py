@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ...module_utils._status.status_types import HostStatus
     from .._adding.addition import HostRoom, NewEntry
     from .._inventory.new_inventory import NewHost
+    from .._reports.adoption import HostAdoption
     from .._reports.doctor import Visit
     from .._subjects.loans import Borrower
     from .collected import Entry
@@ -87,6 +88,7 @@ CURRENT_GATEWAYS: Shared[bool] = Shared("gateways")  # those that the run has br
 # The other commands.
 ROOMS: Shared[HostRoom | str] = Shared("rooms")  # for a model that is to be added, or why a host has none
 ADDITION: Shared[NewEntry] = Shared("addition")
+ADOPTIONS: Shared[HostAdoption] = Shared("adoptions")
 NEW_HOSTS: Shared[NewHost] = Shared("new-hosts")
 OVERVIEWS: Shared[tuple[Overview, list[Card]]] = Shared("overviews")
 STATUS_ENTRIES: Shared[Entry[HostStatus]] = Shared("status")
