@@ -30,7 +30,7 @@ _SHORTHANDS = {"context": ("c", "ctx-size"), "parallel": ("np", "parallel")}
 _GPU_LAYERS = {"ngl", "gpu-layers", "n-gpu-layers"}
 # Lists are joined with commas, except for these, which would misread that without a word.
 _SEPARATORS = {"--samplers": ";"}
-_REPEATED = ("--dry-sequence-breaker", "--logit-bias", "-l")
+_REPEATED = ("--dry-sequence-breaker", "--logit-bias", "-l", "--reverse-prompt", "-r")
 # A micro-batch takes memory in proportion, and no common encoder reads more than 8192 tokens.
 _LONGEST_INPUT = 8192
 FILE_FLAGS = {"model": "--model", "mmproj": "--mmproj", "draft": "--model-draft"}
