@@ -13,6 +13,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._adopt.shell import c
 from ansible_collections.gpufleet.lab.plugins.module_utils._adopt.survey import on_host
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import arguments, parse_help
+from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import override_for
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.presets import presets
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.adoption import adoption_text
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.adopting import Destination, read_source
@@ -144,6 +145,19 @@ END
     assert "said" not in text
 
 
+def test_what_a_branch_sets_holds_within_it():
+    script = """C=1; large() { C=2; }; D=3
+    case $1 in
+      a) M=/a.gguf; D=4; llama-server -m $M -c $D ;;
+      b) M=/b.gguf; llama-server -m $M -c $D -t $C ;;
+    esac
+    llama-server -m $M"""
+    assert printed(adoption_of(script)) == {
+        "a": {"model": "/a.gguf", "context": 4, "port": 8080},
+        "b": {"model": "/b.gguf", "context": 3, "port": 8081},
+    }
+
+
 def test_variables_that_double_each_other_end():
     [command] = commands_in("A=xx\n" + 'A="$A$A"\n' * 60 + 'echo "$A"')
     assert len(command.words[1]) < 1 << 18
@@ -169,10 +183,11 @@ def test_a_secret_reaches_neither_the_host_nor_the_screen(text):
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
-        ("-m /m --no-mmap --mlock -fa --draft-max 8", {"flash-attn": "on", "spec-draft-n-max": 8, "load-mode": "mlock"}),
+        ("-m /m --no-mmap --mlock -fa", {"flash-attn": "on", "load-mode": "mlock"}),
+        ("-m /m --draft-max 8", {"spec-draft-n-max": 8}),
         ("-m /m --no-host --host 127.0.0.1 --slot-save-path /x --log-file /y -np -1", {"no-host": True}),
         ("-m /m --control-vector-layer-range 1 9", {"control-vector-layer-range": ["1", "9"]}),
-        ("-m /m -ot a=CPU -ncmoe 1 -ot b=CPU", {"override-tensor": ["a=CPU", r"blk\.(0)\.ffn_(up|down|gate|gate_up)_(ch|)exps=CPU", "b=CPU"]}),
+        ("-m /m -ot a=CPU -ncmoe 1 -ot b=CPU", {"override-tensor": ["a=CPU", override_for([0]), "b=CPU"]}),
     ],
 )  # fmt: skip
 def test_flags_are_written_as_the_present_server_takes_them(text, wanted):
@@ -208,8 +223,8 @@ def test_cards_that_were_counted_are_named(text, cards, options):
         'cd "$(dirname "$0")"\nGGML_X=1 nohup ./llama-server -m models/m.gguf --port 9000 >log 2>&1 &',
         "[Service]\nExecStart=/opt/llama-server -m m.gguf \\\n --port 9000\nWorkingDirectory=HERE/models\n"
         'Environment="GGML_X=1"',
-        "docker run --name llama.cpp -e GGML_X=1 -p 127.0.0.1:9000:8080 -v HERE/models:/m ghcr.io/ggml-org/llama.cpp:server"
-        " -m /m/m.gguf --host 0.0.0.0",
+        "docker run --name llama.cpp -e GGML_X=1 -p 127.0.0.1:9000:8080 -v HERE/models:/m "
+        "ghcr.io/ggml-org/llama.cpp:server -m /m/m.gguf --host 0.0.0.0",
         "export GGML_X=1\ntmux new -d 'llama-server -m HERE/models/m.gguf --port 9000'",
     ],
 )

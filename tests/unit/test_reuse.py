@@ -73,7 +73,7 @@ def test_a_file_that_the_host_has_is_linked_and_outlives_pruning(server, tmp_pat
     storage = Storage(folder, Layout(tmp_path / "config", tmp_path / "run", "nobody"), {}, ())
     [item] = [item for item in storage.models() if item.removable]
     storage.remove(item)
-    assert (item.path, state(original)) == (model.path, before)
+    assert (item.path, item.size, state(original)) == (model.path, 0, before)
 
 
 @pytest.mark.parametrize("place", PLACES)

@@ -63,7 +63,7 @@ def make_store(host, model):
         host.sh("systemctl stop ollama")
 
 
-def test_ollamas_models_and_a_script_serve_as_they_did(cpu, model, tmp_path):
+def test_ollamas_models_and_a_script_serve_as_they_did(cpu, model, converged, tmp_path):
     make_store(cpu, model)
     cpu.sh(f"mkdir /root/models /root/build; cp {model} /root/models/chat.gguf; ln -s {CURRENT}/bin /root/build")
     cpu.sh("echo %s > /root/start.sh", SCRIPT)
@@ -88,7 +88,7 @@ def test_ollamas_models_and_a_script_serve_as_they_did(cpu, model, tmp_path):
     assert yaml.safe_load(other.read_text())["llama_server_instances"] == {"chat-30b": instances["chat-30b"]}
 
     take_steps(cpu, found)
-    assert cpu.serve(instances, llama_server_api_key=KEY).changed
+    assert cpu.serve({**converged, **{name: {**one, "api_key": KEY} for name, one in instances.items()}}).changed
     assert settings(cpu, 8082) == by_hand
     assert "0.0.0.0:8082" in cpu.sh("ss -ltn")
     port, question = instances["adopted"]["port"], [{"role": "user", "content": "What is the capital of France?"}]

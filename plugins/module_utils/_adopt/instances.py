@@ -92,7 +92,7 @@ class _Arranger:
 
     def _is_known(self, found: Found) -> bool:
         model = str(found.flags.get("model") or found.flags.get("hf-repo"))
-        names = self.named if found.is_named_by_file or not found.names else found.names
+        names = self.named if found.is_named_by_file else found.names or [_free_name(found, ())]
         is_known = any(model in self.named.get(name, ()) for name in names)
         self.result.known += [next(iter(found.names), found.origin)] * is_known
         return is_known
@@ -123,6 +123,8 @@ class _Arranger:
         else:
             joined = own_shelf if first.shelf == STORED else ""
             name, models = joined or _unique(first.shelf, taken), dict[str, Settings]()
+            if not joined and first.shelf in self.result.instances:
+                first.notes.append(f"it is on the shelf {name}, and one shelf does not unload the models of another.")
             is_partial = not all(member.found.missing for member in members)
             for member in members:
                 key = _free_name(member.found, self.named)
@@ -181,7 +183,10 @@ class _Arranger:
 
     def _check_together(self) -> None:
         """Ask the parser about what depends on the host. The key is among the steps already."""
-        keyed = {name: {**one, "api_key": "key"} for name, one in self.result.instances.items()}
+        keyed = {
+            name: {**as_mapping(self.existing.get(name), name), **one, "api_key": "key"}
+            for name, one in self.result.instances.items()
+        }
         try:
             read_servers("", keyed, self.gpu, self.settings)
         except FleetError as error:
@@ -195,7 +200,7 @@ def _with_status_port(port: int) -> set[int]:
 
 def _free_name(found: Found, taken: Collection[str]) -> str:
     """Return a name for its entry: its own if that is fit for one, and otherwise the nearest."""
-    file = next(str(found.flags[name]) for name in ("model", "hf-repo", "model-url") if name in found.flags)
+    file = str(found.flags.get("model") or found.flags.get("hf-repo") or found.flags.get("model-url"))
     name = next(iter(found.names), "") or PurePosixPath(file.partition("?")[0]).name
     name = re.sub(r"(?i):latest$|(-00001-of-[0-9]{5})?\.gguf$", "", name).rpartition("/")[2]
     return _unique(re.sub(r"[^A-Za-z0-9_.]+", "-", name).strip("-_.")[:60] or "model", taken)

@@ -17,7 +17,7 @@ from .found import Found
 _INSTEAD = "Take the same model from Hugging Face, with `make add`."
 # Ollama's own names, for files that only its own engine reads.
 _OLLAMAS_ARCHITECTURES = ("gptoss", "mllama", "qwen25vl", "glm4moelite", "deepseekocr")
-_RANK_POOLING, _LONGEST_INPUT = 4, 8192
+_RANK_POOLING, _CONTEXT = 4, 8192
 
 
 def examine(found: Found, server: Path) -> None:
@@ -33,10 +33,11 @@ def examine(found: Found, server: Path) -> None:
     trial = server.with_name("llama-fit-params")
     found.fault = _fault_in(header) or (_refusal(trial, parts[0]) if trial.is_file() else "")
     found.dense_mib = 0 if header.number("expert_count") else sum(part.stat().st_size for part in parts) >> 20
+    # Left to itself, llama-server takes the longest context, whose cache may be far larger than the model.
+    if longest := header.number("context_length"):
+        found.flags.setdefault("ctx-size", str(min(longest, _CONTEXT)))
     if pooling := header.number("pooling_type"):
         found.flags["reranking" if pooling == _RANK_POOLING else "embeddings"] = True
-        longest = header.number("context_length") or _LONGEST_INPUT
-        found.flags["ctx-size"] = str(min(longest, _LONGEST_INPUT))
     elif "tokenizer.chat_template" not in header.fields:
         found.notes.append(
             "its file has no chat template, so it gets ChatML. Set options.chat-template if that is wrong."

@@ -17,7 +17,8 @@ _ONLY_THE_ROUTERS = ("models-dir", "models-preset", "alias", "models-autoload")
 
 def is_preset_file(text: str) -> bool:
     headers = re.findall(r"(?m)^[ \t]*\[([^]\s][^]\n]*)\][ \t]*(?:[;#].*)?$", text)
-    return any(not name.startswith("[") for name in headers) and "Service" not in headers
+    # A script may write such a file, and a unit has sections too.
+    return bool(headers) and "Service" not in headers and not re.search(r"(?m)^[^#;\n]*llama-server\s+[-\\]", text)
 
 
 def read_presets(text: str) -> dict[str, list[Given]]:
@@ -25,7 +26,8 @@ def read_presets(text: str) -> dict[str, list[Given]]:
     name = "default"
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if section := _SECTION.fullmatch(line):
-            sections[name := section[1]] = []
+            name = section[1]
+            sections[name] = []
         elif (entry := _ENTRY.fullmatch(line)) and entry[1] != "version":
             sections.setdefault(name, []).append(keyed(entry[1], entry[2]))
         elif line and not (entry or line.startswith(("#", ";"))):

@@ -23,6 +23,7 @@ _LEFT_OUT = {
     r"stop-timeout|dedup-cache-models|defrag-thold|(no-)?models-.*": "it has no counterpart",
     r"docker-repo": "models come from Hugging Face, an address or a path",
 }
+_BESIDE_WEIGHTS_MIB = 2560  # about what a context of 8k and the buffers take
 _RENAMED = {"draft-max": "spec-draft-n-max", "draft-min": "spec-draft-n-min"}
 _OLD_LOADING = ("mmap", "no-mmap", "mlock", "direct-io", "no-direct-io")
 _SAMPLERS = {
@@ -51,7 +52,8 @@ def settings_of(found: Found, known: Collection[str], card_mib: int) -> Settings
     # An instance has two defaults that llama-server has not.
     if str(entry.get("parallel", 1)) != "1" and not flags.keys() & set(SHARING):
         flags["kv-unified"] = False
-    if card_mib and (found.shelf != STORED or found.dense_mib > card_mib):
+    is_too_large = found.dense_mib and found.dense_mib + _BESIDE_WEIGHTS_MIB > card_mib
+    if card_mib and (found.shelf != STORED or is_too_large):
         flags.setdefault("n-gpu-layers", "auto")
     return {**entry, "options": {name: _typed(value) for name, value in flags.items()}}
 

@@ -19,7 +19,7 @@ _NAME = re.compile(r"\$([A-Za-z_]\w*|[0-9@*#?$!-])")
 _BRACED = re.compile(r"(?s)([A-Za-z_]\w*|[0-9]+|[@*])(\[[@*]\])?(?:(:?[-=+?])(.*))?")
 _OWN_FOLDER = re.compile(r"""(?:cd )?["$( ]*dirname [^|;]*\$\{?(?:0|BASH_SOURCE)[^|;]*""")
 _DECLARING = ("export", "local", "declare", "readonly", "typeset")
-_OPENING, _CLOSING = ("if", "case", "for", "while", "until", "select"), ("fi", "esac", "done")
+_OPENING, _CLOSING = ("if", "case", "for", "while", "until", "select", "{"), ("fi", "esac", "done", "}")
 _LEADING = ("if", "then", "elif", "else", "while", "until", "do", "{", "}", "!")
 # These part the words that a variable gives, and keep an empty word that is in quotes.
 _BREAK, _QUOTED = "\1", "\2"
@@ -53,7 +53,9 @@ class _Reader:
     def __init__(self, text: str, own_folder: str, values: dict[str, list[str]] | None = None) -> None:
         self.text, self.at, self.own_folder = text, 0, own_folder
         self.values = {"HOME": ["~"], "PWD": ["."]} if values is None else values
-        self.exported, self.folder, self.depth, self.exports_all = set[str](), "", 0, False
+        self.exported, self.folder, self.exports_all = set[str](), "", False
+        # For each open branch, loop or function: the values before it, and the names that it has set.
+        self.blocks = list[tuple[dict[str, list[str]], set[str]]]()
         self.documents = list[str]()  # the words that end the here-documents of this line
 
     def commands(self) -> Iterator[ShellCommand]:
@@ -62,7 +64,7 @@ class _Reader:
             simple, operator = self._simple()
             words = self._without_keywords(simple.words)
             if not words or words[0] in _DECLARING:
-                self._assign(simple, words, is_conditional or self.depth > 0)
+                self._assign(simple, words, is_conditional)
             elif words[0] == "cd":
                 self.folder = posixpath.join(self.folder, words[-1] if words[1:] else "~")
             elif words[0] in ("unset", "read", "for"):
@@ -74,15 +76,29 @@ class _Reader:
                 given = {**{name: self.values.get(name) for name in sorted(self.exported)}, **simple.assigned}
                 variables = {name: " ".join(value) for name, value in given.items() if value is not None}
                 yield ShellCommand(words, variables, self.folder)
+            if operator == ";;":
+                self._end_branch()
             is_sure = not words or words[0] in ("cd", *_DECLARING)
             is_conditional = operator == "||" or (operator == "&&" and (is_conditional or not is_sure))
 
     def _without_keywords(self, words: list[str]) -> list[str]:
+        words = words[2:] if words[:1] == ["function"] else words
         for index, word in enumerate(words):
-            self.depth += (word in _OPENING) - (word in _CLOSING)
+            if word in _OPENING:
+                self.blocks.append((dict(self.values), set()))
+            elif word in ("elif", "else", *_CLOSING):
+                self._end_branch()
+            if word in _CLOSING and self.blocks:
+                self.values.update({name: [as_unknown(f"${name}")] for name in self.blocks.pop()[1]})
             if word not in (*_LEADING, *_CLOSING):
                 return words[index:]
         return []
+
+    def _end_branch(self) -> None:
+        """What a branch sets holds within it. Afterwards nobody can say whether it was taken."""
+        for before, changed in self.blocks[-1:]:
+            changed.update(name for name, value in self.values.items() if before.get(name) != value)
+            self.values = dict(before)
 
     def _assign(self, simple: _Simple, words: list[str], is_conditional: bool) -> None:
         for name, value in simple.assigned.items():

@@ -111,7 +111,10 @@ class Storage:
                 use, removable = "unused here; other hosts may share this disk", False
             else:
                 use, removable = "unused, but for a rollback" if str(path) in earlier else "unused", True
-            yield Item(str(path), path.stat().st_size, use, removable)
+            size = path.stat().st_size
+            if removable and path.stat().st_nlink > 1 and (original := ledger.original_of(path)):
+                size, use = 0, f"{use}; only a link to {original}"
+            yield Item(str(path), size, use, removable)
         for path in sorted(users.keys() - {Path(os.path.realpath(path)) for path in here}):
             if path.is_file() or path.suffix == ".gguf":
                 yield Item(
