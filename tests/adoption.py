@@ -7,7 +7,7 @@ from pathlib import Path
 import jmespath
 from ansible.parsing.dataloader import DataLoader
 
-from ansible_collections.gpufleet.lab.plugins.module_utils._adopt.instances import adopt
+from ansible_collections.gpufleet.lab.plugins.module_utils._adopt.instances import Holdings, adopt
 from ansible_collections.gpufleet.lab.plugins.module_utils._adopt.survey import survey
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings, read_servers
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.adoption import adoption_text
@@ -72,7 +72,7 @@ def adoption_of(given, existing=None, cards=(), key=None, help_text="", listenin
     """`given` is what FROM takes, or what was found."""
     found = given if isinstance(given, list) else read_source(given).commands
     seen = {**survey(found, Path("/no/llama-server")), "help": help_text, "listening": listening}
-    return adopt(seen, existing or {}, existing or {}, {"cards": list(cards)}, settings_with(key))
+    return adopt(seen, Holdings(existing or {}, existing or {}, [8000]), {"cards": list(cards)}, settings_with(key))
 
 
 def printed(adoption):

@@ -2,52 +2,65 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..module_utils._adopt.found import Found, HostSurvey
-from ..module_utils._adopt.instances import Adoption, adopt
+from ..module_utils._adopt.instances import Adoption, Holdings, adopt
 from ..module_utils._core.errors import FleetError
-from ..module_utils._core.inputs import as_mapping
+from ..module_utils._core.inputs import as_bool, as_mapping, whole_number
 from ..module_utils._instances.endpoints import VARIABLE
+from ..plugin_utils._adding.inventory_file import InventoryFile
 from ..plugin_utils._reports.adoption import HostAdoption, adoption_text
 from ..plugin_utils._run.actions import StepAction, say
 from ..plugin_utils._run.stores import ADOPTIONS
-from ..plugin_utils._subjects.adopting import FROM, TO, Destination, read_source
+from ..plugin_utils._subjects.adopting import FROM, TO, destination_of, instances_in, new_entries, read_source
 from ..plugin_utils._subjects.servers import ServersAction
 
 
 class ActionModule(StepAction, ServersAction):
-    STEPS = {"survey": ("inventory", "binary"), "report": ()}
+    STEPS = {"survey": ("inventory", "binary", "gateway"), "report": ()}
     ARGUMENTS = {
         "inventory": {"type": "dict"},
+        "gateway": {"type": "dict"},
         "binary": {"type": "raw"},
         "source": {"type": "raw"},
         "file": {"type": "raw"},
     }
 
     def step_survey(self) -> Mapping[str, object]:
-        source = read_source(self.args.get("source"))
-        destination = Destination.of(self.args["file"], self.host) if self.args.get("file") else None
         existing = as_mapping(self.inventory["instances"], VARIABLE)
-        written = destination.instances() if destination else {}
-        call = {"commands": list(map(asdict, source.commands)), "folder": source.folder, "binary": self.args["binary"]}
-        seen = self.call_module("gpufleet.lab._adopt_survey", {**call, "models_dir": self.models_dir})
-        survey = HostSurvey(
-            found=[Found(**one) for one in seen["found"]], listening=seen["listening"], help=seen["help"]
-        )
+        file, written = self._destination(existing) if self.args.get("file") else (None, existing)
         settings = replace(self.settings(driver_to_come=True), meanings=self.meanings(ask_the_hub=False))
-        # A shelf can be joined only in the file that has it.
-        shelves = written if destination else existing
-        adoption = adopt(survey, {**written, **existing}, shelves, self.gpu, settings)
-        if destination and adoption.instances and (others := [name for name in existing if name not in written]):
+        holdings = Holdings({**written, **existing}, written, self._gateway_ports())
+        adoption = adopt(self._survey(), holdings, self.gpu, settings)
+        if adoption.instances and (others := [name for name in existing if name not in written]):
             adoption.steps.append(
                 f"Put these and {', '.join(others)} into one file. Ansible takes {VARIABLE} from one file alone, and "
                 "`make up` removes an instance that it no longer finds."
             )
-        ADOPTIONS.publish(self.host, HostAdoption(adoption, str(destination.file) if destination else None))
+        ADOPTIONS.publish(self.host, HostAdoption(adoption, file))
         return {"instances": adoption.instances}
+
+    def _survey(self) -> HostSurvey:
+        source = read_source(self.args.get("source"))
+        call = {"commands": list(map(asdict, source.commands)), "folder": source.folder, "binary": self.args["binary"]}
+        seen = self.call_module("gpufleet.lab._adopt_survey", {**call, "models_dir": self.models_dir})
+        return HostSurvey(found=[Found(**one) for one in seen["found"]], listening=seen["listening"], help=seen["help"])
+
+    def _destination(self, existing: Mapping[str, object]) -> tuple[InventoryFile, Mapping[str, object]]:
+        """Return the file that gets the entries, and the instances that it has."""
+        path = destination_of(self.args["file"], self.host)
+        with contextlib.suppress(FleetError):  # the host has no file of its own
+            if (own := InventoryFile.of(self.host, self.variables["hostvars"])).path == path:
+                return own, existing
+        return InventoryFile(path, self.host), instances_in(path)
+
+    def _gateway_ports(self) -> list[int]:
+        is_enabled = as_bool(self.args["gateway"]["enabled"], "llama_gateway_enabled")
+        return list(filter(None, [whole_number(self.args["gateway"]["port"])])) if is_enabled else []
 
     def step_report(self) -> Mapping[str, object]:
         surveyed = ADOPTIONS.read()
@@ -63,20 +76,20 @@ class ActionModule(StepAction, ServersAction):
 
     def _write(self, hosts: Mapping[str, HostAdoption]) -> bool:
         """Write no file unless all can be edited."""
-        texts: dict[Destination, str] = {}
+        texts: dict[Path, tuple[InventoryFile, str]] = {}
         for one in hosts.values():
             if not (one.file and one.adoption.instances):
                 continue
-            if (destination := Destination(Path(one.file))) in texts:
+            if one.file.path in texts:
                 raise FleetError(
-                    f"{TO}: {one.file} can hold the instances of one host, and several have some. Choose one with "
+                    f"{TO}: {one.file.path} can hold the instances of one host, and several have some. Choose one with "
                     "HOST=, or name a folder such as host_vars, which gets a file for each."
                 )
-            texts[destination] = destination.with_entries(one.adoption)
-        for destination, text in texts.items():
+            texts[one.file.path] = one.file, one.file.with_entries(new_entries(one.adoption))
+        for file, text in texts.values():
             if not self._task.check_mode:
-                destination.write(text)
-            say(f"# {'Would be added' if self._task.check_mode else 'Added'} to {destination.file}.")
+                file.write(text)
+            say(f"# {'Would be added' if self._task.check_mode else 'Added'} to {file.path}.")
         return bool(texts)
 
 

@@ -15,8 +15,14 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import F
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.flags import arguments, parse_help
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.options import override_for
 from ansible_collections.gpufleet.lab.plugins.module_utils._llama.presets import presets
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._adding.inventory_file import InventoryFile
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._reports.adoption import adoption_text
-from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.adopting import Destination, read_source
+from ansible_collections.gpufleet.lab.plugins.plugin_utils._subjects.adopting import (
+    destination_of,
+    instances_in,
+    new_entries,
+    read_source,
+)
 from tests.adoption import FLAGS, adoption_of, printed, random_script, servers_of
 from tests.support import gguf, refused
 
@@ -238,7 +244,9 @@ def test_the_usual_ways_to_start_a_server(tmp_path, text):
 
 def test_names_and_ports_of_the_inventory_are_left_to_it():
     existing = {"chat": {"model": "/other.gguf"}, "kept": {"model": "/kept.gguf", "port": 8081}}
-    adoption = adoption_of("llama-server -hf a/b:Q8_0 -a chat\nllama-server -m /kept.gguf", existing, listening=[18082])
+    adoption = adoption_of(
+        "llama-server -hf a/b:Q8_0 -a chat --port 8000\nllama-server -m /kept.gguf", existing, listening=[18082]
+    )
     assert printed(adoption) == {"chat-2": {"model": "a/b:Q8_0", "port": 8083}}
     assert (len(adoption.notes), len(adoption.known)) == (2, 1)
 
@@ -395,6 +403,7 @@ def test_folders_and_servers_that_run_by_hand(tmp_path):
     assert printed(adoption) == {
         "served": {"model": f"{home}/models/served.gguf", "environment": {"GGML_X": "1"}, "port": 9000},
         "adopted": {
+            "unload_after": "5m",
             "port": 8080,
             "models": {
                 "eye-Q4_K_M": {"model": seeing, "mmproj": projector},
@@ -416,10 +425,12 @@ def test_a_file_keeps_what_it_held(tmp_path):
     held = "# mine\r\nllama_server_instances:\r\n  shelf:  # here\r\n    models:\r\n      a: /a.gguf\r\nother: 010\r\n"
     put(file := tmp_path / "host_vars/desk.yml", held)
     file.chmod(0o600)
-    model, destination = put(tmp_path / "srv/models/b.gguf"), Destination.of(str(file.parent), "desk")
-    destination.write(destination.with_entries(adoption_of(on_host(tmp_path / "o", tmp_path), destination.instances())))
+    model, destination = put(tmp_path / "srv/models/b.gguf"), InventoryFile(destination_of(file.parent, "desk"), "desk")
+    adoption = adoption_of(on_host(tmp_path / "ours", tmp_path), instances_in(file))
+    destination.write(destination.with_entries(new_entries(adoption)))
     assert file.read_bytes().decode() == held.replace("other", f"      b:\r\n        model: {model}\r\nother")
     assert file.stat().st_mode & 0o777 == 0o600
     for content in ("$ANSIBLE_VAULT;1.1;AES256\n3132\n", "llama_server_instances: '{{ ours }}'\n", b"\xff"):
+        put(file, content)
         with refused("gpufleet_adopt_file", "left as it is"):
-            Destination.of(put(file, content), "desk").instances()
+            instances_in(file)

@@ -54,6 +54,13 @@ def fetch(server, folder):
     return model
 
 
+def pruned(root):
+    storage = Storage(root / "ours", Layout(root / "config", root / "run", "nobody"), {}, ())
+    [item] = [item for item in storage.models() if item.removable]
+    storage.remove(item)
+    return item
+
+
 def state(path):
     status = path.stat()
     return path.read_bytes(), status.st_mode, status.st_uid, status.st_mtime_ns
@@ -70,9 +77,7 @@ def test_a_file_that_the_host_has_is_linked_and_outlives_pruning(server, tmp_pat
     for change in (planned, store.change_for(model, False, store.Ledger(folder))):
         assert (change.action, str(original) in change.reason) == ("check", True)
 
-    storage = Storage(folder, Layout(tmp_path / "config", tmp_path / "run", "nobody"), {}, ())
-    [item] = [item for item in storage.models() if item.removable]
-    storage.remove(item)
+    item = pruned(tmp_path)
     assert (item.path, item.size, state(original)) == (model.path, 0, before)
 
 
@@ -97,6 +102,8 @@ def test_a_file_on_another_disk_is_pointed_to_until_it_goes(server, tmp_path, mo
     monkeypatch.setattr(local_copies, "opening_commands", lambda _: "")  # pytest's own folders are closed
     original = owned(tmp_path / PLACES[0])
     assert Path(fetch(server, tmp_path / "ours").path).readlink() == original
+    assert (pruned(tmp_path).size, original.read_bytes()) == (0, WHOLE)
+    fetch(server, tmp_path / "ours")
     original.unlink()
     assert not Path(fetch(server, tmp_path / "ours").path).is_symlink()
     assert not original.exists()

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 
 from .._core.errors import FleetError
 from .._core.inputs import as_int, as_listen_address, as_mapping, whole_number
+from .._core.network import is_loopback
 from .._gpu.selection import own_cards
 from .._instances.endpoints import enabled_instances, read_offer, shelf_entries
 from .._instances.entries import files_by_instance
@@ -24,6 +25,16 @@ from .settings import Settings, settings_of
 from .trial import EntryTrial
 
 _LOOPBACK, _FIRST_PORT, _MOST_LOADED = "127.0.0.1", 8080, 16
+_IDLE = "5m"  # as Ollama has it
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """What the inventory says of a host."""
+
+    instances: Mapping[str, object]
+    editable: Collection[str]  # those of them that can be given more models
+    other_ports: Sequence[int] = ()
 
 
 @dataclass
@@ -43,24 +54,24 @@ class _Member:
     shared: Settings
 
 
-def adopt(
-    survey: HostSurvey, existing: Mapping[str, object], joinable: Collection[str], gpu: Facts, settings: HostSettings
-) -> Adoption:
-    """Stored models go on a shelf of `joinable`, since two shelves would each take the cards for their own."""
+def adopt(survey: HostSurvey, holdings: Holdings, gpu: Facts, settings: HostSettings) -> Adoption:
+    """Stored models go on a shelf that is there already, since two would each take the cards for their own."""
     shelves = (
         name
-        for name, value in enabled_instances(existing).items()
-        if name in joinable and shelf_entries(name, value) and read_offer(name, value).task is Task.GENERATE
+        for name, value in enabled_instances(holdings.instances).items()
+        if name in holdings.editable and shelf_entries(name, value) and read_offer(name, value).task is Task.GENERATE
     )
-    return _Arranger(survey, existing, gpu, settings).arrange(next(shelves, ""))
+    return _Arranger(survey, holdings, gpu, settings).arrange(next(shelves, ""))
 
 
 class _Arranger:
-    def __init__(self, survey: HostSurvey, existing: Mapping[str, object], gpu: Facts, settings: HostSettings) -> None:
+    def __init__(self, survey: HostSurvey, holdings: Holdings, gpu: Facts, settings: HostSettings) -> None:
+        existing = holdings.instances
         self.survey, self.existing, self.gpu, self.settings = survey, existing, gpu, settings
         self.cards, self.trial = own_cards(gpu, settings.ignored_cards), EntryTrial(parse_help(survey["help"]))
         self.result, self.endpoints = Adoption(), [read_offer(name, one).endpoint for name, one in existing.items()]
         self.ports = {port for endpoint in self.endpoints for port in (endpoint.port, endpoint.status_port)}
+        self.ports |= set(holdings.other_ports)
         # The files of the model that answers to each name.
         self.named: dict[str, Sequence[str]] = {}
         files = files_by_instance(existing, settings.models_dir, settings.meanings)
@@ -109,7 +120,9 @@ class _Arranger:
             keys["port"] = as_int(found.flags["port"], "port", 1024, 65535) if "port" in found.flags else None
         except FleetError as error:
             found.notes.append(f"the instance gets another port, since {error}")
-        if found.shelf:
+        if found.shelf == STORED:
+            keys["unload_after"] = _IDLE
+        elif found.shelf:
             keys["max_loaded"] = min(max(whole_number(found.flags.get("models-max")) or 0, 0), _MOST_LOADED)
         elif "port" not in found.flags:
             keys["port"] = _FIRST_PORT
@@ -157,13 +170,13 @@ class _Arranger:
         if not port:
             busy = {*self.ports, *self.survey["listening"]}
             port = next(port for port in itertools.count(_FIRST_PORT) if not _with_status_port(port) & busy)
-            found.notes += [f"another instance has port {wanted}, so this one has {port}."] if wanted else []
+            found.notes += [f"the inventory uses port {wanted} already, so it gets {port}."] if wanted else []
         elif port in self.survey["listening"]:
             holder = f"process {found.pid}" if found.pid else "the program"
             self.result.steps.append(f"Stop {holder} that listens on port {port}, which {name} takes over.")
         self.ports |= _with_status_port(port)
         keys = {**instance, "port": port}
-        wide = [one.address for one in self.endpoints if one.address in ("0.0.0.0", "::")]
+        wide = [one.address for one in self.endpoints if not is_loopback(one.address)]
         if found.shelf and wide and self.settings.api_key is not None:
             keys.setdefault("host", wide[0])
         return keys
@@ -173,7 +186,7 @@ class _Arranger:
         has_key = any(found.has_key for found in members)
         if self.settings.api_key is None and has_key:
             yield f"Set llama_server_api_key. {name} had an API key, which is not shown here."
-        elif self.settings.api_key is None and not re.match(r"127\.|::1$", address):
+        elif self.settings.api_key is None and not is_loopback(address):
             yield f"Set llama_server_api_key, since {name} listens on {address}. Or remove its line `host`."
         elif has_key:
             members[0].notes.append("its API key is not shown. The instance asks for llama_server_api_key.")

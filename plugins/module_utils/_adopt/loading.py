@@ -9,6 +9,7 @@ from pathlib import Path
 from .._core.errors import FleetError
 from .._core.process import run
 from .._host.system import clean_environment
+from .._llama.options import POOLED
 from .._models.gguf import Header, read_header, require_whole
 from .._models.readable import opening_commands
 from .._models.spec import parts_of
@@ -17,7 +18,7 @@ from .found import Found
 _INSTEAD = "Take the same model from Hugging Face, with `make add`."
 # Ollama's own names, for files that only its own engine reads.
 _OLLAMAS_ARCHITECTURES = ("gptoss", "mllama", "qwen25vl", "glm4moelite", "deepseekocr")
-_RANK_POOLING, _CONTEXT = 4, 8192
+_CONTEXT = 8192
 
 
 def examine(found: Found, server: Path) -> None:
@@ -36,8 +37,8 @@ def examine(found: Found, server: Path) -> None:
     # Left to itself, llama-server takes the longest context, whose cache may be far larger than the model.
     if longest := header.number("context_length"):
         found.flags.setdefault("ctx-size", str(min(longest, _CONTEXT)))
-    if pooling := header.number("pooling_type"):
-        found.flags["reranking" if pooling == _RANK_POOLING else "embeddings"] = True
+    if task := POOLED.get(header.number("pooling_type")):
+        found.flags.update(task)
     elif "tokenizer.chat_template" not in header.fields:
         found.notes.append(
             "its file has no chat template, so it gets ChatML. Set options.chat-template if that is wrong."

@@ -33,7 +33,7 @@ _READS = re.compile(
 
 def on_host(models_dir: Path, root: Path = Path("/")) -> list[Found]:
     ledger = Ledger(models_dir)
-    downloads = {file for file in files_in(models_dir) if ledger.is_fetched(file) or ledger.original_of(file)}
+    downloads = {file for file in files_in(models_dir) if ledger.is_fetched(file)}
     stored = [found for folder in (*store_folders(root), models_dir) for found in in_store(folder, downloads)]
     return [*running_servers(root), *stored]
 

@@ -20,6 +20,13 @@ _TUNABLE = re.compile(r"split-mode|tensor-split|u?batch-size|flash-attn|backend-
 SHARING = ("kv-unified", "kvu", "no-kv-unified", "no-kvu")
 # These place tensors, and the first that fits a tensor wins.
 PLACING = ("override-tensor", "cpu-moe", "n-cpu-moe", "n-cpu-ffn")
+# What a model is for, by the header's pooling_type.
+POOLED: dict[int, dict[str, object]] = {
+    1: {"embeddings": True},
+    2: {"embeddings": True},
+    3: {"embeddings": True, "pooling": "last"},
+    4: {"rerank": True},
+}
 
 _VALUED = {
     "split-mode": ("sm",), "tensor-split": ("ts",), "ubatch-size": ("ub",), "batch-size": ("b",), "flash-attn": ("fa",),

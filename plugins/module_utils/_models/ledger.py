@@ -76,7 +76,7 @@ class Ledger:
         """And has not been written to since."""
         key = self._key(path)
         fetched = self._files.get(key, {}).get("fetched", _FIRST_RELEASE.fullmatch(key))
-        return bool(fetched and not path.is_symlink() and self.known(path))
+        return bool(fetched and self.known(path) and (not path.is_symlink() or self.original_of(path)))
 
     def link_copy(self, path: Path, digest: str) -> bool:
         """Put a file that was fetched under another name there too. Gives whether there was one."""

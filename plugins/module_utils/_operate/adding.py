@@ -20,7 +20,7 @@ from .._gpu.smi import read_cards
 from .._llama.answer import read_answer
 from .._llama.client import example_request
 from .._llama.memory import SMALLEST_CONTEXT, together
-from .._llama.options import Task
+from .._llama.options import POOLED, Task
 from .._model.facts import Card
 from .._model.model import Model
 from .._model.server import START_SECONDS
@@ -39,13 +39,6 @@ from .storage import Storage
 
 _WHERE = "gpufleet_add"
 _BRIEFLY = {"temperature": 0, "max_tokens": 32}
-# What a model is for, by the header's pooling_type.
-_POOLED: dict[int, dict[str, object]] = {
-    1: {"embeddings": True},
-    2: {"embeddings": True},
-    3: {"embeddings": True, "pooling": "last"},
-    4: {"rerank": True},
-}
 
 
 class Earlier(TypedDict):
@@ -134,7 +127,7 @@ def _described(text: str, weights: Weights) -> _Described:
         label=variant.label,
         size=variant.size,
         trained_context=header.number("context_length") or SMALLEST_CONTEXT,
-        options=_POOLED.get(header.number("pooling_type"), {}),
+        options=POOLED.get(header.number("pooling_type"), {}),
     )
 
 

@@ -112,7 +112,7 @@ class Storage:
             else:
                 use, removable = "unused, but for a rollback" if str(path) in earlier else "unused", True
             size = path.stat().st_size
-            if removable and path.stat().st_nlink > 1 and (original := ledger.original_of(path)):
+            if removable and (path.is_symlink() or path.stat().st_nlink > 1) and (original := ledger.original_of(path)):
                 size, use = 0, f"{use}; only a link to {original}"
             yield Item(str(path), size, use, removable)
         for path in sorted(users.keys() - {Path(os.path.realpath(path)) for path in here}):

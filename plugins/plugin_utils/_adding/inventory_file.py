@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,9 @@ class InventoryFile:
 
     def edited(self, keys: Sequence[str], value: object) -> str:
         """Return the file's text with one more entry among the instances."""
+        return self.with_entries([(keys, value)])
+
+    def with_entries(self, entries: Iterable[tuple[Sequence[str], object]]) -> str:
         try:
             text = self.path.read_bytes().decode() if self.path.exists() else ""
             if self.copied_from:
@@ -52,13 +55,15 @@ class InventoryFile:
             if not all(os.access(path, os.W_OK) for path in (folder, self.path) if path.exists()):
                 raise FleetError("it is read-only")
             holder = next(_host_entries(read_yaml(text), self.host), [])
-            return with_entry(text or "---\n", [*holder, VARIABLE, *keys], value)
+            for keys, value in entries:
+                text = with_entry(text or "---\n", [*holder, VARIABLE, *keys], value)
+            return text
         except (FleetError, OSError, UnicodeDecodeError) as error:
             raise FleetError(f"{self.path} cannot be edited safely: {error}") from None
 
     def write(self, text: str) -> None:
         try:
-            self.path.parent.mkdir(exist_ok=True)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             exists = self.path.exists()
             like = (self.path if exists else self.path.parent).stat()
             with staged(self.path, text, like.st_mode & (0o777 if exists else 0o644)) as new:

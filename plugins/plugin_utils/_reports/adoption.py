@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from ...module_utils._adopt.instances import Adoption
 from ...module_utils._instances.endpoints import VARIABLE
+from .._adding.inventory_file import InventoryFile
 from .._inventory.editing import as_yaml
 
 
 @dataclass(frozen=True)
 class HostAdoption:
     adoption: Adoption
-    file: str | None  # that gets the entries
+    file: InventoryFile | None  # that gets the entries
 
 
 def adoption_text(host: str, adoption: Adoption) -> str:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import os
 import re
-import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,10 +17,9 @@ from ...module_utils._adopt.llama_swap import is_llama_swap, models_of_llama_swa
 from ...module_utils._adopt.routers import is_preset_file, models_of_router, read_presets
 from ...module_utils._adopt.scripts import servers_in_script
 from ...module_utils._core.errors import FleetError
-from ...module_utils._core.files import write_atomically
 from ...module_utils._core.inputs import as_line, as_mapping
 from ...module_utils._instances.endpoints import VARIABLE
-from .._inventory.editing import as_yaml, read_yaml, with_entry
+from .._inventory.editing import read_yaml
 
 FROM, TO = "gpufleet_adopt_from", "gpufleet_adopt_file"
 _LARGEST_BYTES = 1 << 20
@@ -102,47 +99,28 @@ def _from_llama_swap(text: str, folder: str) -> list[Found]:
     return models_of_llama_swap(data, folder) if is_llama_swap(data) else []
 
 
-@dataclass(frozen=True)
-class Destination:
-    file: Path
+def destination_of(value: object, host: str) -> Path:
+    """Return the file that gets a host's entries. A folder, such as host_vars, gets a file for each host."""
+    path = Path(name := as_line(value, TO)).expanduser().resolve()
+    path = (path / f"{host}.yml").resolve() if path.is_dir() or name.endswith("/") else path
+    if path.exists() and not path.is_file():
+        raise FleetError(f"{TO}: {path} is not a regular file. Name a file to write.")
+    return path
 
-    @classmethod
-    def of(cls, value: object, host: str) -> Destination:
-        """A folder, such as host_vars, gets a file for each host."""
-        path = Path(name := as_line(value, TO)).expanduser().resolve()
-        path = (path / f"{host}.yml").resolve() if path.is_dir() or name.endswith("/") else path
-        if path.exists() and not path.is_file():
-            raise FleetError(f"{TO}: {path} is not a regular file. Name a file to write.")
-        return cls(path)
 
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (FleetError, OSError, UnicodeError) as error:
-            reason = str(getattr(error, "strerror", error)).removesuffix(".")
-            raise FleetError(f"{TO}: {self.file} is left as it is: {reason}. Name another file.") from None
+def instances_in(file: Path) -> Mapping[str, object]:
+    try:
+        data = read_yaml(file.read_text(encoding="utf-8-sig")) if file.exists() else None
+        return as_mapping(as_mapping(data, "it").get(VARIABLE), VARIABLE)
+    except (FleetError, OSError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", error)).removesuffix(".")
+        raise FleetError(f"{TO}: {file} is left as it is: {reason}. Name another file.") from None
 
-    def _text(self) -> str:
-        return self.file.read_bytes().decode() if self.file.exists() else ""
 
-    def instances(self) -> Mapping[str, object]:
-        with self._explained():
-            return as_mapping(as_mapping(read_yaml(self._text()), "it").get(VARIABLE), VARIABLE)
-
-    def with_entries(self, adoption: Adoption) -> str:
-        with self._explained():
-            if not (text := self._text()):
-                return f"---\n{as_yaml({VARIABLE: adoption.instances})}"
-            for name, instance in adoption.instances.items():
-                if name != adoption.joined:
-                    text = with_entry(text, [VARIABLE, name], instance)
-                    continue
-                for key, model in as_mapping(instance["models"], name).items():
-                    text = with_entry(text, [VARIABLE, name, "models", key], model)
-            return text
-
-    def write(self, text: str) -> None:
-        with self._explained():
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.file, text, stat.S_IMODE(self.file.stat().st_mode) if self.file.exists() else 0o644)
+def new_entries(adoption: Adoption) -> Iterator[tuple[list[str], object]]:
+    """Yield each with its keys among the instances."""
+    for name, instance in adoption.instances.items():
+        if name == adoption.joined:
+            yield from (([name, "models", key], one) for key, one in as_mapping(instance["models"], name).items())
+        else:
+            yield [name], instance

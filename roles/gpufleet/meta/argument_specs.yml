@@ -50,9 +50,11 @@ argument_specs:
       gpufleet_add_host:
         description: The hosts that it may go to, with commas between them. By default it may go to any.
       gpufleet_adopt_from:
-        description: A start script, preset file or llama-swap configuration on the controller, for the C(adopt) playbook.
+        description: >-
+          What the C(adopt) playbook reads in place of searching the hosts. It is a command line, a folder of models on the hosts,
+          or a start script, preset file or llama-swap configuration on the controller.
       gpufleet_adopt_file:
-        description: The file on the controller to which that playbook writes its YAML.
+        description: The file on the controller to which that playbook adds its entries. A folder gets a file for each host.
       gpufleet_prune_confirm:
         description: Let the C(prune) playbook remove what it would otherwise only list.
         type: bool

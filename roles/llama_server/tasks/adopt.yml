@@ -10,6 +10,9 @@
     file: "{{ gpufleet_adopt_file | default(none) }}"
     binary: "{{ llama_server_binary }}"
     inventory: "{{ __llama_server_inventory }}"
+    gateway:
+      enabled: "{{ llama_gateway_enabled | default(false) }}"
+      port: "{{ llama_gateway_port | default(8000) }}"
   timeout: 3600
 
 - name: Show the entries, and what is not carried over
