@@ -141,12 +141,14 @@ llama-server -m /in/a/document.gguf
 END
         echo llama-server -m /said.gguf; pkill llama-server
         llama-server -m /m.gguf -t $T -c $C --top-k $K -s `touch {mark}` --temp 0.5 $MORE
-        llama-server -m "$1" --port 8081"""
+        llama-server -m "$1" --port 8081
+        cd $SOMEWHERE; llama-server -m a/b/c.gguf"""
     )
     assert not mark.exists()
     assert "options:\n      temp: 0.5\n    port" in text
     for said in ("$(...), after --threads", "$C, after --ctx-size", "$K, after --top-k", "$MORE", "named by $1"):
         assert said in text
+    assert "the folder that holds a/b/c.gguf cannot be told" in text
     assert "document" not in text
     assert "said" not in text
 

@@ -170,7 +170,7 @@ class _Arranger:
         if not port:
             busy = {*self.ports, *self.survey["listening"]}
             port = next(port for port in itertools.count(_FIRST_PORT) if not _with_status_port(port) & busy)
-            found.notes += [f"the inventory uses port {wanted} already, so it gets {port}."] if wanted else []
+            found.notes += [f"port {wanted} is given out already, so it gets {port}."] if wanted else []
         elif port in self.survey["listening"]:
             holder = f"process {found.pid}" if found.pid else "the program"
             self.result.steps.append(f"Stop {holder} that listens on port {port}, which {name} takes over.")

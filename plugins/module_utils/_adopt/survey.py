@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from .._core.errors import FleetError
@@ -34,12 +35,15 @@ _READS = re.compile(
 def on_host(models_dir: Path, root: Path = Path("/")) -> list[Found]:
     ledger = Ledger(models_dir)
     downloads = {file for file in files_in(models_dir) if ledger.is_fetched(file)}
-    stored = [found for folder in (*store_folders(root), models_dir) for found in in_store(folder, downloads)]
+    folders = dict.fromkeys([*store_folders(root), models_dir])
+    # Ollama's store may be found both by itself and from the folder above it.
+    stored = {repr(found): found for folder in folders for found in in_store(folder, downloads)}.values()
     return [*running_servers(root), *stored]
 
 
 def in_store(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Found]:
-    return models_of_ollama(folder) if is_ollamas(folder) else models_in(folder, left_out)
+    ollamas = next(filter(is_ollamas, (folder, folder / "models")), None)
+    return chain(models_of_ollama(ollamas) if ollamas else (), models_in(folder, left_out))
 
 
 def survey(given: Sequence[Found], server: Path, root: Path = Path("/")) -> HostSurvey:
@@ -86,6 +90,8 @@ def _locate(found: Found) -> list[Path]:
         for item in given:
             text, *scale = item.rsplit(":", 1) if name.endswith("-scaled") else [item]
             items.append(":".join([path := _absolute(text, found.folders), *scale]))
+            if not path.startswith("/"):
+                found.fault = f"the folder that holds {path} cannot be told. Write that path in full."
             present = list(filter(os.path.exists, parts_of(path)))
             there += map(Path, present)
             found.missing += [part for part in parts_of(path) if part not in present]

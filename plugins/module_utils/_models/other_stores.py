@@ -38,7 +38,8 @@ def store_folders(root: Path = Path("/")) -> list[Path]:
 
 
 def _configured(root: Path, homes: list[Path]) -> Iterator[str]:
-    """Yield the folders that Ollama and LM Studio were told to use."""
+    """Yield the folders that those programs were told to use."""
+    yield from (os.environ.get(name, "") for name in ("OLLAMA_MODELS", "HF_HUB_CACHE", "HF_HOME", "LLAMA_CACHE"))
     for unit in (file for pattern in _OLLAMA_UNITS for file in root.glob(pattern)):
         for line in re.findall(r"(?m)^\s*Environment\s*=(.*)", read_text(unit) or ""):
             with contextlib.suppress(ValueError):

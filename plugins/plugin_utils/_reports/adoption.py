@@ -22,7 +22,7 @@ def adoption_text(host: str, adoption: Adoption) -> str:
     if not adoption.instances:
         heading = "nothing new to adopt."
     elif adoption.joined:
-        heading = f"add these to its instances. It has the shelf {adoption.joined} already."
+        heading = f"add these to its instances. The models under '{adoption.joined}' join those that are there."
     else:
         heading = "add these to its instances."
     entries = as_yaml({VARIABLE: adoption.instances}) if adoption.instances else ""
