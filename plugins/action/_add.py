@@ -29,19 +29,17 @@ from ..plugin_utils._subjects.servers import ServersAction, host_arguments
 
 class ActionModule(StepAction, ServersAction):
     ARGUMENTS = {
-        "model": {"type": "raw"},
-        "name": {"type": "raw"},
-        "hosts": {"type": "list"},  # that it may go to
+        "request": {"type": "dict"},  # the model, its name, and the hosts that it may go to
         "gateways": {"type": "list"},
         "inventory": {"type": "dict"},
         "binary": {"type": "str"},
         "failure": {"type": "raw"},
     }
     STEPS = {
-        "check": ("model", "name", "hosts"),
-        "survey": ("model", "name", "hosts", "gateways", "inventory", "binary"),
+        "check": ("request",),
+        "survey": ("request", "gateways", "inventory", "binary"),
         "pass_over": ("failure",),
-        "choose": ("model", "name", "hosts"),
+        "choose": ("request",),
         "ask": (),
         "stop": ("failure",),
         "write": (),
@@ -51,7 +49,7 @@ class ActionModule(StepAction, ServersAction):
 
     def step_check(self) -> Mapping[str, object]:
         """Check the request against the inventory, before any host is asked."""
-        if not self.args["hosts"]:
+        if not self.args["request"]["hosts"]:
             raise FleetError(f"gpufleet_add_host: name one of {', '.join(self.variables['ansible_play_hosts_all'])}.")
         return {"is_new": not self._request()[1]}
 
@@ -83,7 +81,7 @@ class ActionModule(StepAction, ServersAction):
             say(f"{request.model} is in the inventory already, as {listed}.")
             ADDITION.publish("", NewEntry(listed.host, listed.instance, listed.key, listed.model))
             return {"host": listed.host, "instances": {}}
-        addition = choose(request, {host: rooms[host] for host in self.args["hosts"] if host in rooms})
+        addition = choose(request, {host: rooms[host] for host in self.args["request"]["hosts"] if host in rooms})
         edit = nested(addition.path, addition.value)
         lines = textwrap.indent(as_yaml({VARIABLE: edit}), "  ")
         say("\n  ".join(addition.reasons))
@@ -149,9 +147,9 @@ class ActionModule(StepAction, ServersAction):
 
     def _request(self) -> tuple[AddRequest, Listed | None]:
         """Return the request, and the entry that fulfils it already."""
-        request = AddRequest.read(as_typed(self.args["model"]), as_typed(self.args["name"]))
+        request = AddRequest.read(*(as_typed(self.args["request"][key]) for key in ("model", "name")))
         same = request.found_in([*self._listed()])
-        if here := [one for one in same if one.host in self.args["hosts"]]:
+        if here := [one for one in same if one.host in self.args["request"]["hosts"]]:
             if not (enabled := [one for one in here if one.is_enabled]):
                 raise FleetError(
                     f"gpufleet_add: {here[0]} is that model. Remove its `enabled: false`, and run `make up`."

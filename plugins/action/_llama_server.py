@@ -38,13 +38,13 @@ class ActionModule(StepAction, LendingAction):
         "models": {"type": "list"},
         "program": {"type": "str"},  # the binary, before it need exist
         "driver_to_come": {"type": "bool"},
-        "asks_the_host": {"type": "bool"},
+        "is_due": {"type": "bool"},  # a change is known to come next, so the looks before it can be short
         "builds_go": {"type": "bool"},
         "drain_timeout": {"type": "int"},
     }
     STEPS = {
-        "check": ("inventory", "program", "driver_to_come", "asks_the_host", "builds_go"),
-        "compare": (*_DEPLOYING, "converter"),
+        "check": ("inventory", "program", "driver_to_come", "builds_go", "is_due"),
+        "compare": (*_DEPLOYING, "converter", "is_due"),
         "install": ("units",),
         "fetch": ("inventory", "binary", "models", "converter"),
         "start": _DEPLOYING,
@@ -68,7 +68,7 @@ class ActionModule(StepAction, LendingAction):
         services = self.gpu.get("services", {})
         # One that already runs as it is written has its ports and its files.
         is_new = any(services.get("running", {}).get(server.name) != _footprint(server) for server in wanted.servers)
-        if not self.args["asks_the_host"] or not (is_new or (wanted.is_unset and services.get("instances"))):
+        if self.args["is_due"] or not (is_new or (wanted.is_unset and services.get("instances"))):
             return ends
         result = self.call("_llama_inspect", wanted, models_dir=self.models_dir)
         return result if result.get("failed") else {**self.lacking(wanted, result), **ends}
@@ -81,7 +81,7 @@ class ActionModule(StepAction, LendingAction):
         if cards_wait and wanted.servers and (wanted.waits_for_driver or self.planner):
             return {"due": False}
         files = checksums(server_files(self.args["units"])) if wanted.servers else {}
-        call: dict[str, object] = {"models_dir": self.models_dir, "files": files}
+        call: dict[str, object] = {"models_dir": self.models_dir, "files": files, "is_due": self.args["is_due"]}
         if self.planner:
             call |= {"plans": True, "driver_to_come": wanted.waits_for_driver, **self.hub_arguments}
         result = self.call("_llama_inspect", wanted, **call)

@@ -12,6 +12,7 @@ options:
   models_dir: {type: path, required: true, description: The folder that holds the models.}
   files: {type: dict, default: {}, description: The checksums of the launcher and the units.}
   plans: {type: bool, default: false, description: Whether to look ahead to the downloads and the build.}
+  is_due: {type: bool, default: false, description: Whether a change is known to be due.}
   driver_to_come: {type: bool, default: false, description: Whether a plan's cards still wait for their driver.}
   hf_endpoint: {type: str, description: The hub that a plan asks for sizes.}
   hf_token: {type: str, description: The token for the hub.}
@@ -53,6 +54,7 @@ ARGUMENTS = {
     "files": {"type": "dict", "default": {}},
     "plans": {"type": "bool", "default": False},
     "driver_to_come": {"type": "bool", "default": False},
+    "is_due": {"type": "bool", "default": False},
     **hub.ARGUMENTS,
     "hf_endpoint": {"type": "str"},
 }
@@ -80,6 +82,9 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         downloads, obstacles = preview_models(missing, hub.Hub.of(params), Admission(request).check, folder)
         changes, warnings = preview_instances(request, missing, params["driver_to_come"])
         return {**seen, "changes": as_dicts(downloads + changes), "notes": obstacles + (warnings if changes else [])}
+    # With no download in between, the deploy's own comparison comes soon enough.
+    if params["is_due"] and not missing:
+        return {"due": True, "has_user": has_user, **seen}
     # Another run, or a tuning, may have instances down for the moment.
     with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():
         found = assess.assess(request, build_to_come=check_mode)

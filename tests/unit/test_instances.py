@@ -209,7 +209,7 @@ def test_one_slip_in_any_variable_is_refused():
     known, dice = public_variables(), random.Random(0)
     assert "gpufleet_hosts" in known
     # Their commands stop without them.
-    for name in sorted(known - {"gpufleet_fit", "gpufleet_logs"}):
+    for name in sorted(known - {"gpufleet_add", "gpufleet_fit", "gpufleet_logs"}):
         at = dice.randrange(len(name) - 1)
         head, letter, following, tail = name[:at], name[at], name[at + 1], name[at + 2 :]
         for middle in (following, f"q{following}", f"{letter}q{following}", following + letter):

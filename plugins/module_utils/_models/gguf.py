@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import mmap
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from .._core.errors import FleetError
 _SCALAR_BYTES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
 # Eight times the tokens and merges of the largest vocabularies.
 _MOST_STRINGS = 6_000_000
+_UINT64 = struct.Struct("<Q").unpack_from
 _UINT32, _STRING, _ARRAY = 4, 8, 9
 # Tensor type: weights in a block, bytes in a block. A type that is not listed is only checked to begin.
 _BLOCKS = {
@@ -75,10 +77,17 @@ class _Reader:
         self.strings += count if kind == _STRING else 0
         if self.strings > _MOST_STRINGS or kind not in (_STRING, *_SCALAR_BYTES):
             raise Damaged
-        for __ in range(count if kind == _STRING else 0):
-            self.skip(self.number(8))
-        self.skip(_SCALAR_BYTES.get(kind, 0) * count)
+        self.skip(self._length_of_strings(count) if kind == _STRING else _SCALAR_BYTES[kind] * count)
         return None
+
+    def _length_of_strings(self, count: int) -> int:
+        """Return their bytes, or more than there are. The loop is tight, since a vocabulary has 300,000."""
+        data, end, last = self.data, self.offset, len(self.data) - 8
+        for __ in range(count):
+            if end > last:
+                return end + 8 - self.offset
+            end += 8 + _UINT64(data, end)[0]
+        return end - self.offset
 
 
 def parse_header(data: bytes | mmap.mmap) -> Header:

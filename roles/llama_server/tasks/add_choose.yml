@@ -3,8 +3,7 @@
   vars:
     __llama_server_open_hosts: >-
       {{ ansible_play_hosts_all | select('in', query('ansible.builtin.inventory_hostnames', gpufleet_add_host | default('all', true))) }}
-  module_defaults:
-    gpufleet.lab._add:
+    __llama_server_request:
       model: "{{ gpufleet_add | default('') }}"
       name: "{{ gpufleet_add_name | default('') }}"
       hosts: "{{ __llama_server_open_hosts }}"
@@ -12,8 +11,9 @@
     - name: Check the request against the inventory
       gpufleet.lab._add:
         step: check
+        request: "{{ __llama_server_request }}"
       run_once: true  # noqa: run-once[task]
-      register: __llama_server_request
+      register: __llama_server_looked_up
 
     - name: Note the gateways, which have to reach a new shelf
       ansible.builtin.group_by:
@@ -38,11 +38,12 @@
         - name: Estimate where the model fits
           gpufleet.lab._add:
             step: survey
+            request: "{{ __llama_server_request }}"
             gateways: "{{ groups.gpufleet_add_gateways | default([]) }}"
             inventory: "{{ __llama_server_inventory }}"
             binary: "{{ llama_server_binary }}"
           timeout: 3600
-          when: __llama_server_request.is_new and inventory_hostname in __llama_server_open_hosts
+          when: __llama_server_looked_up.is_new and inventory_hostname in __llama_server_open_hosts
       rescue:
         - name: Note why the model cannot go there
           gpufleet.lab._add:
@@ -52,6 +53,7 @@
     - name: Choose, and show the edit
       gpufleet.lab._add:
         step: choose
+        request: "{{ __llama_server_request }}"
       run_once: true  # noqa: run-once[task]
       register: __llama_server_addition
 

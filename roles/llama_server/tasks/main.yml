@@ -20,6 +20,7 @@
         inventory: "{{ __llama_server_inventory }}"
         binary: "{{ llama_server_binary }}"
         units: "{{ __llama_server_units }}"
+        is_due: "{{ __gpufleet_playbook_adds is defined }}"
         converter: {path: "{{ __llama_server_converter_dir }}", packages: "{{ __llama_server_converter_packages }}"}
       register: __llama_server_found
 

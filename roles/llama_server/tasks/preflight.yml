@@ -8,8 +8,7 @@
     step: check
     inventory: "{{ __llama_server_inventory }}"
     driver_to_come: "{{ __gpufleet_playbook_checks | default(false) }}"
-    # With no compile in between, the comparison looks at the host soon enough.
-    asks_the_host: "{{ __gpufleet_playbook_adds is not defined }}"
+    is_due: "{{ __gpufleet_playbook_adds is defined }}"
     program: "{{ llama_server_binary }}"
     builds_go: >-
       {{ __gpufleet_playbook_checks is defined and llama_cpp_state | default('') == 'absent' and llama_server_state == 'present' }}
