@@ -24,7 +24,7 @@ from typing import Any
 from ..module_utils._core.module import run_module
 from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._deployed.services import Services
-from ..module_utils._operate.adding import ask_added
+from ..module_utils._operate.first_answer import ask_added
 
 ARGUMENTS = {
     "instance": {"type": "str", "required": True},

@@ -23,7 +23,7 @@ from typing import Any
 
 from ..module_utils._core.module import run_module
 from ..module_utils._deployed.layout import STANDARD
-from ..module_utils._operate.adding import clear_up
+from ..module_utils._operate.failed_addition import clear_up
 
 ARGUMENTS = {
     "model": {"type": "str", "required": True},

@@ -30,7 +30,8 @@ from ..module_utils._core.module import run_module
 from ..module_utils._deployed.drain import free_port
 from ..module_utils._deployed.layout import STANDARD
 from ..module_utils._models import hub
-from ..module_utils._operate.adding import Vacancies, read_earlier
+from ..module_utils._operate.failed_addition import read_earlier
+from ..module_utils._operate.vacancies import Vacancies
 
 ARGUMENTS = {
     **hub.ARGUMENTS,

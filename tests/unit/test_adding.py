@@ -16,7 +16,7 @@ from ansible_collections.gpufleet.lab.plugins.module_utils._deployed.pauses impo
 from ansible_collections.gpufleet.lab.plugins.module_utils._instances.inventory import HostSettings
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.hub import Hub
 from ansible_collections.gpufleet.lab.plugins.module_utils._models.names import read_name
-from ansible_collections.gpufleet.lab.plugins.module_utils._operate import adding
+from ansible_collections.gpufleet.lab.plugins.module_utils._operate import vacancies
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement import quantisations
 from ansible_collections.gpufleet.lab.plugins.module_utils._placement.best_fit import pinned_name, worth_trying
 from ansible_collections.gpufleet.lab.plugins.plugin_utils._adding import inventory_file
@@ -43,8 +43,8 @@ def ladder(**numbers):
 @pytest.fixture
 def add(binary, tmp_path, monkeypatch):  # noqa: F811
     monkeypatch.setattr(quantisations, "ram_mib", lambda: 64_000)
-    monkeypatch.setattr(adding, "read_cards", lambda timeout: [])
-    monkeypatch.setattr(adding, "read_flags", lambda *_: {})
+    monkeypatch.setattr(vacancies, "read_cards", lambda timeout: [])
+    monkeypatch.setattr(vacancies, "read_flags", lambda *_: {})
     layout = Layout(tmp_path / "etc", tmp_path / "run", "root")
 
     def add(text, hosts, files=None, instances=None):
@@ -53,7 +53,7 @@ def add(binary, tmp_path, monkeypatch):  # noqa: F811
             for host, sizes in hosts.items():
                 cards = [{**card(f"c{n}", gib), "address": f"0000:0{n}:00.0"} for n, gib in enumerate(sizes)]
                 shelves = read_shelves(instances, cards, HostSettings("/m", None, True, [], jmespath.search), False)
-                found = adding.Vacancies(binary, layout, cards, shelves.cards, None).for_model(
+                found = vacancies.Vacancies(binary, layout, cards, shelves.cards, None).for_model(
                     text, Hub(server.url, None)
                 )
                 rooms[host] = HostRoom(found, shelves.contexts, shelves.new, {})

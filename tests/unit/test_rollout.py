@@ -211,7 +211,7 @@ def test_a_fault_where_nothing_is_due_leaves_the_host_degraded(host, monkeypatch
     monkeypatch.setattr(_llama_inspect, "pending", lambda *_: [])
     host.files.update(stored)
     with pytest.raises(FleetError, match="b: it exited") as caught:
-        _llama_inspect.act({"models_dir": tmp_path, "files": {}, "plans": False}, check_mode=False)
+        _llama_inspect.act({"models_dir": tmp_path, "files": {}, "plans": False, "is_due": False}, check_mode=False)
     assert outcome_of({"failed": True, **caught.value.result}) is HostOutcome.DEGRADED
 
 

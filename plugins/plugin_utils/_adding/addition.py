@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...module_utils._core.errors import FleetError
 from ...module_utils._core.sizes import shown_size
 from ...module_utils._llama.capacity import shown_cards, shown_context
-from ...module_utils._operate.adding import Earlier
+from ...module_utils._operate.failed_addition import Earlier
 from ...module_utils._placement.best_fit import Grade, ShelfChoice, grade, rank
 from .request import AddRequest
 
