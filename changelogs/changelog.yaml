@@ -183,27 +183,20 @@ releases:
   0.3.0:
     changes:
       breaking_changes:
-        - llama_server - the run now adds options for speed, and an instance that gets
-          some restarts once. That is one with prediction layers, with a ``draft`` and
-          no ``spec-type``, or with experts in the host's memory. To keep it as it was, set ``spec-type`` to ``none``,
-          or ``ubatch-size`` to 512 and ``load-mode`` to ``mmap``. ``cpu-moe`` set to false
-          keeps a mixture whole that seems not to fit beside its neighbours.
-        - llama_server - a ``draft`` that names a repository stands for its drafter, such
-          as an ``mtp-`` file, if it has one, and that is downloaded. To draft with its
-          whole model, set ``spec-type`` to ``draft-simple``.
+        - A plain ``make up`` now runs a gateway on loopback, for which it installs
+          HAProxy, and takes other ports if 8000 or 8080 is in use. The new lookup
+          ``free_port`` chooses the instance's. To do without the gateway, set ``llama_gateway_enabled``
+          to ``false`` in ``inventories/local/host_vars/localhost.yml``.
         - A YAML file that has one of our variables twice, or a key under one, is
           refused. Delete the first, which was not in effect.
+        - A cache of the type ``iq4_nl`` is refused on a card, where it reads prompts
+          up to a hundred times slower. Use ``q4_0``.
         - '``make up``, ``plan`` and ``tune`` stop if ``HOST``, ``HOSTS`` or ``LIMIT``
           is set in the environment. Give ``HOST`` after the command, or unset it.
           A shell''s own ``HOST`` passes, unless the inventory has a host of that
           name.'
-        - A cache of the type ``iq4_nl`` is refused on a card, where it reads prompts
-          up to a hundred times slower. Use ``q4_0``.
         - gpu_cooling - ``gpufleet-cooling let-go`` is gone. Use ``gpufleet-cooling
           restore``.
-        - gpu_cooling - the power limit of a card with a fan is adjusted only while an
-          instance runs on it. To have its limit set at all times, give it ``power_limit_watts`` or
-          ``target_celsius``.
         - gpu_cooling - a name in ``gpu_cooling_cards`` or ``gpufleet_expected_links``
           picks a Ti or SUPER on a host that has no plain model, as ``cards`` does.
           To keep an entry from such a card, move it to the variables of the hosts
@@ -211,6 +204,9 @@ releases:
         - "gpu_cooling - the default target of a card with a fan is no lower than\
           \ the card's own, such as 84 \xB0C for an RTX 4090. To keep a lower one,\
           \ set ``target_celsius``."
+        - gpu_cooling - the power limit of a card with a fan is adjusted only while
+          an instance runs on it. To have its limit set at all times, give it ``power_limit_watts``
+          or ``target_celsius``.
         - gpu_facts - a card that the driver calls ``Graphics Device`` gets its real
           name, such as ``CMP 170HX``. Use that name in the inventory.
         - llama_gateway - ``make up`` removes a gateway when ``llama_gateway_enabled``
@@ -227,6 +223,9 @@ releases:
           embedding or a rerank instance another ``alias`` than a chat model's.
         - llama_server - ``make pause NAME=all`` also pauses the cards that a host
           lends. To keep those working, name the instances.
+        - llama_server - a ``draft`` that names a repository stands for its drafter,
+          such as an ``mtp-`` file, if it has one, and that is downloaded. To draft
+          with its whole model, set ``spec-type`` to ``draft-simple``.
         - llama_server - a fanless card in a container or in WSL2 is served only once
           you have said how it is cooled, as on any other host. Give it ``airflow``
           in ``gpu_cooling_cards``.
@@ -238,14 +237,20 @@ releases:
         - 'llama_server - a shelf keeps up to four models loaded where they fit, and
           each gets a smaller prompt cache. For one at a time, set ``max_loaded: 1``.'
         - 'llama_server - a worker runs in a network namespace. On a host that lends
-          a card and cannot make one, set ``llama_server_worker_allow_local_users: true``.
-          Instances with ``remote_cards`` restart once.'
+          a card and cannot make one, set ``llama_server_worker_allow_local_users:
+          true``. Instances with ``remote_cards`` restart once.'
         - llama_server - an instance without a key refuses web pages, and on loopback
           any host name but ``localhost``. List your own sites and your proxy's name
           in ``options.cors-origins``, or give it a key.
         - llama_server - options are passed in the order in which they are written,
           and an instance may restart once for that. If you rely on ``cpu-moe`` outranking
           ``override-tensor``, write it first.
+        - llama_server - the run now adds options for speed, and an instance that
+          gets some restarts once. That is one with prediction layers, with a ``draft``
+          and no ``spec-type``, or with experts in the host's memory. To keep it as
+          it was, set ``spec-type`` to ``none``, or ``ubatch-size`` to 512 and ``load-mode``
+          to ``mmap``. ``cpu-moe`` set to false keeps a mixture whole that seems not
+          to fit beside its neighbours.
         - 'llama_server - with ``parallel``, one request may use the whole ``context``,
           and requests that outgrow it together fail. To keep a fixed share for each
           slot, set the option ``kv-unified: false``.'
@@ -254,16 +259,13 @@ releases:
         - llama_tune and choose_split - ``k`` means 1024, as it does in ``context``.
           Write ``20000`` to keep a result that was measured for ``20k``.
       bugfixes:
-        - cuda_toolchain - install NVML's header too, without which the pinned llama.cpp
-          does not compile. A toolkit that lacks it is completed or passed over when a
-          build is next due.
-        - llama_server - an ordinary ``draft`` is used without a ``spec-type``, and ``draft-mtp``
-          fetches the repository's ``mtp-`` file. Estimates of memory count drafts, prediction
-          layers and the cache of experts.
         - A card's name is found also if it was pasted with no-break spaces.
+        - A variable of your own that has a key ``model`` no longer stops a run.
         - Errors about packages begin with what ``apt-get update`` said, and a package
           that was broken before the run is named as such.
-        - A variable of your own that has a key ``model`` no longer stops a run.
+        - cuda_toolchain - install NVML's header too, without which the pinned llama.cpp
+          does not compile. A toolkit that lacks it is completed or passed over when
+          a build is next due.
         - "gpu_cooling - a card that holds its own target temperature, such as an\
           \ RTX 4090 at 84 \xB0C, is no longer drained or stopped. The next run corrects\
           \ the stored thresholds."
@@ -271,10 +273,10 @@ releases:
           and a sweep's limit ends with the governor.
         - kernel_cmdline - a parameter is added before a comment at the end of the
           line, and no longer inside it.
-        - llama_cpp - in new builds, a shelf reports a stream whose model has crashed
-          as an error, and not as a whole reply.
         - llama_cpp - in new builds, a shelf no longer unloads a model that a request
           has just been given to.
+        - llama_cpp - in new builds, a shelf reports a stream whose model has crashed
+          as an error, and not as a whole reply.
         - llama_gateway - a body of millions of tiny messages no longer takes a gigabyte
           of memory.
         - llama_gateway - a port that has been given to another model no longer answers
@@ -291,8 +293,13 @@ releases:
         - llama_server - a hub name keeps its meaning for as long as its file is on
           the host. Prediction layers in a folder ``MTP`` are no longer taken for
           a model.
+        - llama_server - a list under ``options.reverse-prompt`` gives several stop
+          words, where it gave one with commas in it.
         - llama_server - a shelf ends a frozen model, starts without one whose file
           is missing, and fails ``resume`` if no model loads.
+        - llama_server - an ordinary ``draft`` is used without a ``spec-type``, and
+          ``draft-mtp`` fetches the repository's ``mtp-`` file. Estimates of memory
+          count drafts, prediction layers and the cache of experts.
         - llama_server - serve from device files that are open only to a group, as
           in LXC, and stop before the build where only root can open them.
         - llama_server - the error of a shelf's model that cannot load keeps its cause.
@@ -308,19 +315,28 @@ releases:
           in a role that is left out, and it lists the toolkit for the tag ``cuda_toolchain``.
         - plan - list the removal of our apt source and pin, and an edit of gpu-unlock's
           power settings.
+      major_changes:
+        - '``make add MODEL=org/repo`` chooses a host, a quantisation and a context,
+          puts the model on a shelf in the inventory, serves it, and prints its answer
+          and speed. From an installed collection, it needs the Python package ``ruamel.yaml``.'
+        - adopt - the new playbook, and ``make adopt``, turn the models of Ollama,
+          LM Studio and the Hugging Face cache, and llama-servers that run by hand,
+          into inventory entries. ``FROM=`` reads a start script, a command line,
+          a router's preset file, a llama-swap configuration or a folder of models
+          instead.
+        - llama_gateway - a browser gets a page at the gateway's address. It shows
+          each model's state, hosts, context and queue, has a box to try a model,
+          and gives lines for clients. ``make up`` ends with its address.
       minor_changes:
-        - llama_server - a mixture of experts that does not fit is placed by itself, and
-          prediction layers are used where they fit. ``plan``, ``status`` and ``fit`` say
-          what is chosen and why.
-        - llama_server - with ``keep_conversations``, a conversation outlives a swap, an
-          unload and an upgrade.
-        - llama_tune - also tunes the experts' placement, speculation and sampling on the
-          card, on natural text and through llama-server. ``llama_tune_ngrams`` is new,
-          and ``llama-bench`` is no longer needed.
         - A new build has attention kernels for the inventory's cache types. The run
           and gpu_doctor name a pair that a build lacks.
         - Every timeout takes a unit, as in ``10m``.
+        - Messages name the ``make`` command to run, such as ``make up``, in place
+          of its playbook. docs/ansible.md says which playbook each command is.
         - One run lists the mistakes of all instances and roles.
+        - The manual is shorter and ordered by task, so most pages have new names.
+          It now covers troubleshooting by symptom, coding agents, and plays of your
+          own.
         - The plan and the summary say what differs, as in ``context 4096 -> 2048``.
         - The run, status and gpu_doctor warn of a gateway's certificate that ends,
           and a run that leaves a gateway out says so.
@@ -333,8 +349,12 @@ releases:
         - gpu_doctor - know the CMP 170HX, the lanes of CMP HX boards, external cards,
           driver 545 and guests without AVX.
         - gpu_facts - ``gpu.services`` tells which instances and gateway are set up.
+        - llama_cpp - the quick start's source and the default commit count as the
+          same, so going from one to the other compiles nothing.
         - llama_gateway - ``NAME:latest`` means ``NAME``, and a model answers to its
           entry's name beside its alias.
+        - llama_gateway - ``llama_gateway_port`` takes ``auto``, which chooses a free
+          port and keeps it. ``llama_gateway_result`` has the ``port``.
         - llama_gateway - ``llama_gateway_result`` is defined in check mode too, and
           is empty if the gateway would change.
         - llama_gateway - a body that names no model goes to ``llama_gateway_default_model``,
@@ -347,6 +367,12 @@ releases:
           such as ``/completion`` and ``/models``, and so are speech and ``GET /props``.
         - llama_gateway - requests wait while a model's only replica restarts, moves
           or changes its key. A paused model says until when.
+        - llama_server - a mixture of experts that does not fit is placed by itself,
+          and prediction layers are used where they fit. ``plan``, ``status`` and
+          ``fit`` say what is chosen and why.
+        - llama_server - a model is not downloaded if the host has a file with its
+          checksum in one of those stores, or in a usual folder of models. The file
+          is linked, and pruning removes only the link.
         - llama_server - a name without a quantisation takes Q4_K_M, UD-Q4_K_M or
           Q8_0, and a whole file is preferred to the same model in parts.
         - llama_server - a shelf adds, changes and removes a model without restarting
@@ -357,29 +383,38 @@ releases:
           and an upgrade that causes one is undone.
         - llama_server - the prompt caches together stay within the host's memory.
           On a host with less than about 40 GB, instances may restart once for that.
+        - llama_server - with ``keep_conversations``, a conversation outlives a swap,
+          an unload and an upgrade.
+        - llama_tune - also tunes the experts' placement, speculation and sampling
+          on the card, on natural text and through llama-server. ``llama_tune_ngrams``
+          is new, and ``llama-bench`` is no longer needed.
         - nvidia_driver - install the library that ``low_power_idle`` needs.
         - status and gpu_doctor - say why a server has died, also when the kernel
           killed it.
-      release_summary: |-
-        ``make add`` serves a new model with one command, ``make adopt`` takes over the models and command lines that
-        you already have, and the gateway has a page on which to see and try them. A mixture of experts that is too
-        large for its cards is placed by itself, and conversations can outlive a swap. The defaults are safer, more of
-        the cards and hosts of home labs are supported, and the manual is ordered by task.
-
-        To upgrade from an earlier release:
-
-        1. Get the new release, and run ``make plan``. It changes nothing, names whatever your inventory now has to
-           say differently, and lists the instances that will restart.
-        2. Read the breaking changes below, each of which gives its remedy. Those that touch most labs are that
-           requests now share an instance's ``context``, that a shelf keeps up to four models loaded, and that a
-           gateway or an instance without a key refuses other sites' web pages.
-        3. Run ``make up`` on all hosts together. Builds, models and tuning results are kept. Shelves and instances
-           with ``remote_cards`` restart once, and others may.
-        4. If you use Prometheus, copy the gateway's ``prometheus.yml`` once more.
+      release_summary: "``make add`` serves a new model with one command, ``make adopt``\
+        \ takes over the models and command lines that\nyou already have, and the\
+        \ gateway has a page on which to see and try them. A mixture of experts that\
+        \ is too\nlarge for its cards is placed by itself, and conversations can outlive\
+        \ a swap. The defaults are safer, more of\nthe cards and hosts of home labs\
+        \ are supported, and the manual is ordered by task.\n\nTo upgrade from an\
+        \ earlier release:\n\n1. Get the new release, and run ``make plan``. It changes\
+        \ nothing, names whatever your inventory now has to\n   say differently, and\
+        \ lists the instances that will restart.\n2. Read the breaking changes below,\
+        \ each of which gives its remedy. Those that touch most labs are that\n  \
+        \ requests now share an instance's ``context``, that a shelf keeps up to four\
+        \ models loaded, and that a\n   gateway or an instance without a key refuses\
+        \ other sites' web pages.\n3. Run ``make up`` on all hosts together. Builds,\
+        \ models and tuning results are kept. Shelves and instances\n   with ``remote_cards``\
+        \ restart once, and others may.\n4. If you use Prometheus, copy the gateway's\
+        \ ``prometheus.yml`` once more."
     fragments:
+      - add.yml
+      - adopt.yml
       - home-labs.yml
+      - manual.yml
       - modules.yml
       - one-pass.yml
+      - page.yml
       - routes.yml
       - safe-defaults.yml
     modules:
@@ -392,4 +427,9 @@ releases:
       - description: Report the state of a host's llama\-server instances
         name: llama_server_info
         namespace: ''
-    release_date: '2026-12-31'
+    plugins:
+      lookup:
+        - description: Choose a port for an instance on the controller itself
+          name: free_port
+          namespace: null
+    release_date: '2027-01-01'

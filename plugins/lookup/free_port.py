@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: free_port
 short_description: Choose a port for an instance on the controller itself
-version_added: 0.2.0
+version_added: 0.3.0
 author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Gives the port that the instance has while it runs or is paused. Otherwise it gives the first of 8080, 8180, 8280
