@@ -17,7 +17,11 @@ PLAYBOOK = ANSIBLE_STDOUT_CALLBACK="$${ANSIBLE_STDOUT_CALLBACK:-gpufleet.lab.sum
 # Only from the command line, since shells set HOST, NAME and LINES for their own ends.
 given = $(filter command line,$(origin $1))
 # By way of the environment, so that no shell and no parser of NAME=VALUE reads the user's text.
-pass = $(if $(call given,$1),--extra-vars '{"$2": "{{ lookup(\"ansible.builtin.env\", \"$1\") }}"}')
+pass = $(if $(call given,$1),--extra-vars '{"$2": "{{ lookup(\"ansible.builtin.env\", \"$1$(if $(filter $1,$(UNEXPANDED)),_AS_TYPED)\") }}"}')
+# make would expand each $ in a path or a pasted command line.
+UNEXPANDED := MODEL FROM TO
+unexport $(UNEXPANDED)
+$(foreach .word,$(UNEXPANDED),$(eval export $(.word)_AS_TYPED := $$(value $(.word))))
 ON_HOSTS = $(PLAYBOOK) --inventory "$(INVENTORY)" $(if $(call given,HOST),--limit "$$HOST") $(ARGS)
 AS_ROOT = $(ON_HOSTS) $(ASK_PASSWORD)
 DEV := PATH="$(CURDIR)/.venv-dev/bin:$$PATH"
@@ -110,12 +114,8 @@ add:
 	@$(PLAYBOOK) --inventory "$(INVENTORY)" $(ARGS) $(ASK_PASSWORD) $(call pass,MODEL,gpufleet_add) \
 		$(call pass,NAME,gpufleet_add_name) $(call pass,HOST,gpufleet_add_host) playbooks/add.yml
 
-# FROM goes on as it was typed, since make would expand each $ in a pasted command line.
-unexport FROM
-adopt: export FROM_AS_TYPED := $(value FROM)
 adopt:
-	@$(AS_ROOT) $(subst FROM,FROM_AS_TYPED,$(call pass,FROM,gpufleet_adopt_from)) \
-		$(call pass,TO,gpufleet_adopt_file) playbooks/adopt.yml
+	@$(AS_ROOT) $(call pass,FROM,gpufleet_adopt_from) $(call pass,TO,gpufleet_adopt_file) playbooks/adopt.yml
 
 down:
 	@$(AS_ROOT) playbooks/remove.yml

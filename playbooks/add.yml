@@ -24,7 +24,6 @@
   vars: *as_in_a_run
   tasks:
     - name: Start it, and get its answer
-      when: not lookup('gpufleet.lab._dry_run')
       block:
         - name: Take only the build's defaults, which the instances' records keep for a rollback
           ansible.builtin.import_role:

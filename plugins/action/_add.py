@@ -11,7 +11,10 @@ from ansible.errors import AnsibleError
 from jinja2 import UndefinedError
 
 from ..module_utils._core.errors import FleetError
-from ..module_utils._instances.endpoints import VARIABLE
+from ..module_utils._core.files import fingerprint
+from ..module_utils._core.inputs import as_mapping
+from ..module_utils._instances.endpoints import VARIABLE, api_keys, enabled_instances
+from ..module_utils._instances.entries import given_keys
 from ..module_utils._instances.inventory import usable_cards
 from ..module_utils._llama.client import QUESTION
 from ..plugin_utils._adding.addition import HostRoom, NewEntry, choose
@@ -33,11 +36,12 @@ class ActionModule(StepAction, ServersAction):
         "gateways": {"type": "list"},
         "inventory": {"type": "dict"},
         "binary": {"type": "str"},
+        "units": {"type": "dict"},
         "failure": {"type": "raw"},
     }
     STEPS = {
         "check": ("request",),
-        "survey": ("request", "gateways", "inventory", "binary"),
+        "survey": ("request", "gateways", "inventory", "binary", "units"),
         "pass_over": ("failure",),
         "choose": ("request",),
         "ask": (),
@@ -64,9 +68,24 @@ class ActionModule(StepAction, ServersAction):
         call = {"model": self._request()[0].model, "binary": self.args["binary"], "folder": self.models_dir}
         call |= {"cards": cards, "shelves": shelves.cards, "ports": shelves.ports, **self.hub_arguments}
         found = self.call_module("gpufleet.lab._add_survey", call)
+        self._refuse_waiting_edits(found["written"])
         new_shelf = {**shelves.new, "port": found["port"]}
         ROOMS.publish(self.host, HostRoom(found["choices"], shelves.contexts, new_shelf, found["earlier"]))
         return {}
+
+    def _refuse_waiting_edits(self, stored: Mapping[str, str]) -> None:
+        """Refuse a host that differs from the inventory, since a failure could not leave it as it was."""
+        given = enabled_instances(self.inventory["instances"])
+        keys = api_keys(given, self.inventory["api_key"])
+        own = {name: given_keys(name, {**value, "api_key": None}) for name, value in as_mapping(given, "").items()}
+        if stored == {name: fingerprint([value, keys.get(name)]) for name, value in own.items()}:
+            return
+        # The words may differ where the settings do not.
+        call = {"models_dir": self.models_dir, "plans": True, **self.hub_arguments}
+        if (found := self.call("_llama_inspect", self.read_inventory(), **call)).get("failed"):
+            raise FleetError(found["msg"])
+        if changes := ", ".join(f"{change['action']} {change['subject']}" for change in found["changes"]):
+            raise FleetError(f"the inventory has changes that wait ({changes}). Run `make up` first.")
 
     def step_pass_over(self) -> Mapping[str, object]:
         ROOMS.publish(self.host, str(self.args["failure"]))
@@ -98,7 +117,7 @@ class ActionModule(StepAction, ServersAction):
 
     def step_ask(self) -> Mapping[str, object]:
         # An instance with one model has just been asked.
-        if not (addition := ADDITION.read()[""]).key:
+        if self._task.check_mode or not (addition := ADDITION.read()[""]).key:
             return {}
         call = {"instance": addition.shelf, "key": addition.key, **host_arguments(self.gpu)}
         reply = self.call_module("gpufleet.lab._add_ask", call)["reply"]
@@ -137,7 +156,7 @@ class ActionModule(StepAction, ServersAction):
     def step_clear_up(self) -> Mapping[str, object]:
         """Remove the failed model's download, and fail with the cause."""
         addition, room = ADDITION.read()[""], ROOMS.read().get(self.host)
-        if not isinstance(room, HostRoom):
+        if self._task.check_mode or not isinstance(room, HostRoom):
             raise FleetError(addition.failure)
         call = {"model": addition.model, "folder": self.models_dir, "earlier": room.earlier}
         self.call_module("gpufleet.lab._add_clear_up", call)

@@ -34,8 +34,9 @@ class ActionModule(StepAction, ServersAction):
         existing = as_mapping(self.inventory["instances"], VARIABLE)
         file, written = self._destination(existing) if self.args.get("file") else (None, existing)
         settings = replace(self.settings(driver_to_come=True), meanings=self.meanings(ask_the_hub=False))
-        holdings = Holdings({**written, **existing}, written, self._gateway_ports())
-        adoption = adopt(self._survey(), holdings, self.gpu, settings)
+        survey, gateway_port = self._survey()
+        holdings = Holdings({**written, **existing}, written, self._gateway_ports(gateway_port))
+        adoption = adopt(survey, holdings, self.gpu, settings)
         if adoption.instances and (others := [name for name in existing if name not in written]):
             adoption.steps.append(
                 f"Put these and {', '.join(others)} into one file. Ansible takes {VARIABLE} from one file alone, and "
@@ -44,11 +45,13 @@ class ActionModule(StepAction, ServersAction):
         ADOPTIONS.publish(self.host, HostAdoption(adoption, file))
         return {"instances": adoption.instances}
 
-    def _survey(self) -> HostSurvey:
+    def _survey(self) -> tuple[HostSurvey, int | None]:
+        """Return what the host has, and the port of its gateway."""
         source = read_source(self.args.get("source"))
         call = {"commands": list(map(asdict, source.commands)), "folder": source.folder, "binary": self.args["binary"]}
         seen = self.call_module("gpufleet.lab._adopt_survey", {**call, "models_dir": self.models_dir})
-        return HostSurvey(found=[Found(**one) for one in seen["found"]], listening=seen["listening"], help=seen["help"])
+        found = [Found(**one) for one in seen["found"]]
+        return HostSurvey(found=found, listening=seen["listening"], help=seen["help"]), seen["gateway_port"]
 
     def _destination(self, existing: Mapping[str, object]) -> tuple[InventoryFile, Mapping[str, object]]:
         """Return the file that gets the entries, and the instances that it has."""
@@ -58,9 +61,9 @@ class ActionModule(StepAction, ServersAction):
                 return own, existing
         return InventoryFile(path, self.host), instances_in(path)
 
-    def _gateway_ports(self) -> list[int]:
+    def _gateway_ports(self, present: int | None) -> list[int]:
         is_enabled = as_bool(self.args["gateway"]["enabled"], "llama_gateway_enabled")
-        return list(filter(None, [whole_number(self.args["gateway"]["port"])])) if is_enabled else []
+        return list(filter(None, [whole_number(self.args["gateway"]["port"]) or present])) if is_enabled else []
 
     def step_report(self) -> Mapping[str, object]:
         surveyed = ADOPTIONS.read()

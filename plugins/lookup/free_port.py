@@ -10,7 +10,8 @@ version_added: 0.3.0
 author: The gpufleet.lab maintainers (!UNKNOWN)
 description:
   - Gives the port that the instance has while it runs or is paused. Otherwise it gives the first of 8080, 8180, 8280
-    and so on to 9980 that is free on loopback, and whose status port is too.
+    and so on to 9980 that is free on loopback, and whose status port is too. It passes over the other instances'
+    ports.
   - It looks at the controller, so it suits only a host with the local connection. Use it for one instance there,
     which is no shelf.
 options:
@@ -42,8 +43,16 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.inputs import whole_number
 from ..module_utils._instances.endpoints import VARIABLE
 from ..plugin_utils._subjects.local_port import port_for
+
+
+def _ports_of_others(instances: object, name: str) -> list[int | None]:
+    """Return the ports that the inventory gives the other instances, which may not be running now."""
+    others = [instances[key] for key in instances if key != name] if isinstance(instances, Mapping) else []
+    # `get` would give Jinja's undefined for a missing key.
+    return [whole_number(one["port"]) if "port" in one else 8080 for one in others if isinstance(one, Mapping)]
 
 
 class LookupModule(LookupBase):
@@ -54,6 +63,6 @@ class LookupModule(LookupBase):
                 # Under another name the instance would not be recognised, and would move at every run.
                 if isinstance(instances, Mapping) and name not in instances:
                     raise FleetError(f"{VARIABLE} has no '{name}'. Give free_port the name of its instance.")
-            return [port_for(name) for name in terms]
+            return [port_for(name, promised=_ports_of_others(instances, name)) for name in terms]
         except FleetError as error:
             raise AnsibleLookupError(str(error)) from None

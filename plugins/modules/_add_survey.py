@@ -26,6 +26,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.errors import FleetError
+from ..module_utils._core.files import fingerprint
 from ..module_utils._core.module import run_module
 from ..module_utils._deployed.drain import free_port
 from ..module_utils._deployed.layout import STANDARD
@@ -50,6 +51,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     vacancies = Vacancies(binary, STANDARD, params["cards"], params["shelves"])
     return {
         "choices": vacancies.for_model(params["model"], replace(hub.Hub.of(params), report=lambda __: None)),
+        "written": {name: fingerprint([one.as_written, one.api_key]) for name, one in STANDARD.read_all().items()},
         "port": free_port(8080, params["ports"]),
         "earlier": read_earlier(STANDARD, Path(params["folder"])),
     }

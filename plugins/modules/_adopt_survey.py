@@ -26,7 +26,9 @@ from typing import Any
 from ..module_utils._adopt.found import Found
 from ..module_utils._adopt.survey import in_store, on_host, survey
 from ..module_utils._core.module import run_module
+from ..module_utils._gateway.control import last_configured
 from ..module_utils._models.resolving import expand_home
+from ..module_utils._status.gateway import STANDARD
 
 ARGUMENTS = {
     "commands": {"type": "list", "elements": "dict"},
@@ -44,7 +46,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     else:
         given = on_host(Path(params["models_dir"]))
     seen = survey(given, Path(params["binary"]))
-    return {**seen, "found": list(map(asdict, seen["found"]))}
+    gateway = last_configured(STANDARD)
+    return {**seen, "found": list(map(asdict, seen["found"])), "gateway_port": gateway and gateway.port}
 
 
 def main() -> None:

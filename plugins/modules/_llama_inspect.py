@@ -83,7 +83,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         changes, warnings = preview_instances(request, missing, params["driver_to_come"])
         return {**seen, "changes": as_dicts(downloads + changes), "notes": obstacles + (warnings if changes else [])}
     # With no download in between, the deploy's own comparison comes soon enough.
-    if params["is_due"] and not missing:
+    if params["is_due"] and not (missing or check_mode):
         return {"due": True, "has_user": has_user, **seen}
     # Another run, or a tuning, may have instances down for the moment.
     with locked(STANDARD.lock, 1800) if STANDARD.lock.exists() and not check_mode else contextlib.nullcontext():

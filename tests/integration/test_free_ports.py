@@ -70,3 +70,10 @@ def test_the_local_inventory_asks_for_its_own_instances_port():
     local = yaml.safe_load((REPOSITORY / "inventories/local/group_vars/all.yml").read_text())
     renamed = {"llama_server_instances": {"chat": local["llama_server_instances"]["smollm2"]}}
     assert "Give free_port the name of its instance" in look("-e", json.dumps(renamed))
+
+
+def test_the_quick_start_leaves_a_port_to_the_instance_that_the_inventory_gives_it(tmp_path):
+    instances = {"a": {"port": "{{ lookup('gpufleet.lab.free_port', 'a') }}"}, "b": {}, "c": {"port": "8180"}}
+    (file := tmp_path / "more.yml").write_text(yaml.dump({"llama_server_instances": instances}))
+    show = ("-m", "debug", "-a", "var=llama_server_instances.a.port", "-e", f"@{file}")
+    assert "8280" in ansible("ansible", "-i", "inventories/local", "localhost", *show).output

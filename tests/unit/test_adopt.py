@@ -5,10 +5,13 @@ import hashlib
 import json
 import os
 import random
+import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from ansible_collections.gpufleet.lab.plugins.module_utils._adopt import running, survey
 from ansible_collections.gpufleet.lab.plugins.module_utils._adopt.shell import commands_in
 from ansible_collections.gpufleet.lab.plugins.module_utils._adopt.survey import on_host
 from ansible_collections.gpufleet.lab.plugins.module_utils._core.errors import FleetError
@@ -436,3 +439,26 @@ def test_a_file_keeps_what_it_held(tmp_path):
         put(file, content)
         with refused("gpufleet_adopt_file", "left as it is"):
             instances_in(file)
+
+
+def test_a_switch_outlasts_an_unknown_word_after_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "read_help", lambda *_: "--jinja  a switch\n--top-k N  a number\n")
+    commands = read_source("llama-server -m /m.gguf --jinja $MORE --top-k $K").commands
+    [found] = survey.survey(commands, Path(put(tmp_path / "llama-server")))["found"]
+    assert (found.flags["jinja"], "top-k" in found.flags) == (True, False)
+    assert found.notes[-1] == "--top-k is left out with it."
+
+
+def test_a_running_server_keeps_a_port_that_no_flag_names(monkeypatch):
+    monkeypatch.setattr(running, "server_processes", lambda root: [Path(f"/proc/{os.getpid()}")])
+    monkeypatch.setattr(running, "started_with", lambda process: (["-m", "/m.gguf"], {}))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        ports = running._ports_of(Path("/proc/self"))
+        [found] = running.running_servers(Path("/"))
+        assert (listener.getsockname()[1] in ports, int(found.flags["port"])) == (True, ports[0])
+
+
+def test_host_vars_is_a_folder_of_an_inventory(tmp_path):
+    assert destination_of(f"{tmp_path}/host_vars", "desk") == tmp_path / "host_vars/desk.yml"
+    with refused("no inventory in"):
+        destination_of(f"{tmp_path}/default/host_vars/", "desk")

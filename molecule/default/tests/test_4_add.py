@@ -51,5 +51,7 @@ def test_a_model_is_added_and_one_that_fails_leaves_nothing(cpu, converged, hub,
     assert "Nothing changed on cpu." in play("site", "--tags", "llama_server").output
 
     file.write_text(before)
+    waiting = play("add", "-e", "gpufleet_add=org/Tiny-GGUF")
+    assert "changes that wait (remove instance shelf)" in waiting.output
     assert play("site", "--tags", "llama_server").code == 0
     cpu.sh("rm -r /var/lib/gpufleet/models/org")

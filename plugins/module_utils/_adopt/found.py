@@ -32,6 +32,7 @@ class Found:
     has_key: bool = False
     is_named_by_file: bool = False
     notes: list[str] = field(default_factory=list)  # on what is not carried over
+    unsure: list[str] = field(default_factory=list)  # flags with only an unknown word after them, which may be switches
     # What the host adds.
     pid: int | None = None
     missing: list[str] = field(default_factory=list)  # its files that are not there
@@ -72,6 +73,8 @@ def found_in_command(origin: str, flags: FlagValues, variables: Mapping[str, str
             found.flags[name] = known if len(known) > 1 else known[0]
         elif name in ("model", "hf-repo"):
             found.fault = f"its model is named by {unknown}, which has no value that can be read from the file."
+        else:
+            found.unsure.append(name)
     for name, text in variables.items():
         if _BEARS_ON_THE_SERVER.fullmatch(name) and not is_flag_variable(name) and name != "LLAMA_CACHE":
             if unknown := unknown_in(text):

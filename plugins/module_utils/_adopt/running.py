@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from .._core.files import read_text
+from .._deployed.drain import LISTENING
 from .._facts.servers import instance_of, server_processes, started_with
 from .._llama.command_line import read_command
 from .found import Found, found_in_command
@@ -26,7 +28,17 @@ def running_servers(root: Path) -> Iterator[Found]:
         found = found_in_command(f"process {pid}", read_command(words, variables or {}), variables or {})
         found.pid = pid
         with contextlib.suppress(OSError):
+            # The default port differs between versions of llama.cpp.
+            for port in _ports_of(process):
+                found.flags.setdefault("port", str(port))
+        with contextlib.suppress(OSError):
             found.folders = [str((process / "cwd").readlink())]
         if keeper.startswith("llama-swap"):
             found.fault = "llama-swap started it. Adopt all its models with `make adopt FROM=config.yaml`."
         yield found
+
+
+def _ports_of(process: Path) -> list[int]:
+    own = {os.path.realpath(link).rpartition("/")[2] for link in (process / "fd").iterdir()}
+    rows = (line.split() for name in ("tcp", "tcp6") for line in (read_text(process / "net" / name) or "").splitlines())
+    return [int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == LISTENING and f"socket:[{row[9]}]" in own]

@@ -14,6 +14,7 @@ from .._core.inputs import as_list
 from .._core.process import has_account, run
 from .._deployed.configure import read_help
 from .._gpu.access import SERVER_USER
+from .._llama.flags import parse_help
 from .._models.ledger import Ledger
 from .._models.other_stores import files_in, is_ollamas, store_folders
 from .._models.readable import opening_commands
@@ -47,7 +48,11 @@ def in_store(folder: Path, left_out: Collection[Path] = ()) -> Iterator[Found]:
 
 
 def survey(given: Sequence[Found], server: Path, root: Path = Path("/")) -> HostSurvey:
-    found = []
+    found, help_text = [], read_help(server, "nobody") if server.is_file() else ""
+    switches = {name for name, flag in parse_help(help_text).items() if not flag.values}
+    for command in given:
+        command.flags.update({name: True for name in command.unsure if name in switches})
+        command.notes += [f"--{name} is left out with it." for name in command.unsure if name not in switches]
     for one in (one for command in given for one in _models_of(command)):
         one.opening = _opening(_locate(one))
         if one.shelf == STORED and not one.fault:
@@ -57,7 +62,7 @@ def survey(given: Sequence[Found], server: Path, root: Path = Path("/")) -> Host
     return HostSurvey(
         found=_each_file_once(found),
         listening=sorted({int(port, 16) for port in re.findall(r"(?m)^ *\d+: \w+:(\w{4}) \S+ 0A ", tables)}),
-        help=read_help(server, "nobody") if server.is_file() else "",
+        help=help_text,
     )
 
 

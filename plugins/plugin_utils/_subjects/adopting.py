@@ -102,7 +102,10 @@ def _from_llama_swap(text: str, folder: str) -> list[Found]:
 def destination_of(value: object, host: str) -> Path:
     """Return the file that gets a host's entries. A folder, such as host_vars, gets a file for each host."""
     path = Path(name := as_line(value, TO)).expanduser().resolve()
-    path = (path / f"{host}.yml").resolve() if path.is_dir() or name.endswith("/") else path
+    is_folder = path.is_dir() or name.endswith("/") or path.name == "host_vars"
+    path = (path / f"{host}.yml").resolve() if is_folder else path
+    if path.parent.name == "host_vars" and not path.parents[1].is_dir():
+        raise FleetError(f"{TO}: there is no inventory in {path.parents[1]}. Name the host_vars of yours.")
     if path.exists() and not path.is_file():
         raise FleetError(f"{TO}: {path} is not a regular file. Name a file to write.")
     return path

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import socket
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ...module_utils._core.errors import FleetError
@@ -21,7 +21,9 @@ _CHOICES = range(8080, 10000, 100)
 _LOOPBACK = "127.0.0.1"
 
 
-def port_for(name: str, choices: Sequence[int] = _CHOICES, user: str = STANDARD.user) -> int:
+def port_for(
+    name: str, choices: Sequence[int] = _CHOICES, user: str = STANDARD.user, promised: Collection[object] = ()
+) -> int:
     beside = {port: read_offer(name, {"port": port}).endpoint.status_port for port in choices}
     ours = _listening_ports(user)
     reports = {port: _ask(status_port) for port, status_port in beside.items() if status_port in ours}
@@ -31,7 +33,7 @@ def port_for(name: str, choices: Sequence[int] = _CHOICES, user: str = STANDARD.
     if kept := named or nameless:
         return kept[0]
     for port, status_port in beside.items():
-        if not (is_taken(_LOOPBACK, port) or is_taken(_LOOPBACK, status_port)):
+        if not ({port, status_port} & {*promised} or is_taken(_LOOPBACK, port) or is_taken(_LOOPBACK, status_port)):
             return port
     raise FleetError(f"{place_of(name)}.port: every port that free_port may choose is taken. Give a number.")
 

@@ -42,6 +42,7 @@
             gateways: "{{ groups.gpufleet_add_gateways | default([]) }}"
             inventory: "{{ __llama_server_inventory }}"
             binary: "{{ llama_server_binary }}"
+            units: "{{ __llama_server_units }}"
           timeout: 3600
           when: __llama_server_looked_up.is_new and inventory_hostname in __llama_server_open_hosts
       rescue:
