@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.rig.cache import REPOSITORY
 from tests.support import ansible_environment, eventually
 
 STATE = "/etc/gpufleet/llama-server"
@@ -41,7 +42,9 @@ def test_a_full_disk_stops_no_server(rack):
 def test_a_killed_change_is_undone_and_a_rollback_then_goes_back_one_step(rack):
     assert rack.serve(instances(1024)).changed == 1
     words = rack.command("playbooks/site.yml", "--tags", "llama_server", llama_server_instances=instances(2048, 10))
-    with subprocess.Popen(words, env=ansible_environment(), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as run:
+    with subprocess.Popen(
+        words, cwd=REPOSITORY, env=ansible_environment(), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    ) as run:
         eventually(lambda: context_of(rack) == ["2048"], 120)
         run.kill()
     rack.sh(f"kill -KILL $(find /proc/[0-9]*/fd -lname {STATE}/.lock 2>/dev/null | cut -d/ -f3)")
