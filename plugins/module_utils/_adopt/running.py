@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._core.files import read_text
-from .._deployed.drain import LISTENING
+from .._deployed.drain import listening_sockets
 from .._facts.servers import instance_of, server_processes, started_with
 from .._llama.command_line import read_command
 from .found import Found, found_in_command
@@ -40,5 +40,4 @@ def running_servers(root: Path) -> Iterator[Found]:
 
 def _ports_of(process: Path) -> list[int]:
     own = {os.path.realpath(link).rpartition("/")[2] for link in (process / "fd").iterdir()}
-    rows = (line.split() for name in ("tcp", "tcp6") for line in (read_text(process / "net" / name) or "").splitlines())
-    return [int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == LISTENING and f"socket:[{row[9]}]" in own]
+    return [one.port for one in listening_sockets(process / "net") if f"socket:[{one.inode}]" in own]

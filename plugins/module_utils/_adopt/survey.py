@@ -13,6 +13,7 @@ from .._core.files import read_text
 from .._core.inputs import as_list
 from .._core.process import has_account, run
 from .._deployed.configure import read_help
+from .._deployed.drain import listening_sockets
 from .._gpu.access import SERVER_USER
 from .._llama.flags import parse_help
 from .._models.ledger import Ledger
@@ -58,10 +59,9 @@ def survey(given: Sequence[Found], server: Path, root: Path = Path("/")) -> Host
         if one.shelf == STORED and not one.fault:
             examine(one, server)
         found.append(one)
-    tables = "\n".join(read_text(root / "proc/net" / name) or "" for name in ("tcp", "tcp6"))
     return HostSurvey(
         found=_each_file_once(found),
-        listening=sorted({int(port, 16) for port in re.findall(r"(?m)^ *\d+: \w+:(\w{4}) \S+ 0A ", tables)}),
+        listening=sorted({one.port for one in listening_sockets(root / "proc/net")}),
         help=help_text,
     )
 

@@ -10,6 +10,7 @@ import contextlib
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from .._core import records
 from .._core.files import read_text
@@ -21,6 +22,21 @@ from .record import Deployed
 NOTICE_SECONDS = 3
 _WATCHED_SECONDS = 15
 ESTABLISHED, LISTENING = "01", "0A"
+
+
+class ListeningSocket(NamedTuple):
+    port: int
+    uid: int
+    inode: int
+
+
+def listening_sockets(tables: Path = Path("/proc/net")) -> list[ListeningSocket]:
+    rows = (line.split() for name in ("tcp", "tcp6") for line in (read_text(tables / name) or "").splitlines())
+    return [
+        ListeningSocket(int(row[1].rpartition(":")[2], 16), int(row[7]), int(row[9]))
+        for row in rows
+        if row[3] == LISTENING
+    ]
 
 
 def sockets(table: str, port: int, state: str) -> int:

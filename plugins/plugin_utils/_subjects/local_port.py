@@ -5,13 +5,11 @@ from __future__ import annotations
 import contextlib
 import socket
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from ...module_utils._core.errors import FleetError
-from ...module_utils._core.files import read_text
 from ...module_utils._core.network import is_taken
 from ...module_utils._core.process import account, has_account
-from ...module_utils._deployed.drain import LISTENING
+from ...module_utils._deployed.drain import listening_sockets
 from ...module_utils._deployed.layout import STANDARD
 from ...module_utils._instances.endpoints import place_of, read_offer
 from ...module_utils._model.port_report import digest_of
@@ -42,10 +40,8 @@ def _listening_ports(user: str) -> set[int]:
     """Return the ports of this user's programs. No other program is connected to."""
     if not has_account(user):
         return set()
-    tables = (read_text(Path("/proc/net", name)) or "" for name in ("tcp", "tcp6"))
-    rows = [line.split() for table in tables for line in table.splitlines()[1:]]
-    wanted = LISTENING, str(account(user).pw_uid)
-    return {int(row[1].rpartition(":")[2], 16) for row in rows if (row[3], row[7]) == wanted}
+    uid = account(user).pw_uid
+    return {one.port for one in listening_sockets() if one.uid == uid}
 
 
 def _ask(status_port: int) -> str:
